@@ -12,7 +12,6 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::log;
 use crate::pool::{Lane, Limits, Pool};
 
 /// How long work gets to notice that the server is stopping.
@@ -143,7 +142,7 @@ impl Runner {
             }
         };
         if timeout(WIND_DOWN, idle).await.is_err() {
-            log::event("warning", [("message", "a call was still running at shutdown".into())]);
+            soc_log::event("warning", [("message", "a call was still running at shutdown".into())]);
         }
     }
 }
@@ -151,7 +150,7 @@ impl Runner {
 /// Writes the call's log line. The outcome of a worker that came too late has no id, and no line.
 fn logged(outcome: Outcome) -> Outcome {
     if outcome.event().call_id.is_some() {
-        log::line(&outcome.log_line());
+        soc_log::line(&outcome.log_line());
     }
     outcome
 }

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use http::header::{HOST, ORIGIN};
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue};
+use soc_net::is_loopback;
 use url::Url;
 
 use crate::denial::Denial;
@@ -98,11 +99,6 @@ impl Edge {
 pub(crate) fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
     let mut values = headers.get_all(name).iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
-}
-
-/// Whether this name, with no port, always means this machine.
-pub(crate) fn is_loopback(name: &str) -> bool {
-    name.eq_ignore_ascii_case("localhost") || address(name).is_some_and(|ip| ip.is_loopback())
 }
 
 /// The name and the port of `name`, `name:port` or `[v6]:port`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper_util::service::TowerToHyperService;
-use mcp_handler::{Handler, log};
+use mcp_handler::Handler;
 use soc_core::port::AuditSink;
 use tokio::net::TcpListener;
 use tokio::task::{JoinSet, spawn_blocking};
@@ -143,8 +143,8 @@ impl Server {
         connections.shutdown().await;
         closed.cancel();
         drop(books.await);
-        log::event("stopped", []);
-        log::flush();
+        soc_log::event("stopped", []);
+        soc_log::flush();
     }
 
     fn announce(&self) {
@@ -157,11 +157,11 @@ impl Server {
         let modes: Vec<_> = modes.into_iter().filter_map(|(mode, on)| on.then_some(mode)).collect();
         let open = modes.is_empty();
         let url = format!("http://{}/mcp", self.address);
-        log::event("listening", [("url", url.into()), ("auth", modes.into())]);
+        soc_log::event("listening", [("url", url.into()), ("auth", modes.into())]);
         if open && self.edge.has_outside_names() {
             let message = "`allowed_hosts` suggests a gateway, and there is no token: whoever \
                            passes the gateway can use every tool";
-            log::event("warning", [("message", message.into())]);
+            soc_log::event("warning", [("message", message.into())]);
         }
     }
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use mcp_handler::log;
 use serde_json::{Map, json};
 use soc_core::port::{AuditEvent, AuditSink};
 use soc_core::record::Time;
@@ -58,7 +57,7 @@ impl Tally {
                 Some(Map::from_iter(fields.clone().map(|(key, value)| (key.to_owned(), value))));
             let span = Time::from(SystemTime::now()).since(sum.first);
             event.duration_ms = u64::try_from(span.as_millis()).unwrap_or(u64::MAX);
-            log::event(name, fields);
+            soc_log::event(name, fields);
             if let Some(audit) = audit {
                 // The sink reports its own failures, and the log line above has the same figures.
                 let _ = audit.append(&event);

@@ -57,7 +57,7 @@ pub async fn serve_streams(
         Some(result) => result.ok(),
         None => timeout(LAST_WRITES, written).await.ok().and_then(Result::ok),
     };
-    mcp_handler::log::flush();
+    soc_log::flush();
     [read.try_recv().ok(), written].into_iter().flatten().try_for_each(ignore_hang_up)
 }
 

@@ -17,8 +17,15 @@ use clap::Parser;
 
 fn main() -> ExitCode {
     allocator::keep_trimmed();
-    cli::Cli::parse().run().unwrap_or_else(|error| {
+    let result = run();
+    soc_log::flush();
+    result.unwrap_or_else(|error| {
         terminal::warn(&format!("{error:#}"));
         ExitCode::from(2)
     })
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    soc_log::install()?;
+    cli::Cli::parse().run()
 }

@@ -78,7 +78,7 @@ fn with_clusters(
         let name = source.name().to_owned();
         let log = move |message: &str| {
             let fields = [("source", name.as_str().into()), ("message", message.into())];
-            mcp_handler::log::event("cluster_failed", fields);
+            soc_log::event("cluster_failed", fields);
         };
         Arc::new(OpenSearchStore::open(source.clone(), log)) as Arc<dyn Store>
     };
@@ -92,7 +92,7 @@ pub(crate) fn table(config: &LookupConfig, lookup: &Lookup) -> anyhow::Result<Ar
     let tool = config.tool.clone();
     let log = move |error: &TableError| {
         let fields = [("tool", tool.as_str().into()), ("message", error.to_string().into())];
-        mcp_handler::log::event("lookup_table_failed", fields);
+        soc_log::event("lookup_table_failed", fields);
     };
     let table = FileTable::open(lookup.clone(), &config.file, log);
     let place =

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
 use super::reply::is_response;
@@ -207,16 +207,6 @@ impl Endpoint {
 }
 
 fn read_roots(path: &Path) -> Result<RootCerts, Error> {
-    let pem = std::fs::read(path)
-        .map_err(|error| Error::Target(format!("cannot read {}: {error}", path.display())))?;
-    let certificates: Vec<_> = ureq::tls::parse_pem(&pem)
-        .filter_map(|item| match item {
-            Ok(PemItem::Certificate(certificate)) => Some(certificate),
-            _ => None,
-        })
-        .collect();
-    if certificates.is_empty() {
-        return Err(Error::Target(format!("{} holds no PEM certificate", path.display())));
-    }
-    Ok(RootCerts::new_with_certs(&certificates))
+    soc_net::read_ca_file(path)
+        .map_err(|error| Error::Target(format!("{} {error}", path.display())))
 }

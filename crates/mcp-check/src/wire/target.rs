@@ -119,12 +119,7 @@ impl Target {
 
     /// Whether the server is a child process or on loopback.
     pub(crate) fn is_local(&self) -> bool {
-        self.url().is_none_or(|url| match url.host() {
-            Some(url::Host::Domain(name)) => name == "localhost",
-            Some(url::Host::Ipv4(address)) => address.is_loopback(),
-            Some(url::Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        })
+        self.url().is_none_or(|url| url.host_str().is_some_and(soc_net::is_loopback))
     }
 
     pub(crate) fn headers(&self) -> &[(String, String)] {

@@ -2,10 +2,14 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
 
 use mcp_handler::log;
 use serde_json::{Value, json};
 use soc_core::port::Caller;
+use soc_core::record::Time;
+use tracing::span::{Attributes, Id, Record};
+use tracing::{Event, Metadata, Subscriber};
 
 use crate::lab::{CANARY, Lab, eventually, tank};
 
@@ -14,7 +18,7 @@ const IS_COPY: &str = "SOC_MCP_TEST_COPY";
 /// In the test itself, starts the copy. In the copy, runs `work` and exits.
 fn copy(test: &str, work: impl Future<Output = ()>) -> Child {
     if std::env::var_os(IS_COPY).is_some() {
-        // Any line settles the log on stderr, before a lab can silence it.
+        // The first line fixes the output as stderr, before a lab can silence it.
         log::event("start", []);
         tokio::runtime::Runtime::new().unwrap().block_on(work);
         log::flush();
@@ -69,6 +73,79 @@ fn each_call_and_panic_is_one_json_line_that_quotes_no_input() {
         ])
     );
     assert!(lines[4]["at"].as_str().unwrap().starts_with("lab.rs line "));
+}
+
+/// Each line of the copy's stderr, with `TS` in place of its time.
+fn lines_of(copy: Child) -> Vec<String> {
+    let stderr = String::from_utf8(copy.wait_with_output().unwrap().stderr).unwrap();
+    let without_time = |line: &str| {
+        let time = line.split('"').nth(3).filter(|text| text.parse::<Time>().is_ok());
+        time.map_or(line.to_owned(), |time| line.replacen(time, "TS", 1))
+    };
+    stderr.lines().map(without_time).collect()
+}
+
+const START: &str = r#"{"ts":"TS","event":"start"}"#;
+
+#[test]
+fn the_events_of_other_crates_are_not_logged() {
+    let work = async {
+        soc_log::install().unwrap();
+        tracing::error!(target: "rmcp::service", "{CANARY}");
+        tracing::info!(target: "hyper::proto", header = CANARY);
+        log::event("own", [("z", json!(["a\n"])), ("a", Value::Null)]);
+    };
+    let lines = lines_of(copy("log::the_events_of_other_crates_are_not_logged", work));
+    assert_eq!(lines, [START, r#"{"ts":"TS","event":"own","z":["a\n"],"a":null}"#]);
+}
+
+static RECEIVED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// An embedding program's subscriber, which takes every event or none.
+struct Embedder {
+    takes_events: bool,
+}
+
+impl Subscriber for Embedder {
+    fn enabled(&self, _: &Metadata<'_>) -> bool {
+        self.takes_events
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        RECEIVED.lock().unwrap().push(format!("{event:?}"));
+    }
+
+    fn new_span(&self, _: &Attributes<'_>) -> Id {
+        Id::from_u64(1)
+    }
+
+    fn record(&self, _: &Id, _: &Record<'_>) {}
+
+    fn record_follows_from(&self, _: &Id, _: &Id) {}
+
+    fn enter(&self, _: &Id) {}
+
+    fn exit(&self, _: &Id) {}
+}
+
+#[test]
+fn a_programs_subscriber_gets_the_lines_that_it_enables_and_no_line_is_lost() {
+    let work = async {
+        tracing::subscriber::with_default(Embedder { takes_events: false }, || {
+            log::event("declined", []);
+        });
+        tracing::subscriber::set_global_default(Embedder { takes_events: true }).unwrap();
+        log::event("taken", []);
+        log::write_to(std::io::stderr());
+        log::event("redirected", []);
+        let received = RECEIVED.lock().unwrap();
+        assert!(matches!(&received[..], [line] if line.contains("taken")), "{received:?}");
+    };
+    let test = "log::a_programs_subscriber_gets_the_lines_that_it_enables_and_no_line_is_lost";
+    assert_eq!(
+        lines_of(copy(test, work)),
+        [START, r#"{"ts":"TS","event":"declined"}"#, r#"{"ts":"TS","event":"redirected"}"#]
+    );
 }
 
 #[test]

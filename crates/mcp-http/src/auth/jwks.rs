@@ -1,14 +1,12 @@
 //! The identity provider's public keys: fetched, cached, and kept up with its rotation.
 
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use jsonwebtoken::jwk::{Jwk, KeyAlgorithm, PublicKeyUse};
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey};
-use mcp_handler::log;
 use serde_json::Value;
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::tls::TlsConfig;
 
 use crate::denial::Denial;
 use crate::settings::{OAuthSettings, StartError, ensure};
@@ -50,7 +48,10 @@ impl Jwks {
             config = config.proxy(None);
         }
         if let Some(path) = &settings.ca_file {
-            config = config.tls_config(TlsConfig::builder().root_certs(roots(path)?).build());
+            let roots = soc_net::read_ca_file(path).map_err(|error| {
+                StartError(format!("`ca_file` under [http.oauth] ({}) {error}", path.display()))
+            })?;
+            config = config.tls_config(TlsConfig::builder().root_certs(roots).build());
         }
         Ok(Self {
             url: settings.jwks_url.clone(),
@@ -115,7 +116,7 @@ impl Jwks {
         let fetching = std::thread::Builder::new().name("jwks".into()).spawn(move || {
             match this.fetch() {
                 Ok(keys) => *this.cache() = Some((Instant::now(), keys)),
-                Err(why) => log::event("jwks_unavailable", [("message", why.into())]),
+                Err(why) => soc_log::event("jwks_unavailable", [("message", why.into())]),
             }
             drop((last_fetch, done));
         });
@@ -152,18 +153,4 @@ fn signing_key(entry: &Value) -> Option<Key> {
         only_for: jwk.common.key_algorithm,
         key: key.into(),
     })
-}
-
-fn roots(path: &Path) -> Result<RootCerts, StartError> {
-    let named = format!("`ca_file` under [http.oauth] ({})", path.display());
-    let pem = std::fs::read(path)
-        .map_err(|error| StartError(format!("{named} cannot be read: {error}")))?;
-    let certificates: Vec<_> = ureq::tls::parse_pem(&pem)
-        .filter_map(|item| match item {
-            Ok(PemItem::Certificate(certificate)) => Some(certificate),
-            _ => None,
-        })
-        .collect();
-    ensure(!certificates.is_empty(), format!("{named} holds no certificate in PEM"))?;
-    Ok(RootCerts::new_with_certs(&certificates))
 }

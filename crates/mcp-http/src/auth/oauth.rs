@@ -7,11 +7,12 @@ use jsonwebtoken::{Algorithm, Validation, decode, decode_header};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 use soc_core::port::{Caller, Scope};
+use soc_net::is_loopback;
 use url::Url;
 
 use super::jwks::Jwks;
 use crate::denial::Denial;
-use crate::edge::{is_loopback, split_host};
+use crate::edge::split_host;
 use crate::settings::{OAuthSettings, StartError, ensure};
 
 pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";

@@ -52,7 +52,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         outcome.context("interrupted")
     });
     runtime.shutdown_background();
-    mcp_handler::log::flush();
+    soc_log::flush();
 
     match outcome?.into_reply() {
         Reply::Answer(answer) => {

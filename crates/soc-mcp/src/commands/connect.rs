@@ -48,7 +48,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let parsed = Url::parse(url).ok().filter(is_web);
         let parsed = parsed
             .context("--url takes the server's whole URL, such as http://127.0.0.1:8000/mcp")?;
-        let is_local = matches!(parsed.host_str(), Some("127.0.0.1" | "[::1]" | "localhost"));
+        let is_local = parsed.host_str().is_some_and(soc_net::is_loopback);
         if parsed.scheme() == "http" && !is_local {
             terminal::warn("over http://, answers and any token cross the network in the clear");
         }
