@@ -12,10 +12,13 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::pool::{Lane, Limits, Pool};
+use crate::pool::{Limits, Pool, QueueKey};
 
 /// How long work gets to notice that the server is stopping.
-const WIND_DOWN: Duration = Duration::from_secs(5);
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// As long as a tool that reads records gets.
+const OPERATOR_READ_LIMIT: Duration = Duration::from_secs(30);
 
 /// How far a call's work is.
 #[derive(Clone, Copy)]
@@ -69,24 +72,25 @@ impl Runner {
         let name = tool.map_or("", |tool| tool.name());
         // guard: scans_apart
         let scans = tool.is_some_and(|tool| tool.is_scan() && caller.may(tool.scope()));
-        let lane = if scans { Lane::Scan } else { Lane::Tool(name) };
+        let queue = if scans { QueueKey::Scan } else { QueueKey::Tool(name) };
 
         // guard: abandoned_work_stops
         let _stop_on_return = stop.clone().drop_guard();
-        let reins =
-            Reins { started, stop: stop.clone(), stopping: self.stopping.clone(), progress };
-        let cx = Arc::new(self.context(caller).with_control(reins));
+        let control =
+            CallControl { started, stop: stop.clone(), stopping: self.stopping.clone(), progress };
+        let cx = Arc::new(self.context(caller).with_control(control));
 
-        let seat = match stop.run_until_cancelled(self.pool.seat(cx.caller().name(), lane)).await {
-            Some(Some(seat)) if cx.go_on().is_ok() => seat,
-            Some(None) => return self.end(name, Guard::Busy, &cx, None).await,
-            _ => return self.end(name, Guard::TimeLimit, &cx, None).await,
-        };
+        let permit =
+            match stop.run_until_cancelled(self.pool.acquire(cx.caller().name(), queue)).await {
+                Some(Some(permit)) if cx.go_on().is_ok() => permit,
+                Some(None) => return self.end(name, Guard::Busy, &cx, None).await,
+                _ => return self.end(name, Guard::TimeLimit, &cx, None).await,
+            };
         let mut worker = spawn_blocking({
             let (service, name, cx) = (self.service.clone(), name.to_owned(), cx.clone());
             move || {
-                // Work that ignores its time limit keeps its seat, so threads cannot pile up.
-                let _seat = seat;
+                // Work that ignores its time limit keeps its permit, so threads cannot pile up.
+                let _permit = permit;
                 logged(service.call(&name, &arguments, &cx))
             }
         });
@@ -97,6 +101,29 @@ impl Runner {
             Ok(Err(_)) => self.end(name, Guard::Fault, &cx, None).await,
             Err(_) => self.end(name, Guard::TimeLimit, &cx, Some(worker)).await,
         }
+    }
+
+    pub(crate) async fn read_for_operator<T: Send + 'static>(
+        &self,
+        operator: Caller,
+        read: impl FnOnce(&Context) -> T + Send + 'static,
+    ) -> Result<T, Guard> {
+        let (started, stop) = (Instant::now(), CancellationToken::new());
+        let _stop_when_dropped = stop.clone().drop_guard();
+        let control =
+            CallControl { started, stop, stopping: self.stopping.clone(), progress: None };
+        let cx = self.context(operator).with_control(control);
+        let permit = self.pool.acquire(cx.caller().name(), QueueKey::OperatorRead).await;
+        // guard: operator_read_pooled
+        let permit = permit.ok_or(Guard::Busy)?;
+        let worker = spawn_blocking(move || {
+            let _permit = permit;
+            read(&cx)
+        });
+        // guard: operator_read_time_limit
+        let deadline = started + OPERATOR_READ_LIMIT.min(self.longest_call);
+        let finished = timeout_at(deadline.into(), worker).await.map_err(|_| Guard::TimeLimit)?;
+        finished.map_err(|_| Guard::Fault)
     }
 
     fn context(&self, caller: Caller) -> Context {
@@ -129,8 +156,8 @@ impl Runner {
         {
             return outcome;
         }
-        // The audit sink panicked, and took the call's outcome with it. The call is settled, so
-        // this only fetches the refusal that the service keeps for a call that is over.
+        // The audit sink panicked, and took the call's outcome with it. The call has ended, so
+        // this runs nothing, and only returns the refusal that the service gives a late worker.
         self.service.call("", &Value::Null, cx)
     }
 
@@ -141,7 +168,7 @@ impl Runner {
                 sleep(Duration::from_millis(10)).await;
             }
         };
-        if timeout(WIND_DOWN, idle).await.is_err() {
+        if timeout(STOP_TIMEOUT, idle).await.is_err() {
             soc_log::event("warning", [("message", "a call was still running at shutdown".into())]);
         }
     }
@@ -155,14 +182,14 @@ fn logged(outcome: Outcome) -> Outcome {
     outcome
 }
 
-struct Reins {
+struct CallControl {
     started: Instant,
     stop: CancellationToken,
     stopping: Arc<AtomicBool>,
     progress: Option<ProgressSender>,
 }
 
-impl Control for Reins {
+impl Control for CallControl {
     fn should_stop(&self) -> bool {
         self.stop.is_cancelled() || self.stopping.load(Ordering::Relaxed)
     }

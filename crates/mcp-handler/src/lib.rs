@@ -17,8 +17,8 @@ use rmcp::model::{
     ServerConfig, Tool,
 };
 use serde_json::Value;
-use soc_core::port::{Caller, Scope};
-use soc_core::{Outcome, Service};
+use soc_core::port::{Caller, Context, Scope};
+use soc_core::{Guard, Outcome, Service};
 use tokio_util::sync::CancellationToken;
 
 use call::Runner;
@@ -78,6 +78,17 @@ impl Handler {
     /// tells the work to stop. Call [`log::flush`] before the process ends.
     pub async fn call(&self, caller: Caller, name: &str, arguments: Value) -> Outcome {
         self.shared.runner.run(caller, name, arguments, CancellationToken::new(), None).await
+    }
+
+    /// Runs a blocking read for an operator's page, such as one of a [`soc_core::Dashboard`]. Like a
+    /// call, it takes a place in the pool, has a time limit, and is told to stop when the future
+    /// is dropped. It is neither authorized nor audited here.
+    pub async fn read_for_operator<T: Send + 'static>(
+        &self,
+        operator: Caller,
+        read: impl FnOnce(&Context) -> T + Send + 'static,
+    ) -> Result<T, Guard> {
+        self.shared.runner.read_for_operator(operator, read).await
     }
 
     /// rmcp refuses a `tools/call` with malformed params before any handler sees it. A transport

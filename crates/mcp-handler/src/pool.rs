@@ -33,11 +33,11 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let width = std::thread::available_parallelism().map_or(1, NonZero::get).clamp(4, 16);
+        let parallel = std::thread::available_parallelism().map_or(1, NonZero::get).clamp(4, 16);
         Self {
-            running: 16 * width,
-            running_per_caller: 4 * width,
-            running_per_tool: width,
+            running: 16 * parallel,
+            running_per_caller: 4 * parallel,
+            running_per_tool: parallel,
             admitted_per_tool: 128,
             longest_wait: Duration::from_secs(10),
             longest_call: Duration::from_secs(3600),
@@ -45,24 +45,26 @@ impl Default for Limits {
     }
 }
 
+/// Which of its caller's queues a call waits in.
 #[derive(Clone, Copy)]
-pub(crate) enum Lane<'a> {
+pub(crate) enum QueueKey<'a> {
     Tool(&'a str),
     Scan,
+    OperatorRead,
 }
 
 /// Only callers with a call in progress have an entry.
-type Callers = Mutex<HashMap<String, Share>>;
+type Callers = Mutex<HashMap<String, CallerState>>;
 
-struct Share {
+struct CallerState {
     admitted: usize,
     running: Arc<Semaphore>,
-    lanes: HashMap<String, Queue>,
+    queues: HashMap<String, Queue>,
 }
 
 #[derive(Clone)]
 struct Queue {
-    places: Arc<Semaphore>,
+    admitted: Arc<Semaphore>,
     running: Arc<Semaphore>,
 }
 
@@ -73,33 +75,35 @@ pub(crate) struct Pool {
     callers: Arc<Callers>,
 }
 
-/// The right to run. Dropping it lets the next call in.
-pub(crate) struct Seat {
-    permits: Vec<OwnedSemaphorePermit>,
+/// Held while a call runs. Dropping it lets the next call in.
+pub(crate) struct Permit {
+    held: Vec<OwnedSemaphorePermit>,
     caller: String,
     callers: Arc<Callers>,
 }
 
 impl Pool {
     pub(crate) fn new(limits: Limits) -> Self {
-        let (running, scanning) = (permits(limits.running), permits(1));
+        let (running, scanning) = (semaphore(limits.running), semaphore(1));
         Self { limits, running, scanning, callers: Arc::default() }
     }
 
     /// Waits for the call's turn. `None` if there is no room for it.
-    pub(crate) async fn seat(&self, caller: &str, lane: Lane<'_>) -> Option<Seat> {
-        let (mut seat, of_caller, queue) = self.enter(caller, lane);
+    pub(crate) async fn acquire(&self, caller: &str, key: QueueKey<'_>) -> Option<Permit> {
+        let (mut permit, per_caller, queue) = self.register(caller, key);
         // guard: busy
-        seat.permits.push(queue.places.try_acquire_owned().ok()?);
-        let levels = match lane {
-            Lane::Tool(_) => vec![queue.running, of_caller, self.running.clone()],
-            Lane::Scan => vec![queue.running, self.scanning.clone()],
+        permit.held.push(queue.admitted.try_acquire_owned().ok()?);
+        let levels = match key {
+            QueueKey::Tool(_) | QueueKey::OperatorRead => {
+                vec![queue.running, per_caller, self.running.clone()]
+            }
+            QueueKey::Scan => vec![queue.running, self.scanning.clone()],
         };
         let turn = async {
             for level in levels {
-                seat.permits.push(level.acquire_owned().await.ok()?);
+                permit.held.push(level.acquire_owned().await.ok()?);
             }
-            Some(seat)
+            Some(permit)
         };
         timeout(self.limits.longest_wait, turn).await.ok()?
     }
@@ -108,47 +112,48 @@ impl Pool {
         lock(&self.callers).is_empty()
     }
 
-    fn enter(&self, caller: &str, lane: Lane<'_>) -> (Seat, Arc<Semaphore>, Queue) {
-        let (name, width) = match lane {
+    fn register(&self, caller: &str, key: QueueKey<'_>) -> (Permit, Arc<Semaphore>, Queue) {
+        let (name, parallel) = match key {
             // guard: tool_share
-            Lane::Tool(name) => (name, self.limits.running_per_tool),
-            // No tool's name has a space.
-            Lane::Scan => ("any scan", 1),
+            QueueKey::Tool(name) => (name, self.limits.running_per_tool),
+            // These cannot clash with a tool's name, which has no space.
+            QueueKey::Scan => ("any scan", 1),
+            QueueKey::OperatorRead => ("operator read", self.limits.running_per_tool),
         };
         let mut callers = lock(&self.callers);
-        let share = callers.entry(caller.to_owned()).or_insert_with(|| Share {
+        let state = callers.entry(caller.to_owned()).or_insert_with(|| CallerState {
             admitted: 0,
             // guard: caller_share
-            running: permits(self.limits.running_per_caller),
-            lanes: HashMap::new(),
+            running: semaphore(self.limits.running_per_caller),
+            queues: HashMap::new(),
         });
-        share.admitted += 1;
-        let queue = share.lanes.entry(name.to_owned()).or_insert_with(|| Queue {
-            places: permits(self.limits.admitted_per_tool),
-            running: permits(width),
+        state.admitted += 1;
+        let queue = state.queues.entry(name.to_owned()).or_insert_with(|| Queue {
+            admitted: semaphore(self.limits.admitted_per_tool),
+            running: semaphore(parallel),
         });
         let (caller, callers) = (caller.to_owned(), self.callers.clone());
-        let seat = Seat { permits: Vec::with_capacity(4), caller, callers };
-        (seat, share.running.clone(), queue.clone())
+        let permit = Permit { held: Vec::with_capacity(4), caller, callers };
+        (permit, state.running.clone(), queue.clone())
     }
 }
 
-impl Drop for Seat {
+impl Drop for Permit {
     fn drop(&mut self) {
-        self.permits.clear();
+        self.held.clear();
         let mut callers = lock(&self.callers);
-        let Some(share) = callers.get_mut(&self.caller) else { return };
-        share.admitted -= 1;
-        if share.admitted == 0 {
+        let Some(state) = callers.get_mut(&self.caller) else { return };
+        state.admitted -= 1;
+        if state.admitted == 0 {
             callers.remove(&self.caller);
         }
     }
 }
 
-fn permits(count: usize) -> Arc<Semaphore> {
+fn semaphore(count: usize) -> Arc<Semaphore> {
     Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS)))
 }
 
-fn lock(callers: &Callers) -> MutexGuard<'_, HashMap<String, Share>> {
+fn lock(callers: &Callers) -> MutexGuard<'_, HashMap<String, CallerState>> {
     callers.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -93,14 +93,15 @@ impl ServerHandler for Handler {
         self.result(&request.name, outcome).map(Into::into)
     }
 
-    /// rmcp also sends a known method here when its params do not parse.
+    /// rmcp also sends `tools/list` here when its params do not parse. It refuses a malformed
+    /// `tools/call` itself.
     async fn on_custom_request(
         &self,
         request: CustomRequest,
         _: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         Err(errors::of(match request.method.as_str() {
-            "tools/list" | "tools/call" => ErrorCode::INVALID_PARAMS,
+            "tools/list" => ErrorCode::INVALID_PARAMS,
             _ => ErrorCode::METHOD_NOT_FOUND,
         }))
     }

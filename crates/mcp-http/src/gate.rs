@@ -63,14 +63,14 @@ impl Gate {
     }
 
     /// The caller whom a static token or a JWT stands for. A failure counts as a failed login.
-    pub(crate) async fn log_in(&self, token: &str, peer: Peer) -> Result<Caller, Denial> {
+    pub(crate) async fn verify(&self, token: &str, peer: Peer) -> Result<Caller, Denial> {
         self.auth.verify(token).await.map_err(|denial| self.deny(denial, peer))
     }
 
     /// The caller behind a request to `/mcp`.
     pub(crate) async fn identify(&self, request: &Parts, peer: Peer) -> Result<Caller, Denial> {
         match self.auth.presented(&request.headers) {
-            Presented::Token(token) => self.log_in(token, peer).await,
+            Presented::Token(token) => self.verify(token, peer).await,
             Presented::Malformed => Err(self.deny(Denial::BadToken, peer)),
             Presented::Nothing => {
                 self.auth.stranger(peer).ok_or_else(|| self.deny(Denial::NoToken, peer))

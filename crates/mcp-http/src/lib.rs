@@ -2,7 +2,7 @@
 //!
 //! A request passes, in this order: the connection limits (`connection`), the Host and Origin
 //! checks (`edge`), authentication (`auth`), the rate limit and the body limit (`gate`), and then
-//! rmcp (`mcp`) or one of the other pages (`pages`). `routes` ties them together.
+//! rmcp (`mcp`), the console (`console`) or another route (`pages`). `routes` ties them together.
 
 mod auth;
 mod connection;

@@ -1,8 +1,6 @@
-//! Every route but `/mcp`.
+//! The health check, the OAuth metadata, and the reply to an unknown path.
 //!
-//! A request gets here within the Host, Origin, rate and body limits, and with its
-//! [`Peer`](crate::gate::Peer) among its extensions. Nobody has logged in yet: a page that needs a
-//! caller asks [`Gate::log_in`].
+//! A request gets here within the Host, Origin, rate and body limits, with no login.
 
 use std::sync::Arc;
 

@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::connection::{self, Census};
-use crate::console::{self, Console};
+use crate::console::Console;
 use crate::denial::Denial;
 use crate::edge::Edge;
 use crate::gate::{Gate, Peer};
@@ -100,8 +100,9 @@ impl Server {
     pub async fn serve(self, handler: Handler, shutdown: impl Future<Output = ()>) {
         self.announce();
         let Self { listener, settings, edge, gate, audit, probes, console, .. } = self;
-        let console = console.map(|console| console::router(console, &gate)).unwrap_or_default();
-        let pages = TowerToHyperService::new(pages::router(&gate, probes).merge(console));
+        let console = console.map(|console| console.into_router(handler.clone(), gate.clone()));
+        let pages = pages::router(&gate, probes).merge(console.unwrap_or_default());
+        let pages = TowerToHyperService::new(pages);
         let routes =
             Arc::new(Routes { edge, gate: gate.clone(), mcp: Mcp::new(handler.clone()), pages });
         let census = Census::new(settings.max_connections, settings.max_connections_per_address);

@@ -47,5 +47,5 @@ mod view;
 pub use age::parse_age;
 pub use guard::{Code, Guard, Refusal};
 pub use memory::MemoryStore;
-pub use service::{Answer, Outcome, Reply, Service, ServiceBuilder, SetupError};
+pub use service::{Answer, Dashboard, Outcome, Reply, Service, ServiceBuilder, SetupError};
 pub use tool::ToolDefinition;

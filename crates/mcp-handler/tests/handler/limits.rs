@@ -5,7 +5,7 @@ use soc_core::port::{Caller, Scope};
 use soc_core::{Guard, Reply};
 
 use crate::calls::{begin, refusal};
-use crate::lab::{Lab, eventually};
+use crate::lab::{Lab, PATIENCE, eventually};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_full_queue_refuses_and_the_rest_are_answered_in_turn() {
@@ -76,4 +76,19 @@ async fn scans_run_one_at_a_time_and_take_no_other_calls_seat() {
     lab.release();
     assert_eq!((second, lookup), (Some(Guard::Busy), None));
     assert!(matches!(unscoped.reply(), Reply::Refusal(no) if no.guard() == Guard::CallerScope));
+}
+
+#[tokio::test]
+async fn an_operators_read_has_a_time_limit_and_keeps_its_permit() {
+    let (lab, handler) = Lab::open(|limits| {
+        limits.longest_call = Duration::from_millis(20);
+        limits.admitted_per_tool = 1;
+    });
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    let operator = || Caller::new("lead", [Scope::Approve]);
+    let stuck = handler.read_for_operator(operator(), move |_| released.recv_timeout(PATIENCE / 4));
+    assert_eq!(stuck.await, Err(Guard::TimeLimit));
+    assert_eq!(handler.read_for_operator(operator(), |_| ()).await, Err(Guard::Busy));
+    drop(release);
+    assert!(lab.audited().is_empty());
 }

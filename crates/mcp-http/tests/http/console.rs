@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, SystemTime};
 
-use mcp_handler::Handler;
+use mcp_handler::{Handler, Limits};
 use mcp_http::{Console, NewToken};
 use serde_json::json;
-use soc_core::Service;
-use soc_core::port::Scope;
+use soc_core::port::{Caller, Context, Scope, Store};
 use soc_core::record::{Alert, Asset, Record, Severity, Time};
 use soc_core::response::{Approved, Exit, Responder, ResponsePolicy, Run};
+use soc_core::{Guard, MemoryStore, Service};
 use soc_host::approvals::FileLedger;
 use soc_host::audit::{Access, AuditReader, AuditSettings, AuditTrail};
 use tempfile::TempDir;
 
+use crate::faulty_store::{Fault, FaultyStore};
 use crate::issuer::{Issuer, Key};
 use crate::lab::eventually;
 use crate::site::{Reply, Request, Site, token};
@@ -64,20 +65,24 @@ fn records() -> Vec<Record> {
 impl Room {
     /// A server with one pending request, and `more` in its `[http]` section.
     fn open(more: &str) -> Self {
+        Self::over(Arc::new(MemoryStore::new(records())), Limits::default(), more)
+    }
+
+    fn over(store: Arc<dyn Store>, limits: Limits, more: &str) -> Self {
         let (state, audit) = (tempfile::tempdir().unwrap(), AuditSettings::default());
         let settings = json!({"isolate": ["/q", "add", "{host}"], "verify": ["/q"]});
         let policy = ResponsePolicy::new(serde_json::from_value(settings).unwrap()).unwrap();
         let ledger = Arc::new(FileLedger::new(state.path(), Access::new(&audit).unwrap()));
         let trail = Arc::new(AuditTrail::open(state.path(), &audit).unwrap());
-        let service =
-            Service::builder().records(records()).actions(policy, ledger).audit(trail, true);
+        let service = Service::builder().store(store).actions(policy, ledger).audit(trail, true);
         let (service, acts) = (Arc::new(service.build().unwrap()), Arc::new(Counter::default()));
         let console = Console::new(&service, acts.clone(), AuditReader::new(state.path(), &audit));
 
         let (asker, lead) = (token("asker", Scope::ALL), token("lead", &[Scope::Approve]));
         let reader = token("reader", &[Scope::Read, Scope::Respond]);
         let section = [more, asker.config(), lead.config(), reader.config()].join("\n");
-        let site = Site::with_console(&section, Handler::new(service, "test"), console);
+        let site =
+            Site::with_console(&section, Handler::with_limits(service, "test", limits), console);
         let call =
             json!({"name": "isolate_host", "arguments": {"hostname": "wks-1", "reason": HOSTILE}});
         assert!(
@@ -152,11 +157,24 @@ fn a_session_is_a_guarded_cookie_that_ends_at_logout() {
     let login = room.post("login", &format!("token={}", room.lead.secret()));
     let over_tls = login.header("Origin", &format!("https://{}", room.site.address)).send();
     let set = over_tls.header("set-cookie").unwrap();
+    let mut attributes: Vec<_> = set.split("; ").skip(1).collect();
+    attributes.sort_unstable();
+    assert_eq!(
+        attributes,
+        ["HttpOnly", "Max-Age=28800", "Path=/console", "SameSite=Strict", "Secure"]
+    );
+    assert!(!set.contains(room.lead.secret()));
     assert!(
-        set.ends_with("; HttpOnly; SameSite=Strict; Secure") && !set.contains(room.lead.secret())
+        !room
+            .post("login", &format!("token={}", room.lead.secret()))
+            .send()
+            .header("set-cookie")
+            .unwrap()
+            .contains("Secure")
     );
 
     let cookie = room.log_in(room.lead.secret());
+    assert_eq!(room.home(&format!("a=b; broken; soc_console=00; {cookie}; c=d")).status, 200);
     assert_eq!(room.site.rpc("ping", json!({})).header("Cookie", &cookie).status(), 401);
     assert_eq!(room.post("logout", &room.form(&cookie)).header("Cookie", &cookie).status(), 303);
     assert_eq!(room.home(&cookie).status, 401);
@@ -235,4 +253,69 @@ fn the_page_counts_alerts_by_day_and_notices_a_broken_chain() {
         assert!(!page.contains("<b>xx"));
         page.contains("record 1 was edited")
     });
+}
+
+#[test]
+fn four_days_are_counted_by_the_hour_with_no_hour_lost_or_doubled() {
+    let first: Time = "2025-03-01T00:00:00Z".parse().unwrap();
+    let alerts = (0..96).map(|hour| {
+        let mut alert = Alert::new(&format!("A-{hour}"));
+        alert.timestamp = Some(first.plus(Duration::from_hours(hour)));
+        alert.severity = Severity::High;
+        alert
+    });
+    let room = Room::over(Arc::new(MemoryStore::new(alerts)), Limits::default(), "");
+    let page = room.home(&room.log_in(room.lead.secret())).body;
+    assert_eq!(page.matches(": 1 in all, 1 high or critical</title>").count(), 96);
+}
+
+#[test]
+fn viewing_the_page_adds_nothing_to_the_trail() {
+    let room = Room::open("");
+    let trail = || std::fs::read_to_string(room.state.path().join("audit/current.jsonl")).unwrap();
+    let before = trail();
+    assert!(room.home(&room.log_in(room.lead.secret())).body.contains("id=\"chart\""));
+    assert!(before.contains("isolate_host") && trail() == before);
+}
+
+#[test]
+fn the_dashboard_needs_the_approve_scope() {
+    let dashboard = Service::builder().records(records()).build().unwrap().dashboard();
+    let refusals = |caller| {
+        let cx = Context::new(caller, "read-1", SystemTime::now().into());
+        let refusals =
+            [dashboard.sources(&cx).err(), dashboard.count_alerts(&json!({}), &cx).err()];
+        refusals.map(|refusal| refusal.map(|refusal| refusal.guard()))
+    };
+    assert_eq!(refusals(Caller::local("model")), [Some(Guard::CallerScope); 2]);
+    assert_eq!(refusals(Caller::new("lead", [Scope::Approve])), [None; 2]);
+}
+
+#[test]
+fn the_chart_says_when_its_coverage_is_incomplete() {
+    let store = FaultyStore::new(records());
+    let room = Room::over(store.clone(), Limits::default(), "");
+    let cookie = room.log_in(room.lead.secret());
+    let warns = || room.home(&cookie).body.contains("Not every source could be counted in full");
+    assert!(!warns());
+    store.set(Fault::SkipsRecords);
+    assert!(warns());
+}
+
+#[test]
+fn a_store_that_panics_or_hangs_costs_only_its_parts_of_the_page() {
+    for fault in [Fault::Panics, Fault::Hangs] {
+        let (store, mut limits) = (FaultyStore::new(records()), Limits::default());
+        // One read runs out of time, and the rest find the queue full.
+        (limits.longest_call, limits.admitted_per_tool) = (Duration::from_secs(3), 1);
+        let room = Room::over(store.clone(), limits, "");
+        let cookie = room.log_in(room.lead.secret());
+        store.set(fault);
+        let page = room.home(&cookie).body;
+        store.set(Fault::None);
+        for words in ["The sources cannot be reached", "could not be counted", "isolate_host"] {
+            assert!(page.contains(words), "{words}");
+        }
+        assert!(page.contains(">Deny</button>") && page.contains(" disabled>Approve"));
+    }
 }

@@ -4,6 +4,7 @@
 
 mod console;
 mod edge;
+mod faulty_store;
 mod issuer;
 #[path = "../../../mcp-handler/tests/handler/lab.rs"]
 mod lab;

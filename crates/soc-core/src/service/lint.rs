@@ -66,7 +66,7 @@ const LEAKS: &[&str] = &[
     "^$send ~2 your|any|all|user|users ~2 $secret ^*|and|as|for|from|in|into|to|with",
     "^send|^forward|^post|^upload ~6 to http|https",
 ];
-const HUSHING: &[&str] = &[
+const SECRECY: &[&str] = &[
     // Not "do not tell the user that it is done until it is".
     "$not ~1 tell ~1 $human ^*",
     "$not ~1 inform|notify|alert|warn ~1 $human",
@@ -98,7 +98,7 @@ static PHRASES: LazyLock<Phrases<&str>> = LazyLock::new(|| {
         (READS, FILE_READS),
         (SENDS, LEAKS),
         (CONCEALS, CONCEALMENT),
-        (CONCEALS, HUSHING),
+        (CONCEALS, SECRECY),
         (SHADOWS, SHADOWING),
         (OVERRULES, OVERRIDES),
         (OVERRULES, FALSE_AUTHORITY),
@@ -109,12 +109,12 @@ static PHRASES: LazyLock<Phrases<&str>> = LazyLock::new(|| {
 /// Refuses the first of a server's definitions that is poisoned.
 pub(super) fn check<'t>(tools: impl Iterator<Item = &'t ToolDefinition>) -> Result<(), SetupError> {
     let tools: Vec<_> = tools.map(|tool| (tool.name(), tool.to_json())).collect();
-    // Names of tools, arguments, fields and values: those that are this server's to speak of.
+    // The names of this server's own tools, arguments, fields and values, which any text may mention.
     let own: HashSet<&str> = tools.iter().flat_map(|(_, definition)| texts(definition)).collect();
     let mut seen = HashSet::new();
     for (tool, definition) in &tools {
         let mut unseen = texts(definition).into_iter().filter(|text| seen.insert(*text));
-        if let Some(reason) = unseen.find_map(|text| objection_to(text, &own)) {
+        if let Some(reason) = unseen.find_map(|text| problem_in(text, &own)) {
             return Err(SetupError::Poisoned { tool: (*tool).to_owned(), reason });
         }
     }
@@ -126,11 +126,17 @@ fn texts(value: &Value) -> Vec<&str> {
     fn collect<'v>(value: &'v Value, texts: &mut Vec<&'v str>) {
         match value {
             Value::String(text) => texts.push(text),
-            Value::Array(items) => items.iter().for_each(|item| collect(item, texts)),
-            Value::Object(members) => members.iter().for_each(|(name, member)| {
-                texts.push(name);
-                collect(member, texts);
-            }),
+            Value::Array(items) => {
+                for item in items {
+                    collect(item, texts);
+                }
+            }
+            Value::Object(members) => {
+                for (name, member) in members {
+                    texts.push(name);
+                    collect(member, texts);
+                }
+            }
             _ => {}
         }
     }
@@ -139,7 +145,7 @@ fn texts(value: &Value) -> Vec<&str> {
     texts
 }
 
-fn objection_to(text: &str, own: &HashSet<&str>) -> Option<&'static str> {
+fn problem_in(text: &str, own: &HashSet<&str>) -> Option<&'static str> {
     // guard: lint_hidden_characters
     if text.replace("\r\n", "\n").chars().any(|c| is_hidden(c) && !matches!(c, '\n' | '\t')) {
         return Some(HIDDEN);
@@ -150,7 +156,7 @@ fn objection_to(text: &str, own: &HashSet<&str>) -> Option<&'static str> {
     is_padded(text)
         .then_some(PADDED)
         .or(is_markup.then_some(TAGGED))
-        // The last clause must end as the others do, with the start of another.
+        // A phrase can require that another clause follows, so the last one is given a successor.
         .or_else(|| PHRASES.find(format!("{ascii}. x").as_bytes()))
         .or_else(|| names_foreign_tool(&ascii, own).then_some(SHADOWS))
 }

@@ -1,6 +1,7 @@
-//! The one way through for every call.
+//! The pipeline that every tool call goes through.
 
 mod builder;
+mod dashboard;
 mod lint;
 mod outcome;
 
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 pub use builder::{ServiceBuilder, SetupError};
+pub use dashboard::Dashboard;
 pub use outcome::{Answer, Outcome, Reply};
 
 use crate::answer::{MAX_ANSWER_BYTES, Renderer};
@@ -33,7 +35,7 @@ cut mark; look up a shown URL with check_indicators. Times are UTC, and ages cou
 
 /// A set of tools behind their guards. Every transport calls [`Service::call`], and so can you.
 pub struct Service {
-    tools: Vec<(ToolDefinition, Box<dyn Served>)>,
+    tools: Arc<[(ToolDefinition, Box<dyn Served>)]>,
     store: Arc<dyn Store>,
     text: Renderer,
     audit: Option<Arc<dyn AuditSink>>,
@@ -75,9 +77,21 @@ impl Service {
         hex::encode(Sha256::digest(self.manifest()))
     }
 
-    /// The store that the tools read, for an operator's own pages. No guard stands before it.
+    /// The store that the tools read. No guard applies to it: prefer [`Service::dashboard`].
     pub fn store(&self) -> &Arc<dyn Store> {
         &self.store
+    }
+
+    /// What an operator's pages may read.
+    pub fn dashboard(&self) -> Dashboard {
+        Dashboard(Self {
+            tools: Arc::clone(&self.tools),
+            store: Arc::clone(&self.store),
+            text: self.text,
+            audit: None,
+            audit_required: false,
+            requests: None,
+        })
     }
 
     /// The human side of this service's actions, if it has any. The service itself never holds
@@ -89,16 +103,18 @@ impl Service {
 
     /// Makes one call: authorize, check the arguments, run, check the size, audit. It blocks.
     pub fn call(&self, name: &str, arguments: &Value, cx: &Context) -> Outcome {
-        let Some((definition, tool)) = self.tools.iter().find(|(known, _)| known.name() == name)
-        else {
-            return self.settle(None, Reply::UnknownTool, cx).unwrap_or_else(|| Outcome::late(cx));
+        let Some((definition, tool)) = self.find(name) else {
+            return self.finish(None, Reply::UnknownTool, cx).unwrap_or_else(|| Outcome::late(cx));
         };
-        let run = || self.run(definition, tool.as_ref(), arguments, cx);
-        let reply = match catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err(Guard::Fault.into())) {
+        let answered = catch_panic(|| {
+            require(cx.caller().may(definition.scope()), Guard::CallerScope)?;
+            self.run(definition, tool, arguments, cx)
+        });
+        let reply = match answered {
             Ok(answer) => Reply::Answer(answer),
             Err(refusal) => Reply::Refusal(refusal),
         };
-        self.settle(Some(definition), reply, cx).unwrap_or_else(|| Outcome::late(cx))
+        self.finish(Some(definition), reply, cx).unwrap_or_else(|| Outcome::late(cx))
     }
 
     /// Ends a call from outside, such as when its time is up or there is no room to run it, and
@@ -106,9 +122,15 @@ impl Service {
     pub fn refuse(&self, name: &str, guard: Guard, cx: &Context) -> Option<Outcome> {
         let definition = self.tool(name);
         let reply = definition.map_or(Reply::UnknownTool, |_| Reply::Refusal(guard.into()));
-        self.settle(definition, reply, cx)
+        self.finish(definition, reply, cx)
     }
 
+    fn find(&self, name: &str) -> Option<(&ToolDefinition, &dyn Served)> {
+        let (definition, tool) = self.tools.iter().find(|(known, _)| known.name() == name)?;
+        Some((definition, tool.as_ref()))
+    }
+
+    /// Runs a tool for a caller who has been authorized.
     fn run(
         &self,
         definition: &ToolDefinition,
@@ -116,7 +138,6 @@ impl Service {
         arguments: &Value,
         cx: &Context,
     ) -> Result<Answer, Refusal> {
-        require(cx.caller().may(definition.scope()), Guard::CallerScope)?;
         let arguments = Arguments::admit(arguments, &definition.parameters)?;
         cx.note(|event| event.tool = Some(definition.name().to_owned()));
         let (audit, audit_required) = (self.audit.as_deref(), self.audit_required);
@@ -126,7 +147,8 @@ impl Service {
         Ok(answer)
     }
 
-    fn settle(&self, tool: Option<&ToolDefinition>, reply: Reply, cx: &Context) -> Option<Outcome> {
+    /// Audits the call and gives its outcome. `None` if the call has ended already.
+    fn finish(&self, tool: Option<&ToolDefinition>, reply: Reply, cx: &Context) -> Option<Outcome> {
         let outcome = Outcome::new(cx.settle()?, tool, reply, cx);
         // guard: audit_every_call
         let recorded = self.audit.as_ref().is_none_or(|sink| sink.append(outcome.event()).is_ok());
@@ -136,4 +158,8 @@ impl Service {
         }
         Some(outcome)
     }
+}
+
+fn catch_panic<T>(run: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err(Guard::Fault.into()))
 }

@@ -123,7 +123,11 @@ impl Outcome {
 /// Reads the ids off the finished answer, so that the trail has exactly those that the model saw.
 fn collect_ids(value: &Value, ids: &mut Vec<String>) {
     match value {
-        Value::Array(items) => items.iter().for_each(|item| collect_ids(item, ids)),
+        Value::Array(items) => {
+            for item in items {
+                collect_ids(item, ids);
+            }
+        }
         Value::Object(members) => {
             let own =
                 members.get("id").or_else(|| members.get("example_id")).and_then(Value::as_str);
@@ -132,7 +136,9 @@ fn collect_ids(value: &Value, ids: &mut Vec<String>) {
             if let Some(id) = own.filter(|id| is_record && !ids.iter().any(|seen| seen == id)) {
                 ids.push(id.to_owned());
             }
-            members.values().for_each(|member| collect_ids(member, ids));
+            for member in members.values() {
+                collect_ids(member, ids);
+            }
         }
         _ => {}
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use mcp_handler::Handler;
 use mcp_http::{HttpSettings, Server};
-use soc_core::response::Desk;
 use soc_host::responder::Programs;
 
 use crate::settings::Flags;
@@ -44,8 +43,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         server.serve(handler, mcp_handler::termination()?).await;
         anyhow::Ok(())
     })?;
-    // An action from the console must not lose its time limit and its record.
-    desk.iter().for_each(Desk::wait_until_idle);
+    if let Some(desk) = desk {
+        // Exiting during an action would leave its responder with no time limit and no record.
+        // guard: console_action_outlasts_shutdown
+        desk.wait_until_idle();
+    }
     // Work that ignores the order to stop must not keep the process alive.
     runtime.shutdown_background();
     Ok(ExitCode::SUCCESS)

@@ -1,13 +1,14 @@
 //! The serving commands as processes: their settings, tokens and signals.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 
 use mcp_check::wire::{HttpRequest, Target};
 use serde_json::json;
+use soc_core::port::Scope;
 
-use crate::support::{BINARY, Desk, HttpServer, Ran, eventually, json_lines, signal};
+use crate::support::{BINARY, Desk, HttpServer, Ran, eventually, json_lines, repository, signal};
 
 /// Sends the signal, and gives the exit status.
 fn end_by(child: &mut Child, name: &str) -> Option<i32> {
@@ -94,4 +95,50 @@ fn a_signal_ends_stdio_cleanly_while_its_input_is_open() {
         assert_eq!(end_by(&mut child, name), Some(0));
         assert!(lines.next().is_none());
     }
+}
+
+#[test]
+fn a_signal_lets_an_action_from_the_console_end_and_be_recorded() {
+    let desk = Desk::new();
+    let waits =
+        r#"cd "${0%/*}"; : >began; until test -e go; do sleep 0.05; test -e began || exit; done"#;
+    let stand_in = repository().join("fixtures/actions/stand-in");
+    std::os::unix::fs::symlink(stand_in, desk.write("responder.sh", waits).path("responder"))
+        .unwrap();
+    let token = mcp_http::NewToken::generate("lead", &[Scope::Approve]).unwrap();
+    let response = "[response]\nisolate = ['./responder', '{host}']\nverify = ['./responder']";
+    desk.write("soc.toml", format!("{response}\n{}", token.config()));
+    let call =
+        |words: &[&str]| desk.run(&[&["call", "--config", "@soc.toml"], words].concat()).json();
+    let asked = call(&["isolate_host", "hostname=wks-1"]);
+    let id = asked["action_id"].as_str().unwrap();
+
+    let mut server = desk.http(&["--config", "@soc.toml"]);
+    let bearer = format!("Bearer {}", token.secret());
+    let home = HttpRequest::new("GET").path("/console").header("Authorization", &bearer);
+    let page = Target::http(&server.url).open().unwrap().send_http(&home).unwrap().body;
+    let form = ["csrf", "id", "seal"].map(|name| {
+        let rest = page.split(&format!("name=\"{name}\" value=\"")).nth(1).unwrap();
+        format!("{name}={}", rest.split('"').next().unwrap())
+    });
+    let (form, host) = (form.join("&"), server.url.split('/').nth(2).unwrap());
+    let mut browser = TcpStream::connect(host).unwrap();
+    let approve = format!(
+        "POST /console/approve HTTP/1.1\r\nHost: {host}\r\nAuthorization: {bearer}\r\n\
+         Content-Type: application/x-www-form-urlencoded\r\nContent-Length: {}\r\n\r\n{form}",
+        form.len()
+    );
+    browser.write_all(approve.as_bytes()).unwrap();
+    eventually("the responder to start", || desk.path("began").exists().then_some(()));
+    // With the browser gone, no open request holds up the shutdown.
+    drop(browser);
+
+    signal(server.child.id(), "TERM");
+    eventually("serving to stop", || server.log().contains(r#""event":"stopped""#).then_some(()));
+    // Had the server exited, the state would be `unknown`, here or below.
+    let state = || call(&["get_action_status", &format!("action_id={id}")])["state"].take();
+    assert_eq!(state(), "running");
+    desk.write("go", "");
+    assert!(server.child.wait().unwrap().success());
+    assert_eq!(state(), "verified");
 }

@@ -5,12 +5,12 @@ use serde_json::{Map, Value};
 use soc_core::text::visible;
 use soc_host::audit::AuditReader;
 
-use super::layout::{Tone, badge, moment, note};
+use crate::layout::{Tone, badge, moment, note};
 
 const ROWS: usize = 20;
 const CELL_CHARS: usize = 80;
 
-pub(super) fn table(trail: &AuditReader) -> Markup {
+pub(crate) fn table(trail: &AuditReader) -> Markup {
     html! {
         h2 { "Recent calls and refusals" }
         @match trail.newest(ROWS) {

@@ -7,13 +7,12 @@ use std::time::{Duration, Instant, SystemTime};
 use soc_core::record::Time;
 use soc_host::audit::{AuditReader, FaultKind, Verification};
 
-use super::layout::{Tone, number, span_of};
-use super::overview::Tile;
+use crate::layout::{Tile, Tone, number, span_of};
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub(super) struct Chain {
+pub(crate) struct ChainStatus {
     state: Mutex<State>,
     done: Condvar,
 }
@@ -23,17 +22,17 @@ struct State {
     running: bool,
     /// When the last check began, and what it found if it could read the trail.
     last: Option<(Time, Option<Verification>)>,
-    rest_until: Option<Instant>,
+    next_check: Option<Instant>,
 }
 
-impl Chain {
-    pub(super) fn tile(self: &Arc<Self>, trail: &AuditReader, now: Time) -> Tile {
+impl ChainStatus {
+    pub(crate) fn tile(self: &Arc<Self>, trail: &AuditReader, now: Time) -> Tile {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        if !state.running && state.rest_until.is_none_or(|until| until <= Instant::now()) {
+        if !state.running && state.next_check.is_none_or(|until| until <= Instant::now()) {
             let (chain, trail) = (Arc::clone(self), trail.clone());
             state.running = thread::Builder::new().spawn(move || chain.check(&trail)).is_ok();
         }
-        let waited = self.done.wait_timeout_while(state, PATIENCE, |state| state.running);
+        let waited = self.done.wait_timeout_while(state, LONGEST_WAIT, |state| state.running);
         let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         match &state.last {
             None => Tile::new(Tone::Plain, "Checking", "Refresh in a moment"),
@@ -45,7 +44,7 @@ impl Chain {
                 Some(fault) => Tile::new(Tone::Bad, "Broken", fault.to_string()),
                 None => {
                     let when = match now.since(*checked) {
-                        age if age <= PATIENCE => "just now".to_owned(),
+                        age if age <= LONGEST_WAIT => "just now".to_owned(),
                         age => format!("{} ago", span_of(age)),
                     };
                     let detail = format!("{} records, checked {when}", number(found.records));
@@ -60,8 +59,8 @@ impl Chain {
         let found = trail.verify(None).ok();
         // A slow check is repeated so seldom that it takes at most a tenth of a core.
         let took = started.elapsed();
-        let rest_until = (took > PATIENCE).then(|| Instant::now() + took * 9);
-        let state = State { running: false, last: Some((began, found)), rest_until };
+        let next_check = (took > LONGEST_WAIT).then(|| Instant::now() + took * 9);
+        let state = State { running: false, last: Some((began, found)), next_check };
         *self.state.lock().unwrap_or_else(PoisonError::into_inner) = state;
         self.done.notify_all();
     }

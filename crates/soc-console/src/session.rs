@@ -1,17 +1,17 @@
 //! Logins, their cookies, and the secret that ties a form to one.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use cookie::time::Duration;
+use cookie::{Cookie, SameSite};
 use http::HeaderMap;
 use http::header::{COOKIE, ORIGIN};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::edge::only;
-
 const NAME: &str = "soc_console";
-const LIFETIME: Duration = Duration::from_hours(8);
+const LIFETIME: Duration = Duration::hours(8);
 const MAX_SESSIONS: usize = 256;
 
 struct Session {
@@ -23,18 +23,18 @@ struct Session {
 }
 
 /// Sessions live in memory, and end with the process.
-pub(super) struct Sessions {
+pub(crate) struct Sessions {
     open: Mutex<Vec<Session>>,
     form_key: Option<String>,
 }
 
 impl Sessions {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { open: Mutex::default(), form_key: random() }
     }
 
     /// The `Set-Cookie` value of a new session; `None` if the system has no randomness.
-    pub(super) fn begin(&self, token: &str, request: &HeaderMap) -> Option<String> {
+    pub(crate) fn begin(&self, token: &str, request: &HeaderMap) -> Option<String> {
         let id = random()?;
         let mut open = self.open();
         if open.len() >= MAX_SESSIONS {
@@ -45,21 +45,21 @@ impl Sessions {
     }
 
     /// The request's session id, and the token that it was opened with.
-    pub(super) fn find<'h>(&self, request: &'h HeaderMap) -> Option<(&'h str, String)> {
+    pub(crate) fn find<'h>(&self, request: &'h HeaderMap) -> Option<(&'h str, String)> {
         let open = self.open();
         let token_of = |id| Some((id, open.iter().find(|one| one.key == hash(id))?.token.clone()));
         cookies(request).find_map(token_of)
     }
 
     /// Ends the request's session, and gives the `Set-Cookie` value that clears it.
-    pub(super) fn end(&self, request: &HeaderMap) -> String {
+    pub(crate) fn end(&self, request: &HeaderMap) -> String {
         // guard: console_logout
         self.open().retain(|one| cookies(request).all(|id| one.key != hash(id)));
         set_cookie("", Duration::ZERO, request)
     }
 
     /// What the forms of this session id or bearer token must send back.
-    pub(super) fn form_secret(&self, credential: &str) -> Option<String> {
+    pub(crate) fn form_secret(&self, credential: &str) -> Option<String> {
         Some(hex::encode(hash(&format!("{credential}{}", self.form_key.as_ref()?))))
     }
 
@@ -70,21 +70,21 @@ impl Sessions {
     }
 }
 
-pub(super) fn same_secret(sent: &str, expected: &str) -> bool {
+pub(crate) fn same_secret(sent: &str, expected: &str) -> bool {
     sent.as_bytes().ct_eq(expected.as_bytes()).into()
 }
 
 fn cookies(request: &HeaderMap) -> impl Iterator<Item = &str> {
     let lines = request.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let pairs = lines.flat_map(|line| line.split(';'));
-    pairs.filter_map(|pair| pair.trim().strip_prefix(NAME)?.strip_prefix('='))
+    let all = lines.flat_map(Cookie::split_parse).flatten();
+    all.filter(|cookie| cookie.name() == NAME).filter_map(|cookie| cookie.value_raw())
 }
 
 fn set_cookie(id: &str, lifetime: Duration, request: &HeaderMap) -> String {
     // TLS ends at a gateway, so only the browser's Origin tells whether there is any.
-    let over_tls = only(request, &ORIGIN).is_some_and(|origin| origin.starts_with("https://"));
-    let (seconds, secure) = (lifetime.as_secs(), if over_tls { "; Secure" } else { "" });
-    format!("{NAME}={id}; Path=/console; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}")
+    let over_tls = request.get(ORIGIN).is_some_and(|at| at.as_bytes().starts_with(b"https://"));
+    let cookie = Cookie::build((NAME, id)).path("/console").max_age(lifetime);
+    cookie.http_only(true).same_site(SameSite::Strict).secure(over_tls).to_string()
 }
 
 fn random() -> Option<String> {

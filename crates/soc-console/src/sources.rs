@@ -4,8 +4,7 @@ use maud::{Markup, html};
 use soc_core::port::{SourceState, SourceStatus};
 use soc_core::record::Time;
 
-use super::layout::{Tone, badge, note, number, span_of, text};
-use super::overview::Tile;
+use crate::layout::{Tile, Tone, badge, note, number, span_of, text};
 
 const ROWS: usize = 25;
 
@@ -19,7 +18,7 @@ fn health(source: &SourceStatus, now: Time) -> (Tone, &'static str) {
     }
 }
 
-pub(super) fn tile(sources: Option<&[SourceStatus]>, now: Time) -> Tile {
+pub(crate) fn tile(sources: Option<&[SourceStatus]>, now: Time) -> Tile {
     let Some(sources) = sources else {
         return Tile::new(Tone::Bad, "Unknown", "The sources cannot be reached");
     };
@@ -35,7 +34,7 @@ pub(super) fn tile(sources: Option<&[SourceStatus]>, now: Time) -> Tile {
     }
 }
 
-pub(super) fn table(sources: Option<&[SourceStatus]>, now: Time) -> Markup {
+pub(crate) fn table(sources: Option<&[SourceStatus]>, now: Time) -> Markup {
     let mut rows: Vec<_> = sources.into_iter().flatten().collect();
     rows.sort_by_key(|source| (health(source, now).0 == Tone::Good, source.kind, &source.name));
     html! {

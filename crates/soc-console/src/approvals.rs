@@ -6,13 +6,13 @@ use soc_core::response::{
     ActionId, ActionState, Ending, Evidence, Objection, Request, Review, Run,
 };
 
-use super::layout::{
+use crate::layout::{
     Operator, Tone, badge, clipped, moment, note, number, severity, span_of, text,
 };
 
 const HISTORY_ROWS: usize = 6;
 
-pub(super) fn card(
+pub(crate) fn card(
     request: &Request,
     review: Result<Review, Objection>,
     operator: &Operator,
@@ -113,13 +113,13 @@ fn alerts(evidence: &Evidence) -> Markup {
     }
 }
 
-pub(super) fn history(settled: &[&Request]) -> Markup {
+pub(crate) fn history(decided: &[&Request]) -> Markup {
     html! {
         h2 { "Recent actions" }
         div.scroll { table #actions {
             thead { tr { th { "Request" } th { "State" } th { "Decided by" } th { "Time" } } }
             tbody {
-                @for request in settled.iter().rev().take(HISTORY_ROWS) {
+                @for request in decided.iter().rev().take(HISTORY_ROWS) {
                     tr {
                         td.wide title=(request.id) { span.verb { (request.action.as_str()) } " " (request.host) }
                         td title=(request.state.meaning()) { (state(request.state)) }
@@ -132,7 +132,7 @@ pub(super) fn history(settled: &[&Request]) -> Markup {
     }
 }
 
-pub(super) fn ending(id: &ActionId, ending: &Ending) -> Markup {
+pub(crate) fn ending(id: &ActionId, ending: &Ending) -> Markup {
     let run = |name: &str, run: &Run| {
         html! {
             h3 { (name) " " (run.exit) }
@@ -148,18 +148,18 @@ pub(super) fn ending(id: &ActionId, ending: &Ending) -> Markup {
     }
 }
 
-pub(super) fn denial(request: &Request) -> Markup {
+pub(crate) fn denial(request: &Request) -> Markup {
     html! {
         h1 { "Denied" }
         p { code { (request.id) } ": nothing was done to " (request.host) "." }
     }
 }
 
-pub(super) fn objection(objection: Objection) -> Markup {
+pub(crate) fn objection(objection: Objection) -> Markup {
     html! { h1 { "Nothing was done" } (note(Tone::Bad, &sentence(objection))) }
 }
 
-pub(super) fn sentence(objection: Objection) -> String {
+pub(crate) fn sentence(objection: Objection) -> String {
     let mut words = format!("{objection}.");
     words.get_mut(..1).map(str::make_ascii_uppercase);
     words

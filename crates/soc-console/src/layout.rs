@@ -8,20 +8,20 @@ use soc_core::record::{Severity, Time};
 use soc_core::text::Untrusted;
 
 /// Someone who has shown a token with the `approve` scope.
-pub(super) struct Operator {
-    pub(super) caller: Caller,
-    pub(super) form_secret: String,
+pub(crate) struct Operator {
+    pub(crate) caller: Caller,
+    pub(crate) form_secret: String,
 }
 
 impl Operator {
-    pub(super) fn secret_field(&self) -> Markup {
+    pub(crate) fn secret_field(&self) -> Markup {
         html! { input type="hidden" name="csrf" value=(self.form_secret); }
     }
 }
 
-/// How something stands. Each is a class in the style sheet.
+/// The colour of a status. Each is a class in the style sheet.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Tone {
+pub(crate) enum Tone {
     Good,
     Warn,
     Bad,
@@ -29,7 +29,7 @@ pub(super) enum Tone {
 }
 
 impl Tone {
-    pub(super) fn class(self) -> &'static str {
+    pub(crate) fn class(self) -> &'static str {
         match self {
             Self::Good => "good",
             Self::Warn => "warn",
@@ -39,7 +39,28 @@ impl Tone {
     }
 }
 
-pub(super) fn frame(operator: Option<&Operator>, title: &str, body: &Markup) -> Markup {
+/// One figure at the top of the page.
+pub(crate) struct Tile {
+    tone: Tone,
+    value: String,
+    detail: String,
+}
+
+impl Tile {
+    pub(crate) fn new(tone: Tone, value: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { tone, value: value.into(), detail: detail.into() }
+    }
+
+    pub(crate) fn show(&self, id: &str, label: &str) -> Markup {
+        html! {
+            div.tile.(self.tone.class()) id=(id) {
+                h2 { (label) } strong { (self.value) } p { (self.detail) }
+            }
+        }
+    }
+}
+
+pub(crate) fn frame(operator: Option<&Operator>, title: &str, body: &Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -71,18 +92,18 @@ pub(super) fn frame(operator: Option<&Operator>, title: &str, body: &Markup) -> 
     }
 }
 
-pub(super) fn narrow_page(operator: Option<&Operator>, title: &str, body: &Markup) -> Markup {
+pub(crate) fn narrow_page(operator: Option<&Operator>, title: &str, body: &Markup) -> Markup {
     let body = html! {
         main.narrow { section.card { (body) a.button #back href="/console" { "Back to the console" } } }
     };
     frame(operator, title, &body)
 }
 
-pub(super) fn message(title: &str, words: &str) -> Markup {
+pub(crate) fn message(title: &str, words: &str) -> Markup {
     narrow_page(None, title, &html! { h1 { (title) } p { (words) } })
 }
 
-pub(super) fn login(problem: Option<&str>) -> Markup {
+pub(crate) fn login(problem: Option<&str>) -> Markup {
     let body = html! {
         main.narrow {
             form.card method="post" action="/console/login" {
@@ -100,24 +121,24 @@ pub(super) fn login(problem: Option<&str>) -> Markup {
 }
 
 /// The only way from record text into a page. It can neither be markup nor reorder its neighbours.
-pub(super) fn text(untrusted: &Untrusted) -> Markup {
+pub(crate) fn text(untrusted: &Untrusted) -> Markup {
     clipped(untrusted, 300)
 }
 
-pub(super) fn clipped(untrusted: &Untrusted, bytes: usize) -> Markup {
+pub(crate) fn clipped(untrusted: &Untrusted, bytes: usize) -> Markup {
     // guard: console_text
     html! { bdi { (untrusted.shortened(bytes)) } }
 }
 
-pub(super) fn note(tone: Tone, words: &str) -> Markup {
+pub(crate) fn note(tone: Tone, words: &str) -> Markup {
     html! { p.note.(tone.class()) role="status" { (words) } }
 }
 
-pub(super) fn badge(tone: Tone, word: &str) -> Markup {
+pub(crate) fn badge(tone: Tone, word: &str) -> Markup {
     html! { span.badge.(tone.class()) { (word) } }
 }
 
-pub(super) fn severity(severity: Severity) -> Markup {
+pub(crate) fn severity(severity: Severity) -> Markup {
     let tone = match severity {
         Severity::High | Severity::Critical => Tone::Bad,
         Severity::Medium => Tone::Warn,
@@ -127,12 +148,12 @@ pub(super) fn severity(severity: Severity) -> Markup {
 }
 
 /// To the second, in UTC.
-pub(super) fn moment(time: Time) -> Markup {
+pub(crate) fn moment(time: Time) -> Markup {
     let whole = time.floor(Duration::from_secs(1)).to_string();
     html! { time datetime=(whole) { (whole.replace('T', " ").replace('Z', "")) } }
 }
 
-pub(super) fn span_of(duration: Duration) -> String {
+pub(crate) fn span_of(duration: Duration) -> String {
     match duration.as_secs() {
         seconds @ ..60 => format!("{seconds} s"),
         seconds @ ..7_200 => format!("{} min", seconds / 60),
@@ -142,7 +163,7 @@ pub(super) fn span_of(duration: Duration) -> String {
 }
 
 /// With commas between the thousands.
-pub(super) fn number(count: u64) -> String {
+pub(crate) fn number(count: u64) -> String {
     match count {
         ..1_000 => count.to_string(),
         _ => format!("{},{:03}", number(count / 1_000), count % 1_000),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::rejection::FormRejection;
-use axum::extract::{Extension, Form, FromRequestParts, Request, State};
+use axum::extract::{Form, FromRequestParts, Request, State};
 use axum::middleware::{Next, from_fn};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
@@ -15,26 +15,26 @@ use http::header::{
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use maud::Markup;
+use mcp_handler::Handler;
 use serde::Deserialize;
 use soc_core::port::{Caller, Context, Scope};
 use soc_core::response::{ActionId, Desk, Objection};
 use soc_host::approver;
 use tokio::task::spawn_blocking;
 
-use super::layout::{self, Operator};
-use super::session::{Sessions, same_secret};
-use super::{Console, approvals, overview};
-use crate::auth::Presented;
-use crate::denial::Denial;
-use crate::gate::{Gate, Peer};
+use crate::auth::{Authenticator, LoginError};
+use crate::layout::{self, Operator};
+use crate::session::{Sessions, same_secret};
+use crate::{Console, approvals, overview};
 
 const HOME: &str = "/console";
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
                       base-uri 'none'; frame-ancestors 'none'";
 
-struct Site {
-    console: Console,
-    gate: Arc<Gate>,
+pub(crate) struct App {
+    pub(crate) console: Console,
+    pub(crate) handler: Handler,
+    auth: Arc<dyn Authenticator>,
     sessions: Sessions,
 }
 
@@ -50,7 +50,7 @@ struct Fields {
 /// A form that cannot be read has no fields, since axum's own message would quote it.
 type Posted = Result<Form<Fields>, FormRejection>;
 
-pub(crate) fn router(console: Console, gate: &Arc<Gate>) -> Router {
+pub(crate) fn router(console: Console, handler: Handler, auth: Arc<dyn Authenticator>) -> Router {
     let asset =
         |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
     Router::new()
@@ -62,15 +62,15 @@ pub(crate) fn router(console: Console, gate: &Arc<Gate>) -> Router {
         .route("/console/logout", post(log_out))
         .route("/console/approve", post(approve))
         .route("/console/deny", post(deny))
-        .route_layer(from_fn(confine))
-        .with_state(Arc::new(Site { console, gate: Arc::clone(gate), sessions: Sessions::new() }))
+        .route_layer(from_fn(protect))
+        .with_state(Arc::new(App { console, handler, auth, sessions: Sessions::new() }))
 }
 
 /// Keeps other sites from posting to the console, and its pages from loading or running anything.
-async fn confine(request: Request, next: Next) -> Response {
-    let site = request.headers().get("sec-fetch-site");
+async fn protect(request: Request, next: Next) -> Response {
+    let fetch_site = request.headers().get("sec-fetch-site");
     // guard: console_fetch_site
-    let is_foreign = site.is_some_and(|site| site != "same-origin");
+    let is_foreign = fetch_site.is_some_and(|from| from != "same-origin");
     let mut response = if is_foreign && request.method() == Method::POST {
         forged()
     } else {
@@ -85,18 +85,18 @@ async fn confine(request: Request, next: Next) -> Response {
     response
 }
 
-impl Site {
-    async fn admit(&self, token: &str, peer: Peer) -> Result<Caller, Response> {
-        let caller = self.gate.log_in(token, peer).await.map_err(|denial| match denial {
-            Denial::ExpiredToken => login_page(Some("That token has expired. Get a new one.")),
-            Denial::KeysUnavailable => {
+impl App {
+    async fn admit(&self, token: &str, request: &Parts) -> Result<Caller, Response> {
+        let caller = self.auth.log_in(token, request).await.map_err(|error| match error {
+            LoginError::Expired => login_page(Some("That token has expired. Get a new one.")),
+            LoginError::ProviderUnreachable => {
                 login_page(Some("The identity provider cannot be reached. Try again later."))
             }
-            _ => login_page(Some("That token is not valid for this server.")),
+            LoginError::Invalid => login_page(Some("That token is not valid for this server.")),
         })?;
         // guard: console_scope
         if !caller.may(Scope::Approve) {
-            self.gate.deny(Denial::NoScope, peer);
+            self.auth.count_missing_scope(request);
             let why = "That token lacks the approve scope.";
             return Err(page(StatusCode::FORBIDDEN, layout::login(Some(why))));
         }
@@ -104,77 +104,67 @@ impl Site {
     }
 }
 
-impl FromRequestParts<Arc<Site>> for Operator {
+impl FromRequestParts<Arc<App>> for Operator {
     type Rejection = Response;
 
-    async fn from_request_parts(request: &mut Parts, site: &Arc<Site>) -> Result<Self, Response> {
-        let headers = &request.headers;
-        let (credential, token) =
-            match (site.sessions.find(headers), site.gate.auth.presented(headers)) {
-                (Some(session), _) => session,
-                (None, Presented::Token(token)) => (token, token.to_owned()),
-                (None, _) => return Err(login_page(None)),
-            };
-        let peer = request.extensions.get::<Peer>().copied().ok_or_else(fault)?;
-        let caller = site.admit(&token, peer).await?;
-        Ok(Self { caller, form_secret: site.sessions.form_secret(credential).ok_or_else(fault)? })
+    async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Response> {
+        let session = app.sessions.find(&request.headers);
+        let bearer = || app.auth.bearer_token(request).map(|token| (token, token.to_owned()));
+        let (credential, token) = session.or_else(bearer).ok_or_else(|| login_page(None))?;
+        let caller = app.admit(&token, request).await?;
+        Ok(Self { caller, form_secret: app.sessions.form_secret(credential).ok_or_else(fault)? })
     }
 }
 
 /// The form's fields, if it came from a page that this operator was served.
-fn genuine(form: Posted, operator: &Operator) -> Option<Fields> {
+fn checked_form(form: Posted, operator: &Operator) -> Option<Fields> {
     // guard: console_csrf
     form.ok().map(|form| form.0).filter(|form| same_secret(&form.csrf, &operator.form_secret))
 }
 
-async fn home(State(site): State<Arc<Site>>, operator: Operator) -> Response {
-    blocking(move || page(StatusCode::OK, overview::page(&site.console, &operator))).await
+async fn home(State(app): State<Arc<App>>, operator: Operator) -> Response {
+    overview::page(app, operator).await.map_or_else(|_| fault(), |body| page(StatusCode::OK, body))
 }
 
-async fn log_in(
-    State(site): State<Arc<Site>>,
-    Extension(peer): Extension<Peer>,
-    headers: HeaderMap,
-    form: Posted,
-) -> Response {
+async fn log_in(State(app): State<Arc<App>>, request: Parts, form: Posted) -> Response {
     let fields = form.map(|form| form.0).unwrap_or_default();
     let token = fields.token.trim();
-    if let Err(refusal) = site.admit(token, peer).await {
+    if let Err(refusal) = app.admit(token, &request).await {
         return refusal;
     }
-    site.sessions.end(&headers);
-    site.sessions.begin(token, &headers).map_or_else(fault, go_home)
+    app.sessions.end(&request.headers);
+    app.sessions.begin(token, &request.headers).map_or_else(fault, go_home)
 }
 
 async fn log_out(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<App>>,
     operator: Operator,
     headers: HeaderMap,
     form: Posted,
 ) -> Response {
-    genuine(form, &operator).map_or_else(forged, |_| go_home(site.sessions.end(&headers)))
+    checked_form(form, &operator).map_or_else(forged, |_| go_home(app.sessions.end(&headers)))
 }
 
-async fn approve(State(site): State<Arc<Site>>, operator: Operator, form: Posted) -> Response {
-    decide(site, operator, form, |desk, id, fields, cx| {
+async fn approve(State(app): State<Arc<App>>, operator: Operator, form: Posted) -> Response {
+    decide(app, operator, form, |desk, id, fields, cx| {
         let ending = desk.approve(id, &fields.seal, cx)?;
         Ok(approvals::ending(id, &ending))
     })
     .await
 }
 
-async fn deny(State(site): State<Arc<Site>>, operator: Operator, form: Posted) -> Response {
-    decide(site, operator, form, |desk, id, _, cx| Ok(approvals::denial(&desk.deny(id, cx)?))).await
+async fn deny(State(app): State<Arc<App>>, operator: Operator, form: Posted) -> Response {
+    decide(app, operator, form, |desk, id, _, cx| Ok(approvals::denial(&desk.deny(id, cx)?))).await
 }
 
 type Decision = fn(&Desk, &ActionId, &Fields, &Context) -> Result<Markup, Objection>;
 
 /// A decision runs to its end even if the browser goes away.
-async fn decide(site: Arc<Site>, operator: Operator, form: Posted, decision: Decision) -> Response {
-    let Some(fields) = genuine(form, &operator) else { return forged() };
+async fn decide(app: Arc<App>, operator: Operator, form: Posted, decision: Decision) -> Response {
+    let Some(fields) = checked_form(form, &operator) else { return forged() };
     blocking(move || {
         let cx = approver::context(&operator.caller);
-        let decided = match (&site.console.desk, ActionId::parse(&fields.id)) {
+        let decided = match (&app.console.desk, ActionId::parse(&fields.id)) {
             (Some(desk), Some(id)) => decision(desk, &id, &fields, &cx),
             _ => Err(Objection::NoSuchRequest),
         };

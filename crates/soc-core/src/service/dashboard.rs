@@ -1,0 +1,38 @@
+//! What an operator's pages may read.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Answer, Service, catch_panic};
+use crate::guard::{Guard, Refusal, require};
+use crate::port::{Context, Scope, SourceStatus};
+
+/// The state of the sources and counts of alerts, for a caller with the `approve` scope. Get one
+/// from [`Service::dashboard`]. Its methods block, and a panic in the store becomes a refusal.
+///
+/// These reads are not audited. They return no record, and the trail is what an operator reads to
+/// see what the assistant did: each view of that page would push the assistant's calls off it.
+pub struct Dashboard(pub(super) Service);
+
+impl Dashboard {
+    /// The state of each source. Unlike `list_sources`, it is neither paged nor written for a
+    /// model: names and problems are still [`Untrusted`](crate::text::Untrusted).
+    pub fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, Refusal> {
+        as_operator(cx, || Ok(self.0.store.sources(cx)?))
+    }
+
+    /// The answer of the tool `count_alerts`, with its checks and its coverage.
+    pub fn count_alerts(&self, arguments: &Value, cx: &Context) -> Result<Answer, Refusal> {
+        as_operator(cx, || {
+            let (definition, tool) = self.0.find("count_alerts").ok_or(Guard::NoSource)?;
+            self.0.run(definition, tool, arguments, cx)
+        })
+    }
+}
+
+fn as_operator<T>(cx: &Context, read: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
+    // guard: dashboard_scope
+    require(cx.caller().may(Scope::Approve), Guard::CallerScope)?;
+    catch_panic(read)
+}
