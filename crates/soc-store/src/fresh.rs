@@ -11,22 +11,22 @@ use soc_core::record::{Record, RecordKind, Time};
 use soc_formats::{Event, ReadOptions, Report};
 
 use crate::FileSource;
-use crate::source::{FileState, Place, scan, statuses, unreadable};
+use crate::source::{FileState, Location, scan, statuses, unreadable};
 
 /// Reads the files of these sources as they are now. What cannot be read shows in the store's
 /// [`sources`](soc_core::port::Store::sources).
 pub fn read_sources(sources: impl IntoIterator<Item = FileSource>) -> MemoryStore {
-    let sources: Vec<_> = sources.into_iter().map(FileSource::anchored).collect();
+    let sources: Vec<_> = sources.into_iter().map(FileSource::absolute).collect();
     let files = scan(&sources, &[]);
     let mut records = Records::default();
     let mut read = Vec::new();
     for file in &files {
-        let input = file.stamp.as_ref().ok().zip(sources.get(file.place.source));
+        let input = file.stamp.as_ref().ok().zip(sources.get(file.location.source));
         read.push(input.map(|(stamp, source)| {
             records.read(
                 File::open(&file.path),
                 source.options(),
-                &file.place,
+                &file.location,
                 Some(stamp.modified),
             )
         }));
@@ -42,22 +42,27 @@ pub fn read_sources(sources: impl IntoIterator<Item = FileSource>) -> MemoryStor
 /// under the source's name, or else under its path as given, and no file is opened.
 pub fn read_named<'c>(contents: impl IntoIterator<Item = (FileSource, &'c [u8])>) -> MemoryStore {
     let (sources, contents): (Vec<_>, Vec<_>) = contents.into_iter().unzip();
-    let place = |(number, source): (usize, &FileSource)| {
+    let location = |(number, source): (usize, &FileSource)| {
         let path = source.path().to_string_lossy().into_owned();
         let name = source.name().map_or_else(|| path.clone(), str::to_owned);
-        Place { name, path, source: number, sibling: false }
+        Location { name, path, source: number, sibling: false }
     };
     let mut files: Vec<_> =
-        sources.iter().enumerate().map(place).zip(sources.iter().zip(contents)).collect();
+        sources.iter().enumerate().map(location).zip(sources.iter().zip(contents)).collect();
     files.sort_by(|a, b| a.0.cmp(&b.0));
     let mut records = Records::default();
     let mut read = Vec::new();
-    for (place, (source, content)) in &files {
-        read.push((place, records.read(Ok(Cursor::new(content)), source.options(), place, None)));
+    for (location, (source, content)) in &files {
+        read.push((
+            location,
+            records.read(Ok(Cursor::new(content)), source.options(), location, None),
+        ));
     }
     let states: Vec<_> = read
         .iter()
-        .map(|(place, (report, kinds))| FileState::new(place, &place.path).read(report, kinds))
+        .map(|(location, (report, kinds))| {
+            FileState::new(location, &location.path).read(report, kinds)
+        })
         .collect();
     records.into_store().with_sources(statuses(&sources, &states))
 }
@@ -71,21 +76,21 @@ impl Records {
         &mut self,
         input: io::Result<impl Read + Seek>,
         options: &ReadOptions,
-        place: &Place,
+        location: &Location,
         modified: Option<Time>,
     ) -> (Report, BTreeSet<RecordKind>) {
         let options = modified.into_iter().fold(options.clone(), ReadOptions::modified);
         let (mut kinds, mut seen) = (BTreeSet::new(), HashMap::new());
         let on_event = |event| {
             if let Event::Record { mut record, .. } = event
-                && place.takes(record.kind())
+                && location.takes(record.kind())
             {
                 if let Record::Alert(alert) = &mut record {
                     let earlier = seen.entry(alert.identity.key()).or_insert(0);
                     soc_formats::make_repeat(alert, *earlier);
                     *earlier += 1;
                 }
-                *record.source_mut() = place.name.as_str().into();
+                *record.source_mut() = location.name.as_str().into();
                 kinds.insert(record.kind());
                 self.0.push((modified.filter(|_| record.kind() == RecordKind::Incidents), record));
             }

@@ -12,7 +12,7 @@ use soc_core::port::{Context, PortError};
 use crate::source::Stamp;
 
 /// File times are coarse, so a file this young may change again under the same stamp.
-const UNSETTLED: Duration = Duration::from_millis(50);
+const CLOCK_TICK: Duration = Duration::from_millis(50);
 
 /// Why a table cannot be served. The message is for the operator, and its text is escaped.
 #[derive(Debug, thiserror::Error)]
@@ -70,8 +70,9 @@ fn stamp_of(path: &Path) -> Option<Stamp> {
     Some(Stamp::of(path, &path.metadata().ok()?))
 }
 
-fn settled(stamp: Option<Stamp>) -> Option<Stamp> {
-    stamp.filter(|stamp| stamp.age(SystemTime::now().into()) > UNSETTLED)
+/// The stamp, if it is old enough that any later change will show in it.
+fn trusted(stamp: Option<Stamp>) -> Option<Stamp> {
+    stamp.filter(|stamp| stamp.age(SystemTime::now().into()) > CLOCK_TICK)
 }
 
 impl FileTable {
@@ -81,7 +82,7 @@ impl FileTable {
         path: &Path,
         on_failure: impl Fn(&TableError) + Send + Sync + 'static,
     ) -> Result<Self, TableError> {
-        let stamp = settled(stamp_of(path));
+        let stamp = trusted(stamp_of(path));
         let rows = Some(read_rows(&lookup, File::open(path)?)?);
         let last = Mutex::new(Reading { stamp, rows });
         Ok(Self { lookup, path: path.to_owned(), on_failure: Box::new(on_failure), last })
@@ -93,7 +94,7 @@ impl Table for FileTable {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         let stamp = stamp_of(&self.path);
         if stamp.is_none() || stamp != last.stamp {
-            last.stamp = settled(stamp);
+            last.stamp = trusted(stamp);
             let file = File::open(&self.path).map_err(TableError::from);
             let read = file.and_then(|file| read_rows(&self.lookup, file));
             if let (Err(error), Some(_)) = (&read, &last.rows) {

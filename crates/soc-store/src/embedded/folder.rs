@@ -1,14 +1,13 @@
-//! The folder of one index: its name, its locks and its files.
+//! The folder of one index: its locks and its files.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use soc_core::record::Key;
-
 use super::manifest::Manifest;
 use super::segment::{EXTENSION, Segment, SegmentFile};
+use super::version::IndexName;
 use super::{checksum, damaged, is_damage};
 use crate::FileSource;
 use crate::source::Stamp;
@@ -21,15 +20,13 @@ const WRITER: &str = "writer.lock";
 const USERS: &str = "users.lock";
 const KEPT_UNUSED: Duration = Duration::from_hours(30 * 24);
 
-/// The start of a manifest file: the build that wrote it, and the checksum of the rest.
+/// The start of a manifest file: [`IndexName::content`], and the checksum of the rest.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Header([u8; 26]);
 
 pub(super) struct Folder {
     path: PathBuf,
-    /// The start of the names of this set of sources' folders.
-    family: String,
-    build: u64,
+    name: IndexName,
 }
 
 /// A lock, which the system frees when its process ends, however that happens.
@@ -39,8 +36,8 @@ pub(super) struct Lock {
 }
 
 impl Lock {
-    /// False once somebody has removed the folder: a lock on a file without a name stops nobody.
-    pub(super) fn holds(&self) -> bool {
+    /// False once somebody has removed the folder: a lock on an unlinked file excludes nobody.
+    pub(super) fn is_held(&self) -> bool {
         let id = |metadata: io::Result<_>| Some(Stamp::of(&self.path, &metadata.ok()?).id);
         id(fs::metadata(&self.path)).is_some_and(|named| Some(named) == id(self.file.metadata()))
     }
@@ -53,16 +50,8 @@ impl Lock {
 
 impl Folder {
     pub(super) fn new(state: &Path, sources: &[FileSource]) -> Self {
-        // Names and `stale_after` are left out, as no stored record depends on them.
-        let described = sources.iter().flat_map(|source| {
-            let settings = serde_json::to_vec(source.options().settings()).unwrap_or_default();
-            [source.path().as_os_str().as_encoded_bytes().to_vec(), settings]
-        });
-        let family = format!("{:016x}-", Key::of(described).0);
-        // Another build may read files differently. Its size tells it apart where versions do not.
-        let program = std::env::current_exe().and_then(fs::metadata).map_or(0, |file| file.len());
-        let build = Key::of([env!("CARGO_PKG_VERSION"), &program.to_string()]).0;
-        Self { path: state.join(INDEXES).join(format!("{family}{build:016x}")), family, build }
+        let name = IndexName::new(sources);
+        Self { path: state.join(INDEXES).join(name.folder()), name }
     }
 
     /// The folders under the state folder that hold no data of the user's.
@@ -111,7 +100,7 @@ impl Folder {
     }
 
     fn header_of(&self, json: &[u8]) -> io::Result<Header> {
-        let text = format!("{:016x} {:08x}\n", self.build, checksum(json)?);
+        let text = format!("{:016x} {:08x}\n", self.name.content, checksum(json)?);
         text.as_bytes().try_into().map(Header).map_err(damaged)
     }
 
@@ -123,7 +112,7 @@ impl Folder {
         let (header, json) = bytes.split_first_chunk().ok_or_else(|| damaged("no manifest"))?;
         // guard: manifest_checksum
         if self.header_of(json)? != Header(*header) {
-            return Err(damaged("the manifest is damaged or from another build"));
+            return Err(damaged("the manifest is damaged or of another version"));
         }
         Ok((Header(*header), serde_json::from_slice(json).map_err(damaged)?))
     }
@@ -139,35 +128,36 @@ impl Folder {
 
     /// Removes the segment if it is damaged, which is how any process asks the writer to rebuild.
     pub(super) fn open(&self, file: SegmentFile) -> io::Result<Segment> {
-        let opened = std::panic::catch_unwind(|| Segment::open(&self.path, file));
-        let opened = opened.unwrap_or_else(|_| Err(damaged("a segment cannot be opened")));
-        opened.inspect_err(|error| self.remove_if(is_damage(error), file))
+        Segment::open(&self.path, file).inspect_err(|error| {
+            if is_damage(error) {
+                self.remove(file);
+            }
+        })
     }
 
     /// Reads the whole segment, and removes it and the manifest if its checksum is wrong.
     pub(super) fn verify(&self, file: SegmentFile) -> io::Result<()> {
         let content = BufReader::with_capacity(1 << 16, File::open(self.path.join(file.name()))?);
-        file.seal.check(content).inspect_err(|error| {
+        file.digest.check(content).inspect_err(|error| {
             if is_damage(error) {
-                self.remove_if(true, file);
+                self.remove(file);
                 let _ = fs::remove_file(self.path.join(MANIFEST));
             }
         })
     }
 
     pub(super) fn has(&self, file: SegmentFile) -> bool {
-        fs::metadata(self.path.join(file.name())).is_ok_and(|found| found.len() == file.seal.bytes)
+        fs::metadata(self.path.join(file.name()))
+            .is_ok_and(|found| found.len() == file.digest.bytes)
     }
 
-    /// A segment that cannot be removed now is swept up when a writer next starts.
-    pub(super) fn remove_if(&self, condition: bool, file: SegmentFile) {
-        if condition {
-            let _ = fs::remove_file(self.path.join(file.name()));
-        }
+    /// A segment that cannot be removed now is removed when a writer next starts.
+    pub(super) fn remove(&self, file: SegmentFile) {
+        let _ = fs::remove_file(self.path.join(file.name()));
     }
 
     /// Removes the segments that the manifest does not name. Only the writer may.
-    pub(super) fn sweep(&self, manifest: &Manifest) {
+    pub(super) fn remove_unlisted(&self, manifest: &Manifest) {
         let named: Vec<_> = manifest.segments.iter().map(|entry| entry.file.name()).collect();
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -177,17 +167,25 @@ impl Folder {
         }
     }
 
-    /// Removes the indexes that nobody has open and that are long unused, or were made of the same
-    /// sources by another build.
-    pub(super) fn clear_others(&self) {
+    /// Removes the indexes that are long unused.
+    pub(super) fn remove_expired(&self) {
+        self.remove_others(|_, used| used.elapsed().is_ok_and(|age| age > KEPT_UNUSED));
+    }
+
+    /// Removes the indexes of the same paths that have another version, mapping or setting.
+    pub(super) fn remove_replaced(&self) {
+        self.remove_others(|name, _| self.name.has_same_paths(name));
+    }
+
+    /// `may_go` is given a folder's name and last use. An index that a process has open stays.
+    fn remove_others(&self, may_go: impl Fn(&str, SystemTime) -> bool) {
         let folders = self.path.parent().and_then(|indexes| fs::read_dir(indexes).ok());
         for folder in folders.into_iter().flatten().flatten().filter(|it| it.path() != self.path) {
             let Ok(users) = File::open(folder.path().join(USERS)) else { continue };
             let used = users.metadata().and_then(|metadata| metadata.modified());
-            let is_stale = used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > KEPT_UNUSED))
-                || folder.file_name().to_string_lossy().starts_with(&self.family);
+            let is_old = used.is_ok_and(|used| may_go(&folder.file_name().to_string_lossy(), used));
             // guard: open_index_is_kept
-            if is_stale && users.try_lock().is_ok() {
+            if is_old && users.try_lock().is_ok() {
                 let _ = fs::remove_dir_all(folder.path());
             }
         }

@@ -8,9 +8,9 @@ use soc_core::port::Span;
 use soc_core::record::{PrefixLengths, RecordKind, Time};
 use soc_formats::{Checkpoint, Report};
 
-use super::bits::Bits;
+use super::bitset::BitSet;
 use super::segment::SegmentFile;
-use crate::source::{Place, Stamp};
+use crate::source::{Location, Stamp};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Manifest {
@@ -25,22 +25,22 @@ pub(super) struct Manifest {
 /// in any other way gets a new part. A record is in the index for as long as its part is listed.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Part {
-    pub(super) place: Place,
-    /// Its file has gone or changed. It is served until what takes its place has been read.
+    pub(super) location: Location,
+    /// Its file has gone or changed. It is served until its replacement has been read.
     pub(super) retired: bool,
     pub(super) reading: Reading,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Reading {
-    /// The file as it was found, and when. Only so many bytes are read.
+    /// The file as it was found, and when. Nothing beyond that length is read.
     pub(super) stamp: Stamp,
     pub(super) found_at: Time,
-    /// A checksum of those bytes.
-    pub(super) print: u32,
+    /// A checksum of those bytes, or of samples of them.
+    pub(super) fingerprint: u32,
     pub(super) stage: Stage,
     pub(super) bytes: u64,
-    /// How many of the file's records are in segments. A read that starts earlier passes them over.
+    /// How many of the file's records are in segments. A read that starts earlier skips them.
     pub(super) records: u64,
     /// How many reads in a row have each found more, soon after the one before.
     pub(super) appends: u32,
@@ -70,12 +70,12 @@ pub(super) struct Resume {
 }
 
 impl Part {
-    /// Whether it has been read to the end of the file with this place and stamp.
-    pub(super) fn is_current(&self, place: &Place, stamp: &Stamp) -> bool {
+    /// Whether it has been read to the end of the file with this location and stamp.
+    pub(super) fn is_current(&self, location: &Location, stamp: &Stamp) -> bool {
         !self.retired
             && self.reading.stage != Stage::Begun
             && self.reading.stamp == *stamp
-            && self.place == *place
+            && self.location == *location
     }
 
     /// Whether it is a file of alerts that can be appended to.
@@ -86,16 +86,16 @@ impl Part {
     /// How much of the file is left to read, if it has only grown.
     pub(super) fn bytes_left(&self, stamp: &Stamp) -> u64 {
         let Reading { stamp: old, resume, bytes, .. } = &self.reading;
-        let goes_on = stamp.id == old.id
+        let continues = stamp.id == old.id
             && (stamp.len == old.len || (stamp.len > old.len && resume.is_some()));
         let is_rewritten = stamp.len == old.len && stamp.modified != old.modified;
-        if goes_on && !is_rewritten { stamp.len.saturating_sub(*bytes) } else { stamp.len }
+        if continues && !is_rewritten { stamp.len.saturating_sub(*bytes) } else { stamp.len }
     }
 }
 
-/// Each part's place in the order of a fresh read.
+/// Each part's rank in the order of a fresh read.
 pub(super) fn ranks(parts: &BTreeMap<u64, Part>) -> BTreeMap<u64, usize> {
-    let mut order: Vec<_> = parts.iter().map(|(id, part)| (&part.place, *id)).collect();
+    let mut order: Vec<_> = parts.iter().map(|(id, part)| (&part.location, *id)).collect();
     order.sort_unstable();
     order.into_iter().enumerate().map(|(rank, (_, id))| (id, rank)).collect()
 }
@@ -106,26 +106,28 @@ pub(super) struct Entry {
     /// Which documents are served, unless all are. The others are copies or older versions of
     /// records elsewhere, or their part has gone.
     pub(super) served: Option<String>,
-    pub(super) shares: BTreeMap<u64, Share>,
+    pub(super) parts: BTreeMap<u64, PartStats>,
 }
 
 impl Entry {
-    pub(super) fn served(&self) -> io::Result<Bits> {
+    pub(super) fn served(&self) -> io::Result<BitSet> {
         let docs = self.file.docs;
-        self.served.as_ref().map_or_else(|| Ok(Bits::all(docs)), |text| Bits::decode(text, docs))
+        self.served
+            .as_ref()
+            .map_or_else(|| Ok(BitSet::all(docs)), |text| BitSet::decode(text, docs))
     }
 }
 
 /// What one part has in one segment.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Share {
+pub(super) struct PartStats {
     pub(super) docs: u32,
     pub(super) served: u64,
     pub(super) first: Option<Time>,
     pub(super) last: Option<Time>,
 }
 
-impl Share {
+impl PartStats {
     pub(super) fn span(self) -> Span {
         Span { count: self.served, first: self.first, last: self.last }
     }

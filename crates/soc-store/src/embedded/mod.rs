@@ -6,19 +6,21 @@
 //! [writer]; every process answers from a [snapshot] of the manifest, and [compares](view) it with
 //! the files to say how complete that is.
 
-mod bits;
+mod background;
+mod bitset;
 mod folder;
-mod keeper;
 mod manifest;
 mod query;
 mod segment;
 mod shared;
 mod snapshot;
 mod store;
+mod version;
 mod view;
 mod writer;
 
 use std::io::{self, BufRead};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use soc_core::record::Time;
@@ -48,6 +50,10 @@ fn checksum(mut content: impl BufRead) -> io::Result<u32> {
         crc.update(bytes);
         content.consume(read);
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn now() -> Time {

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use soc_core::port::SourceStatus;
@@ -11,30 +11,30 @@ use soc_core::port::SourceStatus;
 use super::folder::Folder;
 use super::snapshot::Snapshot;
 use super::view::View;
-use super::{is_damage, now};
+use super::{is_damage, locked, now};
 use crate::FileSource;
-use crate::source::{Found, scan};
+use crate::source::{FoundFile, scan};
 
-/// Calls wait for so much outstanding input, rather than answer without it.
+/// A call waits for unread input up to this size, rather than answer without it.
 const SMALL_INPUT: u64 = 8 << 20;
-/// But they wait only while the index has been behind for less than this. A writer that commits
-/// nothing for so long is reported.
-const PATIENCE: Duration = Duration::from_secs(15);
+/// Calls stop waiting once the index has been behind for this long. A writer that commits nothing
+/// for this long is reported.
+const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
 pub(super) struct Shared {
     pub(super) sources: Vec<FileSource>,
     pub(super) folder: Folder,
     own_folders: Vec<PathBuf>,
-    latest: Mutex<Option<Arc<Look>>>,
+    latest: Mutex<Option<Arc<Observation>>>,
     /// Why this process last failed to write, and when.
-    trouble: Mutex<Option<(io::ErrorKind, Instant)>>,
+    write_error: Mutex<Option<(io::ErrorKind, Instant)>>,
     pub(super) stopping: AtomicBool,
     /// Whether every segment's checksum is due to be verified.
-    pub(super) in_doubt: AtomicBool,
+    pub(super) needs_verifying: AtomicBool,
 }
 
-/// One look at the index and the files.
-pub(super) struct Look {
+/// The index and the files, as seen at one moment.
+pub(super) struct Observation {
     pub(super) view: View,
     pub(super) statuses: Arc<[SourceStatus]>,
     /// When it began, and how long the files took to list.
@@ -42,23 +42,19 @@ pub(super) struct Look {
     pub(super) cost: Duration,
     behind_since: Option<Instant>,
     /// When the index last changed or was current.
-    pub(super) moved: Instant,
+    pub(super) advanced: Instant,
     /// When an index that was in use was last found to be gone.
     pub(super) lost: Option<Instant>,
-    is_troubled: bool,
+    is_stuck: bool,
 }
 
-impl Look {
+impl Observation {
     /// Whether the index is about to be current.
     pub(super) fn is_worth_waiting(&self) -> bool {
-        self.behind_since.is_some_and(|since| since.elapsed() < PATIENCE)
-            && !self.is_troubled
+        self.behind_since.is_some_and(|since| since.elapsed() < LONGEST_WAIT)
+            && !self.is_stuck
             && self.view.bytes().0 <= SMALL_INPUT
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Shared {
@@ -68,13 +64,13 @@ impl Shared {
             own_folders: Folder::own_folders(state),
             sources,
             latest: Mutex::default(),
-            trouble: Mutex::default(),
+            write_error: Mutex::default(),
             stopping: AtomicBool::new(false),
-            in_doubt: AtomicBool::new(true),
+            needs_verifying: AtomicBool::new(true),
         }
     }
 
-    pub(super) fn scan(&self) -> Vec<Found> {
+    pub(super) fn scan(&self) -> Vec<FoundFile> {
         scan(&self.sources, &self.own_folders)
     }
 
@@ -82,29 +78,35 @@ impl Shared {
         self.stopping.load(Ordering::Relaxed)
     }
 
-    pub(super) fn trouble(&self) -> Option<(io::ErrorKind, Instant)> {
-        *locked(&self.trouble)
+    pub(super) fn write_error(&self) -> Option<(io::ErrorKind, Instant)> {
+        *locked(&self.write_error)
     }
 
-    pub(super) fn set_trouble(&self, cause: Option<io::ErrorKind>) {
-        *locked(&self.trouble) = cause.map(|cause| (cause, Instant::now()));
+    pub(super) fn set_write_error(&self, cause: Option<io::ErrorKind>) {
+        *locked(&self.write_error) = cause.map(|cause| (cause, Instant::now()));
     }
 
-    /// The last look if it is younger than `max_age` says, given its cost; else a new one.
-    pub(super) fn look(&self, max_age: impl FnOnce(Duration) -> Duration) -> Arc<Look> {
+    /// The last observation if it is younger than `max_age` allows for its cost; else a new one.
+    pub(super) fn observe(&self, max_age: impl FnOnce(Duration) -> Duration) -> Arc<Observation> {
         let asked = Instant::now();
         let mut latest = locked(&self.latest);
-        if let Some(look) = &*latest
-            && asked.saturating_duration_since(look.taken) < max_age(look.cost)
+        if let Some(seen) = &*latest
+            && asked.saturating_duration_since(seen.taken) < max_age(seen.cost)
         {
-            return Arc::clone(look);
+            return Arc::clone(seen);
         }
-        let look = Arc::new(self.look_anew(latest.as_deref()));
-        *latest = Some(Arc::clone(&look));
-        look
+        let seen = Arc::new(self.observe_anew(latest.as_deref()));
+        *latest = Some(Arc::clone(&seen));
+        seen
     }
 
-    fn look_anew(&self, last: Option<&Look>) -> Look {
+    /// Whether the last observation found an index that held all the files.
+    pub(super) fn was_complete(&self) -> bool {
+        let latest = locked(&self.latest);
+        latest.as_ref().is_some_and(|it| it.view.snapshot.header.is_some() && !it.view.is_behind())
+    }
+
+    fn observe_anew(&self, last: Option<&Observation>) -> Observation {
         let taken = Instant::now();
         let old = last.map(|last| Arc::clone(&last.view.snapshot)).unwrap_or_default();
         // The index is read before the files, so a difference means that it is behind.
@@ -115,34 +117,34 @@ impl Shared {
             }
         };
         let is_lost = old.header.is_some() && snapshot.manifest.epoch != old.manifest.epoch;
-        let has_moved = snapshot.header != old.header;
+        let has_advanced = snapshot.header != old.header;
         let (listing, at) = (Instant::now(), now());
         let view = View::new(snapshot, self.scan(), at);
         let cost = listing.elapsed();
 
         let was_behind = last.and_then(|last| last.behind_since);
         let behind_since = view.is_behind().then(|| was_behind.unwrap_or(taken));
-        let moved =
-            last.filter(|_| was_behind.is_some() && !has_moved).map_or(taken, |it| it.moved);
-        let trouble = match self.trouble().map(|(cause, _)| cause).or(unreadable) {
+        let advanced =
+            last.filter(|_| was_behind.is_some() && !has_advanced).map_or(taken, |it| it.advanced);
+        let problem = match self.write_error().map(|(cause, _)| cause).or(unreadable) {
             Some(cause) => Some(format!(
                 "the index cannot be brought up to date ({cause}): \
                  make room in the state folder, and let the server's user write there"
             )),
-            None => (moved.elapsed() > PATIENCE).then(|| {
+            None => (advanced.elapsed() > LONGEST_WAIT).then(|| {
                 "the index is not advancing: if this lasts, restart the servers that share it"
                     .into()
             }),
         };
-        Look {
-            statuses: view.statuses(&self.sources, trouble.as_deref()),
+        Observation {
+            statuses: view.statuses(&self.sources, problem.as_deref()),
             view,
             taken,
             cost,
             behind_since,
-            moved,
+            advanced,
             lost: if is_lost { Some(Instant::now()) } else { last.and_then(|last| last.lost) },
-            is_troubled: trouble.is_some(),
+            is_stuck: problem.is_some(),
         }
     }
 

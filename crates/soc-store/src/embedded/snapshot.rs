@@ -8,7 +8,7 @@ use soc_core::port::Span;
 use soc_core::record::{Asset, Incident, PrefixLengths, RecordKind};
 use soc_core::text::{Untrusted, fold};
 
-use super::bits::Bits;
+use super::bitset::BitSet;
 use super::folder::{Folder, Header};
 use super::manifest::{Entry, Manifest, ranks};
 use super::segment::{Number, Segment, Term};
@@ -18,7 +18,7 @@ const VERIFIED_FIRST: u64 = 64 << 20;
 
 pub(super) struct Served {
     pub(super) segment: Arc<Segment>,
-    pub(super) docs: Bits,
+    pub(super) docs: BitSet,
 }
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl Snapshot {
     /// Opens the last commit, keeping what it shares with `old`.
     pub(super) fn load(folder: &Folder, old: &Self) -> io::Result<Self> {
         let (header, manifest) = folder.load()?;
-        let bytes: u64 = manifest.segments.iter().map(|entry| entry.file.seal.bytes).sum();
+        let bytes: u64 = manifest.segments.iter().map(|entry| entry.file.digest.bytes).sum();
         let open: BTreeMap<_, _> =
             old.served.values().flatten().map(|it| (it.segment.file.id, &it.segment)).collect();
         let mut new = Self {
@@ -58,32 +58,32 @@ impl Snapshot {
             };
             let served = Served { segment, docs: entry.served()? };
             new.served.entry(entry.file.kind).or_default().push(served);
-            for (part, share) in &entry.shares {
+            for (part, stats) in &entry.parts {
                 let span =
                     new.spans.entry((new.name_of(*part), Some(entry.file.kind))).or_default();
-                *span = span.plus(share.span());
+                *span = span.plus(stats.span());
             }
         }
         for part in new.manifest.parts.values() {
             new.prefix_lengths.merge(&part.reading.prefix_lengths);
         }
         // A growing log must not make every call read all incidents and assets again.
-        if new.makeup(RecordKind::Incidents).eq(old.makeup(RecordKind::Incidents)) {
+        if new.dependencies(RecordKind::Incidents).eq(old.dependencies(RecordKind::Incidents)) {
             new.incidents.clone_from(&old.incidents);
         }
-        if new.makeup(RecordKind::Assets).eq(old.makeup(RecordKind::Assets)) {
+        if new.dependencies(RecordKind::Assets).eq(old.dependencies(RecordKind::Assets)) {
             new.assets.clone_from(&old.assets);
         }
         Ok(new)
     }
 
-    /// All that the served records of a kind depend on.
-    fn makeup(
+    /// Everything that the served records of a kind depend on.
+    fn dependencies(
         &self,
         kind: RecordKind,
     ) -> impl Iterator<Item = (&Entry, Vec<(Untrusted, Option<&usize>)>)> {
         let parts = |entry: &Entry| {
-            entry.shares.keys().map(|part| (self.name_of(*part), self.ranks.get(part))).collect()
+            entry.parts.keys().map(|part| (self.name_of(*part), self.ranks.get(part))).collect()
         };
         let entries = self.manifest.segments.iter().filter(move |entry| entry.file.kind == kind);
         entries.map(move |entry| (entry, parts(entry)))
@@ -100,12 +100,16 @@ impl Snapshot {
         term: Term,
     ) -> impl Iterator<Item = (&'s Segment, u32)> + use<'s> {
         self.of_kind(kind).iter().flat_map(move |Served { segment, docs }| {
-            segment.holders(term).filter(|doc| docs.contains(*doc)).map(|doc| (&**segment, doc))
+            segment.postings(term).filter(|doc| docs.contains(*doc)).map(|doc| (&**segment, doc))
         })
     }
 
     pub(super) fn name_of(&self, part: u64) -> Untrusted {
-        self.manifest.parts.get(&part).map(|it| it.place.name.as_str().into()).unwrap_or_default()
+        self.manifest
+            .parts
+            .get(&part)
+            .map(|it| it.location.name.as_str().into())
+            .unwrap_or_default()
     }
 
     pub(super) fn source_of(&self, segment: &Segment, doc: u32) -> Untrusted {
@@ -115,7 +119,10 @@ impl Snapshot {
     /// The parts that are served under a folded name, in ascending order.
     pub(super) fn parts_named(&self, name: &Untrusted) -> Vec<u64> {
         let parts = self.manifest.parts.iter();
-        parts.filter(|(_, part)| fold(&part.place.name) == name.raw()).map(|(id, _)| *id).collect()
+        parts
+            .filter(|(_, part)| fold(&part.location.name) == name.raw())
+            .map(|(id, _)| *id)
+            .collect()
     }
 
     /// Sorts documents as a fresh read would give them.

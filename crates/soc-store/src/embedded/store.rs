@@ -18,12 +18,12 @@ use soc_core::text::Untrusted;
 use super::query::{Answer, Failure};
 use super::shared::Shared;
 use super::snapshot::Snapshot;
-use super::{keeper, now};
+use super::{background, now};
 use crate::{FileReport, FileSource};
 
-/// Calls in quick succession share one look at the files. Where listing them is slow, more do.
+/// Calls in quick succession share one listing of the files. Where listing them is slow, more do.
 const FRESH: Duration = Duration::from_millis(5);
-const OLDEST_LOOK: Duration = Duration::from_secs(1);
+const OLDEST_OBSERVATION: Duration = Duration::from_secs(1);
 /// How long [`EmbeddedStore::wait_until_indexed`] waits for a writer that commits nothing.
 const STALLED: Duration = Duration::from_secs(120);
 
@@ -33,7 +33,7 @@ const STALLED: Duration = Duration::from_secs(120);
 /// writes, and another takes over when that one ends. Dropping the store stops its indexing.
 pub struct EmbeddedStore {
     shared: Arc<Shared>,
-    keeper: Option<JoinHandle<()>>,
+    background: Option<JoinHandle<()>>,
 }
 
 /// How far indexing is.
@@ -77,12 +77,14 @@ impl EmbeddedStore {
     /// shows in [`Store::sources`] and [`EmbeddedStore::wait_until_indexed`].
     pub fn open(sources: impl IntoIterator<Item = FileSource>, state_dir: &Path) -> Self {
         let state = std::path::absolute(state_dir).unwrap_or_else(|_| state_dir.to_owned());
-        let sources = sources.into_iter().map(FileSource::anchored).collect();
+        let sources = sources.into_iter().map(FileSource::absolute).collect();
         let shared = Arc::new(Shared::new(sources, &state));
-        let kept = Arc::clone(&shared);
-        let keeper = thread::Builder::new().name("index".into()).spawn(move || keeper::keep(&kept));
-        let keeper = keeper.inspect_err(|error| shared.set_trouble(Some(error.kind()))).ok();
-        Self { shared, keeper }
+        let for_thread = Arc::clone(&shared);
+        let background =
+            thread::Builder::new().name("index".into()).spawn(move || background::run(&for_thread));
+        let background =
+            background.inspect_err(|error| shared.set_write_error(Some(error.kind()))).ok();
+        Self { shared, background }
     }
 
     /// Waits until the index holds the files as they are now, whichever process writes it, and
@@ -98,26 +100,28 @@ impl EmbeddedStore {
         let folder = || self.shared.folder.path().to_owned();
         self.wake();
         loop {
-            let look = self.shared.look(|_| Duration::ZERO);
-            let (left, total) = look.view.bytes();
-            if look.view.covers(time) {
+            let seen = self.shared.observe(|_| Duration::ZERO);
+            let (left, total) = seen.view.bytes();
+            if seen.view.covers(time) {
                 on_progress(Progress { done: total, total });
-                return Ok(look.view.reports());
+                return Ok(seen.view.reports());
             }
             on_progress(Progress { done: total - left, total });
-            let is_news = |(_, at): &(_, Instant)| *at > began || self.keeper.is_none();
-            if let Some((cause, _)) = self.shared.trouble().filter(is_news) {
+            let is_recent = |(_, at): &(_, Instant)| *at > began || self.background.is_none();
+            if let Some((cause, _)) = self.shared.write_error().filter(is_recent) {
                 return Err(IndexError::Unwritable { folder: folder(), cause });
             }
-            if look.moved.max(began).elapsed() > STALLED {
+            if seen.advanced.max(began).elapsed() > STALLED {
                 return Err(IndexError::Stalled { folder: folder() });
             }
-            thread::sleep((began.elapsed() / 8).clamp(FRESH, FRESH * 20).max(look.cost * 4));
+            thread::sleep((began.elapsed() / 8).clamp(FRESH, FRESH * 20).max(seen.cost * 4));
         }
     }
 
     fn wake(&self) {
-        self.keeper.iter().for_each(|keeper| keeper.thread().unpark());
+        if let Some(thread) = &self.background {
+            thread.thread().unpark();
+        }
     }
 
     fn answer<T>(
@@ -125,18 +129,18 @@ impl EmbeddedStore {
         cx: &Context,
         query: impl FnOnce(&Snapshot) -> Answer<T>,
     ) -> Result<T, PortError> {
-        let look = self.shared.look(|_| OLDEST_LOOK);
+        let seen = self.shared.observe(|_| OLDEST_OBSERVATION);
         // The call may have been told that its sources are ready, by an index that is now gone.
         // guard: lost_index_is_no_answer
-        if look.lost.is_some_and(|lost| lost.elapsed() < cx.elapsed()) && look.view.is_behind() {
+        if seen.lost.is_some_and(|lost| lost.elapsed() < cx.elapsed()) && seen.view.is_behind() {
             return Err(PortError::Unavailable);
         }
-        // tantivy's document store may panic on damaged bytes.
-        match catch_unwind(AssertUnwindSafe(|| query(&look.view.snapshot))) {
+        // Damaged bytes can make a query panic, as they do the terms' filter.
+        match catch_unwind(AssertUnwindSafe(|| query(&seen.view.snapshot))) {
             Ok(Ok(answer)) => Ok(answer),
             Ok(Err(Failure::Port(error))) => Err(error),
             Ok(Err(Failure::Index)) | Err(_) => {
-                self.shared.in_doubt.store(true, Ordering::Relaxed);
+                self.shared.needs_verifying.store(true, Ordering::Relaxed);
                 self.wake();
                 Err(PortError::Unavailable)
             }
@@ -155,20 +159,20 @@ impl Drop for EmbeddedStore {
         self.shared.stopping.store(true, Ordering::Relaxed);
         self.wake();
         // The thread catches its own panics, so there is nothing to learn from it.
-        let _ = self.keeper.take().map(JoinHandle::join);
+        let _ = self.background.take().map(JoinHandle::join);
     }
 }
 
 impl Store for EmbeddedStore {
     fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
-        let mut look = self.shared.look(|cost| (cost * 20).clamp(FRESH, OLDEST_LOOK));
-        while look.is_worth_waiting() {
+        let mut seen = self.shared.observe(|cost| (cost * 20).clamp(FRESH, OLDEST_OBSERVATION));
+        while seen.is_worth_waiting() {
             cx.go_on()?;
             self.wake();
-            thread::sleep(FRESH.max(look.cost * 4));
-            look = self.shared.look(|_| FRESH);
+            thread::sleep(FRESH.max(seen.cost * 4));
+            seen = self.shared.observe(|_| FRESH);
         }
-        Ok(Arc::clone(&look.statuses))
+        Ok(Arc::clone(&seen.statuses))
     }
 
     fn search(

@@ -13,78 +13,79 @@ use soc_formats::Report;
 
 use super::manifest::{Part, Stage};
 use super::snapshot::Snapshot;
-use crate::source::{FileState, Found, Stamp, statuses};
+use crate::source::{FileState, FoundFile, Stamp, statuses};
 use crate::{FileReport, FileSource};
 
 /// A log that is written all the time is never quite read. It counts as read while the index
-/// holds it as it was so short a while ago.
+/// holds it as it was less than this long ago.
 pub(super) const FOLLOWING_LAG: Duration = Duration::from_secs(1);
-/// After so long, a half-written last line is no longer waited for in silence.
-const HALF_LINE_PATIENCE: Duration = Duration::from_secs(60);
+/// After this long, a half-written last line is no longer waited for in silence.
+const HALF_LINE_WAIT: Duration = Duration::from_secs(60);
 
 pub(super) struct View {
     pub(super) snapshot: Arc<Snapshot>,
-    files: Vec<Compared>,
+    files: Vec<FileAndPart>,
     /// The parts whose files are gone or replaced, and whose records are still served.
-    leftovers: Vec<u64>,
+    orphans: Vec<u64>,
     at: Time,
 }
 
-struct Compared {
-    found: Found,
+struct FileAndPart {
+    found: FoundFile,
     part: Option<u64>,
 }
 
 impl View {
-    pub(super) fn new(snapshot: Arc<Snapshot>, files: Vec<Found>, at: Time) -> Self {
+    pub(super) fn new(snapshot: Arc<Snapshot>, files: Vec<FoundFile>, at: Time) -> Self {
         let parts = &snapshot.manifest.parts;
         let live = parts.iter().filter(|(_, part)| !part.retired);
-        let by_path: HashMap<_, _> = live.clone().map(|(id, it)| (&it.place.path, *id)).collect();
+        let by_path: HashMap<_, _> =
+            live.clone().map(|(id, it)| (&it.location.path, *id)).collect();
         let by_id: HashMap<_, _> = live.map(|(id, it)| (it.reading.stamp.id, *id)).collect();
-        let compare = |found: Found| {
+        let compare = |found: FoundFile| {
             let part = found.stamp.as_ref().ok().and_then(|stamp| {
-                by_id.get(&stamp.id).or_else(|| by_path.get(&found.place.path)).copied()
+                by_id.get(&stamp.id).or_else(|| by_path.get(&found.location.path)).copied()
             });
-            Compared { found, part }
+            FileAndPart { found, part }
         };
         let files: Vec<_> = files.into_iter().map(compare).collect();
         let matched: HashSet<_> = files.iter().filter_map(|file| file.part).collect();
-        let leftovers = parts.keys().copied().filter(|id| !matched.contains(id)).collect();
-        Self { snapshot, files, leftovers, at }
+        let orphans = parts.keys().copied().filter(|id| !matched.contains(id)).collect();
+        Self { snapshot, files, orphans, at }
     }
 
-    fn part(&self, file: &Compared) -> Option<&Part> {
+    fn part(&self, file: &FileAndPart) -> Option<&Part> {
         self.snapshot.manifest.parts.get(&file.part?)
     }
 
-    fn is_pending(&self, file: &Compared) -> bool {
+    fn is_pending(&self, file: &FileAndPart) -> bool {
         let Ok(stamp) = &file.found.stamp else { return false };
         self.part(file).is_none_or(|part| {
-            // A document that is still being written is no log with a line to wait for.
+            // A document that is still being written is pending as a whole, unlike a log.
             if part.reading.stage == Stage::Unfinished && !part.is_log() {
                 return true;
             }
             let is_recent = self.at.since(part.reading.found_at) < FOLLOWING_LAG;
-            !(part.is_current(&file.found.place, stamp)
+            !(part.is_current(&file.found.location, stamp)
                 || (is_recent && has_grown(part, &file.found, stamp)))
         })
     }
 
     pub(super) fn is_behind(&self) -> bool {
-        !self.leftovers.is_empty() || self.files.iter().any(|file| self.is_pending(file))
+        !self.orphans.is_empty() || self.files.iter().any(|file| self.is_pending(file))
     }
 
     /// Whether the index holds all that the files held at `time`, or something later.
     pub(super) fn covers(&self, time: Time) -> bool {
-        let covered = |file: &Compared| {
+        let covered = |file: &FileAndPart| {
             let Ok(stamp) = &file.found.stamp else { return true };
             self.part(file).is_some_and(|part| match part.reading.stage {
                 Stage::Begun => false,
-                stage if part.is_current(&file.found.place, stamp) => stage != Stage::Unfinished,
+                stage if part.is_current(&file.found.location, stamp) => stage != Stage::Unfinished,
                 _ => part.reading.found_at > time,
             })
         };
-        self.leftovers.is_empty() && self.files.iter().all(covered)
+        self.orphans.is_empty() && self.files.iter().all(covered)
     }
 
     /// How many bytes are still to be read, and how many the files have.
@@ -96,31 +97,32 @@ impl View {
         sizes.fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1))
     }
 
-    /// `trouble` is why the index is not catching up, if it is not.
+    /// `problem` is why the index is not catching up, if it is not.
     pub(super) fn statuses(
         &self,
         sources: &[FileSource],
-        trouble: Option<&str>,
+        problem: Option<&str>,
     ) -> Arc<[SourceStatus]> {
         let mut states = Vec::new();
         for file in &self.files {
             let mut state = FileState::of(&file.found);
             if let Some(part) = self.part(file) {
-                state = state.read(self.told(part), &part.reading.kinds);
+                state = state.read(self.report_of(part), &part.reading.kinds);
             }
             // guard: unread_input_is_declared
             state.pending = self.is_pending(file);
             states.push(state);
         }
         let no_report = Report::default();
-        for part in self.leftovers.iter().filter_map(|id| self.snapshot.manifest.parts.get(id)) {
-            let mut state = FileState::new(&part.place, "").read(&no_report, &part.reading.kinds);
+        for part in self.orphans.iter().filter_map(|id| self.snapshot.manifest.parts.get(id)) {
+            let mut state =
+                FileState::new(&part.location, "").read(&no_report, &part.reading.kinds);
             state.pending = true;
             states.push(state);
         }
-        let mut told = HashSet::new();
+        let mut reported = HashSet::new();
         for state in states.iter_mut().filter(|state| state.pending) {
-            state.problem = trouble.filter(|_| told.insert(&state.place.name));
+            state.problem = problem.filter(|_| reported.insert(&state.location.name));
         }
         let mut statuses = statuses(sources, &states);
         for status in &mut statuses {
@@ -132,10 +134,10 @@ impl View {
         statuses.into()
     }
 
-    fn told<'p>(&self, part: &'p Part) -> &'p Report {
+    /// Leaves out a half-written last line while it may still be completed.
+    fn report_of<'p>(&self, part: &'p Part) -> &'p Report {
         let reading = &part.reading;
-        let waits =
-            reading.stage == Stage::CutShort && reading.stamp.age(self.at) < HALF_LINE_PATIENCE;
+        let waits = reading.stage == Stage::CutShort && reading.stamp.age(self.at) < HALF_LINE_WAIT;
         reading
             .resume
             .as_ref()
@@ -144,20 +146,20 @@ impl View {
     }
 
     pub(super) fn reports(&self) -> Vec<FileReport> {
-        let report = |file: &Compared| {
+        let report = |file: &FileAndPart| {
             let report = FileReport::new(&file.found, self.part(file).map(|it| &it.reading.report));
-            report.kind.is_none_or(|kind| file.found.place.takes(kind)).then_some(report)
+            report.kind.is_none_or(|kind| file.found.location.takes(kind)).then_some(report)
         };
         self.files.iter().filter_map(report).collect()
     }
 }
 
 /// Whether the file is a busy log that was read to its end and has grown again.
-fn has_grown(part: &Part, found: &Found, stamp: &Stamp) -> bool {
+fn has_grown(part: &Part, found: &FoundFile, stamp: &Stamp) -> bool {
     part.is_log()
         && part.reading.stage != Stage::Begun
         && part.reading.appends >= 3
-        && part.place == found.place
+        && part.location == found.location
         && part.reading.stamp.id == stamp.id
         && part.reading.stamp.len < stamp.len
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 use soc_formats::{ReadOptions, ReadSettings};
 
-pub(crate) use self::scan::{Found, Place, scan};
+pub(crate) use self::scan::{FoundFile, Location, scan};
 pub(crate) use self::stamp::{FileId, Stamp};
 pub use self::status::FileReport;
 pub(crate) use self::status::{FileState, statuses, unreadable};
@@ -56,8 +56,8 @@ impl FileSource {
         &self.options
     }
 
-    /// The same source, whatever the working folder is later.
-    pub(crate) fn anchored(self) -> Self {
+    /// The same source with an absolute path, as the working folder may change.
+    pub(crate) fn absolute(self) -> Self {
         let path = std::path::absolute(&self.path).unwrap_or(self.path);
         Self { path: path.components().collect(), ..self }
     }

@@ -5,26 +5,26 @@ use std::path::{Component, Path};
 
 use soc_core::text::fold;
 
-use super::Found;
+use super::FoundFile;
 
 /// Only gzip can be read. The others are siblings all the same, so that they are reported.
-const PACKED: &[&str] = &[".gz", ".xz", ".zst", ".bz2", ".zip"];
+const COMPRESSED: &[&str] = &[".gz", ".xz", ".zst", ".bz2", ".zip"];
 
 /// The names of the logs that a file of this name could be a rotation of, longest first:
 /// `eve.json` for `eve.json.1`, `eve.json.2.gz`, `eve.json-20250301` or `eve.json.old`, and for
 /// `eve.1.json` or `eve.2025-03-01-10-00-00.json`, as Zeek and logrotate's `extension` name them.
 pub(super) fn logs_of(name: &str) -> impl Iterator<Item = String> {
-    let unpacked = PACKED.iter().find_map(|ending| name.strip_suffix(ending));
+    let unpacked = COMPRESSED.iter().find_map(|ending| name.strip_suffix(ending));
     let name = unpacked.unwrap_or(name);
     let before_extension = name.rsplit_once('.').into_iter().flat_map(|(stem, extension)| {
-        without_stamp(stem).map(move |log| format!("{log}.{extension}"))
+        without_suffix(stem).map(move |log| format!("{log}.{extension}"))
     });
-    let at_end = without_stamp(name).chain(name.strip_suffix(".old")).chain(unpacked);
+    let at_end = without_suffix(name).chain(name.strip_suffix(".old")).chain(unpacked);
     at_end.map(str::to_owned).chain(before_extension)
 }
 
 /// Each way to take a rotation's number or time off the end of a name.
-fn without_stamp(name: &str) -> impl Iterator<Item = &str> {
+fn without_suffix(name: &str) -> impl Iterator<Item = &str> {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || ".-_:T".contains(c)).len();
     (stem.max(1)..name.len()).rev().filter_map(move |end| {
         let (log, suffix) = name.split_at_checked(end)?;
@@ -37,22 +37,22 @@ fn without_stamp(name: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A relative path with `/` between its parts on every system.
-pub(super) fn spelled(path: &Path) -> String {
+pub(super) fn with_slashes(path: &Path) -> String {
     let parts = path.components().filter(|part| matches!(part, Component::Normal(_)));
     parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
 /// Renames logs that would share a name by accident: `a/eve.json` and `b/eve.json`, or where
 /// folders do not tell them apart, `eve.json (2)`. A configured name always stays.
-pub(super) fn tell_apart(files: &mut [Found], is_configured: impl Fn(&Found) -> bool) {
+pub(super) fn disambiguate(files: &mut [FoundFile], is_configured: impl Fn(&FoundFile) -> bool) {
     let mut logs: BTreeMap<String, BTreeMap<&Path, &str>> = BTreeMap::new();
     let mut configured = BTreeSet::new();
     for file in &*files {
-        let name = fold(&file.place.name).into_owned();
+        let name = fold(&file.location.name).into_owned();
         if is_configured(file) {
             configured.insert(name);
         } else {
-            logs.entry(name).or_default().insert(&file.log, &file.place.name);
+            logs.entry(name).or_default().insert(&file.log, &file.location.name);
         }
     }
     let mut taken: BTreeSet<String> = logs.keys().chain(&configured).cloned().collect();
@@ -79,14 +79,14 @@ pub(super) fn tell_apart(files: &mut [Found], is_configured: impl Fn(&Found) -> 
     }
     for file in files.iter_mut().filter(|file| !is_configured(file)) {
         if let Some(name) = renamed.get(&file.log) {
-            file.place.name.clone_from(name);
+            file.location.name.clone_from(name);
         }
     }
 }
 
-/// The name with so many more of its folders before it, but never the whole path.
+/// The name with this many more of its folders before it, but never the whole path.
 fn with_folders(log: &Path, name: &str, folders: usize) -> Option<String> {
     let above = log.ancestors().nth(name.split('/').count() + folders)?;
     above.parent()?;
-    Some(spelled(log.strip_prefix(above).ok()?))
+    Some(with_slashes(log.strip_prefix(above).ok()?))
 }

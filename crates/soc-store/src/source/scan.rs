@@ -10,24 +10,24 @@ use serde::{Deserialize, Serialize};
 use soc_core::record::RecordKind;
 use walkdir::WalkDir;
 
-use super::names::{logs_of, spelled, tell_apart};
+use super::names::{disambiguate, logs_of, with_slashes};
 use super::{FileId, FileSource, Stamp, unreadable};
 
 /// Where a file stands among the sources. Its order is the order of a fresh read.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Place {
+pub(crate) struct Location {
     /// The name that its records carry.
     pub(crate) name: String,
     /// Its path in ASCII, as JSON cannot hold every path.
     pub(crate) path: String,
-    /// Its source's place in the configuration.
+    /// Its source's index in the configuration.
     pub(crate) source: usize,
     /// Whether it is read only because it is a rotation of a file that was asked for.
     pub(crate) sibling: bool,
 }
 
-impl Place {
-    /// An old copy of a feed or an inventory is no part of the present one.
+impl Location {
+    /// Whether its records of this kind are served. A rotated feed or inventory is out of date.
     pub(crate) fn takes(&self, kind: RecordKind) -> bool {
         !(self.sibling && matches!(kind, RecordKind::Intel | RecordKind::Assets))
     }
@@ -35,8 +35,8 @@ impl Place {
 
 /// A file, or something that was asked for and cannot be read.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Found {
-    pub(crate) place: Place,
+pub(crate) struct FoundFile {
+    pub(crate) location: Location,
     pub(crate) path: PathBuf,
     /// Its path below its source's folder.
     pub(crate) label: String,
@@ -46,8 +46,8 @@ pub(crate) struct Found {
     pub(crate) stamp: Result<Stamp, String>,
 }
 
-/// Every file once, in the order of their places. `own` are folders that are never data.
-pub(crate) fn scan(sources: &[FileSource], own: &[PathBuf]) -> Vec<Found> {
+/// Every file once, in the order of their locations. `own` are folders that are never data.
+pub(crate) fn scan(sources: &[FileSource], own: &[PathBuf]) -> Vec<FoundFile> {
     let id = |path: &PathBuf| Some(Stamp::of(path, &fs::metadata(path).ok()?).id);
     let own: Vec<FileId> = own.iter().filter_map(id).collect();
     let (mut named, mut walked) = (Vec::new(), Vec::new());
@@ -62,17 +62,17 @@ pub(crate) fn scan(sources: &[FileSource], own: &[PathBuf]) -> Vec<Found> {
         }
     }
     // A file that two sources cover belongs to the one that names it, else to the first.
-    named.sort_by_key(|file| file.place.sibling);
+    named.sort_by_key(|file| file.location.sibling);
     let mut files = named;
     files.extend(walked);
     let mut seen = HashSet::new();
     files.retain(|file| {
         seen.insert(file.stamp.as_ref().map(|it| it.id).map_err(|_| file.path.clone()))
     });
-    tell_apart(&mut files, |file| {
-        sources.get(file.place.source).is_some_and(|it| it.name.is_some())
+    disambiguate(&mut files, |file| {
+        sources.get(file.location.source).is_some_and(|it| it.name.is_some())
     });
-    files.sort_by(|a, b| a.place.cmp(&b.place));
+    files.sort_by(|a, b| a.location.cmp(&b.location));
     files
 }
 
@@ -83,7 +83,7 @@ fn split_glob(path: &Path) -> Option<(&Path, Glob)> {
         name.contains(['*', '?', '[']) && !path.exists()
     };
     let root = path.ancestors().filter(|path| is_wild(path)).last()?.parent()?;
-    let pattern = spelled(path.strip_prefix(root).ok()?);
+    let pattern = with_slashes(path.strip_prefix(root).ok()?);
     let parts = pattern.split('/').map(|part| Pattern::new(part).ok()).collect::<Option<_>>()?;
     Some((root, Glob { whole: Pattern::new(&pattern).ok()?, parts }))
 }
@@ -97,7 +97,7 @@ impl Glob {
     /// Whether it matches the file or a folder above it.
     fn covers(&self, path: &Path) -> bool {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        path.ancestors().any(|path| self.whole.matches_with(&spelled(path), options))
+        path.ancestors().any(|path| self.whole.matches_with(&with_slashes(path), options))
     }
 
     fn may_match_below(&self, folder: &Path) -> bool {
@@ -113,22 +113,34 @@ struct Scan<'s> {
 }
 
 impl Scan<'_> {
-    fn found(&self, root: &Path, path: &Path, log: &Path, stamp: Result<Stamp, String>) -> Found {
-        let below = |path: &Path| match spelled(path.strip_prefix(root).unwrap_or(path)) {
+    fn found(
+        &self,
+        root: &Path,
+        path: &Path,
+        log: &Path,
+        stamp: Result<Stamp, String>,
+    ) -> FoundFile {
+        let below = |path: &Path| match with_slashes(path.strip_prefix(root).unwrap_or(path)) {
             name if name.is_empty() => last_name(path),
             name => name,
         };
-        let place = Place {
+        let location = Location {
             name: self.source.name.clone().unwrap_or_else(|| below(log)),
             path: path.as_os_str().as_encoded_bytes().escape_ascii().to_string(),
             source: self.number,
             sibling: false,
         };
-        Found { place, path: path.to_owned(), label: below(path), log: log.to_owned(), stamp }
+        FoundFile {
+            location,
+            path: path.to_owned(),
+            label: below(path),
+            log: log.to_owned(),
+            stamp,
+        }
     }
 
     /// A named file and its rotated siblings.
-    fn file(&self, metadata: io::Result<Metadata>) -> Vec<Found> {
+    fn file(&self, metadata: io::Result<Metadata>) -> Vec<FoundFile> {
         let log = &self.source.path;
         let (root, name) = (log.parent().unwrap_or(log), last_name(log));
         let mut files = vec![self.found(root, log, log, stamp(log, metadata))];
@@ -136,7 +148,7 @@ impl Scan<'_> {
             if logs_of(&entry.file_name().to_string_lossy()).any(|log| log == name) {
                 let path = entry.path();
                 let mut file = self.found(root, &path, log, stamp(&path, fs::metadata(&path)));
-                file.place.sibling = true;
+                file.location.sibling = true;
                 files.push(file);
             }
         }
@@ -144,16 +156,16 @@ impl Scan<'_> {
         files
     }
 
-    fn folder(&self, root: &Path, glob: Option<&Glob>) -> Vec<Found> {
+    fn folder(&self, root: &Path, glob: Option<&Glob>) -> Vec<FoundFile> {
         let below = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
         let enters = |entry: &walkdir::DirEntry| {
             let is_own = |metadata| self.own.contains(&Stamp::of(entry.path(), &metadata).id);
             let is_folder = entry.file_type().is_dir();
             // guard: state_folder_is_not_data
             let is_state = is_folder && entry.metadata().is_ok_and(is_own);
-            let is_off =
+            let cannot_match =
                 is_folder && glob.is_some_and(|it| !it.may_match_below(&below(entry.path())));
-            entry.depth() == 0 || !(is_passed_over(entry.path(), is_folder) || is_state || is_off)
+            entry.depth() == 0 || !(is_skipped(entry.path(), is_folder) || is_state || cannot_match)
         };
         let mut listed = Vec::new();
         for entry in WalkDir::new(root)
@@ -172,7 +184,7 @@ impl Scan<'_> {
                 Err(error) if error.loop_ancestor().is_some() => {}
                 Err(error) => {
                     let path = error.path().unwrap_or(root).to_owned();
-                    if path == root || !is_passed_over(&path, false) {
+                    if path == root || !is_skipped(&path, false) {
                         listed.push((Err(unreadable(&error.into())), path));
                     }
                 }
@@ -188,7 +200,7 @@ impl Scan<'_> {
             let hides_files = stamp.is_err() && path.is_dir();
             if asked(path) || log.is_some() || hides_files {
                 let mut file = self.found(root, path, log.as_ref().unwrap_or(path), stamp.clone());
-                file.place.sibling = log.is_some() && !asked(path);
+                file.location.sibling = log.is_some() && !asked(path);
                 files.push(file);
             }
         }
@@ -205,7 +217,7 @@ impl Scan<'_> {
     }
 }
 
-fn is_passed_over(path: &Path, is_folder: bool) -> bool {
+fn is_skipped(path: &Path, is_folder: bool) -> bool {
     let name = last_name(path).to_ascii_lowercase();
     name.starts_with('.') || (!is_folder && (name.ends_with(".md") || name.ends_with(".markdown")))
 }

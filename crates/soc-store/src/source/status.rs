@@ -9,7 +9,7 @@ use soc_core::port::{Problem, SourceState, SourceStatus};
 use soc_core::record::{RecordKind, Time};
 use soc_formats::{MAX_PROBLEMS, Report};
 
-use super::{FileSource, Found, Place};
+use super::{FileSource, FoundFile, Location};
 
 /// What one file held, as `soc-mcp index --json` prints it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -37,7 +37,7 @@ fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<
 }
 
 impl FileReport {
-    pub(crate) fn new(found: &Found, report: Option<&Report>) -> Self {
+    pub(crate) fn new(found: &FoundFile, report: Option<&Report>) -> Self {
         let report = report.cloned().unwrap_or_default();
         let missed = found.stamp.as_ref().err().map(|problem| Problem::new(None, problem.as_str()));
         Self {
@@ -65,7 +65,7 @@ pub(crate) fn unreadable(error: &io::Error) -> String {
 
 /// What is known of one file.
 pub(crate) struct FileState<'f> {
-    pub(crate) place: &'f Place,
+    pub(crate) location: &'f Location,
     label: &'f str,
     modified: Option<Time>,
     report: Option<&'f Report>,
@@ -77,16 +77,16 @@ pub(crate) struct FileState<'f> {
 }
 
 impl<'f> FileState<'f> {
-    pub(crate) fn new(place: &'f Place, label: &'f str) -> Self {
+    pub(crate) fn new(location: &'f Location, label: &'f str) -> Self {
         let kinds = BTreeSet::new();
-        Self { place, label, modified: None, report: None, kinds, pending: false, problem: None }
+        Self { location, label, modified: None, report: None, kinds, pending: false, problem: None }
     }
 
-    pub(crate) fn of(found: &'f Found) -> Self {
+    pub(crate) fn of(found: &'f FoundFile) -> Self {
         Self {
             modified: found.stamp.as_ref().ok().map(|stamp| stamp.modified),
             problem: found.stamp.as_ref().err().map(String::as_str),
-            ..Self::new(&found.place, &found.label)
+            ..Self::new(&found.location, &found.label)
         }
     }
 
@@ -100,7 +100,7 @@ impl<'f> FileState<'f> {
         let own = self.problem.map(|problem| Problem::new(None, problem));
         let read = self.report.into_iter().flat_map(|report| report.problems.iter().cloned());
         own.into_iter().chain(read).map(|problem| {
-            if self.place.name.ends_with(self.label) {
+            if self.location.name.ends_with(self.label) {
                 return problem;
             }
             Problem::new(problem.line, format!("{}: {}", self.label, problem.message.raw()))
@@ -112,8 +112,8 @@ impl<'f> FileState<'f> {
 pub(crate) fn statuses(sources: &[FileSource], files: &[FileState<'_>]) -> Vec<SourceStatus> {
     let mut by_name: BTreeMap<&str, Vec<&FileState<'_>>> = BTreeMap::new();
     for file in files {
-        if file.kinds.is_empty() || file.kinds.iter().any(|kind| file.place.takes(*kind)) {
-            by_name.entry(&file.place.name).or_default().push(file);
+        if file.kinds.is_empty() || file.kinds.iter().any(|kind| file.location.takes(*kind)) {
+            by_name.entry(&file.location.name).or_default().push(file);
         }
     }
     let mut statuses = Vec::new();
@@ -127,7 +127,9 @@ pub(crate) fn statuses(sources: &[FileSource], files: &[FileState<'_>]) -> Vec<S
         }
         // A file that is still to be read may hold a kind that its namesakes do not.
         if unknown.is_none()
-            && files.iter().any(|file| file.pending && file.kinds.is_empty() && file.is_own_log())
+            && files
+                .iter()
+                .any(|file| file.pending && file.kinds.is_empty() && file.is_separate_log())
         {
             let mut status = SourceStatus::default();
             (status.name, status.state) = (name.into(), SourceState::Indexing);
@@ -139,8 +141,8 @@ pub(crate) fn statuses(sources: &[FileSource], files: &[FileState<'_>]) -> Vec<S
 
 impl FileState<'_> {
     /// Whether it shares its name only because its folder or glob was given one.
-    fn is_own_log(&self) -> bool {
-        !self.place.sibling && !self.label.starts_with(&self.place.name)
+    fn is_separate_log(&self) -> bool {
+        !self.location.sibling && !self.label.starts_with(&self.location.name)
     }
 }
 
@@ -152,10 +154,10 @@ fn status_of(
 ) -> SourceStatus {
     let mut status = SourceStatus::default();
     let (mut formats, mut pending, mut stuck) = (BTreeSet::new(), false, false);
-    let bears = |file: &&&FileState<'_>| {
+    let has_kind = |file: &&&FileState<'_>| {
         file.kinds.is_empty() || kind.is_some_and(|kind| file.kinds.contains(&kind))
     };
-    for file in files.iter().filter(bears) {
+    for file in files.iter().filter(has_kind) {
         if let Some(report) = file.report {
             formats.extend(report.formats.iter().map(String::as_str));
             if report.kind.is_none() || report.kind == kind {
@@ -170,7 +172,7 @@ fn status_of(
         pending |= file.pending;
         stuck |= file.pending && file.problem.is_some();
         status.modified = status.modified.max(file.modified);
-        let stale_after = sources.get(file.place.source).and_then(|source| source.stale_after);
+        let stale_after = sources.get(file.location.source).and_then(|source| source.stale_after);
         status.stale_after = status.stale_after.or(stale_after);
         status.problems.extend(file.problems().take(MAX_PROBLEMS - status.problems.len()));
     }

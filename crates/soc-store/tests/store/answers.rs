@@ -9,7 +9,7 @@ use soc_core::port::{AlertFilter, Store};
 use soc_core::record::Indicator;
 use soc_store::read_sources;
 
-use crate::desk::{Desk, alerts, ids_with, is_listed, lines, seeded, total};
+use crate::sandbox::{Sandbox, alerts, ids_with, is_listed, lines, seeded, total};
 use crate::suite::{Suite, cx, needle};
 
 /// Few enough letters that needles match, among them those whose case is odd.
@@ -79,20 +79,20 @@ proptest! {
         batches in vec((0..2usize, vec(alert(), 1..12), vec(intel(), 1..6)), 1..4),
         needles in vec(text(5), 20),
     ) {
-        let mut desk = Desk::new(&[]);
+        let mut sandbox = Sandbox::new(&[]);
         for file in 0..2 {
-            desk.add_source(json!({"path": format!("alerts{file}"), "kind": "alerts"}));
-            desk.add_source(json!({"path": format!("intel{file}"), "kind": "intel"}));
+            sandbox.add_source(json!({"path": format!("alerts{file}"), "kind": "alerts"}));
+            sandbox.add_source(json!({"path": format!("intel{file}"), "kind": "intel"}));
         }
-        let store = &desk.open();
+        let store = &sandbox.open();
         for (file, alerts, intel) in batches {
-            desk.append(&format!("alerts{file}"), lines(alerts));
-            desk.append(&format!("intel{file}"), lines(intel));
+            sandbox.append(&format!("alerts{file}"), lines(alerts));
+            sandbox.append(&format!("intel{file}"), lines(intel));
             store.wait_until_indexed(|_| {}).unwrap();
         }
-        desk.assert_fresh(store, INDICATORS);
+        sandbox.assert_fresh(store, INDICATORS);
         prop_assert!(total(store) > 0 && INDICATORS.iter().any(|it| is_listed(store, it)));
-        let suite = Suite { store, model: &read_sources(desk.sources.clone()), same_ids: true };
+        let suite = Suite { store, model: &read_sources(sandbox.sources.clone()), same_ids: true };
         suite.check_alerts(3);
         for pair in needles.chunks(2) {
             let mut either = needle(&pair[0]);
@@ -105,13 +105,13 @@ proptest! {
 
 #[test]
 fn a_needle_never_spans_two_values() {
-    let desk = Desk::new(&["a"]);
+    let sandbox = Sandbox::new(&["a"]);
     // Sorted, these two values lie side by side in the index.
-    desk.write(
+    sandbox.write(
         "a",
         lines([json!({"id": "A-1", "severity": "LOW", "title": "xxab", "host": "xxcd"})]),
     );
-    let store = desk.indexed();
+    let store = sandbox.indexed();
     assert_eq!(ids_with(&store, "ab"), ["A-1"]);
     for across in ["bx", "abx", "abxx", "xxabxxcd"] {
         assert_eq!(ids_with(&store, across), [""; 0], "{across}");
@@ -123,25 +123,25 @@ fn values_longer_than_a_term_are_told_apart_and_found() {
     let long = |end: &str| format!("{}{end}", "x".repeat(70_000));
     let url = |end: &str| format!("http://evil.example/{}", long(end));
     let alert = |id, end| json!({"id": id, "severity": "LOW", "title": long(end), "host": long(end), "ioc": url(end)});
-    let desk = Desk::new(&["a"]);
-    desk.write("a", lines([alert("A-1", "one"), alert("A-2", "two")]));
-    let store = &desk.indexed();
+    let sandbox = Sandbox::new(&["a"]);
+    sandbox.write("a", lines([alert("A-1", "one"), alert("A-2", "two")]));
+    let store = &sandbox.indexed();
     assert_eq!(ids_with(store, "xxone"), ["A-1"]);
     let asked = ["one", "two", "three"].map(|end| Indicator::parse(&url(end)));
     let counts: Vec<_> =
         store.sightings(&cx(), &asked).unwrap().iter().map(|it| it.count).collect();
     assert_eq!(counts, [1, 1, 0]);
-    desk.assert_fresh(store, &[]);
+    sandbox.assert_fresh(store, &[]);
 }
 
 #[test]
 fn needles_are_found_in_every_block_of_a_large_segment() {
-    let desk = Desk::new(&["a"]);
-    let process = |n: u64| format!("run {:x} --job {n}", n.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let sandbox = Sandbox::new(&["a"]);
+    let process = |n| format!("run {:x} --job {n}", fastrand::Rng::with_seed(n).u64(..));
     let alert =
         |n| json!({"id": format!("A-{n}"), "severity": "LOW", "title": "t", "process": process(n)});
-    desk.write("a", lines((1..3000).map(alert)));
-    let store = desk.indexed();
+    sandbox.write("a", lines((1..3000).map(alert)));
+    let store = sandbox.indexed();
     for n in (1..3000).step_by(7) {
         assert_eq!(ids_with(&store, &process(n)[6..]), [format!("A-{n}")]);
     }
@@ -150,19 +150,19 @@ fn needles_are_found_in_every_block_of_a_large_segment() {
 
 #[test]
 fn paging_neither_repeats_nor_drops_while_alerts_arrive_and_segments_merge() {
-    let desk = Desk::new(&["a"]);
-    desk.write("a", alerts((0..60).map(|n| n * 2)));
-    let store = desk.indexed();
+    let sandbox = Sandbox::new(&["a"]);
+    sandbox.write("a", alerts((0..60).map(|n| n * 2)));
+    let store = sandbox.indexed();
     let (mut seen, mut after) = (Vec::new(), None::<String>);
     for round in 0..20 {
         let page = store.search(&cx(), &AlertFilter::default(), after.as_deref(), 5).unwrap();
         after = page.alerts.last().map(|(_, position)| position.clone()).or(after);
         seen.extend(page.alerts.into_iter().map(|(alert, _)| alert.identity.id().raw().to_owned()));
-        desk.append("a", alerts([round * 6 + 1]));
+        sandbox.append("a", alerts([round * 6 + 1]));
         store.wait_until_indexed(|_| {}).unwrap();
     }
     seen.retain(|id| id.ends_with(['0', '2', '4', '6', '8']));
     assert_eq!(seen, Vec::from_iter((0..60).rev().map(|n| format!("A-{}", n * 2))));
-    desk.assert_fresh(&store, &[]);
-    assert!(desk.segments().len() < 12, "small segments are joined");
+    sandbox.assert_fresh(&store, &[]);
+    assert!(sandbox.segments().len() < 12, "small segments are joined");
 }

@@ -11,10 +11,13 @@ mod answers;
 mod cluster;
 mod cluster_settings;
 mod combined;
-mod desk;
 mod following;
+mod format;
 mod mock;
 mod recovery;
+mod sandbox;
 mod sources;
 #[path = "../suite/mod.rs"]
 mod suite;
+
+use self::sandbox as desk;

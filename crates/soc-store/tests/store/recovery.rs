@@ -9,19 +9,19 @@ use std::time::{Duration, SystemTime};
 use soc_core::port::{AlertFilter, Control, PortError, SourceState, Store};
 use soc_store::{EmbeddedStore, FileSource, IndexError};
 
-use crate::desk::{Desk, alerts, eventually, gzipped, statuses, total};
+use crate::sandbox::{Sandbox, alerts, eventually, gzipped, statuses, total};
 use crate::suite::cx;
 
 const SERVE: &str = "SOC_STORE_TEST_SERVES";
 
-/// This test binary again, holding a store of the desk's `log` until it is killed.
+/// This test binary again, holding a store of the sandbox's `log` until it is killed.
 struct Server(Child);
 
 impl Server {
     /// `test` is the calling test, which must begin with [`Server::is_this_process`].
-    fn start(test: &str, desk: &Desk) -> Self {
+    fn start(test: &str, sandbox: &Sandbox) -> Self {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args(["--exact", test]).env(SERVE, desk.root());
+        command.args(["--exact", test]).env(SERVE, sandbox.root());
         Self(command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap())
     }
 
@@ -42,13 +42,15 @@ impl Drop for Server {
     }
 }
 
-fn has_segments(desk: &Desk) -> bool {
-    desk.state().join("index").exists() && !desk.indexes().is_empty() && !desk.segments().is_empty()
+fn has_segments(sandbox: &Sandbox) -> bool {
+    sandbox.state().join("index").exists()
+        && !sandbox.indexes().is_empty()
+        && !sandbox.segments().is_empty()
 }
 
 /// Takes the writer's lock, like a writer that hangs.
-fn hold_writers_lock(desk: &Desk) -> File {
-    let lock = File::open(desk.indexes()[0].join("writer.lock")).unwrap();
+fn hold_writers_lock(sandbox: &Sandbox) -> File {
+    let lock = File::open(sandbox.indexes()[0].join("writer.lock")).unwrap();
     lock.lock().unwrap();
     lock
 }
@@ -58,19 +60,19 @@ fn a_reader_sees_what_another_process_writes_and_takes_over_when_it_is_killed() 
     if Server::is_this_process() {
         return;
     }
-    let desk = Desk::new(&["log"]);
-    desk.write("log", alerts(0..10));
+    let sandbox = Sandbox::new(&["log"]);
+    sandbox.write("log", alerts(0..10));
     let name =
         "recovery::a_reader_sees_what_another_process_writes_and_takes_over_when_it_is_killed";
-    let writer = Server::start(name, &desk);
-    eventually("the other process writes", || has_segments(&desk));
-    let store = desk.open();
-    desk.append("log", alerts(10..20));
-    desk.assert_fresh(&store, &[]);
-    assert_eq!((total(&store), desk.indexes().len()), (20, 1));
+    let writer = Server::start(name, &sandbox);
+    eventually("the other process writes", || has_segments(&sandbox));
+    let store = sandbox.open();
+    sandbox.append("log", alerts(10..20));
+    sandbox.assert_fresh(&store, &[]);
+    assert_eq!((total(&store), sandbox.indexes().len()), (20, 1));
     drop(writer);
-    desk.append("log", alerts(20..30));
-    desk.assert_fresh(&store, &[]);
+    sandbox.append("log", alerts(20..30));
+    sandbox.assert_fresh(&store, &[]);
     assert_eq!(total(&store), 30);
 }
 
@@ -79,30 +81,31 @@ fn a_kill_at_any_moment_costs_nothing_but_time() {
     if Server::is_this_process() {
         return;
     }
-    let desk = Desk::new(&["log"]);
-    desk.write("log", alerts(0..10));
+    let sandbox = Sandbox::new(&["log"]);
+    sandbox.write("log", alerts(0..10));
     for round in 0..16 {
-        let writer = Server::start("recovery::a_kill_at_any_moment_costs_nothing_but_time", &desk);
-        desk.append("log", alerts((0..60).map(|n| round * 40 + n)));
+        let writer =
+            Server::start("recovery::a_kill_at_any_moment_costs_nothing_but_time", &sandbox);
+        sandbox.append("log", alerts((0..60).map(|n| round * 40 + n)));
         if round % 5 == 4 {
-            desk.rename("log", &format!("log.{round}"));
-            desk.write("log", alerts([round]));
+            sandbox.rename("log", &format!("log.{round}"));
+            sandbox.write("log", alerts([round]));
         }
         std::thread::sleep(Duration::from_millis(u64::from(round) * 13));
         drop(writer);
     }
-    desk.assert_fresh(&desk.open(), &[]);
+    sandbox.assert_fresh(&sandbox.open(), &[]);
 }
 
 #[test]
 fn a_read_that_was_stopped_halfway_goes_on_without_doubling() {
-    let desk = Desk::new(&["log"]);
+    let sandbox = Sandbox::new(&["log"]);
     // gzip has no checkpoint, so the second read starts over and must pass over what is indexed.
     let content = gzipped(alerts((0..2000).map(|n| n % 1500)).as_bytes());
-    desk.write("log", content);
-    let mut counts = vec![total(&desk.indexed())];
+    sandbox.write("log", content);
+    let mut counts = vec![total(&sandbox.indexed())];
     // The state after a kill between the last segment's commit and the end of the read.
-    let path = desk.indexes()[0].join("manifest");
+    let path = sandbox.indexes()[0].join("manifest");
     let manifest = fs::read_to_string(&path).unwrap();
     let (header, json) = manifest.split_once('\n').unwrap();
     let begun = json.replace(r#""stage":"Done""#, r#""stage":"Begun""#);
@@ -110,28 +113,28 @@ fn a_read_that_was_stopped_halfway_goes_on_without_doubling() {
     let mut crc = flate2::Crc::new();
     crc.update(begun.as_bytes());
     fs::write(&path, format!("{} {:08x}\n{begun}", &header[..16], crc.sum())).unwrap();
-    let segments = desk.segments();
-    counts.push(total(&desk.indexed()));
-    assert_eq!((counts, desk.segments()), (vec![2000, 2000], segments));
+    let segments = sandbox.segments();
+    counts.push(total(&sandbox.indexed()));
+    assert_eq!((counts, sandbox.segments()), (vec![2000, 2000], segments));
 }
 
 #[test]
 fn while_the_writer_hangs_nobody_else_writes_and_the_source_is_not_ready() {
-    let desk = Desk::new(&["log"]);
-    desk.write("log", alerts(0..10));
-    drop(desk.indexed());
-    let lock = hold_writers_lock(&desk);
+    let sandbox = Sandbox::new(&["log"]);
+    sandbox.write("log", alerts(0..10));
+    drop(sandbox.indexed());
+    let lock = hold_writers_lock(&sandbox);
     // More than a call waits for.
-    desk.append("log", alerts([10]) + &format!("{}\n", " ".repeat(1000)).repeat(9000));
-    let store = desk.open();
-    let manifest = || fs::read(desk.indexes()[0].join("manifest")).unwrap();
+    sandbox.append("log", alerts([10]) + &format!("{}\n", " ".repeat(1000)).repeat(9000));
+    let store = sandbox.open();
+    let manifest = || fs::read(sandbox.indexes()[0].join("manifest")).unwrap();
     let before = manifest();
     std::thread::sleep(Duration::from_secs(2));
     let status = statuses(&store).remove(0);
     assert_eq!((status.state, status.records, total(&store)), (SourceState::Indexing, 10, 10));
     assert_eq!(manifest(), before);
     drop(lock);
-    desk.assert_fresh(&store, &[]);
+    sandbox.assert_fresh(&store, &[]);
 }
 
 fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
@@ -147,14 +150,14 @@ fn swap(bytes: &mut [u8], old: &str, new: &str) {
 
 /// After the damage, the very first answer of a new store is right.
 fn assert_rebuilt_after(damage: impl FnOnce(&Path, &Path)) {
-    let desk = Desk::new(&["log"]);
-    desk.write("log", alerts(0..100));
-    drop(desk.indexed());
-    let segment = desk.segments().remove(0);
-    damage(&desk.indexes()[0].join("manifest"), &segment);
-    let store = desk.open();
+    let sandbox = Sandbox::new(&["log"]);
+    sandbox.write("log", alerts(0..100));
+    drop(sandbox.indexed());
+    let segment = sandbox.segments().remove(0);
+    damage(&sandbox.indexes()[0].join("manifest"), &segment);
+    let store = sandbox.open();
     assert_eq!(statuses(&store)[0].records, 100);
-    desk.assert_fresh(&store, &[]);
+    sandbox.assert_fresh(&store, &[]);
     assert!(!segment.exists());
 }
 
@@ -182,13 +185,13 @@ fn missing_cut_and_outdated_files_are_rebuilt() {
 
 #[test]
 fn an_index_that_is_removed_while_in_use_comes_back() {
-    let desk = Desk::new(&["log"]);
-    desk.write("log", alerts(0..10));
-    let store = desk.indexed();
-    fs::rename(desk.state(), desk.root().join("removed")).unwrap();
-    desk.append("log", alerts(10..12));
-    desk.assert_fresh(&store, &[]);
-    assert!(has_segments(&desk));
+    let sandbox = Sandbox::new(&["log"]);
+    sandbox.write("log", alerts(0..10));
+    let store = sandbox.indexed();
+    fs::rename(sandbox.state(), sandbox.root().join("removed")).unwrap();
+    sandbox.append("log", alerts(10..12));
+    sandbox.assert_fresh(&store, &[]);
+    assert!(has_segments(&sandbox));
 }
 
 #[test]
@@ -202,13 +205,13 @@ fn a_call_whose_index_goes_under_it_is_refused_not_told_nothing() {
             Duration::from_hours(1)
         }
     }
-    let desk = Desk::new(&["log"]);
-    desk.write("log", alerts(0..10));
-    drop(desk.indexed());
-    let _lock = hold_writers_lock(&desk);
-    let (store, cx) = (desk.open(), cx().with_control(Long));
+    let sandbox = Sandbox::new(&["log"]);
+    sandbox.write("log", alerts(0..10));
+    drop(sandbox.indexed());
+    let _lock = hold_writers_lock(&sandbox);
+    let (store, cx) = (sandbox.open(), cx().with_control(Long));
     assert_eq!(store.sources(&cx).unwrap()[0].state, SourceState::Ready);
-    fs::remove_file(desk.indexes()[0].join("manifest")).unwrap();
+    fs::remove_file(sandbox.indexes()[0].join("manifest")).unwrap();
     let search = || store.search(&cx, &AlertFilter::default(), None, 1).map(|page| page.total);
     eventually("the loss is noticed", || search() != Ok(10));
     assert_eq!(search(), Err(PortError::Unavailable));
@@ -216,12 +219,12 @@ fn a_call_whose_index_goes_under_it_is_refused_not_told_nothing() {
 
 #[test]
 fn a_commit_that_cannot_be_written_is_reported_and_made_good_later() {
-    let desk = Desk::new(&["log"]);
-    desk.write("log", alerts(0..10));
-    let store = desk.indexed();
-    let obstacle = desk.indexes()[0].join("manifest.new");
+    let sandbox = Sandbox::new(&["log"]);
+    sandbox.write("log", alerts(0..10));
+    let store = sandbox.indexed();
+    let obstacle = sandbox.indexes()[0].join("manifest.new");
     fs::create_dir(&obstacle).unwrap();
-    desk.append("log", alerts(10..20));
+    sandbox.append("log", alerts(10..20));
     let outcome = store.wait_until_indexed(|_| {});
     assert!(matches!(outcome, Err(IndexError::Unwritable { .. })), "{outcome:?}");
     eventually("the cause is told", || !statuses(&store)[0].problems.is_empty());
@@ -230,33 +233,33 @@ fn a_commit_that_cannot_be_written_is_reported_and_made_good_later() {
     assert!(status.problems[0].message.raw().contains("state folder"));
     fs::remove_dir(obstacle).unwrap();
     eventually("it has caught up", || total(&store) == 20);
-    desk.assert_fresh(&store, &[]);
-    assert_eq!(desk.segments().len(), 2, "failed attempts leave nothing behind");
+    sandbox.assert_fresh(&store, &[]);
+    assert_eq!(sandbox.segments().len(), 2, "failed attempts leave nothing behind");
 }
 
 #[test]
 fn without_a_usable_state_folder_sources_are_down() {
-    let desk = Desk::new(&["log"]);
-    desk.write("log", alerts(0..10));
-    fs::write(desk.state(), "a file").unwrap();
-    let store = desk.open();
+    let sandbox = Sandbox::new(&["log"]);
+    sandbox.write("log", alerts(0..10));
+    fs::write(sandbox.state(), "a file").unwrap();
+    let store = sandbox.open();
     assert_eq!(statuses(&store)[0].state, SourceState::Down);
     assert!(store.wait_until_indexed(|_| {}).unwrap_err().to_string().contains("--state"));
 }
 
 #[test]
 fn sets_of_sources_share_a_state_folder_and_only_long_unused_indexes_go() {
-    let desk = Desk::new(&[]);
+    let sandbox = Sandbox::new(&[]);
     let open = |name: &str, count: u32| {
-        desk.write(name, alerts(0..count));
-        let store = EmbeddedStore::open([FileSource::new(desk.path(name))], &desk.state());
+        sandbox.write(name, alerts(0..count));
+        let store = EmbeddedStore::open([FileSource::new(sandbox.path(name))], &sandbox.state());
         store.wait_until_indexed(|_| {}).unwrap();
         store
     };
     let (kept_open, closed) = (open("a", 1), open("b", 2));
     assert_eq!((total(&kept_open), total(&closed)), (1, 2));
     drop(closed);
-    let old = desk.indexes();
+    let old = sandbox.indexes();
     for index in &old {
         let long_ago = SystemTime::now() - Duration::from_hours(31 * 24);
         File::open(index.join("users.lock")).unwrap().set_modified(long_ago).unwrap();
@@ -269,15 +272,15 @@ fn sets_of_sources_share_a_state_folder_and_only_long_unused_indexes_go() {
     });
     drop(open("d", 4));
     assert_eq!(old.iter().filter(|index| index.join("witness").exists()).count(), 1);
-    assert_eq!(desk.indexes().len(), 3);
+    assert_eq!(sandbox.indexes().len(), 3);
 }
 
 #[cfg(unix)]
 #[test]
 fn only_its_owner_can_read_the_index() {
     use std::os::unix::fs::PermissionsExt;
-    let desk = Desk::new(&["log"]);
-    desk.write("log", alerts([1]));
-    drop(desk.indexed());
-    assert_eq!(fs::metadata(&desk.indexes()[0]).unwrap().permissions().mode() & 0o777, 0o700);
+    let sandbox = Sandbox::new(&["log"]);
+    sandbox.write("log", alerts([1]));
+    drop(sandbox.indexed());
+    assert_eq!(fs::metadata(&sandbox.indexes()[0]).unwrap().permissions().mode() & 0o777, 0o700);
 }

@@ -5,16 +5,16 @@ use soc_core::port::{SourceState, Store};
 use soc_core::record::RecordKind;
 use soc_store::{EmbeddedStore, FileSource, read_named};
 
-use crate::desk::{Desk, alerts, is_listed, statuses, total};
+use crate::sandbox::{Sandbox, alerts, is_listed, statuses, total};
 
 fn records_by_name(store: &dyn Store) -> Vec<(String, u64)> {
     statuses(store).iter().map(|status| (status.name.raw().to_owned(), status.records)).collect()
 }
 
 #[track_caller]
-fn assert_serves(desk: &Desk, expected: &[(&str, u64)]) {
-    let store = desk.open();
-    desk.assert_fresh(&store, &[]);
+fn assert_serves(sandbox: &Sandbox, expected: &[(&str, u64)]) {
+    let store = sandbox.open();
+    sandbox.assert_fresh(&store, &[]);
     assert_eq!(
         records_by_name(&store),
         Vec::from_iter(expected.iter().map(|(a, b)| (a.to_string(), *b)))
@@ -22,8 +22,10 @@ fn assert_serves(desk: &Desk, expected: &[(&str, u64)]) {
 }
 
 /// One alert of its own in each file.
-fn fill(desk: &Desk, names: &[&str]) {
-    (0..).zip(names).for_each(|(number, name)| desk.write(name, alerts([number])));
+fn fill(sandbox: &Sandbox, names: &[&str]) {
+    for (number, name) in (0..).zip(names) {
+        sandbox.write(name, alerts([number]));
+    }
 }
 
 #[test]
@@ -44,17 +46,17 @@ fn a_bad_key_is_an_error_that_names_it() {
 
 #[test]
 fn a_named_log_includes_its_rotations_and_no_other_file() {
-    let mut desk = Desk::new(&[]);
-    desk.add_source(json!({"path": "eve.json", "stale_after": "90s"}));
+    let mut sandbox = Sandbox::new(&[]);
+    sandbox.add_source(json!({"path": "eve.json", "stale_after": "90s"}));
     fill(
-        &desk,
+        &sandbox,
         &["eve.json", "eve.json.1", "eve.json.2", "eve.json-20250301", "eve.json.2025-03-01_10"],
     );
     for (number, name) in (50..).zip(["eve.1.json", "eve.2025-03-01-10-00-00.json", "eve.json.old"])
     {
-        desk.write(name, alerts([number]));
+        sandbox.write(name, alerts([number]));
     }
-    desk.gzip("eve.json.2");
+    sandbox.gzip("eve.json.2");
     for other in [
         "eve-2.json",
         "eve.1.log",
@@ -64,20 +66,20 @@ fn a_named_log_includes_its_rotations_and_no_other_file() {
         "eve.jsonl",
         "old-eve.json.1",
     ] {
-        desk.write(other, alerts([99]));
+        sandbox.write(other, alerts([99]));
     }
-    assert_serves(&desk, &[("eve.json", 8)]);
-    assert_eq!(statuses(&desk.open())[0].stale_after.unwrap().as_secs(), 90);
+    assert_serves(&sandbox, &[("eve.json", 8)]);
+    assert_eq!(statuses(&sandbox.open())[0].stale_after.unwrap().as_secs(), 90);
 }
 
 #[test]
 fn an_old_copy_of_a_named_feed_is_no_part_of_it() {
-    let desk = Desk::new(&["feed.txt"]);
-    desk.write("feed.txt", "192.0.2.1\n");
-    let store = desk.indexed();
-    desk.rename("feed.txt", "feed.txt.1");
-    desk.write("feed.txt", "192.0.2.2\n");
-    desk.assert_fresh(&store, &["192.0.2.1"]);
+    let sandbox = Sandbox::new(&["feed.txt"]);
+    sandbox.write("feed.txt", "192.0.2.1\n");
+    let store = sandbox.indexed();
+    sandbox.rename("feed.txt", "feed.txt.1");
+    sandbox.write("feed.txt", "192.0.2.2\n");
+    sandbox.assert_fresh(&store, &["192.0.2.1"]);
     assert!(!is_listed(&store, "192.0.2.1") && is_listed(&store, "192.0.2.2"));
 }
 
@@ -99,38 +101,38 @@ fn files_in_a_folder_or_glob_are_named_by_their_path_below_it() {
         ("*/*.json", &[("ids/b.json", 1)]),
         ("ids/**/*.json", &[("b.json", 1), ("deep/d.json", 1)]),
     ] {
-        let desk = Desk::new(&[path]);
-        fill(&desk, &files);
-        assert_serves(&desk, expected);
+        let sandbox = Sandbox::new(&[path]);
+        fill(&sandbox, &files);
+        assert_serves(&sandbox, expected);
     }
 }
 
 #[test]
 fn two_sources_share_a_name_only_on_purpose() {
-    let mut desk = Desk::new(&["east/eve.json", "west/eve.json", "north"]);
-    desk.add_source(json!({"path": "x", "name": "edr"}));
-    desk.add_source(json!({"path": "y", "name": "edr"}));
-    fill(&desk, &["east/eve.json", "west/eve.json", "west/eve.json.1", "north/EDR", "x", "y"]);
+    let mut sandbox = Sandbox::new(&["east/eve.json", "west/eve.json", "north"]);
+    sandbox.add_source(json!({"path": "x", "name": "edr"}));
+    sandbox.add_source(json!({"path": "y", "name": "edr"}));
+    fill(&sandbox, &["east/eve.json", "west/eve.json", "west/eve.json.1", "north/EDR", "x", "y"]);
     assert_serves(
-        &desk,
+        &sandbox,
         &[("east/eve.json", 1), ("edr", 2), ("north/EDR", 1), ("west/eve.json", 2)],
     );
 }
 
 #[test]
 fn a_file_that_two_sources_cover_is_read_once_as_the_one_that_names_it() {
-    let mut desk = Desk::new(&["."]);
-    desk.add_source(json!({"path": "list", "name": "blocked"}));
-    desk.write("list", "192.0.2.1\n");
-    assert_serves(&desk, &[("blocked", 1)]);
+    let mut sandbox = Sandbox::new(&["."]);
+    sandbox.add_source(json!({"path": "list", "name": "blocked"}));
+    sandbox.write("list", "192.0.2.1\n");
+    assert_serves(&sandbox, &[("blocked", 1)]);
 }
 
 #[test]
 fn what_cannot_be_read_is_down_and_says_why_without_a_path() {
-    let desk = Desk::new(&["missing.json", "empty", "*.csv", "photo"]);
-    desk.write("empty/README.md", "Put exports here.");
-    desk.write("photo", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01");
-    let store = desk.open();
+    let sandbox = Sandbox::new(&["missing.json", "empty", "*.csv", "photo"]);
+    sandbox.write("empty/README.md", "Put exports here.");
+    sandbox.write("photo", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01");
+    let store = sandbox.open();
     let statuses = statuses(&store);
     let causes = [
         ("*.csv", "no file matches"),
@@ -143,52 +145,52 @@ fn what_cannot_be_read_is_down_and_says_why_without_a_path() {
         assert_eq!((status.name.raw(), status.state), (name, SourceState::Down));
         let message = status.problems[0].message.raw();
         assert!(
-            message.contains(cause) && !message.contains(desk.root().to_str().unwrap()),
+            message.contains(cause) && !message.contains(sandbox.root().to_str().unwrap()),
             "{message}"
         );
     }
-    desk.write("missing.json", alerts(0..2));
-    desk.assert_fresh(&store, &[]);
+    sandbox.write("missing.json", alerts(0..2));
+    sandbox.assert_fresh(&store, &[]);
     assert_eq!(total(&store), 2);
 }
 
 #[cfg(unix)]
 #[test]
 fn link_loops_are_passed_over_and_pipes_and_dead_links_are_reported() {
-    let desk = Desk::new(&["."]);
-    desk.write("sub/a", alerts([1]));
-    std::os::unix::fs::symlink(desk.path(""), desk.path("sub/up")).unwrap();
-    std::os::unix::fs::symlink(desk.path("gone"), desk.path("dead")).unwrap();
+    let sandbox = Sandbox::new(&["."]);
+    sandbox.write("sub/a", alerts([1]));
+    std::os::unix::fs::symlink(sandbox.path(""), sandbox.path("sub/up")).unwrap();
+    std::os::unix::fs::symlink(sandbox.path("gone"), sandbox.path("dead")).unwrap();
     // Like a pipe it is no regular file, and opening it fails where a pipe's would hang.
-    let _socket = std::os::unix::net::UnixListener::bind(desk.path("pipe")).unwrap();
-    assert_serves(&desk, &[("dead", 0), ("pipe", 0), ("sub/a", 1)]);
-    let problem = statuses(&desk.open())[1].problems[0].clone();
+    let _socket = std::os::unix::net::UnixListener::bind(sandbox.path("pipe")).unwrap();
+    assert_serves(&sandbox, &[("dead", 0), ("pipe", 0), ("sub/a", 1)]);
+    let problem = statuses(&sandbox.open())[1].problems[0].clone();
     assert!(problem.message.raw().contains("not a regular file"), "{problem:?}");
 }
 
 #[test]
 fn a_state_folder_inside_the_data_folder_is_not_data() {
-    let desk = Desk::new(&["."]);
-    desk.write("a", alerts([1]));
-    desk.write("state/audit/1.jsonl", alerts([2]));
-    let store = EmbeddedStore::open(desk.sources.clone(), &desk.path("state"));
+    let sandbox = Sandbox::new(&["."]);
+    sandbox.write("a", alerts([1]));
+    sandbox.write("state/audit/1.jsonl", alerts([2]));
+    let store = EmbeddedStore::open(sandbox.sources.clone(), &sandbox.path("state"));
     assert_eq!(records_by_name(&store), [("a".to_owned(), 1)]);
 }
 
 #[test]
 fn each_file_is_reported_and_progress_reaches_the_total() {
-    let desk = Desk::new(&["log"]);
+    let sandbox = Sandbox::new(&["log"]);
     let content = alerts(0..2) + "{\"id\": oops}\n" + &alerts([2]);
-    desk.write("log", &content);
+    sandbox.write("log", &content);
     let mut last = None;
-    let files = desk.open().wait_until_indexed(|progress| last = Some(progress)).unwrap();
+    let files = sandbox.open().wait_until_indexed(|progress| last = Some(progress)).unwrap();
     assert_eq!(
         last.map(|it| (it.done, it.total)),
         Some((content.len() as u64, content.len() as u64))
     );
     let problems = json!([{"line": 3, "message": files[0].problems[0].message}]);
     let expected = json!([{
-        "path": desk.path("log"), "format": "native", "kind": "alerts",
+        "path": sandbox.path("log"), "format": "native", "kind": "alerts",
         "records": 3, "ignored": 0, "skipped": 1, "problems": problems,
     }]);
     assert_eq!(json!(files), expected);

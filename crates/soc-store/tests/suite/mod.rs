@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use soc_core::MemoryStore;
 use soc_core::port::{
-    AlertFilter, Caller, Context, Control, Dimension, IntelHits, PortError, Position, Store,
+    AlertFilter, Caller, Context, Control, Dimension, PortError, Position, Store,
 };
 use soc_core::record::{Alert, Indicator, Key, Severity, Status, Technique};
 use soc_core::text::{Untrusted, fold};
@@ -74,7 +74,9 @@ impl Suite<'_> {
         self.check_filter(&needle("in no alert at all"));
         let alerts = paged(self.model, &AlertFilter::default(), 1 << 20);
         for alert in alerts.iter().step_by(alerts.len().div_ceil(samples).max(1)) {
-            self.filters_around(alert).iter().for_each(|filter| self.check_filter(filter));
+            for filter in &self.filters_around(alert) {
+                self.check_filter(filter);
+            }
             let mentions = alert.mentions().into_iter().map(|key| Indicator::parse(&key));
             let asked: Vec<_> = mentions.chain(alert.indicators()).collect();
             let sightings = |store: &dyn Store| store.sightings(&cx(), &asked);
@@ -112,7 +114,9 @@ impl Suite<'_> {
     fn comparable(&self, mut alerts: Vec<Alert>) -> Vec<Alert> {
         assert!(alerts.is_sorted_by(|a, b| a.timestamp >= b.timestamp), "not newest first");
         if !self.same_ids {
-            alerts.iter_mut().for_each(|alert| alert.identity = Alert::new("any").identity);
+            for alert in &mut alerts {
+                alert.identity = Alert::new("any").identity;
+            }
             alerts.sort_by_cached_key(|alert| format!("{alert:?}"));
         }
         alerts
@@ -224,7 +228,9 @@ impl Suite<'_> {
         for urls in [0, 2] {
             let intel = |store: &dyn Store| {
                 let mut hits = store.intel(&cx(), &asked, urls).unwrap();
-                hits.iter_mut().for_each(|hits: &mut IntelHits| hits.covering.sort());
+                for hit in &mut hits {
+                    hit.covering.sort();
+                }
                 hits
             };
             assert_eq!(intel(self.store), intel(self.model), "intel on {indicators:?}");

@@ -7,11 +7,11 @@ use soc_core::record::{Severity, Status, Technique};
 
 use super::{Answer, Times, text};
 use crate::embedded::FastMap;
-use crate::embedded::bits::Bits;
+use crate::embedded::bitset::BitSet;
 use crate::embedded::segment::{Label, Number, Segment, bytes_address, number_time, time_number};
 use crate::embedded::snapshot::Snapshot;
 
-type Selected<'s> = [(&'s Segment, Bits)];
+type Selected<'s> = [(&'s Segment, BitSet)];
 
 impl Snapshot {
     pub(in crate::embedded) fn aggregate(
@@ -108,7 +108,7 @@ impl Count<'_> {
     }
 
     fn by_label(&self, label: Label, key: impl Fn(&[u8]) -> Option<GroupKey>) -> Answer<Groups> {
-        // By what the strings are compared by: the spelling that sorts first, and the count.
+        // For each key that strings are compared by: the spelling that sorts first, and the count.
         let mut counts: FastMap<&[u8], (&[u8], u64)> = FastMap::default();
         let mut missing = 0;
         for (segment, docs) in self.selected {
@@ -139,11 +139,11 @@ impl Count<'_> {
 }
 
 /// How many of the documents have each string of a column, and how many have none.
-fn count_in(segment: &Segment, label: Label, docs: &Bits) -> (Vec<u32>, u32) {
+fn count_in(segment: &Segment, label: Label, docs: &BitSet) -> (Vec<u32>, u32) {
     let labels = segment.labels(label);
     let strings = labels.strings.len();
     if docs.count() == segment.file.docs && !label.is_list() {
-        let holding = |numbers| labels.holders.of(numbers).len() as u32;
+        let holding = |numbers| labels.postings.of(numbers).len() as u32;
         let by_number = (0..strings).map(|number| holding(number..number + 1)).collect();
         return (by_number, segment.file.docs.saturating_sub(holding(0..strings)));
     }
@@ -152,7 +152,9 @@ fn count_in(segment: &Segment, label: Label, docs: &Bits) -> (Vec<u32>, u32) {
         let mut has_none = true;
         for number in labels.all_of(doc) {
             has_none = false;
-            by_number.get_mut(number).into_iter().for_each(|count| *count += 1);
+            if let Some(count) = by_number.get_mut(number) {
+                *count += 1;
+            }
         }
         without += u32::from(has_none);
     });

@@ -30,8 +30,8 @@ impl Snapshot {
             let mut hits = IntelHits::default();
             let keys = indicator.covering_keys(&self.prefix_lengths);
             let mut terms: Vec<_> = keys.iter().map(term).collect();
-            // In a pass of its own, the filters' cache misses overlap.
-            terms.retain(|term| listings.iter().any(|served| served.segment.may_hold(*term)));
+            // Asking all the filters first lets the processor overlap their cache misses.
+            terms.retain(|term| listings.iter().any(|served| served.segment.may_contain(*term)));
             for term in terms {
                 hits.covering.extend(fetch(under(term), usize::MAX)?);
             }

@@ -11,7 +11,7 @@ use std::io;
 
 use soc_core::port::{PortError, Span};
 
-use super::bits::Bits;
+use super::bitset::BitSet;
 use super::segment::{Number, Segment, number_time};
 
 /// Why a snapshot has no answer.
@@ -35,7 +35,7 @@ impl From<io::Error> for Failure {
 
 pub(super) type Answer<T> = Result<T, Failure>;
 
-/// A [`Span`] in the making, over times as the index spells them.
+/// Builds a [`Span`] from times as the index stores them.
 #[derive(Clone, Copy)]
 pub(super) struct Times {
     count: u64,
@@ -58,7 +58,7 @@ impl Times {
     }
 
     /// Adds the times of a segment's documents.
-    fn add_all(&mut self, segment: &Segment, docs: &Bits) {
+    fn add_all(&mut self, segment: &Segment, docs: &BitSet) {
         let (column, count) = (segment.column(Number::Time), docs.count());
         if count == segment.file.docs && column.least != 0 {
             let total = self.count + u64::from(count);

@@ -12,13 +12,13 @@ use crate::embedded::segment::{Lookup, Number, Segment, time_number};
 use crate::embedded::snapshot::Snapshot;
 
 /// A [`Position`] as the columns spell it: time and key. The greater comes first.
-pub(super) type Place = (u64, u64);
+pub(super) type SortKey = (u64, u64);
 
 /// The first few alerts of those that are offered.
 struct Newest<'s> {
     limit: usize,
-    after: Option<Place>,
-    kept: BTreeMap<Place, (&'s Segment, u32)>,
+    after: Option<SortKey>,
+    kept: BTreeMap<SortKey, (&'s Segment, u32)>,
 }
 
 impl<'s> Newest<'s> {
@@ -37,9 +37,9 @@ impl<'s> Newest<'s> {
         if self.is_too_old(time) {
             return;
         }
-        let place = (time, segment.number(Number::Key, doc));
-        if self.after.is_none_or(|after| place < after) {
-            self.kept.insert(place, (segment, doc));
+        let sort_key = (time, segment.number(Number::Key, doc));
+        if self.after.is_none_or(|after| sort_key < after) {
+            self.kept.insert(sort_key, (segment, doc));
             if self.kept.len() > self.limit {
                 self.kept.pop_first();
             }
@@ -75,13 +75,13 @@ impl Snapshot {
                 docs.iter_back().for_each(|doc| newest.offer(segment, doc));
             }
         }
-        let placed = |alert| {
+        let with_position = |alert| {
             let position = Position::of(&alert).to_string();
             (alert, position)
         };
         Ok(AlertPage::new(
             selected.iter().map(|(_, docs)| u64::from(docs.count())).sum(),
-            newest.alerts(self)?.into_iter().map(placed).collect(),
+            newest.alerts(self)?.into_iter().map(with_position).collect(),
         ))
     }
 
@@ -96,7 +96,9 @@ impl Snapshot {
             let mut newest = Newest::new(limit, None);
             for lookup in Lookup::answering_to(id.raw()) {
                 let found = self.find(RecordKind::Alerts, lookup.term());
-                found.for_each(|(segment, doc)| newest.offer(segment, doc));
+                for (segment, doc) in found {
+                    newest.offer(segment, doc);
+                }
             }
             newest.alerts(self)
         };

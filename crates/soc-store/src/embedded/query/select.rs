@@ -10,7 +10,7 @@ use soc_core::record::{RecordKind, Technique};
 use soc_core::text::Untrusted;
 
 use super::{Answer, text};
-use crate::embedded::bits::Bits;
+use crate::embedded::bitset::BitSet;
 use crate::embedded::segment::{Label, Lookup, Number, Segment, Term, address_bytes, time_number};
 use crate::embedded::snapshot::{Served, Snapshot};
 
@@ -35,7 +35,7 @@ impl Snapshot {
         &self,
         cx: &Context,
         filter: &AlertFilter,
-    ) -> Answer<Vec<(&Segment, Bits)>> {
+    ) -> Answer<Vec<(&Segment, BitSet)>> {
         let parts = filter.source.as_ref().map(|name| self.parts_named(name));
         let plan = Plan { parts, ..Plan::of(filter) };
         let mut selected = Vec::new();
@@ -84,7 +84,7 @@ impl<'f> Plan<'f> {
     }
 
     /// The cheapest tests come first, and the first that leaves nothing ends it.
-    fn passing(&self, segment: &Segment, served: &Bits) -> Option<Bits> {
+    fn passing(&self, segment: &Segment, served: &BitSet) -> Option<BitSet> {
         let overlaps = |(number, bounds): &(Number, RangeInclusive<u64>)| {
             let column = segment.column(*number);
             column.most >= *bounds.start() && column.least <= *bounds.end()
@@ -92,19 +92,23 @@ impl<'f> Plan<'f> {
         self.numbers.iter().all(overlaps).then_some(())?;
 
         let mut docs = served.clone();
-        let mut keep = |find: &dyn Fn(&mut Bits)| {
-            let mut found = Bits::none(segment.file.docs);
+        let mut keep = |find: &dyn Fn(&mut BitSet)| {
+            let mut found = BitSet::none(segment.file.docs);
             find(&mut found);
             docs.intersect(&found);
             (!docs.is_empty()).then_some(())
         };
         for terms in &self.terms {
-            keep(&|found| terms.iter().for_each(|term| found.extend(segment.holders(*term))))?;
+            keep(&|found| {
+                for term in terms {
+                    found.extend(segment.postings(*term));
+                }
+            })?;
         }
         for (any, bounds) in &self.keys {
             keep(&|found| {
                 for labels in any.iter().map(|label| segment.labels(*label)) {
-                    found.extend(labels.holders.of(labels.between(bounds.start(), bounds.end())));
+                    found.extend(labels.postings.of(labels.between(bounds.start(), bounds.end())));
                 }
             })?;
         }
@@ -112,7 +116,11 @@ impl<'f> Plan<'f> {
             keep(&|found| find_technique(segment, technique, found))?;
         }
         if !self.needles.is_empty() {
-            keep(&|found| self.needles.iter().for_each(|one| segment.text.find(one, found)))?;
+            keep(&|found| {
+                for needle in &self.needles {
+                    segment.text.find(needle, found);
+                }
+            })?;
         }
 
         for (number, bounds) in &self.numbers {
@@ -133,12 +141,12 @@ impl<'f> Plan<'f> {
     }
 }
 
-fn find_technique(segment: &Segment, technique: &Technique, found: &mut Bits) {
+fn find_technique(segment: &Segment, technique: &Technique, found: &mut BitSet) {
     let labels = segment.labels(Label::Technique);
     for number in 0..labels.strings.len() {
         let own = Technique::parse(&text(labels.strings.get(number)));
         if own.is_some_and(|own| technique.covers(&own)) {
-            found.extend(labels.holders.of(number..number + 1));
+            found.extend(labels.postings.of(number..number + 1));
         }
     }
 }

@@ -6,10 +6,10 @@ use std::cmp::Reverse;
 use soc_core::port::{AlertFilter, AlertGroup, Context, Position, Subject, TriageSet};
 use soc_core::record::{Indicator, Key, Severity};
 
-use super::search::Place;
+use super::search::SortKey;
 use super::{Answer, Times, text};
 use crate::embedded::FastMap;
-use crate::embedded::bits::Bits;
+use crate::embedded::bitset::BitSet;
 use crate::embedded::segment::{Label, Labels, Number, Segment, bytes_address, number_time};
 use crate::embedded::snapshot::Snapshot;
 
@@ -48,12 +48,12 @@ struct Grouping {
 }
 
 impl Grouping {
-    fn of(cx: &Context, selected: &[(&Segment, Bits)]) -> Answer<Self> {
+    fn of(cx: &Context, selected: &[(&Segment, BitSet)]) -> Answer<Self> {
         let (mut titles, mut hosts, mut addresses) = <(Numbering, Numbering, Numbering)>::default();
         let total = selected.iter().map(|(_, docs)| docs.count() as usize).sum();
-        // For each title: its alerts' places, subjects and severities.
+        // For each title: its alerts' indexes, subjects and severities.
         let mut by_title: Vec<Vec<(u32, u32, u8)>> = Vec::new();
-        let mut place = 0;
+        let mut index = 0;
         for (segment, docs) in selected {
             cx.go_on()?;
             titles.enter(segment.labels(Label::Title));
@@ -67,9 +67,11 @@ impl Grouping {
                     None => addresses.of(doc).unwrap_or(0) * 2,
                 };
                 by_title.resize_with(by_title.len().max(title + 1), Vec::new);
-                let alert = (place, subject, severities.get(doc) as u8);
-                by_title.get_mut(title).into_iter().for_each(|alerts| alerts.push(alert));
-                place += 1;
+                let alert = (index, subject, severities.get(doc) as u8);
+                if let Some(alerts) = by_title.get_mut(title) {
+                    alerts.push(alert);
+                }
+                index += 1;
             });
         }
         let subjects = hosts.all.len().max(addresses.all.len()) * 2 + 2;
@@ -77,7 +79,8 @@ impl Grouping {
         Ok(Self::by_subject(by_title, subjects, total))
     }
 
-    /// Taking one title at a time spares a hash table of all the groups, which no cache holds.
+    /// Taking one title at a time spares a hash table of all the groups, which would not fit the
+    /// processor's cache.
     #[expect(clippy::indexing_slicing, reason = "the lists are sized for every subject and alert")]
     fn by_subject(by_title: Vec<Vec<(u32, u32, u8)>>, subjects: usize, total: usize) -> Self {
         let (mut group_of_alert, mut severities) = (vec![0; total], Vec::new());
@@ -85,7 +88,7 @@ impl Grouping {
         let mut latest = vec![0; subjects];
         for alerts in by_title {
             let of_earlier_titles = severities.len() as u32;
-            for (place, subject, severity) in alerts {
+            for (index, subject, severity) in alerts {
                 let latest = &mut latest[subject as usize];
                 if *latest <= of_earlier_titles {
                     severities.push(severity);
@@ -93,7 +96,7 @@ impl Grouping {
                 }
                 let worst = &mut severities[*latest as usize - 1];
                 *worst = severity.max(*worst);
-                group_of_alert[place as usize] = *latest - 1;
+                group_of_alert[index as usize] = *latest - 1;
             }
         }
         Self { group_of_alert, severities }
@@ -102,17 +105,17 @@ impl Grouping {
 
 /// A group that is kept, while its alerts are gathered.
 #[derive(Default)]
-struct Gathered<'s> {
+struct GroupBuilder<'s> {
     title: Option<&'s [u8]>,
     host: Option<&'s [u8]>,
     address: Option<&'s [u8]>,
     times: Times,
-    /// The severity and place of its example.
-    example: (u64, Place),
+    /// The severity and sort key of its example.
+    example: (u64, SortKey),
     indicators: Vec<&'s [u8]>,
 }
 
-impl<'s> Gathered<'s> {
+impl<'s> GroupBuilder<'s> {
     fn add(&mut self, segment: &'s Segment, doc: u32, severity: u8) {
         let string = |label| {
             let labels = segment.labels(label);
@@ -125,8 +128,8 @@ impl<'s> Gathered<'s> {
         let time = segment.number(Number::Time, doc);
         self.times.add(time);
         if segment.number(Number::Severity, doc) == u64::from(severity) {
-            let place = (time, segment.number(Number::Key, doc));
-            self.example = self.example.max((severity.into(), place));
+            let sort_key = (time, segment.number(Number::Key, doc));
+            self.example = self.example.max((severity.into(), sort_key));
         }
         let indicators = segment.labels(Label::Indicator);
         for number in indicators.all_of(doc) {
@@ -175,7 +178,7 @@ impl Snapshot {
             severities.iter().filter(|severity| *severity >= least).count() >= at_least.max(1)
         };
         let least = (0..Severity::ALL.len() as u8).rev().find(enough).unwrap_or(0);
-        let mut kept: FastMap<u32, Gathered<'_>> = FastMap::default();
+        let mut kept: FastMap<u32, GroupBuilder<'_>> = FastMap::default();
         let mut groups = group_of_alert.iter();
         for (segment, docs) in &selected {
             cx.go_on()?;
@@ -188,7 +191,7 @@ impl Snapshot {
         }
         let mut kept: Vec<_> = kept.into_values().collect();
         kept.sort_unstable_by_key(|group| Reverse(group.example));
-        let finish = |group: Gathered<'_>| Ok(cx.go_on().map(|()| group.finish())?);
+        let finish = |group: GroupBuilder<'_>| Ok(cx.go_on().map(|()| group.finish())?);
         let groups = kept.into_iter().map(finish).collect::<Answer<_>>()?;
         Ok(TriageSet::new(group_of_alert.len() as u64, severities.len() as u64, groups))
     }

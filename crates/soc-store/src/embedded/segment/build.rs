@@ -5,25 +5,21 @@ use std::path::Path;
 
 use soc_core::record::{Alert, Key, Record, RecordKind, Time};
 use soc_core::text::fold;
-use tantivy::Directory;
-use tantivy::directory::RamDirectory;
-use tantivy::index::SegmentId;
-use tantivy::store::{Compressor, StoreWriter};
 
 use super::labels::LabelsBuilder;
 use super::pack::PackWriter;
+use super::records::RecordsBuilder;
 use super::schema::{Label, Lookup, Number, address_bytes, time_number};
 use super::terms::{self, Term};
 use super::text::TextBuilder;
-use super::{Origin, RECORDS, SegmentFile, column};
+use super::{Origin, SegmentFile, column};
 
 /// A builder is full at about this much memory, which bounds what indexing takes.
 const MEMORY: usize = 96 << 20;
 
 pub(in crate::embedded) struct Builder {
     kind: RecordKind,
-    directory: RamDirectory,
-    records: StoreWriter,
+    records: RecordsBuilder,
     docs: u32,
     numbers: [Vec<u64>; Number::NAMES.len()],
     labels: [LabelsBuilder; Label::ALL.len()],
@@ -38,22 +34,19 @@ impl Builder {
         if kind == RecordKind::Alerts { 1 << 16 } else { 1 << 18 }
     }
 
-    pub(in crate::embedded) fn new(kind: RecordKind) -> io::Result<Self> {
-        let directory = RamDirectory::create();
-        let file = directory.open_write(RECORDS.as_ref()).map_err(io::Error::other)?;
+    pub(in crate::embedded) fn new(kind: RecordKind) -> Self {
         // Each fetch unpacks a block, and intel is fetched by the thousand.
         let block_bytes = if kind == RecordKind::Intel { 2 << 10 } else { 8 << 10 };
-        Ok(Self {
+        Self {
             kind,
-            directory,
-            records: StoreWriter::new(file, Compressor::Lz4, block_bytes, false)?,
+            records: RecordsBuilder::new(block_bytes),
             docs: 0,
             numbers: Default::default(),
             labels: Default::default(),
             terms: Vec::new(),
             text: TextBuilder::default(),
             stored_bytes: 0,
-        })
+        }
     }
 
     pub(in crate::embedded) fn is_full(&self) -> bool {
@@ -64,7 +57,9 @@ impl Builder {
     }
 
     pub(in crate::embedded) fn add(&mut self, record: &Record, origin: Origin) -> io::Result<()> {
-        self.numbers.iter_mut().for_each(|column| column.push(0));
+        for column in &mut self.numbers {
+            column.push(0);
+        }
         self.set(Number::Part, origin.part);
         self.set(Number::Position, origin.position);
         self.set(Number::Time, time_number(record.time()));
@@ -72,30 +67,28 @@ impl Builder {
             self.set(Number::RepeatOf, key.0);
             self.add_term(Lookup::RepeatOf(key));
         }
-        let buffer = Vec::with_capacity(2 << 10);
-        let bytes = match record {
+        let stored = match record {
             Record::Alert(alert) => {
                 self.add_version(alert.identity.key(), alert.updated);
                 self.add_alert(alert);
-                postcard::to_extend(alert, buffer)
+                self.records.add(alert)
             }
             Record::Incident(incident) => {
                 self.add_version(incident.identity.key(), incident.updated);
-                postcard::to_extend(incident, buffer)
+                self.records.add(incident)
             }
             Record::Intel(intel) => {
                 for key in intel.indicator.listing_keys() {
                     self.add_term(Lookup::Listing(&key));
                 }
-                postcard::to_extend(intel, buffer)
+                self.records.add(intel)
             }
-            Record::Asset(asset) => postcard::to_extend(asset, buffer),
+            Record::Asset(asset) => self.records.add(asset),
             _ => return Err(io::Error::other("the index cannot hold this kind of record")),
         };
-        let bytes = bytes.map_err(io::Error::other)?;
-        self.stored_bytes += bytes.len();
+        self.stored_bytes += stored?;
         self.docs += 1;
-        self.records.store_bytes(&bytes)
+        Ok(())
     }
 
     /// Sets a number of the document that is being added.
@@ -130,15 +123,27 @@ impl Builder {
             (Label::Incident, &alert.incident),
         ];
         for (name, text) in texts {
-            text.iter().for_each(|text| label(name, text.raw().as_bytes()));
+            if let Some(text) = text {
+                label(name, text.raw().as_bytes());
+            }
         }
         for (name, address) in [(Label::SrcIp, alert.src_ip), (Label::DestIp, alert.dest_ip)] {
-            address.into_iter().for_each(|address| label(name, &address_bytes(address)));
+            if let Some(address) = address {
+                label(name, &address_bytes(address));
+            }
         }
-        alert.other_hosts.iter().for_each(|host| label(Label::OtherHost, host.raw().as_bytes()));
-        alert.other_users.iter().for_each(|user| label(Label::OtherUser, user.raw().as_bytes()));
-        alert.other_ips.iter().for_each(|ip| label(Label::OtherIp, &address_bytes(*ip)));
-        alert.techniques.iter().for_each(|id| label(Label::Technique, id.as_str().as_bytes()));
+        for host in &alert.other_hosts {
+            label(Label::OtherHost, host.raw().as_bytes());
+        }
+        for user in &alert.other_users {
+            label(Label::OtherUser, user.raw().as_bytes());
+        }
+        for address in &alert.other_ips {
+            label(Label::OtherIp, &address_bytes(*address));
+        }
+        for technique in &alert.techniques {
+            label(Label::Technique, technique.as_str().as_bytes());
+        }
         for indicator in alert.indicators() {
             label(Label::Indicator, indicator.text().raw().as_bytes());
         }
@@ -157,7 +162,7 @@ impl Builder {
     }
 
     pub(in crate::embedded) fn write(self, folder: &Path) -> io::Result<SegmentFile> {
-        let (id, docs) = (SegmentId::generate_random(), self.docs);
+        let (id, docs) = (fastrand::u64(..), self.docs);
         let mut pack = PackWriter::create(&folder.join(SegmentFile::name_of(id)))?;
         self.text.write(&mut pack)?;
         for (name, values) in Number::NAMES.into_iter().zip(self.numbers) {
@@ -167,9 +172,7 @@ impl Builder {
             labels.write(&mut pack, label, docs)?;
         }
         terms::write(&mut pack, self.terms)?;
-        self.records.close()?;
-        let records = self.directory.open_read(RECORDS.as_ref()).map_err(io::Error::other)?;
-        pack.section(RECORDS, [records.read_bytes()?])?;
-        Ok(SegmentFile { id, kind: self.kind, docs, seal: pack.finish()? })
+        self.records.write(&mut pack)?;
+        Ok(SegmentFile { id, kind: self.kind, docs, digest: pack.finish()? })
     }
 }

@@ -1,11 +1,11 @@
 //! Columns of numbers, in as few whole bytes each as the column's range needs.
 //!
-//! Counts and triage read several columns for every alert. tantivy's packed columns cost a
-//! dynamic call for each value; these cost one load.
+//! Counts and triage read several columns for every alert. With whole bytes, and no bit
+//! packing, a value costs one load.
 
 use std::io;
 
-use tantivy::directory::OwnedBytes;
+use bytes::Bytes;
 
 use super::pack::{Pack, PackWriter};
 
@@ -32,7 +32,7 @@ pub(super) fn write<N: Copy + Into<u64>>(
 }
 
 pub(in crate::embedded) struct Column {
-    bytes: OwnedBytes,
+    bytes: Bytes,
     width: usize,
     mask: u64,
     pub(in crate::embedded) least: u64,

@@ -1,5 +1,5 @@
-//! A column of strings. A document holds each as its place in a sorted list, and each string
-//! knows its documents.
+//! A column of strings. A document holds each as its index in a sorted list, and each string
+//! has a postings list.
 
 use std::borrow::Cow;
 use std::io;
@@ -8,8 +8,8 @@ use std::ops::Range;
 use soc_core::text::fold;
 
 use super::column::{self, Column};
-use super::holders::{self, Holders};
 use super::pack::{Pack, PackWriter};
+use super::postings::{self, Postings};
 use super::schema::Label;
 use super::strings::{self, Interner, Strings};
 
@@ -48,16 +48,20 @@ impl LabelsBuilder {
         }
         strings::renumber(&mut self.pairs, sorted.iter().map(|(.., number)| *number));
         let searched = if label.is_searched() { self.pairs.as_slice() } else { &[] };
-        holders::write(pack, name, sorted.len(), searched.iter().copied())?;
+        postings::write(pack, name, sorted.len(), searched.iter().copied())?;
 
         let mut slots = vec![0u32; docs as usize + 1];
         if label.is_list() {
-            self.pairs.iter().for_each(|(_, doc)| slots[*doc as usize] += 1);
+            for (_, doc) in &self.pairs {
+                slots[*doc as usize] += 1;
+            }
             slots.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
             column::write(pack, &format!("{name}.lists"), &slots)?;
             slots = self.pairs.iter().map(|(number, _)| number + 1).collect();
         } else {
-            self.pairs.iter().for_each(|(number, doc)| slots[*doc as usize] = number + 1);
+            for (number, doc) in &self.pairs {
+                slots[*doc as usize] = number + 1;
+            }
         }
         column::write(pack, &format!("{name}.slots"), &slots)
     }
@@ -78,7 +82,7 @@ pub(in crate::embedded) struct Labels {
     pub(in crate::embedded) strings: Strings,
     /// What each string is sorted and compared by: itself, or its fold.
     pub(in crate::embedded) keys: Strings,
-    pub(in crate::embedded) holders: Holders,
+    pub(in crate::embedded) postings: Postings,
 }
 
 impl Labels {
@@ -91,7 +95,7 @@ impl Labels {
             lists: lists.transpose()?,
             strings: Strings::open(pack, name)?,
             keys: Strings::open(pack, keys)?,
-            holders: Holders::open(pack, name)?,
+            postings: Postings::open(pack, name)?,
         })
     }
 

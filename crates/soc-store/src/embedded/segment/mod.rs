@@ -1,11 +1,13 @@
-//! A segment: an immutable file of records of one kind. The records lie in tantivy's document
-//! store, and beside them the columns, the terms and the text index.
+//! A segment: an immutable file of records of one kind. It holds the compressed records, and
+//! beside them the columns, the terms and the text index. A document is a record's number in its
+//! segment.
 
 mod build;
 mod column;
-mod holders;
 mod labels;
 mod pack;
+mod postings;
+mod records;
 mod schema;
 mod strings;
 mod terms;
@@ -13,19 +15,16 @@ mod text;
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use soc_core::record::{Key, Record, RecordKind};
-use tantivy::directory::FileSlice;
-use tantivy::index::SegmentId;
-use tantivy::store::StoreReader;
 
 pub(super) use self::build::Builder;
 use self::column::Column;
 pub(super) use self::labels::Labels;
-use self::pack::{Pack, Seal};
+use self::pack::{Digest, Pack};
+use self::records::Records;
 pub(super) use self::schema::{
     Label, Lookup, Number, address_bytes, bytes_address, number_time, time_number,
 };
@@ -36,20 +35,20 @@ use super::damaged;
 
 /// The ending of a segment's file name.
 pub(super) const EXTENSION: &str = "segment";
-const RECORDS: &str = "records";
 
 /// What it takes to open a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct SegmentFile {
-    pub(super) id: SegmentId,
+    /// Random, so that a rebuilt index never reuses the name of a file that a reader has mapped.
+    pub(super) id: u64,
     pub(super) kind: RecordKind,
     pub(super) docs: u32,
-    pub(super) seal: Seal,
+    pub(super) digest: Digest,
 }
 
 impl SegmentFile {
-    fn name_of(id: SegmentId) -> String {
-        format!("{}.{EXTENSION}", id.uuid_string())
+    fn name_of(id: u64) -> String {
+        format!("{id:016x}.{EXTENSION}")
     }
 
     pub(super) fn name(&self) -> String {
@@ -72,13 +71,12 @@ pub(super) struct Segment {
     numbers: Vec<Column>,
     labels: Vec<Labels>,
     terms: Terms,
-    records: StoreReader,
+    records: Records,
 }
 
 impl Segment {
     pub(super) fn open(folder: &Path, file: SegmentFile) -> io::Result<Self> {
-        let pack = Pack::open(folder, &file.name(), file.seal)?;
-        let records = FileSlice::new(Arc::new(pack.section(RECORDS)?));
+        let pack = Pack::open(&folder.join(file.name()), file.digest)?;
         let column = |name| Column::open(&pack, name);
         let labels = |label| Labels::open(&pack, label);
         Ok(Self {
@@ -87,7 +85,7 @@ impl Segment {
             numbers: Number::NAMES.into_iter().map(column).collect::<io::Result<_>>()?,
             labels: Label::ALL.into_iter().map(labels).collect::<io::Result<_>>()?,
             terms: Terms::open(&pack)?,
-            records: StoreReader::open(records, 1).map_err(damaged)?,
+            records: Records::open(&pack)?,
         })
     }
 
@@ -116,20 +114,19 @@ impl Segment {
 
     /// False for nearly every term that no document has, and for no other.
     #[inline]
-    pub(super) fn may_hold(&self, term: Term) -> bool {
-        self.terms.word_of(term).is_some()
+    pub(super) fn may_contain(&self, term: Term) -> bool {
+        self.terms.may_contain(term)
     }
 
     /// The documents that have the term, served or not.
     #[inline]
-    pub(super) fn holders(&self, term: Term) -> impl Iterator<Item = u32> {
-        self.terms.holders(term)
+    pub(super) fn postings(&self, term: Term) -> impl Iterator<Item = u32> {
+        self.terms.postings(term)
     }
 
     /// A stored record. Its `source` is not set: a file's name can change while its records stay.
     pub(super) fn stored<T: DeserializeOwned>(&self, doc: u32) -> io::Result<T> {
-        let bytes = self.records.get_document_bytes(doc).map_err(damaged)?;
-        postcard::from_bytes(&bytes).map_err(damaged)
+        self.records.get(doc)
     }
 
     pub(super) fn record(&self, doc: u32) -> io::Result<Record> {

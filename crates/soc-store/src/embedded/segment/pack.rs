@@ -9,11 +9,10 @@ use std::io::{self, BufRead, BufWriter, Write};
 use std::ops::Range;
 use std::path::Path;
 
+use bytes::Bytes;
 use flate2::CrcWriter;
+use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
-use tantivy::Directory;
-use tantivy::directory::error::OpenReadError;
-use tantivy::directory::{MmapDirectory, OwnedBytes};
 
 use crate::embedded::{checksum, damaged};
 
@@ -21,14 +20,14 @@ use crate::embedded::{checksum, damaged};
 /// following a log cheap, and a power cut still cannot make it answer wrongly.
 const CHECKED_ON_OPEN: u64 = 1 << 20;
 
-/// What a whole, unchanged file looks like.
+/// The length and checksum of a file as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::embedded) struct Seal {
+pub(in crate::embedded) struct Digest {
     pub(in crate::embedded) bytes: u64,
     crc: u32,
 }
 
-impl Seal {
+impl Digest {
     pub(in crate::embedded) fn check(self, content: impl BufRead) -> io::Result<()> {
         // guard: index_checksum
         if checksum(content)? != self.crc {
@@ -40,23 +39,23 @@ impl Seal {
 
 /// What opening a segment reads. It lies in one place, so that opening touches few pages.
 #[derive(Default, Serialize, Deserialize)]
-struct Table {
+struct Footer {
     sections: BTreeMap<String, Range<usize>>,
     /// The least and the greatest value of each column.
     bounds: BTreeMap<String, [u64; 2]>,
 }
 
-/// Writes the sections, then their table, then the table's length.
+/// Writes the sections, then the footer, then the footer's length.
 pub(super) struct PackWriter {
     out: BufWriter<CrcWriter<File>>,
-    table: Table,
+    footer: Footer,
     written: usize,
 }
 
 impl PackWriter {
     pub(super) fn create(path: &Path) -> io::Result<Self> {
         let out = BufWriter::with_capacity(1 << 18, CrcWriter::new(File::create_new(path)?));
-        Ok(Self { out, table: Table::default(), written: 0 })
+        Ok(Self { out, footer: Footer::default(), written: 0 })
     }
 
     pub(super) fn section<B: AsRef<[u8]>>(
@@ -69,12 +68,12 @@ impl PackWriter {
             self.out.write_all(piece.as_ref())?;
             self.written += piece.as_ref().len();
         }
-        self.table.sections.insert(name.to_owned(), start..self.written);
+        self.footer.sections.insert(name.to_owned(), start..self.written);
         Ok(())
     }
 
     pub(super) fn set_bounds(&mut self, column: &str, bounds: [u64; 2]) {
-        self.table.bounds.insert(column.to_owned(), bounds);
+        self.footer.bounds.insert(column.to_owned(), bounds);
     }
 
     pub(super) fn numbers(&mut self, name: &str, numbers: &[u32]) -> io::Result<()> {
@@ -82,54 +81,61 @@ impl PackWriter {
         self.section(name, numbers.chunks(4096).map(bytes))
     }
 
-    pub(super) fn finish(mut self) -> io::Result<Seal> {
-        let table = postcard::to_stdvec(&self.table).map_err(io::Error::other)?;
-        self.section("", [table.as_slice(), &(table.len() as u32).to_le_bytes()])?;
+    pub(super) fn finish(mut self) -> io::Result<Digest> {
+        let footer = postcard::to_stdvec(&self.footer).map_err(io::Error::other)?;
+        self.section("", [footer.as_slice(), &(footer.len() as u32).to_le_bytes()])?;
         let out = self.out.into_inner().map_err(io::IntoInnerError::into_error)?;
-        let (seal, file) =
-            (Seal { bytes: self.written as u64, crc: out.crc().sum() }, out.into_inner());
-        if seal.bytes >= CHECKED_ON_OPEN {
+        let (digest, file) =
+            (Digest { bytes: self.written as u64, crc: out.crc().sum() }, out.into_inner());
+        if digest.bytes >= CHECKED_ON_OPEN {
             file.sync_data()?;
         }
-        Ok(seal)
+        Ok(digest)
     }
 }
 
 /// A mapped file.
 pub(super) struct Pack {
-    bytes: OwnedBytes,
-    table: Table,
+    bytes: Bytes,
+    footer: Footer,
 }
 
 impl Pack {
-    pub(super) fn open(folder: &Path, name: &str, seal: Seal) -> io::Result<Self> {
-        let file = MmapDirectory::open(folder).map_err(damaged)?.open_read(Path::new(name));
-        let bytes = match file {
-            Ok(file) => file.read_bytes()?,
-            Err(OpenReadError::IoError { io_error, .. }) => return Err(io_error.kind().into()),
-            Err(error) => return Err(damaged(error)),
-        };
-        let table = bytes.split_last_chunk().and_then(|(rest, length)| {
+    pub(super) fn open(path: &Path, digest: Digest) -> io::Result<Self> {
+        let file = File::open(path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => damaged("a segment is missing"),
+            _ => error,
+        })?;
+        let bytes = map(&file)?;
+        let footer = bytes.split_last_chunk().and_then(|(rest, length)| {
             rest.get(rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?..)
         });
-        let table = table.filter(|_| bytes.len() as u64 == seal.bytes);
-        let table = postcard::from_bytes(table.unwrap_or_default()).map_err(damaged)?;
-        if seal.bytes < CHECKED_ON_OPEN {
-            seal.check(bytes.as_slice())?;
+        let footer = footer.filter(|_| bytes.len() as u64 == digest.bytes);
+        let footer = postcard::from_bytes(footer.unwrap_or_default()).map_err(damaged)?;
+        if digest.bytes < CHECKED_ON_OPEN {
+            digest.check(&bytes[..])?;
         }
-        Ok(Self { bytes, table })
+        Ok(Self { bytes, footer })
     }
 
     pub(super) fn bounds(&self, column: &str) -> io::Result<[u64; 2]> {
-        self.table.bounds.get(column).copied().ok_or_else(|| damaged("a segment lacks a column"))
+        self.footer.bounds.get(column).copied().ok_or_else(|| damaged("a segment lacks a column"))
     }
 
-    pub(super) fn section(&self, name: &str) -> io::Result<OwnedBytes> {
-        let range = self.table.sections.get(name);
+    pub(super) fn section(&self, name: &str) -> io::Result<Bytes> {
+        let range = self.footer.sections.get(name);
         let range = range.filter(|range| self.bytes.get((*range).clone()).is_some());
         let range = range.ok_or_else(|| damaged("a segment lacks a section"))?;
         Ok(self.bytes.slice(range.clone()))
     }
+}
+
+#[expect(unsafe_code, reason = "a file can be mapped in no other way")]
+fn map(file: &File) -> io::Result<Bytes> {
+    // SAFETY: the file must not change while it is mapped. A segment is written once, under a new
+    // name, in a folder that only its owner can enter. After that it is only ever unlinked, which
+    // leaves a map as it is.
+    unsafe { Mmap::map(file) }.map(Bytes::from_owner)
 }
 
 /// The `index`-th number of a section that [`PackWriter::numbers`] wrote.

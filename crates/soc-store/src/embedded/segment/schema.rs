@@ -78,7 +78,7 @@ impl Label {
         )
     }
 
-    /// Whether documents are found by it. If not, its strings are unsorted and know no documents.
+    /// Whether documents are found by it. If not, its strings are unsorted and have no postings.
     pub(super) fn is_searched(self) -> bool {
         self != Self::Indicator
     }
@@ -115,11 +115,11 @@ impl<'a> Lookup<'a> {
 
 /// A time as a number that sorts as times do, with no time lowest.
 pub(in crate::embedded) fn time_number(time: Option<Time>) -> u64 {
-    time.map_or(0, |time| tantivy::i64_to_u64(time.as_micros()))
+    time.map_or(0, |time| (time.as_micros() ^ i64::MIN).cast_unsigned())
 }
 
 pub(in crate::embedded) fn number_time(number: u64) -> Option<Time> {
-    Time::from_micros(tantivy::u64_to_i64(number))
+    Time::from_micros(number.cast_signed() ^ i64::MIN)
 }
 
 /// An address as bytes that sort as addresses do.

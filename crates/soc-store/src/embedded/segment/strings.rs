@@ -1,11 +1,9 @@
 //! Distinct byte strings by number, of any length, read in place.
-//!
-//! tantivy's own text columns cut a value at 64 KiB and decode a block for each look-up.
 
 use std::hash::BuildHasher;
 use std::io;
 
-use tantivy::directory::OwnedBytes;
+use bytes::Bytes;
 
 use super::pack::{Pack, PackWriter, number};
 use crate::embedded::FastMap;
@@ -52,12 +50,16 @@ impl Interner {
     }
 }
 
-/// Replaces the number in each pair by its place in `order`, which holds every number once.
+/// Replaces the number in each pair by its index in `order`, which holds every number once.
 #[expect(clippy::indexing_slicing, reason = "numbers are below their count")]
 pub(super) fn renumber(pairs: &mut [(u32, u32)], order: impl ExactSizeIterator<Item = u32>) {
-    let mut places = vec![0; order.len()];
-    (0..).zip(order).for_each(|(place, number)| places[number as usize] = place);
-    pairs.iter_mut().for_each(|(number, _)| *number = places[*number as usize]);
+    let mut new_numbers = vec![0; order.len()];
+    for (index, number) in (0..).zip(order) {
+        new_numbers[number as usize] = index;
+    }
+    for (number, _) in pairs {
+        *number = new_numbers[*number as usize];
+    }
 }
 
 /// Writes the strings in the order given.
@@ -76,8 +78,8 @@ pub(super) fn write<'t>(
 }
 
 pub(in crate::embedded) struct Strings {
-    starts: OwnedBytes,
-    bytes: OwnedBytes,
+    starts: Bytes,
+    bytes: Bytes,
 }
 
 impl Strings {

@@ -1,19 +1,22 @@
 //! Finds documents by a whole id, key or indicator.
 //!
-//! Such terms are nearly all distinct and are never matched in part, so a term is filed under its
+//! Such terms are nearly all distinct and are never matched in part, so a term is stored as its
 //! digest. That costs a fraction of what a sorted dictionary does to build, and any length fits.
+//!
+//! Most look-ups find nothing in most segments, so a binary fuse filter is asked first. It does the
+//! job of a Bloom filter, and unlike the Bloom filter crates, xorf reads it in place from the map.
 
 use std::io;
 
+use bytes::Bytes;
 use sha2::{Digest, Sha256};
-use tantivy::directory::OwnedBytes;
+use xorf::{BinaryFuse8, BinaryFuse8Ref, DmaSerializable, Filter, FilterRef};
 
 use super::column::{self, Column};
-use super::holders::{self, Holders};
 use super::pack::{Pack, PackWriter};
+use super::postings::{self, Postings};
 
-/// In the Bloom filter, with five bits for each, about one absent term in a hundred passes.
-const TERMS_A_WORD: usize = 5;
+const TERMS_PER_BUCKET: usize = 5;
 
 /// The first half of a SHA-256: too long for anyone to find a second text that has it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,74 +32,96 @@ impl Term {
         Self([(); 2].map(|()| words.next().unwrap_or_default()))
     }
 
-    /// Its word of the filter, which rises with the term, and its bits in that.
+    fn bytes(self) -> [u8; 16] {
+        let [high, low] = self.0.map(u128::from);
+        (low << 64 | high).to_le_bytes()
+    }
+
+    /// Its key in the filter. Sorted terms have sorted prefixes.
+    fn prefix(self) -> u64 {
+        self.0[0]
+    }
+
+    /// Its bucket in a segment with so many terms. Sorted terms have sorted buckets.
     #[inline]
-    fn place(self, words: usize) -> (usize, u64) {
-        let [high, low] = self.0;
-        let bits = [0, 6, 12, 18, 24].iter().fold(0, |bits, shift| bits | 1 << (low >> shift & 63));
-        ((((high >> 32) * words as u64) >> 32) as usize, bits)
+    fn bucket(self, terms: usize) -> usize {
+        (((self.prefix() >> 32) * terms.div_ceil(TERMS_PER_BUCKET) as u64) >> 32) as usize
     }
 }
 
-#[expect(clippy::indexing_slicing, reason = "`place` gives a word below the number of words")]
 pub(super) fn write(pack: &mut PackWriter, mut pairs: Vec<(Term, u32)>) -> io::Result<()> {
     pairs.sort_unstable();
     pairs.dedup();
     let runs = || pairs.chunk_by(|a, b| a.0 == b.0);
-    let terms: Vec<Term> = runs().map(|run| run[0].0).collect();
-    let mut sieve = vec![0u64; terms.len().div_ceil(TERMS_A_WORD)];
-    let mut firsts = Vec::new();
-    for (number, term) in (0u32..).zip(&terms) {
-        let (word, bits) = term.place(sieve.len());
-        sieve[word] |= bits;
-        firsts.resize(word + 1, number);
+    let terms = || runs().filter_map(|run| run.first()).map(|(term, _)| *term);
+    let count = terms().count();
+    write_filter(pack, terms().map(Term::prefix).collect())?;
+    pack.section("terms", terms().map(Term::bytes))?;
+
+    let mut buckets = Vec::new();
+    for (number, term) in (0u32..).zip(terms()) {
+        buckets.resize(term.bucket(count) + 1, number);
     }
-    firsts.resize(sieve.len() + 1, terms.len() as u32);
-    let bytes = |words: &[u64]| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
-    pack.section("terms.sieve", [bytes(&sieve)])?;
-    pack.section("terms", [bytes(&Vec::from_iter(terms.iter().flat_map(|term| term.0)))])?;
-    column::write(pack, "terms.firsts", &firsts)?;
+    buckets.resize(count.div_ceil(TERMS_PER_BUCKET) + 1, count as u32);
+    column::write(pack, "terms.buckets", &buckets)?;
     let numbered = (0..).zip(runs()).flat_map(|(n, run)| run.iter().map(move |(_, doc)| (n, *doc)));
-    holders::write(pack, "terms", terms.len(), numbered)
+    postings::write(pack, "terms", count, numbered)
+}
+
+fn write_filter(pack: &mut PackWriter, mut prefixes: Vec<u64>) -> io::Result<()> {
+    prefixes.dedup();
+    // Terms can be chosen so that no filter fits them, which must not stop the indexing.
+    let Ok(filter) = BinaryFuse8::try_from(prefixes) else {
+        return pack.section("terms.filter", [b""]);
+    };
+    let mut descriptor = [0; BinaryFuse8::DESCRIPTOR_LEN];
+    filter.dma_copy_descriptor_to(&mut descriptor);
+    pack.section("terms.filter", [&descriptor[..], filter.dma_fingerprints()])
 }
 
 pub(super) struct Terms {
-    /// A Bloom filter. Most look-ups find nothing in most segments, and this says so with one load.
-    sieve: OwnedBytes,
-    /// The first term of each of its words.
-    firsts: Column,
-    terms: OwnedBytes,
-    holders: Holders,
+    /// An empty one lets every term pass.
+    filter: Bytes,
+    /// The number of each bucket's first term.
+    buckets: Column,
+    /// In ascending order.
+    terms: Bytes,
+    postings: Postings,
 }
 
 impl Terms {
     pub(super) fn open(pack: &Pack) -> io::Result<Self> {
         Ok(Self {
-            sieve: pack.section("terms.sieve")?,
-            firsts: Column::open(pack, "terms.firsts")?,
+            filter: pack.section("terms.filter")?,
+            buckets: Column::open(pack, "terms.buckets")?,
             terms: pack.section("terms")?,
-            holders: Holders::open(pack, "terms")?,
+            postings: Postings::open(pack, "terms")?,
         })
     }
 
     #[inline]
-    pub(super) fn holders(&self, term: Term) -> impl Iterator<Item = u32> {
-        self.number_of(term).into_iter().flat_map(|number| self.holders.of(number..number + 1))
+    pub(super) fn postings(&self, term: Term) -> impl Iterator<Item = u32> {
+        self.number_of(term).into_iter().flat_map(|number| self.postings.of(number..number + 1))
     }
 
-    /// The term's word of the filter, if the term passes it.
+    /// True for every term of the segment, and for about one in 256 others.
     #[inline]
-    pub(super) fn word_of(&self, term: Term) -> Option<usize> {
-        let (words, _) = self.sieve.as_chunks();
-        let (word, bits) = term.place(words.len());
-        (u64::from_le_bytes(*words.get(word)?) & bits == bits).then_some(word)
+    pub(super) fn may_contain(&self, term: Term) -> bool {
+        let parts = self.filter.split_at_checked(BinaryFuse8::DESCRIPTOR_LEN);
+        parts.is_none_or(|(descriptor, fingerprints)| {
+            BinaryFuse8Ref::from_dma(descriptor, fingerprints).contains(&term.prefix())
+        })
     }
 
     #[inline]
     fn number_of(&self, term: Term) -> Option<usize> {
-        let word = self.word_of(term)?;
-        let [first, end] = [word, word + 1].map(|word| self.firsts.get(word as u32) as usize);
-        let near = self.terms.as_chunks::<16>().0.get(first..end)?;
-        Some(first + near.binary_search_by_key(&term, |bytes| Term::read(bytes)).ok()?)
+        if !self.may_contain(term) {
+            return None;
+        }
+        let (terms, _) = self.terms.as_chunks::<16>();
+        let bucket = term.bucket(terms.len()) as u32;
+        let [first, end] = [bucket, bucket + 1].map(|bucket| self.buckets.get(bucket) as usize);
+        let found = terms.get(first..end)?.binary_search_by_key(&term, |bytes| Term::read(bytes));
+        Some(first + found.ok()?)
     }
 }

@@ -8,13 +8,13 @@
 
 use std::io;
 
+use bytes::Bytes;
 use memchr::memmem::Finder;
-use tantivy::directory::OwnedBytes;
 
-use super::holders::{self, Holders};
 use super::pack::{Pack, PackWriter, number};
+use super::postings::{self, Postings};
 use super::strings::{self, Interner, Strings};
-use crate::embedded::bits::{Bits, ones};
+use crate::embedded::bitset::{BitSet, ones};
 
 const BLOCK_BYTES: usize = 4096;
 /// The table has a row for each hash of a sequence, and in it a bit for each block.
@@ -30,33 +30,35 @@ fn rows_of(text: &[u8]) -> impl Iterator<Item = usize> {
 pub(super) struct TextBuilder {
     values: Interner,
     /// Pairs of a value's number and a document that holds it.
-    holders: Vec<(u32, u32)>,
+    postings: Vec<(u32, u32)>,
 }
 
 impl TextBuilder {
     pub(super) fn add(&mut self, doc: u32, folded: &str) {
-        self.holders.push((self.values.number_of(folded.as_bytes()), doc));
+        self.postings.push((self.values.number_of(folded.as_bytes()), doc));
     }
 
     pub(super) fn memory(&self) -> usize {
-        self.values.memory() + self.holders.len() * 12
+        self.values.memory() + self.postings.len() * 12
     }
 
     pub(super) fn write(mut self, pack: &mut PackWriter) -> io::Result<()> {
         let mut values: Vec<_> = self.values.entries().collect();
-        // Like values come together, so that a block holds few distinct sequences.
-        values.sort_by_cached_key(|(value, _)| opening(value));
+        // Similar values come together, so that a block holds few distinct sequences.
+        values.sort_by_cached_key(|(value, _)| sort_prefix(value));
         strings::write(pack, "values", values.iter().map(|(value, _)| *value))?;
-        strings::renumber(&mut self.holders, values.iter().map(|(_, number)| *number));
-        holders::write(pack, "values", values.len(), self.holders.iter().copied())?;
+        strings::renumber(&mut self.postings, values.iter().map(|(_, number)| *number));
+        postings::write(pack, "values", values.len(), self.postings.iter().copied())?;
         write_blocks(pack, &values)
     }
 }
 
 /// A value's first bytes, as numbers that sort as they do.
-fn opening(value: &[u8]) -> [u64; 2] {
+fn sort_prefix(value: &[u8]) -> [u64; 2] {
     let mut bytes = [[0; 8]; 2];
-    bytes.as_flattened_mut().iter_mut().zip(value).for_each(|(byte, own)| *byte = *own);
+    for (byte, own) in bytes.as_flattened_mut().iter_mut().zip(value) {
+        *byte = *own;
+    }
     bytes.map(u64::from_be_bytes)
 }
 
@@ -64,9 +66,9 @@ fn opening(value: &[u8]) -> [u64; 2] {
 fn write_blocks(pack: &mut PackWriter, values: &[(&[u8], u32)]) -> io::Result<()> {
     let mut firsts = Vec::new();
     let mut filled = BLOCK_BYTES;
-    for (place, (value, _)) in (0..).zip(values) {
+    for (index, (value, _)) in (0..).zip(values) {
         if filled >= BLOCK_BYTES {
-            firsts.push(place);
+            firsts.push(index);
             filled = 0;
         }
         filled += value.len();
@@ -80,10 +82,14 @@ fn write_blocks(pack: &mut PackWriter, values: &[(&[u8], u32)]) -> io::Result<()
         let mut rows = [0u8; 1 << ROW_BITS];
         for (bit, [first, end]) in eight.iter().enumerate() {
             for (value, _) in &values[*first as usize..*end as usize] {
-                rows_of(value).for_each(|row| rows[row] |= 1 << bit);
+                for row in rows_of(value) {
+                    rows[row] |= 1 << bit;
+                }
             }
         }
-        rows.iter().enumerate().for_each(|(row, bits)| table[row * width + byte] = *bits);
+        for (row, bits) in rows.iter().enumerate() {
+            table[row * width + byte] = *bits;
+        }
     }
     pack.numbers("blocks", &firsts)?;
     pack.section("grams", [table])
@@ -91,32 +97,34 @@ fn write_blocks(pack: &mut PackWriter, values: &[(&[u8], u32)]) -> io::Result<()
 
 pub(in crate::embedded) struct Text {
     values: Strings,
-    holders: Holders,
+    postings: Postings,
     /// The first value of each block.
-    blocks: OwnedBytes,
-    grams: OwnedBytes,
+    blocks: Bytes,
+    grams: Bytes,
 }
 
 impl Text {
     pub(super) fn open(pack: &Pack) -> io::Result<Self> {
         Ok(Self {
             values: Strings::open(pack, "values")?,
-            holders: Holders::open(pack, "values")?,
+            postings: Postings::open(pack, "values")?,
             blocks: pack.section("blocks")?,
             grams: pack.section("grams")?,
         })
     }
 
     /// Adds to `found` the documents with a value that holds the needle.
-    pub(in crate::embedded) fn find(&self, needle: &Finder<'_>, found: &mut Bits) {
+    pub(in crate::embedded) fn find(&self, needle: &Finder<'_>, found: &mut BitSet) {
         let width = self.grams.len() >> ROW_BITS;
         let mut candidates = vec![u8::MAX; width];
         for row in rows_of(needle.needle()) {
             let blocks = self.grams.get(row * width..).unwrap_or_default();
-            candidates.iter_mut().zip(blocks).for_each(|(kept, blocks)| *kept &= blocks);
+            for (kept, blocks) in candidates.iter_mut().zip(blocks) {
+                *kept &= blocks;
+            }
         }
-        for (place, byte) in candidates.into_iter().enumerate() {
-            for block in ones(byte.into()).map(|bit| place * 8 + bit as usize) {
+        for (index, byte) in candidates.into_iter().enumerate() {
+            for block in ones(byte.into()).map(|bit| index * 8 + bit as usize) {
                 let bounds = number(&self.blocks, block).zip(number(&self.blocks, block + 1));
                 if let Some((first, end)) = bounds {
                     self.find_among(first, end, needle, found);
@@ -125,7 +133,7 @@ impl Text {
         }
     }
 
-    fn find_among(&self, mut value: usize, end: usize, needle: &Finder<'_>, found: &mut Bits) {
+    fn find_among(&self, mut value: usize, end: usize, needle: &Finder<'_>, found: &mut BitSet) {
         let stop = self.values.start(end);
         while value < end {
             let from = self.values.start(value);
@@ -135,7 +143,7 @@ impl Text {
             }
             // guard: match_within_one_value
             if from + offset + needle.needle().len() <= self.values.start(value + 1) {
-                found.extend(self.holders.of(value..value + 1));
+                found.extend(self.postings.of(value..value + 1));
             }
             value += 1;
         }

@@ -4,22 +4,22 @@
 //! is added on a second thread while the next is parsed.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-use std::path::Path;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
 use soc_core::record::{Alert, Record, RecordKind};
 
-use crate::embedded::segment::{Builder, Origin, SegmentFile};
+use crate::embedded::folder::Folder;
+use crate::embedded::segment::{Builder, Origin, Segment};
 
-/// A run ends at about so much memory. Less input than this starts no thread.
+/// A run ends at about this much memory. Less input than this starts no thread.
 const RUN_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Batch {
     builders: BTreeMap<RecordKind, Builder>,
-    /// Has the builder of alerts while it adds the last run.
+    /// The thread that is adding the last run. It hands the builder of alerts back when it ends.
     helper: Option<JoinHandle<io::Result<Builder>>>,
     run: Vec<(Record, Origin)>,
     run_bytes: usize,
@@ -30,10 +30,8 @@ impl Batch {
     /// Whether the batch is now full.
     pub(super) fn add(&mut self, record: Record, origin: Origin) -> io::Result<bool> {
         let Record::Alert(alert) = &record else {
-            let builder = match self.builders.entry(record.kind()) {
-                Entry::Occupied(builder) => builder.into_mut(),
-                Entry::Vacant(place) => place.insert(Builder::new(record.kind())?),
-            };
+            let kind = record.kind();
+            let builder = self.builders.entry(kind).or_insert_with(|| Builder::new(kind));
             builder.add(&record, origin)?;
             return Ok(builder.is_full());
         };
@@ -50,20 +48,21 @@ impl Batch {
         Ok(is_full)
     }
 
-    /// Writes the segments, which empties the batch.
-    pub(super) fn write(&mut self, folder: &Path) -> io::Result<Vec<SegmentFile>> {
+    /// Writes and opens the segments, which empties the batch.
+    pub(super) fn write(&mut self, folder: &Folder) -> io::Result<Vec<Arc<Segment>>> {
         if mem::take(&mut self.alerts) > 0 {
             let (builder, run) = self.take_alerts()?;
             self.builders.insert(RecordKind::Alerts, add_all(builder, run)?);
         }
-        mem::take(&mut self.builders).into_values().map(|builder| builder.write(folder)).collect()
+        let write = |builder: Builder| folder.open(builder.write(folder.path())?).map(Arc::new);
+        mem::take(&mut self.builders).into_values().map(write).collect()
     }
 
     /// The builder with all earlier runs in it, and the present run.
     fn take_alerts(&mut self) -> io::Result<(Builder, Vec<(Record, Origin)>)> {
         let builder = match self.helper.take() {
             Some(helper) => helper.join().map_err(|_| io::ErrorKind::Other)??,
-            None => Builder::new(RecordKind::Alerts)?,
+            None => Builder::new(RecordKind::Alerts),
         };
         self.run_bytes = 0;
         Ok((builder, mem::take(&mut self.run)))
@@ -71,7 +70,9 @@ impl Batch {
 }
 
 fn add_all(mut builder: Builder, run: Vec<(Record, Origin)>) -> io::Result<Builder> {
-    run.iter().try_for_each(|(record, origin)| builder.add(record, *origin))?;
+    for (record, origin) in &run {
+        builder.add(record, *origin)?;
+    }
     Ok(builder)
 }
 

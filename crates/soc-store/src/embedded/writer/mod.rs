@@ -1,58 +1,63 @@
 //! Keeps the index equal to the files. One process at a time runs this.
 //!
-//! Long work (a large file, a merge) [breaks off](Writer::pulse) several times a second to read
-//! what is small, so that live logs are followed all the while.
+//! There are three kinds of work. Each calls only those below it:
+//!
+//! 1. [Reading a large file](Writer::read_large). Another thread parses it and writes its segments,
+//!    while this one commits them and goes on with the other two.
+//! 2. [Merging segments](Writer::merge).
+//! 3. [Following](Writer::follow): polling the files, and reading what is small. It is due several
+//!    times a second, so live logs are followed during the other two.
 
 mod batch;
-mod compact;
+mod dedup;
+mod fingerprint;
+mod merge;
+mod pass;
 mod plan;
-mod print;
 mod read;
 mod repeats;
-mod settle;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use soc_core::record::RecordKind;
 
 use self::batch::Batch;
+use self::dedup::OpenSegment;
 use self::plan::Job;
-use self::read::Pace;
-use self::settle::Held;
 use super::folder::{Header, Lock};
 use super::manifest::{Manifest, Part};
-use super::segment::SegmentFile;
+use super::segment::{Segment, SegmentFile};
 use super::shared::Shared;
 use super::{is_damage, now};
-use crate::source::Found;
+use crate::source::FoundFile;
 
-/// How often the files are looked at.
+/// How often the files are polled.
 pub(super) const POLL: Duration = Duration::from_millis(200);
-/// Small files are read for about so long between two looks.
+/// Small files are read for about this long between two polls.
 const ROUND: Duration = Duration::from_secs(1);
 
 pub(super) struct Writer<'s> {
     shared: &'s Shared,
     lock: Lock,
-    /// That of the last commit.
+    /// The header of the last commit.
     header: Option<Header>,
     epoch: i64,
     next_part: u64,
     parts: BTreeMap<u64, Part>,
-    held: Vec<Held>,
-    /// The files at the last look.
-    files: Vec<Found>,
+    segments: Vec<OpenSegment>,
+    /// The files at the last poll.
+    files: Vec<FoundFile>,
     /// Whether `parts` differs from the last commit.
-    has_news: bool,
+    is_dirty: bool,
     /// The kinds in which another copy of a record may now be the one to serve.
-    unsettled: BTreeSet<RecordKind>,
-    /// The part that is being read at length.
-    busy: Option<u64>,
-    is_merging: bool,
-    next_pulse: Instant,
+    kinds_to_dedup: BTreeSet<RecordKind>,
+    /// The part of the large file that is being read, which following must leave alone.
+    large_part: Option<u64>,
+    next_poll: Instant,
 }
 
 impl<'s> Writer<'s> {
@@ -60,16 +65,16 @@ impl<'s> Writer<'s> {
     pub(super) fn open(shared: &'s Shared, lock: Lock) -> io::Result<Self> {
         let folder = &shared.folder;
         let last = folder.load().and_then(|(header, manifest)| {
-            let held = manifest.segments.iter().map(|entry| Held::open(folder, entry.clone()));
-            Ok((Some(header), held.collect::<io::Result<_>>()?, manifest))
+            let open = manifest.segments.iter().map(|it| OpenSegment::open(folder, it.clone()));
+            Ok((Some(header), open.collect::<io::Result<_>>()?, manifest))
         });
-        let (header, held, manifest) = match last {
+        let (header, segments, manifest) = match last {
             Err(error) if is_damage(&error) => {
                 (None, Vec::new(), Manifest { epoch: now().as_micros(), ..Manifest::default() })
             }
             last => last?,
         };
-        folder.sweep(&manifest);
+        folder.remove_unlisted(&manifest);
         let mut writer = Self {
             shared,
             lock,
@@ -77,53 +82,36 @@ impl<'s> Writer<'s> {
             epoch: manifest.epoch,
             next_part: manifest.next_part,
             parts: manifest.parts,
-            held,
+            segments,
             files: Vec::new(),
-            has_news: header.is_none(),
-            unsettled: BTreeSet::new(),
-            busy: None,
-            is_merging: false,
-            next_pulse: Instant::now(),
+            is_dirty: header.is_none(),
+            kinds_to_dedup: BTreeSet::new(),
+            large_part: None,
+            next_poll: Instant::now(),
         };
-        writer.commit(&[], &[])?;
+        writer.commit(Vec::new(), &[])?;
         Ok(writer)
     }
 
     /// Whether the folder still holds what this writer left there.
-    pub(super) fn is_sound(&self) -> bool {
+    pub(super) fn is_intact(&self) -> bool {
         let folder = &self.shared.folder;
-        self.lock.holds()
+        self.lock.is_held()
             && folder.header() == self.header
-            && self.held.iter().all(|held| folder.has(held.entry.file))
+            && self.segments.iter().all(|open| folder.has(open.entry.file))
     }
 
     /// Reads what is small and then one large file, and says whether more is waiting. After an
     /// error the writer must be dropped; the last commit stands.
     pub(super) fn work(&mut self) -> io::Result<bool> {
-        let outcome = self.follow().and_then(|waiting| {
-            self.compact()?;
-            for job in waiting {
-                if !job.is_large {
-                    return Ok(true);
-                }
-                let (mut batch, before) = (Batch::default(), self.header);
-                self.read(job, &mut batch, Pace::AtLength)?;
-                self.busy = None;
-                self.commit_batch(&mut batch)?;
-                // A file that is not ready to be read commits nothing, and the next has its turn.
-                if self.header != before {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
-        });
-        match outcome {
-            Err(_) if !self.is_sound() => Ok(true),
+        match self.step() {
+            // The index was removed or damaged under it. A new writer can start at once.
+            Err(_) if !self.is_intact() => Ok(true),
             Err(error) => {
                 // What was written since the last commit would only fill the disk.
-                self.shared.folder.sweep(&self.shared.folder.load()?.1);
+                self.shared.folder.remove_unlisted(&self.shared.folder.load()?.1);
                 if is_damage(&error) {
-                    self.shared.in_doubt.store(true, std::sync::atomic::Ordering::Relaxed);
+                    self.shared.needs_verifying.store(true, Ordering::Relaxed);
                 }
                 Err(error)
             }
@@ -131,70 +119,75 @@ impl<'s> Writer<'s> {
         }
     }
 
-    /// Looks at the files, reads and commits what is small, and gives the jobs that are left.
+    fn step(&mut self) -> io::Result<bool> {
+        let waiting = self.follow()?;
+        self.merge()?;
+        for job in waiting {
+            if !job.is_large {
+                return Ok(true);
+            }
+            let before = self.header;
+            self.read_large(job)?;
+            // A file that is not ready to be read commits nothing, and the next has its turn.
+            if self.header != before {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Polls the files, reads and commits what is small, and returns the jobs that are left.
     fn follow(&mut self) -> io::Result<Vec<Job>> {
         let began = Instant::now();
         let mut batch = Batch::default();
-        let (found_at, files) = (now(), self.look());
-        self.files = files;
-        let rest = POLL.max((began.elapsed() * 10).min(ROUND));
+        let found_at = now();
+        self.files = self.list_files();
+        let pause = POLL.max((began.elapsed() * 10).min(ROUND));
         let (mut waiting, deadline) = (Vec::new(), Instant::now() + ROUND);
-        for mut job in self.plan(found_at) {
-            loop {
+        for job in self.plan(found_at) {
+            let mut next = Some(job);
+            while let Some(job) = next.take() {
                 if job.is_large || Instant::now() > deadline || self.shared.is_stopping() {
                     waiting.push(job);
-                    break;
-                }
-                match self.read(job, &mut batch, Pace::Until(deadline + ROUND))? {
-                    Some(anew) => job = anew,
-                    None => break,
+                } else {
+                    next = self.read_small(job, &mut batch, deadline + ROUND)?;
                 }
             }
         }
-        self.commit_batch(&mut batch)?;
-        self.next_pulse = Instant::now() + rest;
+        self.commit(batch.write(&self.shared.folder)?, &[])?;
+        self.next_poll = Instant::now() + pause;
         Ok(waiting)
     }
 
-    /// Long work calls this often.
-    fn pulse(&mut self) -> io::Result<()> {
-        if Instant::now() >= self.next_pulse {
-            self.follow()?;
-            self.compact()?;
-        }
-        Ok(())
+    fn is_poll_due(&self) -> bool {
+        Instant::now() >= self.next_poll
     }
 
-    fn commit_batch(&mut self, batch: &mut Batch) -> io::Result<()> {
-        let written = batch.write(self.shared.folder.path())?;
-        self.commit(&written, &[])
-    }
-
-    /// Makes `parts` and the new segments what every process serves, in one step.
-    fn commit(&mut self, added: &[SegmentFile], merged: &[SegmentFile]) -> io::Result<()> {
+    /// Makes `parts` and the added segments what every process serves, in one step. The merged
+    /// segments go.
+    fn commit(&mut self, added: Vec<Arc<Segment>>, merged: &[SegmentFile]) -> io::Result<()> {
         self.drop_retired();
-        if !self.has_news && added.is_empty() && merged.is_empty() {
+        if !self.is_dirty && added.is_empty() && merged.is_empty() {
             return Ok(());
         }
-        if self.header.is_some() && !self.is_sound() {
+        if self.header.is_some() && !self.is_intact() {
             return Err(io::Error::other("the index was removed"));
         }
         let folder = &self.shared.folder;
-        self.held.retain(|held| !merged.contains(&held.entry.file));
-        let segments = added.iter().map(|file| folder.open(*file).map(Arc::new));
-        let segments = segments.collect::<io::Result<Vec<_>>>()?;
-        let unsettled = std::mem::take(&mut self.unsettled);
-        settle::settle(&mut self.held, segments, &self.parts, unsettled)?;
-        let emptied: Vec<_> = self.held.extract_if(.., |it| it.entry.shares.is_empty()).collect();
+        self.segments.retain(|open| !merged.contains(&open.entry.file));
+        let kinds = std::mem::take(&mut self.kinds_to_dedup);
+        dedup::update_served(&mut self.segments, added, &self.parts, kinds)?;
+        let emptied = Vec::from_iter(self.segments.extract_if(.., |it| it.entry.parts.is_empty()));
         self.header = Some(folder.save(&Manifest {
             epoch: self.epoch,
             next_part: self.next_part,
             parts: self.parts.clone(),
-            segments: self.held.iter().map(|held| held.entry.clone()).collect(),
+            segments: self.segments.iter().map(|open| open.entry.clone()).collect(),
         })?);
-        self.has_news = false;
-        let gone = emptied.iter().map(|held| held.entry.file).chain(merged.iter().copied());
-        gone.for_each(|file| folder.remove_if(true, file));
+        self.is_dirty = false;
+        for file in emptied.iter().map(|open| &open.entry.file).chain(merged) {
+            folder.remove(*file);
+        }
         Ok(())
     }
 }

@@ -7,17 +7,17 @@ use soc_core::record::Time;
 
 use super::Writer;
 use crate::embedded::manifest::{Part, Stage};
-use crate::source::{Found, Stamp};
+use crate::source::{FoundFile, Stamp};
 
-/// So much is read in one go, between two looks at the files.
+/// Up to this much of a file is read in one go, between two polls.
 const SMALL_FILE: u64 = 4 << 20;
-/// A file that has not been written for so long is taken to be whole.
+/// A file that has not been written for this long is taken to be whole.
 pub(super) const QUIET: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_secs(10);
 
 /// A file that differs from the index.
 pub(super) struct Job {
-    pub(super) found: Found,
+    pub(super) found: FoundFile,
     pub(super) stamp: Stamp,
     pub(super) found_at: Time,
     /// The part that it may continue.
@@ -33,8 +33,9 @@ impl Job {
 }
 
 impl Writer<'_> {
-    /// Lists the files. A listing can miss one that is being renamed, so a loss is listed twice.
-    pub(super) fn look(&self) -> Vec<Found> {
+    /// Lists the files. A listing can miss one that is being renamed, so a loss is checked by
+    /// listing again.
+    pub(super) fn list_files(&self) -> Vec<FoundFile> {
         let files = self.shared.scan();
         let ids: HashSet<_> = files.iter().flat_map(|file| &file.stamp).map(|it| it.id).collect();
         let is_lost = |part: &Part| !part.retired && !ids.contains(&part.reading.stamp.id);
@@ -48,21 +49,23 @@ impl Writer<'_> {
         let live = self.parts.iter().filter(|(_, part)| !part.retired);
         let mut by_id: HashMap<_, _> = live.map(|(id, it)| (it.reading.stamp.id, *id)).collect();
         let same_file: Vec<_> = files.iter().map(|(_, stamp)| by_id.remove(&stamp.id)).collect();
-        let mut by_path: HashMap<_, _> =
-            by_id.values().filter_map(|id| Some((&self.parts.get(id)?.place.path, *id))).collect();
+        let mut by_path: HashMap<_, _> = by_id
+            .values()
+            .filter_map(|id| Some((&self.parts.get(id)?.location.path, *id)))
+            .collect();
 
         let (mut jobs, mut paired) = (Vec::new(), HashSet::new());
         for ((found, stamp), id) in files.into_iter().zip(same_file) {
-            let id = id.or_else(|| by_path.remove(&found.place.path));
+            let id = id.or_else(|| by_path.remove(&found.location.path));
             let part = id.and_then(|id| self.parts.get(&id));
             paired.extend(id);
-            let is_settled = part.is_some_and(|part| {
-                part.is_current(&found.place, &stamp) && !is_due_again(part, found_at)
+            let is_indexed = part.is_some_and(|part| {
+                part.is_current(&found.location, &stamp) && !is_due_again(part, found_at)
             });
-            if !is_settled && (id.is_none() || id != self.busy) {
+            if !is_indexed && (id.is_none() || id != self.large_part) {
                 let bytes = part.map_or(stamp.len, |part| part.bytes_left(&stamp));
-                let was_long = part.is_some_and(|part| part.reading.stage == Stage::Begun);
-                let is_large = was_long || bytes > SMALL_FILE;
+                let was_interrupted = part.is_some_and(|part| part.reading.stage == Stage::Begun);
+                let is_large = was_interrupted || bytes > SMALL_FILE;
                 let job = Job { found: found.clone(), stamp, found_at, part: id, is_large };
                 jobs.push(((is_large, id.is_none(), bytes), job));
             }
@@ -70,7 +73,7 @@ impl Writer<'_> {
         for (_, part) in
             self.parts.iter_mut().filter(|(id, it)| !it.retired && !paired.contains(id))
         {
-            (part.retired, self.has_news) = (true, true);
+            (part.retired, self.is_dirty) = (true, true);
         }
         jobs.sort_by_key(|(order, _)| *order);
         jobs.into_iter().map(|(_, job)| job).collect()
@@ -83,25 +86,25 @@ impl Writer<'_> {
             return;
         }
         let read = self.parts.values().filter(|it| !it.retired && it.reading.stage != Stage::Begun);
-        let read: HashMap<_, _> = read.map(|part| (&part.place.path, part)).collect();
-        let is_unread = |file: &&Found| {
-            let part = read.get(&file.place.path);
+        let read: HashMap<_, _> = read.map(|part| (&part.location.path, part)).collect();
+        let is_unread = |file: &&FoundFile| {
+            let part = read.get(&file.location.path);
             file.stamp
                 .as_ref()
-                .is_ok_and(|stamp| !part.is_some_and(|it| it.is_current(&file.place, stamp)))
+                .is_ok_and(|stamp| !part.is_some_and(|it| it.is_current(&file.location, stamp)))
         };
         let unread: HashSet<_> =
-            self.files.iter().filter(is_unread).map(|it| &it.place.name).collect();
-        let is_done_with = |part: &Part| {
-            let is_replaced = !part.is_log() && read.contains_key(&part.place.path);
+            self.files.iter().filter(is_unread).map(|it| &it.location.name).collect();
+        let can_drop = |part: &Part| {
+            let is_replaced = !part.is_log() && read.contains_key(&part.location.path);
             // guard: old_records_stay_until_replaced
-            part.retired && (is_replaced || !unread.contains(&part.place.name))
+            part.retired && (is_replaced || !unread.contains(&part.location.name))
         };
         let done: Vec<_> =
-            self.parts.iter().filter(|(_, it)| is_done_with(it)).map(|(id, _)| *id).collect();
+            self.parts.iter().filter(|(_, it)| can_drop(it)).map(|(id, _)| *id).collect();
         for id in done {
             self.parts.remove(&id);
-            self.has_news = true;
+            self.is_dirty = true;
         }
     }
 }

@@ -1,53 +1,43 @@
 //! Counts how often an alert has come before in its file, in bounded memory.
 //!
 //! Equal lines in one file are separate events, so each needs a key of its own. The segments
-//! already know every earlier key; only those of the batch in hand are held here.
+//! already know every earlier key; only those of the present batch are held here.
 
 use std::sync::Arc;
 
-use soc_core::record::Key;
+use fastbloom::BloomFilter;
+use soc_core::record::{Key, RecordKind};
 
-use super::settle::Held;
+use super::dedup::OpenSegment;
 use crate::embedded::FastMap;
-use crate::embedded::bits::Bits;
 use crate::embedded::segment::{Lookup, Number, Segment};
 
 /// 16 MB, which rules out 99 in 100 new keys after ten million.
-const SIEVE_BITS: u32 = 27;
+const FILTER_BITS: usize = 1 << 27;
+const FILTER_HASHES: u32 = 3;
 
 pub(super) struct Repeats {
     part: u64,
     in_batch: FastMap<u64, u64>,
+    /// The segments that hold the part's earlier alerts. They stay readable if they are merged.
     segments: Vec<Arc<Segment>>,
-    /// A Bloom filter of the segments' keys, which spares a long read nearly all look-ups.
-    sieve: Option<Bits>,
-}
-
-fn places(key: u64) -> [u32; 3] {
-    [0, 18, 37].map(|shift| (key >> shift) as u32 & ((1 << SIEVE_BITS) - 1))
+    is_large: bool,
+    /// The keys seen so far, which spares a large read nearly all look-ups. It is made at the
+    /// first alert, so that other files do not pay for it.
+    seen: Option<BloomFilter>,
 }
 
 impl Repeats {
-    pub(super) fn new(part: u64, held: &[Held], is_long: bool) -> Self {
-        let sieve = is_long.then(|| Bits::none(1 << SIEVE_BITS));
-        let mut repeats = Self { part, in_batch: FastMap::default(), segments: Vec::new(), sieve };
-        repeats.committed(held);
-        if let Some(sieve) = &mut repeats.sieve {
-            for segment in &repeats.segments {
-                let keys = (0..segment.file.docs).map(|doc| segment.number(Number::Key, doc));
-                keys.flat_map(places).for_each(|place| sieve.set(place, true));
-            }
-        }
-        repeats
+    pub(super) fn new(part: u64, segments: &[OpenSegment], is_large: bool) -> Self {
+        let own = segments.iter().filter(|open| open.entry.parts.contains_key(&part));
+        let segments = of_alerts(own.map(|open| &open.segment)).collect();
+        Self { part, in_batch: FastMap::default(), segments, is_large, seen: None }
     }
 
-    /// Takes note that the batch is now among the segments.
-    pub(super) fn committed(&mut self, held: &[Held]) {
+    /// Takes note that the batch has been written as these segments.
+    pub(super) fn flushed(&mut self, segments: &[Arc<Segment>]) {
         self.in_batch.clear();
-        let own = held.iter().filter(|held| held.entry.shares.contains_key(&self.part));
-        let alerts =
-            own.filter(|held| held.entry.file.kind == soc_core::record::RecordKind::Alerts);
-        self.segments = alerts.map(|held| Arc::clone(&held.segment)).collect();
+        self.segments.extend(of_alerts(segments.iter()));
     }
 
     /// How many alerts with this key came before the one that is being added.
@@ -61,19 +51,37 @@ impl Repeats {
     }
 
     fn in_segments(&mut self, key: Key) -> u64 {
-        if let Some(sieve) = &mut self.sieve
-            && !places(key.0).into_iter().all(|place| sieve.contains(place))
-        {
-            places(key.0).into_iter().for_each(|place| sieve.set(place, true));
-            return 0;
+        if self.is_large {
+            let seen = self.seen.get_or_insert_with(|| keys_of(&self.segments));
+            let may_be_repeat = seen.insert_hash(key.0);
+            if !may_be_repeat {
+                return 0;
+            }
         }
         let mut count = 0;
         for term in [Lookup::Key(key), Lookup::RepeatOf(key)].map(Lookup::term) {
             for segment in &self.segments {
                 let is_own = |doc: &u32| segment.number(Number::Part, *doc) == self.part;
-                count += segment.holders(term).filter(is_own).count() as u64;
+                count += segment.postings(term).filter(is_own).count() as u64;
             }
         }
         count
     }
+}
+
+fn of_alerts<'s>(
+    segments: impl Iterator<Item = &'s Arc<Segment>>,
+) -> impl Iterator<Item = Arc<Segment>> {
+    segments.filter(|segment| segment.file.kind == RecordKind::Alerts).cloned()
+}
+
+/// A key is a digest, so it serves as its own hash.
+fn keys_of(segments: &[Arc<Segment>]) -> BloomFilter {
+    let mut filter = BloomFilter::with_num_bits(FILTER_BITS).hashes(FILTER_HASHES);
+    for segment in segments {
+        for doc in 0..segment.file.docs {
+            filter.insert_hash(segment.number(Number::Key, doc));
+        }
+    }
+    filter
 }

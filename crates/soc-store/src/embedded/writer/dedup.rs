@@ -11,37 +11,37 @@ use std::sync::Arc;
 use soc_core::record::{Key, RecordKind, Time};
 
 use crate::embedded::FastMap;
-use crate::embedded::bits::Bits;
+use crate::embedded::bitset::BitSet;
 use crate::embedded::folder::Folder;
-use crate::embedded::manifest::{Entry, Part, Share, ranks};
+use crate::embedded::manifest::{Entry, Part, PartStats, ranks};
 use crate::embedded::query::Times;
 use crate::embedded::segment::{Lookup, Number, Segment};
 
 /// A segment as the writer holds it.
-pub(super) struct Held {
+pub(super) struct OpenSegment {
     pub(super) entry: Entry,
     pub(super) segment: Arc<Segment>,
-    served: Bits,
+    served: BitSet,
     /// Whether `entry` is out of date.
     is_changed: bool,
 }
 
 type Parts = BTreeMap<u64, Part>;
 
-impl Held {
+impl OpenSegment {
     pub(super) fn open(folder: &Folder, entry: Entry) -> io::Result<Self> {
         let segment = Arc::new(folder.open(entry.file)?);
         Ok(Self { served: entry.served()?, segment, entry, is_changed: false })
     }
 
     /// The documents whose parts are in the index, served or not.
-    pub(super) fn live(&self, parts: &Parts) -> Bits {
-        let mut live = Bits::all(self.entry.file.docs);
+    pub(super) fn live(&self, parts: &Parts) -> BitSet {
+        let mut live = BitSet::all(self.entry.file.docs);
         live.retain(|doc| parts.contains_key(&self.segment.number(Number::Part, doc)));
         live
     }
 
-    fn keys(&self, docs: &Bits) -> Vec<u64> {
+    fn keys(&self, docs: &BitSet) -> Vec<u64> {
         docs.iter().map(|doc| self.segment.number(Number::Key, doc)).collect()
     }
 
@@ -51,19 +51,19 @@ impl Held {
     }
 
     fn update_entry(&mut self, parts: &Parts) -> io::Result<()> {
-        let mut shares: BTreeMap<u64, (u32, Times)> = BTreeMap::new();
+        let mut by_part: BTreeMap<u64, (u32, Times)> = BTreeMap::new();
         for doc in self.live(parts).iter() {
-            let (docs, times) = shares.entry(self.segment.number(Number::Part, doc)).or_default();
+            let (docs, times) = by_part.entry(self.segment.number(Number::Part, doc)).or_default();
             *docs += 1;
             if self.served.contains(doc) {
                 times.add(self.segment.number(Number::Time, doc));
             }
         }
-        let share = |(part, (docs, times)): (u64, (u32, Times))| {
+        let stats = |(part, (docs, times)): (u64, (u32, Times))| {
             let span = times.span();
-            (part, Share { docs, served: span.count, first: span.first, last: span.last })
+            (part, PartStats { docs, served: span.count, first: span.first, last: span.last })
         };
-        self.entry.shares = shares.into_iter().map(share).collect();
+        self.entry.parts = by_part.into_iter().map(stats).collect();
         let is_whole = self.served.count() == self.entry.file.docs;
         self.entry.served = (!is_whole).then(|| self.served.encode()).transpose()?;
         self.is_changed = false;
@@ -72,52 +72,55 @@ impl Held {
 }
 
 /// Adds segments, hides the records of parts that have gone, and brings the entries up to date.
-pub(super) fn settle(
-    held: &mut Vec<Held>,
+pub(super) fn update_served(
+    segments: &mut Vec<OpenSegment>,
     added: Vec<Arc<Segment>>,
     parts: &Parts,
-    mut unsettled: BTreeSet<RecordKind>,
+    mut kinds_to_dedup: BTreeSet<RecordKind>,
 ) -> io::Result<()> {
-    for held in held.iter_mut() {
-        if held.entry.shares.keys().any(|part| !parts.contains_key(part)) {
-            held.served.intersect(&held.live(parts));
-            held.is_changed = true;
-            unsettled.insert(held.entry.file.kind);
+    for open in segments.iter_mut() {
+        if open.entry.parts.keys().any(|part| !parts.contains_key(part)) {
+            open.served.intersect(&open.live(parts));
+            open.is_changed = true;
+            kinds_to_dedup.insert(open.entry.file.kind);
         }
     }
-    let old = held.len();
+    let old = segments.len();
     for segment in added {
-        let entry = Entry { file: segment.file, served: None, shares: BTreeMap::new() };
-        let mut new = Held { entry, segment, served: Bits::none(0), is_changed: true };
+        let entry = Entry { file: segment.file, served: None, parts: BTreeMap::new() };
+        let mut new = OpenSegment { entry, segment, served: BitSet::none(0), is_changed: true };
         new.served = new.live(parts);
-        held.push(new);
+        segments.push(new);
     }
     let ranks = ranks(parts);
-    for place in 0..held.len() {
-        let Some(one) = held.get(place) else { break };
-        let kind = one.entry.file.kind;
-        let has_hidden = one.entry.shares.values().any(|share| share.served < share.docs.into());
+    for index in 0..segments.len() {
+        let Some(open) = segments.get(index) else { break };
+        let kind = open.entry.file.kind;
+        let has_hidden = open.entry.parts.values().any(|stats| stats.served < stats.docs.into());
         // Among old records, only a key that has a hidden copy can come out differently.
         let keys = match kind {
-            RecordKind::Alerts | RecordKind::Incidents if place >= old => {
-                one.keys(&one.live(parts))
+            RecordKind::Alerts | RecordKind::Incidents if index >= old => {
+                open.keys(&open.live(parts))
             }
             // guard: hidden_copy_comes_back
-            _ if has_hidden && unsettled.contains(&kind) => {
-                let mut hidden = one.live(parts);
-                hidden.retain(|doc| !one.served.contains(doc));
-                one.keys(&hidden)
+            _ if has_hidden && kinds_to_dedup.contains(&kind) => {
+                let mut hidden = open.live(parts);
+                hidden.retain(|doc| !open.served.contains(doc));
+                open.keys(&hidden)
             }
             _ => continue,
         };
-        choose(held, kind, &keys, parts, &ranks);
+        choose(segments, kind, &keys, parts, &ranks);
     }
-    held.iter_mut().filter(|held| held.is_changed).try_for_each(|held| held.update_entry(parts))
+    for open in segments.iter_mut().filter(|open| open.is_changed) {
+        open.update_entry(parts)?;
+    }
+    Ok(())
 }
 
 /// Of the copies of a record, the greatest is served.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Claim {
+struct Candidate {
     updated: u64,
     /// For incidents only.
     file_time: Option<Time>,
@@ -129,43 +132,45 @@ struct Claim {
 
 /// Serves one copy of each of these keys, and hides the others.
 fn choose(
-    held: &mut [Held],
+    segments: &mut [OpenSegment],
     kind: RecordKind,
     keys: &[u64],
     parts: &Parts,
     ranks: &BTreeMap<u64, usize>,
 ) {
-    let mut best: FastMap<u64, Option<Claim>> = keys.iter().map(|key| (*key, None)).collect();
+    let mut best: FastMap<u64, Option<Candidate>> = keys.iter().map(|key| (*key, None)).collect();
     let mut terms: Vec<_> = best.keys().map(|key| (*key, Lookup::Key(Key(*key)).term())).collect();
     // In this order, each segment's terms are read from start to end.
     terms.sort_unstable_by_key(|(_, term)| *term);
     let mut beaten = Vec::new();
-    for (place, one) in held.iter().enumerate().filter(|(_, one)| one.entry.file.kind == kind) {
-        let segment = &one.segment;
-        let mut enter = |key: u64, doc: u32| {
-            let best = best.get_mut(&key)?;
+    for (index, open) in segments.iter().enumerate().filter(|(_, it)| it.entry.file.kind == kind) {
+        let segment = &open.segment;
+        let candidate = |doc| {
             let part = segment.number(Number::Part, doc);
             let modified = parts.get(&part)?.reading.stamp.modified;
-            let claim = Some(Claim {
+            Some(Candidate {
                 updated: segment.number(Number::Updated, doc),
                 file_time: (kind == RecordKind::Incidents).then_some(modified),
                 rank: *ranks.get(&part)?,
                 position: segment.number(Number::Position, doc),
-                segment: place,
+                segment: index,
                 doc,
-            });
-            beaten.extend(claim.min(*best).map(|claim| (claim.segment, claim.doc)));
-            *best = claim.max(*best);
-            Some(())
+            })
         };
-        for (key, term) in &terms {
-            segment.holders(*term).for_each(|doc| _ = enter(*key, doc));
+        for (key, term) in terms.iter().filter(|(_, term)| segment.may_contain(*term)) {
+            let best = best.entry(*key).or_default();
+            for candidate in segment.postings(*term).filter_map(candidate).map(Some) {
+                beaten.extend(candidate.min(*best).map(|loser| (loser.segment, loser.doc)));
+                *best = candidate.max(*best);
+            }
         }
     }
-    let winners = best.into_values().flatten().map(|claim| (claim.segment, claim.doc, true));
+    let winners = best.into_values().flatten().map(|winner| (winner.segment, winner.doc, true));
     // guard: copies_are_served_once
     let losers = beaten.into_iter().map(|(segment, doc)| (segment, doc, false));
     for (segment, doc, served) in winners.chain(losers) {
-        held.get_mut(segment).into_iter().for_each(|held| held.serve(doc, served));
+        if let Some(open) = segments.get_mut(segment) {
+            open.serve(doc, served);
+        }
     }
 }

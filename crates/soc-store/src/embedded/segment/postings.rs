@@ -1,4 +1,4 @@
-//! For each entry of a list, the documents that hold it.
+//! Postings lists: for each entry of a list, the documents that hold it.
 
 use std::io;
 use std::ops::Range;
@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::column::{self, Column};
 use super::pack::{Pack, PackWriter};
 
-/// Writes pairs of an entry's place in its list and a document, by a counting sort.
-#[expect(clippy::indexing_slicing, reason = "places are below `entries`, and the sums add up")]
+/// Writes pairs of an entry's index in its list and a document, by a counting sort.
+#[expect(clippy::indexing_slicing, reason = "indexes are below `entries`, and the sums add up")]
 pub(super) fn write(
     pack: &mut PackWriter,
     name: &str,
@@ -15,27 +15,29 @@ pub(super) fn write(
     pairs: impl Iterator<Item = (u32, u32)> + Clone,
 ) -> io::Result<()> {
     let mut next = vec![0u32; entries + 1];
-    pairs.clone().for_each(|(place, _)| next[place as usize] += 1);
-    let total = next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-    column::write(pack, &format!("{name}.holders.starts"), &next)?;
-    let mut docs = vec![0u32; total as usize];
-    for (place, doc) in pairs {
-        docs[next[place as usize] as usize] = doc;
-        next[place as usize] += 1;
+    for (entry, _) in pairs.clone() {
+        next[entry as usize] += 1;
     }
-    column::write(pack, &format!("{name}.holders"), &docs)
+    let total = next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    column::write(pack, &format!("{name}.postings.starts"), &next)?;
+    let mut docs = vec![0u32; total as usize];
+    for (entry, doc) in pairs {
+        docs[next[entry as usize] as usize] = doc;
+        next[entry as usize] += 1;
+    }
+    column::write(pack, &format!("{name}.postings"), &docs)
 }
 
-pub(in crate::embedded) struct Holders {
+pub(in crate::embedded) struct Postings {
     starts: Column,
     docs: Column,
 }
 
-impl Holders {
+impl Postings {
     pub(super) fn open(pack: &Pack, name: &str) -> io::Result<Self> {
         Ok(Self {
-            starts: Column::open(pack, &format!("{name}.holders.starts"))?,
-            docs: Column::open(pack, &format!("{name}.holders"))?,
+            starts: Column::open(pack, &format!("{name}.postings.starts"))?,
+            docs: Column::open(pack, &format!("{name}.postings"))?,
         })
     }
 
@@ -46,6 +48,6 @@ impl Holders {
         entries: Range<usize>,
     ) -> impl ExactSizeIterator<Item = u32> {
         let start = |entry: usize| self.starts.get(entry as u32) as u32;
-        (start(entries.start)..start(entries.end)).map(|place| self.docs.get(place) as u32)
+        (start(entries.start)..start(entries.end)).map(|offset| self.docs.get(offset) as u32)
     }
 }

@@ -16,18 +16,20 @@ use tempfile::TempDir;
 
 use crate::suite::{Suite, cx, needle, paged};
 
-pub(crate) struct Desk {
+pub(crate) struct Sandbox {
     root: TempDir,
     pub(crate) sources: Vec<FileSource>,
 }
 
-impl Desk {
+impl Sandbox {
     /// With these paths, below the data folder, as its sources.
     pub(crate) fn new(paths: &[&str]) -> Self {
-        let mut desk = Self { root: TempDir::new().unwrap(), sources: Vec::new() };
-        fs::create_dir(desk.path("")).unwrap();
-        paths.iter().for_each(|path| desk.add_source(json!({ "path": path })));
-        desk
+        let mut sandbox = Self { root: TempDir::new().unwrap(), sources: Vec::new() };
+        fs::create_dir(sandbox.path("")).unwrap();
+        for path in paths {
+            sandbox.add_source(json!({ "path": path }));
+        }
+        sandbox
     }
 
     pub(crate) fn add_source(&mut self, keys: Value) {

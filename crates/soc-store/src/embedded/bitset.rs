@@ -8,11 +8,11 @@ use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 
-/// One bit a document. tantivy's own set can neither be joined with another nor thinned in place.
+/// One bit a document.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Bits(Vec<u64>);
+pub(super) struct BitSet(Vec<u64>);
 
-impl Bits {
+impl BitSet {
     pub(super) fn none(docs: u32) -> Self {
         Self(vec![0; docs.div_ceil(64) as usize])
     }
@@ -42,7 +42,9 @@ impl Bits {
     }
 
     pub(super) fn intersect(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= other);
+        for (word, other) in self.0.iter_mut().zip(&other.0) {
+            *word &= other;
+        }
     }
 
     pub(super) fn retain(&mut self, mut keep: impl FnMut(u32) -> bool) {
@@ -51,6 +53,8 @@ impl Bits {
         }
     }
 
+    /// Queries drive this with `for_each`, which runs its two nested loops as such, where `for`
+    /// would re-enter them for every document.
     pub(super) fn iter(&self) -> impl Iterator<Item = u32> {
         let words = (0..).step_by(64).zip(&self.0);
         words.flat_map(|(base, word)| ones(*word).map(move |bit| base + bit))
@@ -58,8 +62,8 @@ impl Bits {
 
     /// The last document first.
     pub(super) fn iter_back(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().enumerate().rev().flat_map(|(place, word)| {
-            ones(word.reverse_bits()).map(move |bit| place as u32 * 64 + 63 - bit)
+        self.0.iter().enumerate().rev().flat_map(|(index, word)| {
+            ones(word.reverse_bits()).map(move |bit| index as u32 * 64 + 63 - bit)
         })
     }
 
@@ -79,14 +83,14 @@ impl Bits {
     }
 }
 
-impl Extend<u32> for Bits {
+impl Extend<u32> for BitSet {
     #[inline]
     fn extend<I: IntoIterator<Item = u32>>(&mut self, docs: I) {
         docs.into_iter().for_each(|doc| self.set(doc, true));
     }
 }
 
-/// The places of a word's set bits, lowest first.
+/// The positions of a word's set bits, lowest first.
 pub(super) fn ones(mut word: u64) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros())?;

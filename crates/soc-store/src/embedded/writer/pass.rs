@@ -1,0 +1,170 @@
+//! One run of the parser over a file. It knows nothing of the writer, so any thread can do it.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use soc_core::record::Record;
+use soc_formats::{Event, Report, Resumed};
+
+use super::Batch;
+use super::plan::QUIET;
+use super::repeats::Repeats;
+use crate::embedded::manifest::{Part, Reading, Resume, Stage};
+use crate::embedded::now;
+use crate::embedded::segment::{Origin, Segment};
+use crate::embedded::shared::Shared;
+use crate::fresh::failed;
+
+/// A long read commits at least this often, which shows other processes that it is alive.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// The segments of a batch, and how far the part is with them. They must be committed together.
+pub(super) struct Flushed {
+    pub(super) part: Part,
+    pub(super) segments: Vec<Arc<Segment>>,
+}
+
+pub(super) struct Pass<'s> {
+    shared: &'s Shared,
+    file: File,
+    pub(super) id: u64,
+    part: Part,
+    /// How many records of the file come before the next.
+    position: u64,
+    repeats: Repeats,
+}
+
+impl<'s> Pass<'s> {
+    pub(super) fn new(
+        shared: &'s Shared,
+        file: File,
+        id: u64,
+        part: Part,
+        repeats: Repeats,
+    ) -> Self {
+        let position = part.reading.resume.as_ref().map_or(0, |resume| resume.records);
+        Self { shared, file, id, part, position, repeats }
+    }
+
+    /// Adds records to the batch, and flushes it whenever it is full. Returns the part as it is
+    /// with what is left in the batch, or `None` if an append has changed how earlier lines read.
+    pub(super) fn run(
+        mut self,
+        batch: &mut Batch,
+        should_stop: impl Fn() -> bool,
+        mut on_flush: impl FnMut(Flushed) -> io::Result<()>,
+    ) -> io::Result<Option<Part>> {
+        let (shared, stamp) = (self.shared, self.part.reading.stamp);
+        let source = shared.sources.get(self.part.location.source);
+        let options = source.map(|source| source.options().clone()).unwrap_or_default();
+        let options = options.modified(stamp.modified).growing(stamp.age(now()) < QUIET);
+        let before = self.part.reading.clone();
+        self.part.reading.stage = Stage::Begun;
+
+        self.file.rewind()?;
+        let input = self.file.try_clone()?.take(stamp.len);
+        let (mut flushed_at, mut written) = (Instant::now(), Ok(()));
+        let mut handle = |event| {
+            if self.handle(event, batch)? || flushed_at.elapsed() > HEARTBEAT {
+                on_flush(self.flush(batch)?)?;
+                flushed_at = Instant::now();
+            }
+            io::Result::Ok(())
+        };
+        let on_event = |event| {
+            if let Err(error) = handle(event) {
+                written = Err(error);
+            }
+            let stops = written.is_err() || should_stop() || shared.is_stopping();
+            if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let outcome = match &before.resume {
+            Some(start) => soc_formats::resume(input, &options, &start.checkpoint, on_event),
+            None => soc_formats::read(input, &options, on_event).map(Resumed::Read),
+        };
+        written?;
+        match outcome {
+            Ok(Resumed::Void) => return Ok(None),
+            Ok(Resumed::Read(report)) if report.stopped => {}
+            Ok(Resumed::Read(report)) => self.finish(report, before),
+            Err(error) => {
+                (self.part.reading.stage, self.part.reading.report) =
+                    (Stage::Failed, failed(&error))
+            }
+        }
+        Ok(Some(self.part))
+    }
+
+    /// Returns whether the batch is now full.
+    fn handle(&mut self, event: Event, batch: &mut Batch) -> io::Result<bool> {
+        let reading = &mut self.part.reading;
+        match event {
+            Event::Record { record, .. } => return self.add(record, batch),
+            Event::Progress { bytes, checkpoint } => {
+                reading.bytes = bytes;
+                if let Some(checkpoint) = checkpoint {
+                    reading.report = checkpoint.report().clone();
+                    reading.resume =
+                        Some(Resume { checkpoint: *checkpoint, records: self.position });
+                }
+            }
+            _ => {}
+        }
+        Ok(false)
+    }
+
+    fn add(&mut self, mut record: Record, batch: &mut Batch) -> io::Result<bool> {
+        let reading = &mut self.part.reading;
+        let mut origin = Origin { part: self.id, position: self.position, repeat_of: None };
+        self.position += 1;
+        // guard: resumed_read_doubles_nothing
+        if origin.position < reading.records {
+            return Ok(false);
+        }
+        reading.records = self.position;
+        if !self.part.location.takes(record.kind()) {
+            return Ok(false);
+        }
+        reading.kinds.insert(record.kind());
+        match &mut record {
+            Record::Alert(alert) => {
+                let key = alert.identity.key();
+                soc_formats::make_repeat(alert, self.repeats.earlier(key));
+                origin.repeat_of = Some(key).filter(|key| *key != alert.identity.key());
+            }
+            Record::Intel(intel) => reading.prefix_lengths.note(&intel.indicator),
+            _ => {}
+        }
+        batch.add(record, origin)
+    }
+
+    fn flush(&mut self, batch: &mut Batch) -> io::Result<Flushed> {
+        let segments = batch.write(&self.shared.folder)?;
+        self.repeats.flushed(&segments);
+        Ok(Flushed { part: self.part.clone(), segments })
+    }
+
+    /// Records that the end of the file was reached.
+    fn finish(&mut self, mut report: Report, before: Reading) {
+        let reading = &mut self.part.reading;
+        // A last line that stayed half-written may yet be completed. The next read then starts
+        // before that line, and need not read the whole log again.
+        let is_cut_short = before.stage == Stage::Unfinished
+            && before.resume.is_some()
+            && reading.records == before.records
+            && report.skipped > reading.report.skipped
+            && !report.unfinished;
+        reading.stage = match (is_cut_short, report.unfinished) {
+            (true, _) => Stage::CutShort,
+            (_, true) => Stage::Unfinished,
+            _ => Stage::Done,
+        };
+        let checkpoint = report.checkpoint.take();
+        let end = checkpoint.map(|it| Resume { checkpoint: *it, records: self.position });
+        reading.resume = if is_cut_short { before.resume } else { end };
+        (reading.bytes, reading.report) = (reading.stamp.len, report);
+    }
+}
