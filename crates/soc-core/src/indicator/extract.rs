@@ -27,7 +27,7 @@ pub(crate) struct Extracted {
 }
 
 pub(crate) fn extract(text: &Untrusted) -> Extracted {
-    // A zero-width character inside a name is an old way past a filter.
+    // A zero-width character inside a name is a common way to evade a filter.
     let visible = text.raw().replace(|c: char| is_hidden(c) && !c.is_whitespace(), "");
     // So is a dot that browsers take as one. A link in an HTML mail has its `&` escaped.
     let visible = visible.replace(['\u{ff0e}', '\u{ff61}'], ".").replace("&amp;", "&");
@@ -50,7 +50,7 @@ pub(crate) fn extract(text: &Untrusted) -> Extracted {
     found.extend(without_scheme);
     let mut doubtful = Vec::new();
     outside_urls(&rest, &mut |one| {
-        doubtful.extend(unglued(&one, &rest));
+        doubtful.extend(before_next_sentence(&one, &rest));
         if one.kind() != IndicatorKind::Domain || names.is_domain(one.key()) {
             found.push(one);
         } else {
@@ -73,11 +73,11 @@ fn with_ideographic_dots(text: &str) -> String {
 }
 
 /// The domain in `evil.example.Then`, where no space follows the full stop.
-fn unglued(name: &Indicator, text: &str) -> Option<Indicator> {
+fn before_next_sentence(name: &Indicator, text: &str) -> Option<Indicator> {
     let (domain, word) = name.key().rsplit_once('.')?;
     let (first, rest) = word.split_at_checked(1)?;
-    let is_glued = text.contains(&format!(".{}{rest}", first.to_uppercase()));
-    parse::domain(domain).filter(|_| is_glued && name.kind() == IndicatorKind::Domain)
+    let is_capitalised = text.contains(&format!(".{}{rest}", first.to_uppercase()));
+    parse::domain(domain).filter(|_| is_capitalised && name.kind() == IndicatorKind::Domain)
 }
 
 /// The text in lower case, as evidence of what its dotted names are.
@@ -98,9 +98,9 @@ impl Names {
     /// True of `C:\Temp\setup.com`, but not of the server in `\\files.example\share`.
     fn is_always_in_a_folder(&self, name: &str) -> bool {
         let in_folder = |before: &str| before.ends_with('\\') && !before.ends_with(r"\\");
-        let mut places = self.refanged.match_indices(name).peekable();
-        places.peek().is_some()
-            && places.all(|(at, _)| self.refanged.get(..at).is_some_and(in_folder))
+        let mut occurrences = self.refanged.match_indices(name).peekable();
+        occurrences.peek().is_some()
+            && occurrences.all(|(at, _)| self.refanged.get(..at).is_some_and(in_folder))
     }
 }
 

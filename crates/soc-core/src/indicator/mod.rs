@@ -4,7 +4,6 @@ mod extract;
 mod parse;
 mod relate;
 mod scan;
-mod spell;
 
 use std::collections::HashSet;
 use std::net::IpAddr;
@@ -123,7 +122,7 @@ impl Indicator {
 impl From<IpAddr> for Indicator {
     fn from(address: IpAddr) -> Self {
         let address = address.to_canonical();
-        Self::plain(spell::address_text(address), Shape::Ip(address))
+        Self::plain(address.to_string(), Shape::Ip(address))
     }
 }
 

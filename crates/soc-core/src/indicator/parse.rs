@@ -5,7 +5,6 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use url::{Host, Position, Url};
 
-use super::spell::network_text;
 use super::{Indicator, Shape};
 use crate::text::{fold, refang};
 
@@ -61,7 +60,7 @@ fn network(text: &str) -> Option<Indicator> {
     Some(if network.prefix_len() == network.max_prefix_len() {
         network.addr().into()
     } else {
-        Indicator::plain(network_text(network), Shape::Network(network))
+        Indicator::plain(network.to_string(), Shape::Network(network))
     })
 }
 

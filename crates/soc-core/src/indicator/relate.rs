@@ -1,4 +1,4 @@
-//! Which listed indicators bear on an asked one, and the keys by which a store finds them.
+//! Which listed indicators match a queried one, and the keys by which a store finds them.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,6 @@ use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::spell::network_text;
 use super::{Indicator, Shape};
 
 /// The prefix lengths that a store's listed networks have. Knowing them, a lookup tries a few
@@ -35,7 +34,7 @@ pub(crate) enum MatchKind {
     UrlHost,
 }
 
-/// How a listed indicator bears on an asked one.
+/// How a listed indicator matches a queried one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Relation {
     pub(crate) kind: MatchKind,
@@ -70,7 +69,7 @@ impl Indicator {
         } else if let Some(own) = self.range() {
             let around = listed.0.range(..own.prefix_len());
             let networks = around.filter_map(|length| IpNet::new(own.addr(), *length).ok());
-            keys.extend(networks.map(|network| network_text(network.trunc())));
+            keys.extend(networks.map(|network| network.trunc().to_string()));
         } else {
             keys.extend(self.parent_domains().map(str::to_owned));
         }

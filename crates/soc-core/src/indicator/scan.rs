@@ -10,17 +10,19 @@ use super::{Indicator, parse};
 use crate::pattern::fixed;
 use crate::text::refang;
 
-/// Calls `found` for all that could be an indicator, file names included. Sightings go by this,
-/// where a surplus does no harm and a miss does.
+/// Calls `found` for everything that could be an indicator, file names included. Sightings are
+/// based on this, where a false match is harmless and a missed one is not.
 pub(crate) fn for_each_in(text: &str, mut found: impl FnMut(Indicator)) {
-    // Only a hash has none of these marks, or a bracket that stands for one.
+    // Every indicator but a hash has one of these marks, or a bracket from defanging.
     if text.len() < 32
         && !text.bytes().any(|b| matches!(b, b'.' | b':' | b'@' | b'[' | b'(' | b'{'))
     {
         return;
     }
     let text = prepared(text);
-    urls(&text).filter_map(parse::url).for_each(&mut found);
+    for url in urls(&text).filter_map(parse::url) {
+        found(url);
+    }
     outside_urls(&text, &mut found);
 }
 
@@ -60,7 +62,7 @@ pub(super) fn urls(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Letters beyond this range are scripts that are written without spaces around a name.
+/// Letters from U+2000 on end a name, since CJK text puts no spaces around one.
 fn is_name_char(c: char) -> bool {
     matches!(c, '.' | '-' | '_') || (c.is_alphanumeric() && c < '\u{2000}')
 }
@@ -70,7 +72,9 @@ pub(super) fn outside_urls(text: &str, found: &mut impl FnMut(Indicator)) {
         if word.len() < 3 {
             continue;
         }
-        ipv6(word).into_iter().for_each(|address| found(address.into()));
+        if let Some(address) = ipv6(word) {
+            found(address.into());
+        }
         for part in word.split(':') {
             let mut names = part;
             if let Some(email) = parse::email(part.trim_matches(['.', '-'])) {
@@ -78,7 +82,9 @@ pub(super) fn outside_urls(text: &str, found: &mut impl FnMut(Indicator)) {
                 // The mailbox of `ann.li@corp.example` is no domain.
                 names = part.split_once('@').map_or(part, |(_, domain)| domain);
             }
-            names.split(['@', '%', '+']).for_each(|name| in_name(name, found));
+            for name in names.split(['@', '%', '+']) {
+                in_name(name, found);
+            }
         }
     }
 }
@@ -101,12 +107,16 @@ fn in_name(name: &str, found: &mut impl FnMut(Indicator)) {
     // Markdown's `_name_`. An underscore at the start alone is part of `_dmarc.corp.example`.
     let name = if name.ends_with('_') { name.trim_matches(['_', '.']) } else { name };
     if name.len() >= 32 {
-        name.split(['.', '-', '_']).filter_map(parse::hash).for_each(&mut *found);
+        for hash in name.split(['.', '-', '_']).filter_map(parse::hash) {
+            found(hash);
+        }
     }
     if !name.contains('.') {
         return;
     }
-    name.split("..").filter_map(parse::domain).for_each(&mut *found);
+    for domain in name.split("..").filter_map(parse::domain) {
+        found(domain);
+    }
     for part in name.split(['-', '_']) {
         if let Ok(address) = part.trim_matches('.').parse::<Ipv4Addr>() {
             found(IpAddr::from(address).into());

@@ -99,16 +99,29 @@ impl Alert {
             ("process", &self.process),
         ];
         for (name, text) in texts {
-            text.iter().for_each(|text| fields.push(name, text.raw(), true));
+            if let Some(text) = text {
+                fields.push(name, text.raw(), true);
+            }
         }
         for (name, address) in [("src_ip", self.src_ip), ("dest_ip", self.dest_ip)] {
-            address.iter().for_each(|address| fields.push(name, &address.to_string(), true));
+            if let Some(address) = address {
+                fields.push(name, &address.to_string(), true);
+            }
         }
-        self.other_hosts.iter().for_each(|host| fields.push("host", host.raw(), true));
-        self.other_users.iter().for_each(|user| fields.push("user", user.raw(), true));
-        self.other_ips.iter().for_each(|ip| fields.push("ip", &ip.to_string(), true));
-        self.iocs.iter().for_each(|ioc| fields.push("ioc", ioc.raw(), true));
-        self.techniques.iter().for_each(|id| fields.push("mitre_techniques", id.as_str(), true));
+        for (name, names) in [("host", &self.other_hosts), ("user", &self.other_users)] {
+            for text in names {
+                fields.push(name, text.raw(), true);
+            }
+        }
+        for address in &self.other_ips {
+            fields.push("ip", &address.to_string(), true);
+        }
+        for ioc in &self.iocs {
+            fields.push("ioc", ioc.raw(), true);
+        }
+        for technique in &self.techniques {
+            fields.push("mitre_techniques", technique.as_str(), true);
+        }
         Cow::Owned(fields)
     }
 
@@ -122,7 +135,7 @@ impl Alert {
         self.src_ip.into_iter().chain(self.dest_ip).chain(self.other_ips.iter().copied())
     }
 
-    /// Calls `found` for all in its searched values that could be an indicator.
+    /// Calls `found` for everything in its searched values that could be an indicator.
     pub(crate) fn for_each_mentioned(&self, mut found: impl FnMut(Indicator)) {
         for field in self.original().raw().filter(|field| field.searched) {
             indicator::for_each_in(field.value, &mut found);

@@ -6,7 +6,7 @@ use crate::text::Untrusted;
 
 const KEY_PREFIX: &str = "key64:";
 
-/// A fingerprint of what makes a record itself. Two records with one key are copies or versions
+/// A fingerprint of the values that identify a record. Two records with one key are copies or versions
 /// of one record, and a store serves only one of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key(pub u64);
@@ -54,7 +54,10 @@ pub struct Identity {
 impl Identity {
     /// A native record keeps its own id if the tools for its `kind` accept that.
     pub fn native(kind: RecordKind, own: Option<&str>, key: Key) -> Self {
-        let well_formed = if kind == RecordKind::Incidents { is_incident_id } else { is_alert_id };
+        let well_formed = match kind {
+            RecordKind::Incidents => is_incident_id,
+            RecordKind::Alerts | RecordKind::Intel | RecordKind::Assets => is_alert_id,
+        };
         match own.filter(|own| well_formed(own)) {
             Some(own) => Self {
                 key,
@@ -144,7 +147,7 @@ impl Identity {
         self.locator.as_ref().map_or_else(|| self.key.to_id(), |locator| locator.raw().to_owned())
     }
 
-    /// An id that holds no word of the record's author's.
+    /// An id that holds no text chosen by the record's author.
     pub(crate) fn neutral_id(&self) -> String {
         if self.authored { self.sole_id() } else { self.id.raw().to_owned() }
     }

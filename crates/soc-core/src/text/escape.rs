@@ -40,6 +40,7 @@ pub(crate) fn is_hidden(c: char) -> bool {
 pub(crate) fn escape(original: &str, layout: Layout, max_bytes: usize) -> Escaped {
     let markup = Markup::of(original);
     let mut text = String::with_capacity(original.len().min(max_bytes));
+    // `only_margin`: the line so far has only indentation and Markdown list or quote marks.
     let (mut consumed, mut json_bytes, mut only_margin) = (0, 0, true);
     while let Some((before, rest)) = original.split_at_checked(consumed)
         && let Some(c) = rest.chars().next()

@@ -65,7 +65,7 @@ fn holds_run_together(plain: &[u8]) -> bool {
     })
 }
 
-/// Models read base64 unasked.
+/// A model decodes base64 without being asked to, so encoded phrases count too.
 fn holds_encoded(plain: &[u8]) -> bool {
     let runs = plain.split(|byte| !(byte.is_ascii_alphanumeric() || b"+/".contains(byte)));
     runs.filter(|run| run.len() >= 20).any(|run| {

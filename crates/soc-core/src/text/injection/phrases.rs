@@ -43,7 +43,9 @@ impl<L: Copy> Phrases<L> {
         let buckets = vec![Vec::new(); BUCKETS];
         let mut phrases = Self { steps: Vec::new(), buckets, wildcards: Vec::new() };
         for (label, rules) in groups {
-            rules.iter().for_each(|rule| phrases.add_rule(rule, *label, classes));
+            for rule in *rules {
+                phrases.add_rule(rule, *label, classes);
+            }
         }
         phrases
     }
@@ -72,12 +74,16 @@ impl<L: Copy> Phrases<L> {
             if let Some(name) = word.strip_prefix('$') {
                 let class = classes.iter().copied().flatten().find(|(known, _)| *known == name);
                 debug_assert!(class.is_some(), "no class is named {name}");
-                class.into_iter().for_each(|(_, words)| self.add_choices(words, marks, classes));
+                if let Some((_, words)) = class {
+                    self.add_choices(words, marks, classes);
+                }
             } else if word == "*" {
                 self.wildcards.push(entry(ANY));
             } else {
                 let entry = entry(key(word.as_bytes()));
-                self.buckets.get_mut(bucket(entry.key)).into_iter().for_each(|all| all.push(entry));
+                if let Some(entries) = self.buckets.get_mut(bucket(entry.key)) {
+                    entries.push(entry);
+                }
             }
         }
     }

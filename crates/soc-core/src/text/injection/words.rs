@@ -118,9 +118,9 @@ fn part_length(text: &[u8], after_backslash: bool) -> usize {
     }
     let mut after_lower = false;
     let ends = |byte: &u8| {
-        let hump = after_lower && byte.is_ascii_uppercase();
+        let starts_camel_case_word = after_lower && byte.is_ascii_uppercase();
         after_lower = byte.is_ascii_lowercase();
-        hump || !byte.is_ascii_alphanumeric()
+        starts_camel_case_word || !byte.is_ascii_alphanumeric()
     };
     text.iter().position(ends).unwrap_or(text.len())
 }
