@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 use soc_core::port::Problem;
-use soc_core::record::{Alert, Record, RecordKind, Severity, Status};
+use soc_core::record::{Alert, Record, Severity, Status};
 
 use crate::container::json::{Fault, flatten};
 use crate::container::{MAX_RECORD, TOO_LARGE};
 use crate::document::{Document, Name};
-use crate::mapping::{Mapping, NOTHING, alert, build};
+use crate::kind::Kind;
+use crate::mapping::{Mapping, PLACEHOLDERS, alert, build};
 use crate::{Condition, Field, FieldPath, ReadOptions};
 
 /// How the documents of one format become alerts. It is the table that the file reader uses.
@@ -21,7 +22,7 @@ impl ReadOptions {
     /// The mapping that the settings name for alerts, by `format` or by `kind` and `fields`.
     pub fn alert_mapping(&self) -> Option<AlertMapping> {
         let mut chosen = self.mappings.all.iter().filter(|_| self.mappings.chosen);
-        let mapping = chosen.find(|mapping| mapping.format.kind == RecordKind::Alerts)?;
+        let mapping = chosen.find(|mapping| mapping.format.kind == Kind::Alerts)?;
         Some(AlertMapping { options: self.clone(), mapping: mapping.clone() })
     }
 }
@@ -59,7 +60,9 @@ impl AlertMapping {
     /// [`conditions`](Self::conditions) say.
     pub fn alert_of<'p>(&self, values: impl IntoIterator<Item = (&'p str, String)>) -> Alert {
         let mut document = Document::default();
-        values.into_iter().for_each(|(path, value)| document.push(path, &value));
+        for (path, value) in values {
+            document.push(path, &value);
+        }
         self.mapping.unpack(&mut document);
         alert(&self.options.view(&self.mapping, &document, None))
     }
@@ -71,7 +74,7 @@ impl AlertMapping {
 
     /// The words that stand for no value in a field that holds a name or a title, in any case.
     pub fn placeholders(field: Field) -> &'static [&'static str] {
-        if matches!(field, Field::Title | Field::Description) { &["-"] } else { &NOTHING }
+        if matches!(field, Field::Title | Field::Description) { &["-"] } else { &PLACEHOLDERS }
     }
 
     /// What must hold for a document to be an alert, such as Suricata's `event_type`.

@@ -1,19 +1,19 @@
-//! Where a read stands, so that it can go on later.
+//! The state of a read, saved so that it can be resumed.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Report;
 use crate::container::Position;
-use crate::reader::Settled;
+use crate::reader::ReadState;
 
-/// A point between two entries of a line-oriented file, with all that was settled before it.
+/// A point between two entries of a line-oriented file, with the state that reading on needs.
 ///
 /// It is valid only for the same settings, the same release of this crate, and a file whose first
 /// [`offset`](Self::offset) bytes have not changed. Checking that is the caller's job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub(crate) position: Position,
-    pub(crate) settled: Settled,
+    pub(crate) state: ReadState,
     pub(crate) report: Report,
 }
 

@@ -1,6 +1,8 @@
 //! One entry of any container, flattened to named values.
 
-use soc_core::record::{Key, RecordKind};
+use soc_core::record::Key;
+
+use crate::kind::Kind;
 
 /// Long names over many values can make a small record flatten to terabytes.
 const MAX_FLAT_BYTES: usize = 64 << 20;
@@ -20,14 +22,14 @@ pub(crate) enum Shape {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Name {
     normal: String,
-    slot: u8,
+    hash: u8,
 }
 
 impl Name {
     pub(crate) fn new(path: &str) -> Self {
         let mut normal = String::new();
         push_normal(&mut normal, path);
-        Self { slot: slot(&normal), normal }
+        Self { hash: short_hash(&normal), normal }
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -39,16 +41,19 @@ impl Name {
 /// positions, so that `Src IP`, `srcIp` and `src_ip` are one name, and `a.0.b` is `a.b`. A name
 /// that is all numbers is an id rather than a position, and becomes `0`.
 pub(crate) fn push_normal(path: &mut String, name: &str) {
-    // Nearly every name in a log is of this sort.
+    // A fast path: nearly every name in a log is lower-case ASCII.
     let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte == b'_';
     if name.starts_with(|c: char| c.is_ascii_lowercase()) && name.bytes().all(is_plain) {
         if !path.is_empty() {
             path.push('.');
         }
-        return name.bytes().filter(|byte| *byte != b'_').for_each(|byte| path.push(byte.into()));
+        for byte in name.bytes().filter(|byte| *byte != b'_') {
+            path.push(byte.into());
+        }
+        return;
     }
-    let is_id = !name.is_empty() && name.split('.').all(is_position);
-    for part in name.split('.').filter(|part| !is_position(part)).chain(is_id.then_some("0")) {
+    let is_id = !name.is_empty() && name.split('.').all(is_array_index);
+    for part in name.split('.').filter(|part| !is_array_index(part)).chain(is_id.then_some("0")) {
         if !path.is_empty() {
             path.push('.');
         }
@@ -65,13 +70,13 @@ pub(crate) fn push_normal(path: &mut String, name: &str) {
     }
 }
 
-pub(crate) fn is_position(part: &str) -> bool {
+pub(crate) fn is_array_index(part: &str) -> bool {
     part.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-fn slot(normal: &str) -> u8 {
+fn short_hash(normal: &str) -> u8 {
     let last = normal.bytes().rev().take(4);
-    last.fold(normal.len() as u8, |slot, byte| slot.wrapping_mul(31).wrapping_add(byte))
+    last.fold(normal.len() as u8, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte))
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +85,7 @@ struct Span {
     name_end: usize,
     normal_end: usize,
     end: usize,
-    slot: u8,
+    hash: u8,
     shape: Shape,
 }
 
@@ -99,14 +104,14 @@ pub(crate) struct Item<'d> {
 pub(crate) struct Document {
     text: String,
     spans: Vec<Span>,
-    /// Which slots are in use. Most lookups are for a name that is not there.
-    slots: [u64; 4],
+    /// A bit for each hash that a name has. Most lookups are for a name that is absent.
+    seen_hashes: [u64; 4],
     /// Where the items start that were worked out from the entry, rather than written in it.
     derived_from: Option<usize>,
     /// The format, where the container implies it.
     pub(crate) format: Option<&'static str>,
     /// The kind that the name of the list around it suggests.
-    pub(crate) listed_as: Option<RecordKind>,
+    pub(crate) listed_as: Option<Kind>,
     /// Whether it is a table's row, whose cells have to hold lists as text.
     pub(crate) is_row: bool,
     /// Whether the values that hold further values have been unpacked.
@@ -132,14 +137,14 @@ impl Document {
         if self.is_full() {
             return;
         }
-        let (start, slot) = (self.text.len(), slot(normal));
+        let (start, hash) = (self.text.len(), short_hash(normal));
         let (name_end, normal_end) = (start + name.len(), start + name.len() + normal.len());
         self.text.push_str(name);
         self.text.push_str(normal);
         self.text.push_str(value);
-        self.spans.push(Span { start, name_end, normal_end, end: self.text.len(), slot, shape });
-        if let Some(word) = self.slots.get_mut(usize::from(slot / 64)) {
-            *word |= 1 << (slot % 64);
+        self.spans.push(Span { start, name_end, normal_end, end: self.text.len(), hash, shape });
+        if let Some(word) = self.seen_hashes.get_mut(usize::from(hash / 64)) {
+            *word |= 1 << (hash % 64);
         }
     }
 
@@ -183,11 +188,13 @@ impl Document {
     }
 
     pub(crate) fn named<'d>(&'d self, name: &Name) -> impl Iterator<Item = Item<'d>> {
-        let word = self.slots.get(usize::from(name.slot / 64));
-        let may_exist = word.is_some_and(|word| word & (1 << (name.slot % 64)) != 0);
+        let word = self.seen_hashes.get(usize::from(name.hash / 64));
+        let may_exist = word.is_some_and(|word| word & (1 << (name.hash % 64)) != 0);
         let spans = if may_exist { self.spans.as_slice() } else { &[] };
-        let in_slot = spans.iter().enumerate().filter(|(_, span)| span.slot == name.slot);
-        in_slot.filter_map(|(index, _)| self.item(index)).filter(|item| item.normal == name.normal)
+        let same_hash = spans.iter().enumerate().filter(|(_, span)| span.hash == name.hash);
+        same_hash
+            .filter_map(|(index, _)| self.item(index))
+            .filter(|item| item.normal == name.normal)
     }
 
     pub(crate) fn has(&self, name: &Name) -> bool {

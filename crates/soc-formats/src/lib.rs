@@ -3,6 +3,9 @@
 //! [`read`] recognises a file by its content and streams its records in bounded memory. [`resume`]
 //! goes on from a [`Checkpoint`] after a log has grown.
 //!
+//! A *container* (JSON, CSV, CEF and so on) splits a file into *entries*. Each entry is flattened
+//! to a *document* of named values, from which a format's *mapping* builds the record.
+//!
 //! ```
 //! use std::io::Cursor;
 //! use std::ops::ControlFlow;
@@ -24,16 +27,18 @@ mod alert_mapping;
 mod checkpoint;
 mod container;
 mod document;
+mod encoding;
 mod formats;
 mod input;
+mod kind;
 mod mapping;
 mod options;
+mod prescan;
 mod read;
 mod reader;
 mod reference;
 mod repeat;
 mod report;
-mod survey;
 mod table;
 mod time;
 

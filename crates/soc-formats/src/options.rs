@@ -10,8 +10,9 @@ use soc_core::record::{RecordKind, Time};
 
 use crate::document::{Document, Name};
 use crate::formats::{CUSTOM, FORMATS, keys};
+use crate::kind::Kind;
 use crate::mapping::{Defaults, Format, Mapping, Mappings, View, classification};
-use crate::time::{Clock, DateOrder, parse_offset};
+use crate::time::{DateOrder, TimeContext, parse_offset};
 
 static BUILT_IN: LazyLock<Arc<Mappings>> = LazyLock::new(|| {
     Arc::new(Mappings { all: FORMATS.iter().copied().map(Mapping::new).collect(), chosen: false })
@@ -48,7 +49,7 @@ pub struct InvalidSettings(String);
 pub struct ReadOptions {
     settings: Arc<ReadSettings>,
     pub(crate) mappings: Arc<Mappings>,
-    pub(crate) clock: Clock,
+    pub(crate) time_context: TimeContext,
     date_order: Option<DateOrder>,
     pub(crate) defaults: Defaults,
     pub(crate) growing: bool,
@@ -59,7 +60,7 @@ impl Default for ReadOptions {
         Self {
             settings: Arc::default(),
             mappings: Arc::clone(&BUILT_IN),
-            clock: Clock::default(),
+            time_context: TimeContext::default(),
             date_order: None,
             defaults: Defaults::default(),
             growing: false,
@@ -89,18 +90,18 @@ impl ReadOptions {
         };
         let mappings = mappings(&settings)?;
         let takes_defaults = |mapping: &Mapping| {
-            mapping.format.kind == RecordKind::Intel && mapping.format.verdict.is_none()
+            mapping.format.kind == Kind::Intel && mapping.format.verdict.is_none()
         };
         let has_defaults = defaults.classification.is_some() || defaults.category.is_some();
         if has_defaults && !mappings.all.iter().any(takes_defaults) {
             let message = "`classification` and `category` are for plain lists; remove them";
             return Err(InvalidSettings(message.into()));
         }
-        let clock = Clock { zone: zone.unwrap_or(TimeZone::UTC), modified: None };
+        let time_context = TimeContext { zone: zone.unwrap_or(TimeZone::UTC), modified: None };
         Ok(Self {
             settings: settings.into(),
             mappings,
-            clock,
+            time_context,
             date_order,
             defaults,
             growing: false,
@@ -115,13 +116,13 @@ impl ReadOptions {
     /// The one kind of record that the settings allow, if they allow only one.
     pub fn kind(&self) -> Option<RecordKind> {
         let mut kinds = self.mappings.all.iter().map(|mapping| mapping.format.kind);
-        kinds.next().filter(|first| kinds.all(|kind| kind == *first))
+        kinds.next().filter(|first| kinds.all(|kind| kind == *first)).map(Kind::record_kind)
     }
 
     /// Gives the time at which the file last changed. It dates syslog lines, which have no year.
     #[must_use]
     pub fn modified(mut self, time: Time) -> Self {
-        self.clock.modified = Some(time);
+        self.time_context.modified = Some(time);
         self
     }
 
@@ -137,8 +138,8 @@ impl ReadOptions {
         document: &'v Document,
         shown_order: Option<DateOrder>,
     ) -> View<'v> {
-        let (clock, set_order) = (&self.clock, self.date_order);
-        View { mapping, document, clock, set_order, shown_order, notes: RefCell::default() }
+        let (time_context, set_order) = (&self.time_context, self.date_order);
+        View { mapping, document, time_context, set_order, shown_order, notes: RefCell::default() }
     }
 }
 
@@ -169,7 +170,7 @@ fn date_order(word: &str) -> Option<DateOrder> {
 
 fn mappings(settings: &ReadSettings) -> Result<Arc<Mappings>, InvalidSettings> {
     let kinds = "alerts, incidents, intel or assets";
-    let kind = parse("kind", &settings.kind, kinds, RecordKind::from_word)?;
+    let kind = parse("kind", &settings.kind, kinds, Kind::from_word)?;
     let mut names: Vec<&str> = FORMATS.iter().map(|format| format.name).collect();
     names.sort_unstable();
     names.dedup();
@@ -190,7 +191,9 @@ fn mappings(settings: &ReadSettings) -> Result<Arc<Mappings>, InvalidSettings> {
     if all.is_empty() {
         return Err(InvalidSettings("that `format` holds another `kind`; remove `kind`".into()));
     }
-    all.iter_mut().try_for_each(|mapping| set_fields(mapping, &settings.fields))?;
+    for mapping in &mut all {
+        set_fields(mapping, &settings.fields)?;
+    }
     Ok(Arc::new(Mappings { all, chosen: name.is_some() || !settings.fields.is_empty() }))
 }
 
@@ -211,7 +214,7 @@ fn set_fields(
         }
         mapping.set(field, path);
     }
-    if kind == RecordKind::Intel && mapping.format.name == CUSTOM && !fields.contains_key("value") {
+    if kind == Kind::Intel && mapping.format.name == CUSTOM && !fields.contains_key("value") {
         return Err(InvalidSettings("`fields` for intel needs `value`, the indicator".into()));
     }
     Ok(())

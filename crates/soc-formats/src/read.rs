@@ -12,7 +12,7 @@ use crate::{Checkpoint, Event, ReadOptions, Report};
 pub enum Resumed {
     /// The events before the checkpoint and those of this call are those of a fresh read.
     Read(Report),
-    /// What was appended changes how earlier lines read: a last line grew, or a row settled the
+    /// What was appended changes how earlier lines read: a last line grew, or a row decided the
     /// date order. Drop all records of the file, those of this call too, and [`read`] it anew.
     Void,
 }

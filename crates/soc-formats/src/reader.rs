@@ -1,4 +1,4 @@
-//! Turns a file's entries into events, and keeps the tally.
+//! Turns a file's entries into events, and counts them.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -15,28 +15,28 @@ use crate::document::Document;
 use crate::formats::stix::STIX;
 use crate::input::File;
 use crate::mapping::{Mapping, Notes, Recognised, Records, build, excerpt};
-use crate::survey::{Findings, survey};
-use crate::time::{DateOrder, Evidence};
+use crate::prescan::{Prescan, prescan};
+use crate::time::{DateOrder, OrderEvidence};
 use crate::{Checkpoint, Event, MAX_PROBLEMS, ReadOptions, Report};
 
-/// What the entries so far mean for those to come.
+/// What earlier entries showed that later ones depend on. It is saved in a checkpoint.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Settled {
+pub(crate) struct ReadState {
     /// The mapping of the last entry.
     last: Option<usize>,
-    evidence: Evidence,
-    /// What the file was taken to show when a date needed an order.
-    relied_on: Option<Evidence>,
+    evidence: OrderEvidence,
+    /// The evidence by which an ambiguous date was read.
+    relied_on: Option<OrderEvidence>,
     /// The span of the times whose year was taken from the file's.
     yearless: Option<(Time, Time)>,
-    /// Faults that are told once a file.
-    told: BTreeSet<Once>,
+    /// The problems that were reported already and are not repeated.
+    reported: BTreeSet<OncePerFile>,
     /// Which of the user's paths have occurred.
     seen_paths: BTreeSet<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum Once {
+enum OncePerFile {
     Unrecognised,
     AmbiguousDate,
     UnreadableTime,
@@ -49,9 +49,9 @@ pub(crate) struct Reader<'a, 'r> {
     from: Option<&'a Checkpoint>,
     on_event: &'a mut dyn FnMut(Event) -> ControlFlow<()>,
     report: Report,
-    settled: Settled,
-    /// What a pass over the rest of the file found. Most files never need one.
-    findings: Option<Findings>,
+    state: ReadState,
+    /// The result of a first pass over the rest of the file. Most files never need one.
+    prescanned: Option<Prescan>,
     bytes: u64,
 }
 
@@ -63,9 +63,9 @@ impl<'a, 'r> Reader<'a, 'r> {
         on_event: &'a mut dyn FnMut(Event) -> ControlFlow<()>,
     ) -> Self {
         let report = from.map(|from| from.report.clone()).unwrap_or_default();
-        let settled = from.map(|from| from.settled.clone()).unwrap_or_default();
+        let state = from.map(|from| from.state.clone()).unwrap_or_default();
         let bytes = from.map_or(0, Checkpoint::offset);
-        Self { file, options, from, on_event, report, settled, findings: None, bytes }
+        Self { file, options, from, on_event, report, state, prescanned: None, bytes }
     }
 
     /// The report, or None if the checkpoint is void.
@@ -79,20 +79,21 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     fn read(&mut self) -> Flow {
-        if let Some(earlier) = self.settled.relied_on {
-            // guard: format_settled_order
-            if self.findings()?.evidence.order() != earlier.order() {
+        if let Some(earlier) = self.state.relied_on {
+            // guard: format_changed_order
+            if self.prescanned()?.evidence.order() != earlier.order() {
                 return Err(Halt::Void);
             }
         }
-        if self.settled.yearless.is_some_and(|span| !self.options.clock.still_dates(span)) {
+        if self.state.yearless.is_some_and(|span| !self.options.time_context.gives_same_years(span))
+        {
             return Err(Halt::Void);
         }
         let (file, from) = (Rc::clone(&self.file), self.from.map(|from| &from.position));
         let ending = walk(&file, from, self.options.growing, self)?;
         let checkpoint = self.checkpoint(ending.position);
-        // It comes after the checkpoint, since an append may bring the path.
-        self.tell_unseen_paths()?;
+        // These problems stay out of the checkpoint, since a later record may have the path.
+        self.report_unseen_paths()?;
         (self.report.checkpoint, self.report.unfinished) = (checkpoint, ending.unfinished);
         Ok(())
     }
@@ -100,37 +101,35 @@ impl<'a, 'r> Reader<'a, 'r> {
     fn checkpoint(&self, position: Option<Position>) -> Option<Box<Checkpoint>> {
         // A later STIX object can name an earlier indicator's family, or revoke it.
         let position = position.filter(|_| !self.report.formats.iter().any(|f| f == STIX.name))?;
-        Some(
-            Checkpoint { position, settled: self.settled.clone(), report: self.report.clone() }
-                .into(),
-        )
+        Some(Checkpoint { position, state: self.state.clone(), report: self.report.clone() }.into())
     }
 
-    fn findings(&mut self) -> Flow<&Findings> {
-        if self.findings.is_none() {
+    fn prescanned(&mut self) -> Flow<&Prescan> {
+        if self.prescanned.is_none() {
             let (from, bytes) = (self.from, self.bytes);
-            let start = from.map(|from| (&from.position, from.settled.last));
-            let mut tick = || emit(self.on_event, Event::Progress { bytes, checkpoint: None });
-            let mut findings = survey(&self.file, start, self.options, &mut tick)?;
-            findings.evidence.merge(self.settled.evidence);
-            self.findings = Some(findings);
+            let start = from.map(|from| (&from.position, from.state.last));
+            let mut on_progress =
+                || emit(self.on_event, Event::Progress { bytes, checkpoint: None });
+            let mut prescanned = prescan(&self.file, start, self.options, &mut on_progress)?;
+            prescanned.evidence.merge(self.state.evidence);
+            self.prescanned = Some(prescanned);
         }
-        Ok(self.findings.get_or_insert_default())
+        Ok(self.prescanned.get_or_insert_default())
     }
 
-    fn document(&mut self, document: &mut Document, line: u64, on_trial: bool) -> Flow<bool> {
+    fn document(&mut self, document: &mut Document, line: u64, tentative: bool) -> Flow<bool> {
         let options = self.options;
-        let Some((index, mapping)) = options.mappings.recognise(document, self.settled.last) else {
-            return if on_trial { Ok(false) } else { self.unrecognised(line).map(|()| true) };
+        let Some((index, mapping)) = options.mappings.recognise(document, self.state.last) else {
+            return if tentative { Ok(false) } else { self.unrecognised(line).map(|()| true) };
         };
         if mapping.is_record(document) {
             mapping.unpack(document);
             if mapping.format.name == STIX.name {
-                self.findings()?.links.annotate(document);
+                self.prescanned()?.links.annotate(document);
             }
         }
         let (records, notes) = self.build(mapping, document)?;
-        if on_trial && (records.is_err() || notes.unreadable_time.is_some()) {
+        if tentative && (records.is_err() || notes.unreadable_time.is_some()) {
             return Ok(false);
         }
         self.recognised((index, mapping), document);
@@ -138,10 +137,12 @@ impl<'a, 'r> Reader<'a, 'r> {
         match records {
             Err(message) => self.skip(line, message)?,
             Ok(records) if records.is_empty() => self.ignore(line)?,
-            Ok(records) => records.into_records().try_for_each(|record| {
-                self.report.records += 1;
-                emit(self.on_event, Event::Record { record, line })
-            })?,
+            Ok(records) => {
+                for record in records.into_records() {
+                    self.report.records += 1;
+                    emit(self.on_event, Event::Record { record, line })?;
+                }
+            }
         }
         Ok(true)
     }
@@ -156,18 +157,19 @@ impl<'a, 'r> Reader<'a, 'r> {
             let view = options.view(mapping, document, order);
             (build(&view, &options.defaults), view.notes.into_inner())
         };
-        let built = with(self.findings.as_ref().and_then(|findings| findings.evidence.order()));
-        if built.1.ambiguous.is_some() && self.findings.is_none() {
-            return Ok(with(self.findings()?.evidence.order()));
+        let built =
+            with(self.prescanned.as_ref().and_then(|prescanned| prescanned.evidence.order()));
+        if built.1.ambiguous.is_some() && self.prescanned.is_none() {
+            return Ok(with(self.prescanned()?.evidence.order()));
         }
         Ok(built)
     }
 
     fn recognised(&mut self, (index, mapping): Recognised<'_>, document: &Document) {
         let own = mapping.own.iter().enumerate().filter(|(_, path)| document.has(&path.name));
-        self.settled.seen_paths.extend(own.map(|(place, _)| place));
-        if self.settled.last.replace(index) != Some(index) {
-            self.report.kind.get_or_insert(mapping.format.kind);
+        self.state.seen_paths.extend(own.map(|(index, _)| index));
+        if self.state.last.replace(index) != Some(index) {
+            self.report.kind.get_or_insert(mapping.format.kind.record_kind());
             if !self.report.formats.iter().any(|name| name == mapping.format.name) {
                 self.report.formats.push(mapping.format.name.into());
             }
@@ -175,16 +177,16 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     fn take_notes(&mut self, notes: Notes, line: u64) -> Flow {
-        self.settled.evidence.merge(notes.evidence);
+        self.state.evidence.merge(notes.evidence);
         if let Some(time) = notes.yearless {
-            let (first, last) = self.settled.yearless.unwrap_or((time, time));
-            self.settled.yearless = Some((first.min(time), last.max(time)));
+            let (first, last) = self.state.yearless.unwrap_or((time, time));
+            self.state.yearless = Some((first.min(time), last.max(time)));
         }
         if let Some(date) = notes.ambiguous {
-            let shown = self.findings()?.evidence;
-            self.settled.relied_on = Some(shown);
+            let shown = self.prescanned()?.evidence;
+            self.state.relied_on = Some(shown);
             if shown.order().is_none() {
-                self.tell_once(Once::AmbiguousDate, line, || format!(
+                self.add_problem_once(OncePerFile::AmbiguousDate, line, || format!(
                     "the date {date} may have its day or its month first, and the file does not \
                      settle which, so such records have no time; set date_order = \"day_first\" \
                      or \"month_first\" for this source"
@@ -192,7 +194,7 @@ impl<'a, 'r> Reader<'a, 'r> {
             }
         }
         if let Some(text) = notes.unreadable_time {
-            self.tell_once(Once::UnreadableTime, line, || {
+            self.add_problem_once(OncePerFile::UnreadableTime, line, || {
                 format!(
                     "{text} cannot be read as a time, so such records have none; write it as \
                  2025-03-04T10:00:00Z, or check this source's date_order and timezone"
@@ -200,20 +202,20 @@ impl<'a, 'r> Reader<'a, 'r> {
             })?;
         }
         if let Some(word) = notes.unreadable_verdict {
-            self.tell_once(Once::UnreadableVerdict, line, || format!(
+            self.add_problem_once(OncePerFile::UnreadableVerdict, line, || format!(
                 "the classification {word} counts as unknown; write malicious, suspicious or clean"
             ))?;
         }
         Ok(())
     }
 
-    fn tell_unseen_paths(&mut self) -> Flow {
-        let mapping = self.settled.last.and_then(|last| self.options.mappings.all.get(last));
+    fn report_unseen_paths(&mut self) -> Flow {
+        let mapping = self.state.last.and_then(|last| self.options.mappings.all.get(last));
         let own = mapping.filter(|_| self.report.records > 0).map_or(&[][..], |one| &one.own);
-        for (place, path) in own.iter().enumerate() {
-            if !self.settled.seen_paths.contains(&place) {
+        for (index, path) in own.iter().enumerate() {
+            if !self.state.seen_paths.contains(&index) {
                 let path = path.path();
-                self.tell(
+                self.add_problem(
                     None,
                     format!("no record has \"{path}\"; check its spelling in `fields`"),
                 )?;
@@ -223,12 +225,12 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     fn unrecognised(&mut self, line: u64) -> Flow {
-        if self.settled.last.is_some() {
+        if self.state.last.is_some() {
             return self.skip(line, "the entry is no record of a known format; remove it".into());
         }
         self.report.skipped += 1;
         let advice = self.advice();
-        self.tell_once(Once::Unrecognised, line, || advice)
+        self.add_problem_once(OncePerFile::Unrecognised, line, || advice)
     }
 
     fn advice(&self) -> String {
@@ -258,14 +260,23 @@ impl<'a, 'r> Reader<'a, 'r> {
 
     fn skip(&mut self, line: u64, message: String) -> Flow {
         self.report.skipped += 1;
-        self.tell(Some(line), message)
+        self.add_problem(Some(line), message)
     }
 
-    fn tell_once(&mut self, what: Once, line: u64, message: impl FnOnce() -> String) -> Flow {
-        if self.settled.told.insert(what) { self.tell(Some(line), message()) } else { Ok(()) }
+    fn add_problem_once(
+        &mut self,
+        what: OncePerFile,
+        line: u64,
+        message: impl FnOnce() -> String,
+    ) -> Flow {
+        if self.state.reported.insert(what) {
+            self.add_problem(Some(line), message())
+        } else {
+            Ok(())
+        }
     }
 
-    fn tell(&mut self, line: Option<u64>, message: String) -> Flow {
+    fn add_problem(&mut self, line: Option<u64>, message: String) -> Flow {
         // guard: format_problem_cap
         if self.report.problems.len() >= MAX_PROBLEMS {
             return Ok(());
@@ -282,11 +293,11 @@ fn emit(on_event: &mut dyn FnMut(Event) -> ControlFlow<()>, event: Event) -> Flo
 
 impl Sink for Reader<'_, '_> {
     fn is_header(&self, names: &Document) -> bool {
-        self.options.mappings.is_evident(names, None)
+        self.options.mappings.is_clear_match(names, None)
     }
 
     fn wrapping(&self, object: &Document, whole: bool, _: &Nesting) -> Option<Wrapping> {
-        self.options.mappings.wrapping(object, whole, self.settled.last)
+        self.options.mappings.wrapping(object, whole, self.state.last)
     }
 
     fn take(
@@ -294,20 +305,22 @@ impl Sink for Reader<'_, '_> {
         entry: &Entry,
         from: &mut Document,
         line: u64,
-        on_trial: bool,
+        tentative: bool,
     ) -> Flow<bool> {
         match entry {
-            Entry::Document => return self.document(from, line, on_trial),
+            Entry::Document => return self.document(from, line, tentative),
             Entry::Nothing => {}
             Entry::Ignored => self.ignore(line)?,
-            _ if on_trial => return Ok(false),
+            _ if tentative => return Ok(false),
             Entry::Header => match self.options.mappings.recognise(from, None) {
                 Some(found) => self.recognised(found, from),
-                None => self.settled.last = None,
+                None => self.state.last = None,
             },
             Entry::Broken(message) => self.skip(line, message.clone())?,
-            Entry::Foreign(Some(what)) => self.tell(None, format!("the file is {what}"))?,
-            Entry::Foreign(None) => self.tell(None, self.advice())?,
+            Entry::UnknownLayout(Some(what)) => {
+                self.add_problem(None, format!("the file is {what}"))?
+            }
+            Entry::UnknownLayout(None) => self.add_problem(None, self.advice())?,
         }
         Ok(true)
     }

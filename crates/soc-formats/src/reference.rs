@@ -1,7 +1,7 @@
 //! The mappings as a page of the manual.
 
 use crate::formats::FORMATS;
-use crate::mapping::Format;
+use crate::mapping::{Format, Joined};
 
 /// A section of Markdown for each built-in mapping, made from the tables that the reader uses.
 pub fn mappings_as_markdown() -> String {
@@ -14,12 +14,17 @@ fn section(format: &Format) -> String {
         texts.iter().map(|text| format!("`{text}`")).collect::<Vec<_>>().join(between)
     };
     let mut rows = vec![
-        ("Recognised by".to_owned(), coded(format.signs, " or ")),
+        ("Recognised by".to_owned(), coded(format.recognised_by, " or ")),
         ("Ignored unless".to_owned(), coded(&[format.only], "").replace("``", "")),
     ];
     rows.extend(
         format.fields.iter().map(|(field, paths)| (format!("{field:?}"), coded(paths, ", "))),
     );
+    let joined = format.joined.map(|joined| match joined {
+        Joined::Anywhere(separator) => format!("`{separator}`"),
+        Joined::InCells(separator) => format!("`{separator}` in a table"),
+    });
+    rows.push(("Hosts and users are split at".into(), joined.unwrap_or_default()));
     let bands = severity.bands.iter().map(|(lowest, severity)| format!("from {lowest} {severity}"));
     let words = severity.own_words.iter().map(|(word, severity)| format!("{word} {severity}"));
     rows.push(("Severity scale".into(), bands.chain(words).collect::<Vec<_>>().join(", ")));

@@ -1,11 +1,11 @@
-//! What a read tells its caller, as it goes and at its end.
+//! The events of a read, and its final report.
 
 use soc_core::port::Problem;
 use soc_core::record::{Record, RecordKind};
 
 use crate::Checkpoint;
 
-/// How many problems of one file are told. The rest are only counted, in [`Report::skipped`].
+/// How many problems of one file are reported. The rest are only counted, in [`Report::skipped`].
 pub const MAX_PROBLEMS: usize = 20;
 
 /// One step of a read. Lines count from 1.

@@ -107,8 +107,8 @@ impl Sink for Rows<'_> {
                 self.skip(Some(line), format!("the row has no \"{key}\"; give it one"))
             }
             Entry::Broken(message) => self.skip(Some(line), message.clone()),
-            Entry::Foreign(Some(what)) => self.skip(None, format!("the file is {what}")),
-            Entry::Foreign(None) => self.skip(
+            Entry::UnknownLayout(Some(what)) => self.skip(None, format!("the file is {what}")),
+            Entry::UnknownLayout(None) => self.skip(
                 None,
                 format!("the file is no CSV or JSON table with a column \"{key}\"; check `key`"),
             ),

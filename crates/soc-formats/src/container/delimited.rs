@@ -1,4 +1,4 @@
-//! CSV and its kin.
+//! CSV and other delimited text.
 //!
 //! The `csv` crate cannot read abuse.ch's `", "`, bound a row's size or give up on a stray quote.
 
@@ -7,17 +7,17 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::lines::trim_line;
-use super::{Entry, Flow, MAX_RECORD, Sink, TOO_LARGE, USUAL, Walk, cef};
+use super::{Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, cef};
 use crate::document::{Document, Name, Shape};
-use crate::input::decode;
+use crate::encoding::decode;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_COLUMNS: usize = 4096;
 const MAX_LINES_ABOVE: usize = 100;
 
-/// What the header says.
+/// A table's header: its delimiter and its columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Table {
+pub(super) struct Header {
     delimiter: u8,
     /// Up to the last column that has a name.
     columns: Vec<String>,
@@ -25,7 +25,7 @@ pub(super) struct Table {
     width: usize,
     has_banner: bool,
     /// Where in the head the rows start.
-    pub(super) body: usize,
+    pub(super) rows_offset: usize,
 }
 
 struct Row<'b> {
@@ -42,49 +42,51 @@ enum Stop {
     TooWide,
 }
 
-impl Table {
+impl Header {
     /// The first line that `sink` takes for a header. abuse.ch writes it as a comment.
     pub(super) fn find(head: &[u8], sink: &dyn Sink) -> Option<Self> {
         let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', head).map(|end| end + 1));
         let mut names = Document::default();
         // guard: format_forged_header
-        let is_free =
+        let may_be_header =
             |start: &usize| !head.get(*start..).map(first_line).is_some_and(is_other_entry);
-        starts.take(MAX_LINES_ABOVE).filter(is_free).find_map(|start| {
-            let headed = DELIMITERS.iter().filter_map(|each| Self::headed_at(head, start, *each));
-            let known = headed.filter(|table| {
-                table.name_columns(&mut names);
+        starts.take(MAX_LINES_ABOVE).filter(may_be_header).find_map(|start| {
+            let candidates =
+                DELIMITERS.iter().filter_map(|each| Self::parse_at(head, start, *each));
+            let known = candidates.filter(|header| {
+                header.name_columns(&mut names);
                 sink.is_header(&names)
             });
-            known.min_by_key(|table| std::cmp::Reverse(table.columns.len()))
+            known.min_by_key(|header| std::cmp::Reverse(header.columns.len()))
         })
     }
 
-    fn headed_at(head: &[u8], mut start: usize, delimiter: u8) -> Option<Self> {
+    fn parse_at(head: &[u8], mut start: usize, delimiter: u8) -> Option<Self> {
         start += if head.get(start..)?.starts_with(b"# ") { 2 } else { 0 };
-        let header = split(head.get(start..)?, delimiter, MAX_COLUMNS);
-        if !matches!(header.stop, Stop::LineEnd | Stop::TextEnd) {
+        let names_row = split(head.get(start..)?, delimiter, MAX_COLUMNS);
+        if !matches!(names_row.stop, Stop::LineEnd | Stop::TextEnd) {
             return None;
         }
-        let named = header.cells.iter().rposition(|name| !name.is_empty())? + 1;
-        let columns = header.cells.iter().take(named).map(|name| column_name(name)).collect();
-        let body = start + header.length;
+        let named = names_row.cells.iter().rposition(|name| !name.is_empty())? + 1;
+        let columns = names_row.cells.iter().take(named).map(|name| column_name(name)).collect();
+        let rows_offset = start + names_row.length;
         let has_banner = head.starts_with(b"#") && start > 0;
-        let mut table = Self { delimiter, columns, width: header.cells.len(), has_banner, body };
+        let mut header =
+            Self { delimiter, columns, width: names_row.cells.len(), has_banner, rows_offset };
         // Some tools end each row, but not the header, with the delimiter.
-        let mut rest = head.get(body..)?;
+        let mut rest = head.get(rows_offset..)?;
         let mut rows = std::iter::from_fn(|| {
-            let row = split(rest, delimiter, table.width + 2);
+            let row = split(rest, delimiter, header.width + 2);
             rest = rest.get(row.length..)?;
             (row.stop == Stop::LineEnd).then_some(row.cells)
         });
         let is_padded = |cells: Vec<Cow<'_, str>>| {
-            cells.len() == table.width + 1 && cells.last().is_some_and(|last| last.is_empty())
+            cells.len() == header.width + 1 && cells.last().is_some_and(|last| last.is_empty())
         };
         if rows.next().is_some_and(is_padded) && rows.take(4).all(is_padded) {
-            table.width += 1;
+            header.width += 1;
         }
-        Some(table)
+        Some(header)
     }
 
     /// Where the file has no banner, `# of logins` with all its cells is a row.
@@ -102,7 +104,7 @@ impl Table {
 
     /// How many lines above the header look like rows, rather than like a title.
     pub(super) fn rows_above(&self, head: &[u8]) -> usize {
-        let above = head.get(..self.body).unwrap_or_default().trim_ascii_end();
+        let above = head.get(..self.rows_offset).unwrap_or_default().trim_ascii_end();
         let lines = above.rsplit(|byte| *byte == b'\n').skip(1);
         lines
             .filter(|line| self.width > 3 && !line.starts_with(b"#") && self.is_full_row(line))
@@ -111,7 +113,9 @@ impl Table {
 
     pub(super) fn name_columns(&self, document: &mut Document) {
         document.clear();
-        self.columns.iter().for_each(|name| document.push(name, ""));
+        for name in &self.columns {
+            document.push(name, "");
+        }
     }
 
     fn entry(&self, row: &Row<'_>, names: &[Name], document: &mut Document) -> Entry {
@@ -152,54 +156,55 @@ fn first_line(text: &[u8]) -> &[u8] {
     memchr::memchr(b'\n', text).and_then(|end| text.get(..end)).unwrap_or(text)
 }
 
-/// Whoever chose a logged URL must not be able to have the file read as a table.
+/// A line of JSON or CEF, or one with a URL, is never a header. Otherwise an attacker could
+/// request a URL that, once logged, makes the whole log read as a table.
 fn is_other_entry(line: &[u8]) -> bool {
     let line = decode(line);
     line.starts_with("{\"") || line.contains("://") || cef::is_cef(&line)
 }
 
-/// Kibana's exports name the columns of a hit.
+/// Kibana's exports put `_source.` before each name.
 fn column_name(cell: &str) -> String {
     let name = trim_line(cell);
     name.strip_prefix("_source.").unwrap_or(name).to_owned()
 }
 
 impl Walk<'_, '_> {
-    pub(super) fn rows(&mut self, table: &Table) -> Flow {
-        let names: Vec<Name> = table.columns.iter().map(|name| Name::new(name)).collect();
-        let mut size = USUAL;
+    pub(super) fn rows(&mut self, header: &Header) -> Flow {
+        let names: Vec<Name> = header.columns.iter().map(|name| Name::new(name)).collect();
+        let mut size = SMALL_WINDOW;
         loop {
-            self.tick(true)?;
+            self.report_progress(true)?;
             let window = self.input.window(size)?;
-            if table.is_comment(window) {
+            if header.is_comment(window) {
                 if self.line(|_, _, _| Entry::Nothing)? {
                     continue;
                 }
                 return Ok(());
             }
-            let row = split(window, table.delimiter, table.width + 1);
+            let row = split(window, header.delimiter, header.width + 1);
             let ran_out = matches!(row.stop, Stop::TextEnd | Stop::OpenQuote);
             if ran_out && window.len() == size {
-                if size == USUAL {
+                if size == SMALL_WINDOW {
                     size = MAX_RECORD + 2;
                 } else {
-                    size = USUAL;
+                    size = SMALL_WINDOW;
                     self.skip_broken_line(TOO_LARGE)?;
                 }
                 continue;
             }
-            size = USUAL;
+            size = SMALL_WINDOW;
             if ran_out && window.trim_ascii().is_empty() {
                 return Ok(());
             }
             let entry = match row.stop {
                 Stop::OpenQuote => Entry::Broken("a quote is never closed; close it".into()),
-                _ => table.entry(&row, &names, &mut self.document),
+                _ => header.entry(&row, &names, &mut self.document),
             };
             let (length, is_last) = (row.length, !window.contains(&b'\n'));
             match entry {
-                Entry::Broken(_) if (ran_out || is_last) && self.waits() => return Ok(()),
-                // If a stray quote is to blame, the lines that it swallowed are good rows.
+                Entry::Broken(_) if (ran_out || is_last) && self.wait_for_more() => return Ok(()),
+                // Skip one line only: after a stray quote, the next lines are good rows.
                 Entry::Broken(message) => self.skip_broken_line(&message)?,
                 entry => self.commit(&entry, length, !ran_out)?,
             }

@@ -1,8 +1,8 @@
 //! Containers that have one entry a line.
 
-use super::{End, Entry, Flow, MAX_RECORD, TOO_LARGE, USUAL, Walk};
+use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, TOO_LARGE, Walk};
 use crate::document::Document;
-use crate::input::decode;
+use crate::encoding::decode;
 
 /// Reads one line into the document. It may keep the names of columns from line to line.
 pub(super) type LineReader = fn(&str, &mut Document, &mut Vec<String>) -> Entry;
@@ -12,7 +12,7 @@ pub(super) fn trim_line(line: &str) -> &str {
     line.trim_start_matches(['\0', '\u{feff}']).trim_end_matches(['\r', '\n'])
 }
 
-/// What people and tools put around data in any container.
+/// Comments and Markdown fences, which may stand in any container.
 pub(super) fn is_comment(line: &str) -> bool {
     ["#", "//", "```"].iter().any(|start| line.trim_start().starts_with(start))
 }
@@ -20,15 +20,15 @@ pub(super) fn is_comment(line: &str) -> bool {
 impl Walk<'_, '_> {
     pub(super) fn lines(&mut self, read: LineReader) -> Flow {
         while self.line(read)? {
-            self.tick(true)?;
+            self.report_progress(true)?;
         }
         Ok(())
     }
 
     /// Reads the next line, and says whether there may be another.
     pub(super) fn line(&mut self, read: LineReader) -> Flow<bool> {
-        let usual = memchr::memchr(b'\n', self.input.window(USUAL)?).is_some();
-        let window = self.input.window(if usual { USUAL } else { MAX_RECORD + 2 })?;
+        let is_short = memchr::memchr(b'\n', self.input.window(SMALL_WINDOW)?).is_some();
+        let window = self.input.window(if is_short { SMALL_WINDOW } else { MAX_RECORD + 2 })?;
         let end = memchr::memchr(b'\n', window);
         let bytes = end.and_then(|end| window.get(..=end)).unwrap_or(window);
         let (length, text) = (bytes.len(), decode(bytes));
@@ -54,7 +54,7 @@ impl Walk<'_, '_> {
             self.take(entry, line)?;
         } else if self.sink.take(entry, &mut self.document, line, true)? {
             self.end = self.end.max(End::OpenLine);
-        } else if self.waits() {
+        } else if self.wait_for_more() {
             return Ok(());
         } else {
             self.take(entry, line)?;
@@ -71,16 +71,16 @@ impl Walk<'_, '_> {
     /// Moves past a line of any length.
     pub(super) fn skip_line(&mut self) -> Flow {
         loop {
-            let window = self.input.window(USUAL)?;
+            let window = self.input.window(SMALL_WINDOW)?;
             let (length, end) = (window.len(), memchr::memchr(b'\n', window));
             self.input.consume(end.map_or(length, |end| end + 1));
             if length == 0 {
-                self.end = End::Fragile;
+                self.end = End::Incomplete;
             }
             if end.is_some() || length == 0 {
                 return Ok(());
             }
-            self.tick(false)?;
+            self.report_progress(false)?;
         }
     }
 }

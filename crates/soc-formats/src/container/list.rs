@@ -44,12 +44,13 @@ pub(super) fn entry(line: &str, document: &mut Document) -> Entry {
             document.push("category", "tor_exit");
             document.push("last_seen", &seen.join(" "));
         }
-        [_, names @ ..] if !names.is_empty() && names.iter().all(|name| is_own_name(name)) => {
+        [_, names @ ..] if !names.is_empty() && names.iter().all(|name| is_local_name(name)) => {
             return Entry::Ignored;
         }
         [address, names @ ..] if SINKHOLES.contains(address) && !names.is_empty() => {
-            let listed = names.iter().filter(|name| !is_own_name(name));
-            listed.for_each(|name| document.push("value", name));
+            for name in names.iter().filter(|name| !is_local_name(name)) {
+                document.push("value", name);
+            }
         }
         // Some lists give a count or score. Other text after an address makes it a log's line.
         [word] | [word, _] if words.iter().skip(1).all(|score| score.parse::<u32>().is_ok()) => {
@@ -103,8 +104,8 @@ fn is_url(word: &str) -> bool {
     word.contains('/') && !word.split(['#', ';']).next().is_some_and(is_network)
 }
 
-/// What every hosts file says of the machine itself.
-fn is_own_name(name: &str) -> bool {
+/// The names that every hosts file has for the machine itself.
+fn is_local_name(name: &str) -> bool {
     name.starts_with("ip6-")
         || ["localhost", "localhost.localdomain", "local", "broadcasthost", "0.0.0.0"]
             .contains(&name)

@@ -14,7 +14,8 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use crate::document::Document;
-use crate::input::{BOM, Encoding, File, Input};
+use crate::encoding::BOM;
+use crate::input::{Encoding, File, Input};
 use json::{Nesting, Wrapping};
 use sniff::Layout;
 
@@ -22,14 +23,14 @@ use sniff::Layout;
 pub(crate) const MAX_RECORD: usize = 4 << 20;
 pub(crate) const TOO_LARGE: &str = "the record is larger than 4 MiB; shorten or remove it";
 /// The window that nearly all entries fit in.
-const USUAL: usize = 64 << 10;
+const SMALL_WINDOW: usize = 64 << 10;
 const PROGRESS_STEP: u64 = 1 << 20;
 
 /// Why a walk ends early.
 pub(crate) enum Halt {
     Io(io::Error),
     Stopped,
-    /// Going on would not give what a fresh read gives.
+    /// Resuming would not give what a fresh read gives.
     Void,
 }
 
@@ -41,9 +42,9 @@ impl From<io::Error> for Halt {
 
 pub(crate) type Flow<T = ()> = Result<T, Halt>;
 
-/// What a container made of a piece of text.
+/// What a piece of text turned out to be.
 pub(crate) enum Entry {
-    /// The document holds it.
+    /// A record, whose values are in the document.
     Document,
     /// The document holds the names of a table's columns.
     Header,
@@ -52,11 +53,11 @@ pub(crate) enum Entry {
     /// It is by design no record.
     Ignored,
     Broken(String),
-    /// The whole file is of no known layout. It may have been seen to be something else.
-    Foreign(Option<&'static str>),
+    /// The whole file is of no known layout. The text says what it is, if that is known.
+    UnknownLayout(Option<&'static str>),
 }
 
-/// Gives entries their meaning.
+/// Receives the entries of a file, and helps to find them.
 pub(crate) trait Sink {
     /// Whether these names head a table that it can read.
     fn is_header(&self, names: &Document) -> bool;
@@ -65,22 +66,27 @@ pub(crate) trait Sink {
     /// the object's start unless it is `whole`.
     fn wrapping(&self, object: &Document, whole: bool, nesting: &Nesting) -> Option<Wrapping>;
 
-    /// Takes an entry. One `on_trial` is taken only if nothing is wrong with it.
-    fn take(&mut self, entry: &Entry, from: &mut Document, line: u64, on_trial: bool)
-    -> Flow<bool>;
+    /// Takes an entry. A `tentative` one may be half written, and is taken only if it reads cleanly.
+    fn take(
+        &mut self,
+        entry: &Entry,
+        from: &mut Document,
+        line: u64,
+        tentative: bool,
+    ) -> Flow<bool>;
 
-    /// Hears how far the walk is, and where it could go on from.
+    /// Receives the count of bytes read, and a position to resume from.
     fn progress(&mut self, bytes: u64, position: Option<Position>) -> Flow;
 }
 
-/// How the entries before a position depend on the file's ending there.
+/// How the file ended at a position, which decides whether a read can resume there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum End {
     Closed,
-    /// The last line has no line end, and stands only if one comes next.
+    /// The last line has no line end. Its record stays valid only if a line end comes next.
     OpenLine,
-    /// Something was reported as broken that more text might mend.
-    Fragile,
+    /// The last entry was reported as broken, and more text might complete it.
+    Incomplete,
 }
 
 /// A point between two entries.
@@ -90,7 +96,7 @@ pub(crate) struct Position {
     pub(crate) line: u64,
     encoding: Encoding,
     layout: Layout,
-    /// The layout was judged from a file so short that an append could change the verdict.
+    /// The layout was judged from a file so short that an append could change it.
     provisional: bool,
     /// The columns that a Zeek log named last.
     columns: Vec<String>,
@@ -117,7 +123,7 @@ struct Walk<'s, 'r> {
     unfinished: bool,
     reported_at: u64,
     /// Where progress last came with a position.
-    offered_at: u64,
+    checkpointed_at: u64,
 }
 
 /// Hands `sink` the entries of `file`, from its start or from a position.
@@ -143,10 +149,10 @@ pub(crate) fn walk(
         resumable: !encoding.gzip,
         unfinished: false,
         reported_at: 0,
-        offered_at: 0,
+        checkpointed_at: 0,
     };
     if from.is_none_or(|from| from.provisional) {
-        walk.settle_layout()?;
+        walk.detect_layout()?;
     }
     match from.filter(|from| from.layout != Layout::Empty) {
         Some(from) => walk.go_to(file, from)?,
@@ -171,11 +177,11 @@ impl<'r> Walk<'_, 'r> {
         }
         self.input = Input::new(file, from.encoding, from.offset, from.line);
         self.columns.clone_from(&from.columns);
-        (self.reported_at, self.offered_at) = (from.offset, from.offset);
+        (self.reported_at, self.checkpointed_at) = (from.offset, from.offset);
         self.end = match (from.end, self.input.window(2)?) {
             (End::Closed, _) | (End::OpenLine, [b'\n', ..] | b"\r\n") => End::Closed,
             (End::OpenLine, b"" | b"\r") => End::OpenLine,
-            (End::Fragile, b"") if !self.growing => End::Fragile,
+            (End::Incomplete, b"") if !self.growing => End::Incomplete,
             // guard: format_grown_line
             _grown => return Err(Halt::Void),
         };
@@ -190,7 +196,7 @@ impl<'r> Walk<'_, 'r> {
             Layout::Zeek => self.lines(zeek::entry),
             Layout::Cef => self.lines(|line, document, _| cef::entry(line, document)),
             Layout::List => self.lines(|line, document, _| list::entry(line, document)),
-            Layout::Unknown => self.foreign(),
+            Layout::Unknown => self.unknown_layout(),
         }
     }
 
@@ -207,14 +213,14 @@ impl<'r> Walk<'_, 'r> {
     }
 
     /// Reports progress if that is due, which also lets the caller stop an endless entry.
-    fn tick(&mut self, between_entries: bool) -> Flow {
-        let last = if between_entries { self.offered_at } else { self.reported_at };
+    fn report_progress(&mut self, between_entries: bool) -> Flow {
+        let last = if between_entries { self.checkpointed_at } else { self.reported_at };
         if self.input.offset - last < PROGRESS_STEP {
             return Ok(());
         }
         self.reported_at = self.input.offset;
         if between_entries {
-            self.offered_at = self.input.offset;
+            self.checkpointed_at = self.input.offset;
         }
         let position = self.position().filter(|_| between_entries && self.end == End::Closed);
         self.sink.progress(self.input.progress(), position)
@@ -229,11 +235,11 @@ impl<'r> Walk<'_, 'r> {
     }
 
     /// For a faulty entry at the end of the file: whether to wait for more rather than report it.
-    fn waits(&mut self) -> bool {
+    fn wait_for_more(&mut self) -> bool {
         // guard: format_half_line
         self.unfinished = self.growing;
         if !self.unfinished {
-            self.end = End::Fragile;
+            self.end = End::Incomplete;
         }
         self.unfinished
     }
@@ -241,14 +247,14 @@ impl<'r> Walk<'_, 'r> {
     /// Moves past the bytes, and the byte-order marks, that `is_blank` accepts.
     fn skip_blanks(&mut self, is_blank: impl Fn(u8) -> bool) -> Flow {
         loop {
-            let window = self.input.window(USUAL)?;
+            let window = self.input.window(SMALL_WINDOW)?;
             let blanks = window.iter().take_while(|byte| is_blank(**byte)).count();
             let count = if window.starts_with(BOM) { BOM.len() } else { blanks };
             if count == 0 {
                 return Ok(());
             }
             self.input.consume(count);
-            self.tick(false)?;
+            self.report_progress(false)?;
         }
     }
 }

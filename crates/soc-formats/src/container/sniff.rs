@@ -2,21 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::delimited::Table;
+use super::delimited::Header;
 use super::lines::{is_comment, trim_line};
 use super::{Entry, Flow, Sink, Walk, cef, json, list};
 use crate::document::Document;
-use crate::input::decode;
+use crate::encoding::decode;
 
 const HEAD: usize = 256 << 10;
-const TELLING_LINES: usize = 200;
+const SIGNIFICANT_LINES: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Layout {
     /// Nothing but blanks and comments so far.
     Empty,
     Json,
-    Delimited(Table),
+    Delimited(Header),
     Zeek,
     Cef,
     List,
@@ -24,7 +24,7 @@ pub(super) enum Layout {
 }
 
 impl Walk<'_, '_> {
-    pub(super) fn settle_layout(&mut self) -> Flow {
+    pub(super) fn detect_layout(&mut self) -> Flow {
         self.skip_blanks(|byte| b"\0\r\n".contains(&byte))?;
         let only_nuls = self.input.line == 1 && self.input.offset > 8;
         let head = self.input.window(HEAD)?;
@@ -40,11 +40,11 @@ impl Walk<'_, '_> {
 
     /// Moves past a table's title and header.
     pub(super) fn preamble(&mut self) -> Flow {
-        let Layout::Delimited(table) = &self.layout else { return Ok(()) };
-        table.name_columns(&mut self.document);
-        // One such line may name groups of columns.
-        let has_lost_rows = table.rows_above(self.input.window(HEAD)?) > 1;
-        self.input.consume(table.body);
+        let Layout::Delimited(header) = &self.layout else { return Ok(()) };
+        header.name_columns(&mut self.document);
+        // A single full line above the header may only be the names of column groups.
+        let has_lost_rows = header.rows_above(self.input.window(HEAD)?) > 1;
+        self.input.consume(header.rows_offset);
         self.take(&Entry::Header, self.input.line)?;
         if has_lost_rows {
             self.broken(1, "there are rows above the header; move them below it")?;
@@ -52,7 +52,7 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn foreign(&mut self) -> Flow {
+    pub(super) fn unknown_layout(&mut self) -> Flow {
         self.resumable = false;
         let head = self.input.window(HEAD)?;
         let known_as = match head {
@@ -62,33 +62,33 @@ impl Walk<'_, '_> {
             _ => None,
         };
         let is_half_a_line = self.provisional && known_as.is_none() && !head.contains(&b'\n');
-        if is_half_a_line && self.waits() {
+        if is_half_a_line && self.wait_for_more() {
             return Ok(());
         }
-        self.take(&Entry::Foreign(known_as), 1)
+        self.take(&Entry::UnknownLayout(known_as), 1)
     }
 }
 
 fn layout(head: &[u8], sink: &dyn Sink) -> Layout {
     let text = decode(head);
     let lines = text.lines().map(|line| trim_line(line).trim());
-    let telling = lines.filter(|line| !line.is_empty() && !list::is_comment(line));
-    let telling: Vec<&str> = telling.take(TELLING_LINES).collect();
+    let significant = lines.filter(|line| !line.is_empty() && !list::is_comment(line));
+    let significant: Vec<&str> = significant.take(SIGNIFICANT_LINES).collect();
     let starts_json = |line: &&str| line.starts_with('{') || json::opens_list(line.as_bytes());
     let is_zeek = |line: &str| line.starts_with("#separator ") || line.starts_with("#fields\t");
     if text.lines().take_while(|line| is_comment(line)).any(is_zeek) {
         Layout::Zeek
-    } else if telling.first().is_some_and(starts_json) {
+    } else if significant.first().is_some_and(starts_json) {
         Layout::Json
-    } else if let Some(table) = Table::find(head, sink) {
-        Layout::Delimited(table)
+    } else if let Some(header) = Header::find(head, sink) {
+        Layout::Delimited(header)
     } else if text.lines().any(|line| !is_comment(line) && cef::is_cef(line)) {
         Layout::Cef
-    } else if telling.is_empty() {
+    } else if significant.is_empty() {
         Layout::Empty
-    } else if telling.iter().any(|line| line.starts_with("{\"")) {
+    } else if significant.iter().any(|line| line.starts_with("{\"")) {
         Layout::Json
-    } else if is_list(&telling) {
+    } else if is_list(&significant) {
         Layout::List
     } else {
         Layout::Unknown

@@ -3,12 +3,14 @@
 use super::Entry;
 use super::lines::is_comment;
 use crate::document::Document;
-use crate::input::decode;
+use crate::encoding::decode;
 
 pub(super) fn entry(line: &str, document: &mut Document, columns: &mut Vec<String>) -> Entry {
     if let Some(names) = line.strip_prefix("#fields\t") {
         *columns = names.trim_end().split('\t').map(str::to_owned).collect();
-        columns.iter().for_each(|name| document.push(name, ""));
+        for name in columns {
+            document.push(name, "");
+        }
         return Entry::Header;
     }
     let count = line.split('\t').count();

@@ -1,14 +1,14 @@
 //! Alerts from sensors and SIEMs.
 
-use soc_core::record::RecordKind::Alerts;
 use soc_core::record::Severity::{Critical, High, Info, Low, Medium, Unknown};
 
+use crate::kind::Kind::Alerts;
 use crate::mapping::Field::*;
-use crate::mapping::{Embedded, Format, Scale};
+use crate::mapping::{Embedded, Format, Joined, Scale};
 
 pub(super) const SURICATA: Format = Format {
     // What is recognised here and is no alert gets ignored, so `event_type` alone is too little.
-    signs: &[
+    recognised_by: &[
         "alert.signature",
         "event_type & flow_id & !title",
         "event_type=alert & alert.*",
@@ -46,7 +46,7 @@ pub(super) const SURICATA: Format = Format {
 };
 
 pub(super) const WAZUH: Format = Format {
-    signs: &["rule.level & rule.id", "rule.level & agent.name", "manager.name & full_log"],
+    recognised_by: &["rule.level & rule.id", "rule.level & agent.name", "manager.name & full_log"],
     // The archives hold every event, with a rule only where one fired.
     only: "rule.*",
     embedded: &[("data.win.eventdata.hashes", Embedded::Pairs { separators: &[","], assign: "=" })],
@@ -146,7 +146,7 @@ pub(super) const WAZUH: Format = Format {
 };
 
 pub(super) const ELASTIC: Format = Format {
-    signs: &[
+    recognised_by: &[
         "kibana.alert.uuid",
         "kibana.alert.rule.name",
         "signal.rule.name",
@@ -213,6 +213,8 @@ pub(super) const ELASTIC: Format = Format {
         ),
         (Dumps, &["suricata.eve.payload", "suricata.eve.packet"]),
     ],
+    // Kibana's CSV export writes an array as `a, b`.
+    joined: Some(Joined::InCells(',')),
     // A small `event.severity` is on its vendor's scale, where 1 may be the worst.
     severity: Scale::bands(&[
         (0.0, Unknown),
@@ -225,7 +227,7 @@ pub(super) const ELASTIC: Format = Format {
 };
 
 pub(super) const SPLUNK: Format = Format {
-    signs: &[
+    recognised_by: &[
         "search_name & _time",
         "rule_name & _time",
         "rule_title & _time",
@@ -260,7 +262,7 @@ pub(super) const SPLUNK: Format = Format {
 };
 
 pub(super) const ZEEK: Format = Format {
-    signs: &["ts & note & msg", "ts & note & actions"],
+    recognised_by: &["ts & note & msg", "ts & note & actions"],
     fields: &[
         (Time, &["ts"]),
         (Title, &["note"]),
@@ -292,7 +294,12 @@ pub(super) const CEF: Format = Format {
 };
 
 pub(super) const HAYABUSA: Format = Format {
-    signs: &["RuleTitle & Timestamp", "RuleTitle & Level", "Level & RulePath", "Level & RuleFile"],
+    recognised_by: &[
+        "RuleTitle & Timestamp",
+        "RuleTitle & Level",
+        "Level & RulePath",
+        "Level & RuleFile",
+    ],
     embedded: &[("Details", Embedded::Pairs { separators: &[" ¦ ", "  :  "], assign: ": " })],
     fields: &[
         (Time, &["Timestamp"]),
@@ -306,5 +313,7 @@ pub(super) const HAYABUSA: Format = Format {
         (DestIp, &["Details.TgtIP"]),
         (Techniques, &["MitreTags"]),
     ],
+    // A correlation rule's alert names each computer that it counted.
+    joined: Some(Joined::Anywhere('¦')),
     ..Format::new("hayabusa", "Hayabusa", Alerts)
 };

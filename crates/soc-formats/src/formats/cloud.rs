@@ -1,14 +1,14 @@
 //! Findings of cloud services.
 
-use soc_core::record::RecordKind::Alerts;
 use soc_core::record::Severity::{Critical, High, Info, Low, Medium, Unknown};
 use soc_core::record::Status as Triage;
 
+use crate::kind::Kind::Alerts;
 use crate::mapping::Field::*;
 use crate::mapping::{Embedded, Format, Scale};
 
 pub(super) const OCSF: Format = Format {
-    signs: &["class_uid"],
+    recognised_by: &["class_uid"],
     only: "class_uid?=2001,2002,2003,2004,2005,2006,2007",
     fields: &[
         // Different findings can share a uid, so it does not make them versions.
@@ -71,7 +71,10 @@ pub(super) const OCSF: Format = Format {
 
 pub(super) const GRAPH: Format = Format {
     prefix: Some("defender"),
-    signs: &["providerAlertId & createdDateTime", "@odata.type=#microsoft.graph.security.alert"],
+    recognised_by: &[
+        "providerAlertId & createdDateTime",
+        "@odata.type=#microsoft.graph.security.alert",
+    ],
     fields: &[
         (Id, &["id"]),
         (Time, &["createdDateTime"]),
@@ -109,7 +112,7 @@ pub(super) const GRAPH: Format = Format {
 };
 
 pub(super) const SENTINEL: Format = Format {
-    signs: &["SystemAlertId"],
+    recognised_by: &["SystemAlertId"],
     embedded: &[("Entities", Embedded::Json)],
     fields: &[
         (Id, &["SystemAlertId"]),
@@ -141,7 +144,7 @@ pub(super) const SENTINEL: Format = Format {
 };
 
 pub(super) const SENTINEL_API: Format = Format {
-    signs: &["properties.systemAlertId"],
+    recognised_by: &["properties.systemAlertId"],
     fields: &[
         (Id, &["properties.systemAlertId"]),
         (Time, &["properties.timeGenerated"]),
@@ -156,7 +159,11 @@ pub(super) const SENTINEL_API: Format = Format {
 };
 
 pub(super) const GUARDDUTY: Format = Format {
-    signs: &["arn~:guardduty:", "service.serviceName=guardduty", "arn & service.detectorId"],
+    recognised_by: &[
+        "arn~:guardduty:",
+        "service.serviceName=guardduty",
+        "arn & service.detectorId",
+    ],
     fields: &[
         (Id, &["id"]),
         (Guid, &["arn"]),

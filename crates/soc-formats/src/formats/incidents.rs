@@ -1,15 +1,15 @@
 //! Cases and tickets.
 
-use soc_core::record::RecordKind::Incidents;
 use soc_core::record::Severity::{Critical, High, Info, Low, Medium};
 use soc_core::record::Status::{Closed as Done, InProgress};
 
+use crate::kind::Kind::Incidents;
 use crate::mapping::Field::*;
 use crate::mapping::{Embedded, Format, Scale};
 use crate::time::DateOrder;
 
 pub(super) const THEHIVE: Format = Format {
-    signs: &["_type=case", "caseId & title & tlp & !_type"],
+    recognised_by: &["_type=case", "caseId & title & tlp & !_type"],
     only: "_type?=case",
     fields: &[
         (Id, &["number", "caseId"]),
@@ -29,7 +29,7 @@ pub(super) const THEHIVE: Format = Format {
 };
 
 pub(super) const SENTINEL: Format = Format {
-    signs: &["properties.incidentNumber", "IncidentNumber & IncidentName"],
+    recognised_by: &["properties.incidentNumber", "IncidentNumber & IncidentName"],
     fields: &[
         (Id, &["properties.incidentNumber", "IncidentNumber"]),
         (Guid, &["IncidentName", "name"]),
@@ -53,7 +53,7 @@ pub(super) const SENTINEL: Format = Format {
 };
 
 pub(super) const DEFENDER: Format = Format {
-    signs: &["incidentId & incidentName"],
+    recognised_by: &["incidentId & incidentName"],
     fields: &[
         (Id, &["incidentId"]),
         (Time, &["createdTime"]),
@@ -76,7 +76,7 @@ pub(super) const DEFENDER: Format = Format {
 pub(super) const GRAPH: Format = Format {
     // Both APIs serve the same incidents under the same numbers.
     prefix: Some("defender"),
-    signs: &[
+    recognised_by: &[
         "displayName & createdDateTime & severity",
         "@odata.type=#microsoft.graph.security.incident",
     ],
@@ -107,7 +107,7 @@ pub(super) const GRAPH: Format = Format {
 };
 
 pub(super) const IRIS: Format = Format {
-    signs: &["case_id & case_soc_id", "case_id & case_uuid", "case_id & soc_id"],
+    recognised_by: &["case_id & case_soc_id", "case_id & case_uuid", "case_id & soc_id"],
     fields: &[
         (Id, &["case_id"]),
         (Guid, &["case_uuid"]),
@@ -133,7 +133,7 @@ pub(super) const IRIS: Format = Format {
 };
 
 pub(super) const SERVICENOW: Format = Format {
-    signs: &[
+    recognised_by: &[
         "number & short_description",
         "number & opened_at & state",
         "number.value & short_description.value",
@@ -169,7 +169,7 @@ pub(super) const SERVICENOW: Format = Format {
 /// The same fields with other codes: 3 is Closed here, and On Hold there.
 pub(super) const SERVICENOW_SECURITY: Format = Format {
     label: "ServiceNow security incidents",
-    signs: &["number~SIR & short_description", "number.value~SIR & short_description"],
+    recognised_by: &["number~SIR & short_description", "number.value~SIR & short_description"],
     status: &[
         ("false", Done),
         ("3", Done),
@@ -190,7 +190,7 @@ pub(super) const SERVICENOW_SECURITY: Format = Format {
 
 /// Jira translates its export. These are its English, Spanish, German and French words.
 pub(super) const JIRA: Format = Format {
-    signs: &[
+    recognised_by: &[
         "Issue key & Summary",
         "Work item key & Summary",
         "Clave de incidencia",

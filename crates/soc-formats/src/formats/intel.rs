@@ -1,13 +1,13 @@
 //! The abuse.ch feeds and plain lists.
 
 use soc_core::record::Classification::Malicious;
-use soc_core::record::RecordKind::Intel;
 
+use crate::kind::Kind::Intel;
 use crate::mapping::Field::*;
 use crate::mapping::Format;
 
 pub(super) const THREATFOX: Format = Format {
-    signs: &["ioc_value & threat_type", "ioc & ioc_type & threat_type"],
+    recognised_by: &["ioc_value & threat_type", "ioc & ioc_type & threat_type"],
     fields: &[
         (Value, &["ioc_value", "ioc"]),
         (Category, &["threat_type"]),
@@ -22,7 +22,7 @@ pub(super) const THREATFOX: Format = Format {
 };
 
 pub(super) const URLHAUS: Format = Format {
-    signs: &["url & url_status", "url & urlhaus_link", "url & urlhaus_reference"],
+    recognised_by: &["url & url_status", "url & urlhaus_link", "url & urlhaus_reference"],
     fields: &[
         (Value, &["url"]),
         (Category, &["threat"]),
@@ -35,7 +35,11 @@ pub(super) const URLHAUS: Format = Format {
 };
 
 pub(super) const FEODO: Format = Format {
-    signs: &["dst_ip & c2_status", "dst_ip & last_online & malware", "ip_address & port & malware"],
+    recognised_by: &[
+        "dst_ip & c2_status",
+        "dst_ip & last_online & malware",
+        "ip_address & port & malware",
+    ],
     fields: &[
         // `hostname` is only reverse DNS.
         (Value, &["ip_address", "dst_ip"]),
@@ -49,7 +53,7 @@ pub(super) const FEODO: Format = Format {
 };
 
 pub(super) const MALWAREBAZAAR: Format = Format {
-    signs: &["sha256_hash & signature", "sha256_hash & md5_hash & reporter"],
+    recognised_by: &["sha256_hash & signature", "sha256_hash & md5_hash & reporter"],
     fields: &[
         // `imphash` looks like an MD5, but unrelated files share it.
         (Value, &["sha256_hash", "sha1_hash", "md5_hash"]),
@@ -62,9 +66,9 @@ pub(super) const MALWAREBAZAAR: Format = Format {
     ..Format::new("malwarebazaar", "MalwareBazaar", Intel)
 };
 
-/// Lines are taken apart by their container. The signs are for DROP as JSON Lines.
+/// Lines are taken apart by their container. The conditions are for DROP as JSON Lines.
 pub(super) const LIST: Format = Format {
-    signs: &["cidr & sblid", "type=metadata & records & copyright"],
+    recognised_by: &["cidr & sblid", "type=metadata & records & copyright"],
     only: "type!=metadata",
     fields: &[
         (Value, &["value", "cidr"]),

@@ -3,14 +3,14 @@
 use std::sync::LazyLock;
 
 use soc_core::record::Classification::{Malicious, Suspicious};
-use soc_core::record::RecordKind::Intel;
 
 use crate::document::{Document, Name};
+use crate::kind::Kind::Intel;
 use crate::mapping::Field::*;
 use crate::mapping::{Format, View};
 
 pub(super) const FOR_DETECTION: Format = Format {
-    signs: &["type & value & to_ids=true,1"],
+    recognised_by: &["type & value & to_ids=true,1"],
     fields: &[
         (Value, &["value"]),
         (Category, &["category"]),
@@ -27,7 +27,7 @@ pub(super) const FOR_DETECTION: Format = Format {
 /// Whole events leave `to_ids` unset, even on their C2 domains.
 pub(super) const FOR_CONTEXT: Format = Format {
     label: "Other MISP attributes",
-    signs: &["type & value & to_ids", "type & value & category & uuid"],
+    recognised_by: &["type & value & to_ids", "type & value & category & uuid"],
     verdict: Some(Suspicious),
     ..FOR_DETECTION
 };

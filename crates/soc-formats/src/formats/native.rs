@@ -1,13 +1,12 @@
 //! The project's own format, whose field names are also the keys of a `fields` mapping.
 
-use soc_core::record::RecordKind::{self, Alerts, Assets, Incidents, Intel};
-
 use super::NATIVE;
+use crate::kind::Kind::{self, Alerts, Assets, Incidents, Intel};
 use crate::mapping::Field::{self, *};
 use crate::mapping::Format;
 
 pub(super) const ALERTS: Format = Format {
-    signs: &[
+    recognised_by: &[
         "timestamp & title & severity & !related_alerts",
         "timestamp & title & id & !related_alerts",
         "timestamp & host & severity & id",
@@ -32,7 +31,7 @@ pub(super) const ALERTS: Format = Format {
 };
 
 pub(super) const INCIDENTS: Format = Format {
-    signs: &["id & title & created", "id & title & assigned_to", "id & related_alerts"],
+    recognised_by: &["id & title & created", "id & title & assigned_to", "id & related_alerts"],
     fields: &[
         (Id, &["id"]),
         (Title, &["title"]),
@@ -49,7 +48,10 @@ pub(super) const INCIDENTS: Format = Format {
 };
 
 pub(super) const INTEL: Format = Format {
-    signs: &["value & classification", "value & type=ip,ipv4,ipv6,cidr,domain,url,email,hash"],
+    recognised_by: &[
+        "value & classification",
+        "value & type=ip,ipv4,ipv6,cidr,domain,url,email,hash",
+    ],
     fields: &[
         (Type, &["type"]),
         (Value, &["value"]),
@@ -67,7 +69,7 @@ pub(super) const INTEL: Format = Format {
 };
 
 pub(super) const ASSETS: Format = Format {
-    signs: &["hostname & criticality", "ip & criticality", "hostname & ip & owner"],
+    recognised_by: &["hostname & criticality", "ip & criticality", "hostname & ip & owner"],
     fields: &[
         (Host, &["hostname"]),
         (Ips, &["ip", "ips", "ip_address"]),
@@ -78,9 +80,12 @@ pub(super) const ASSETS: Format = Format {
 };
 
 /// The keys that `fields` takes for a kind of record.
-pub(crate) fn keys(kind: RecordKind) -> impl Iterator<Item = (&'static str, Field)> {
-    let native = [ALERTS, INCIDENTS, INTEL, ASSETS].into_iter().filter(move |one| one.kind == kind);
-    let fields = native.flat_map(|format| format.fields);
-    let named = fields.filter_map(|(field, paths)| Some((*paths.first()?, *field)));
-    named.chain((kind == Alerts).then_some(("updated", Updated)))
+pub(crate) fn keys(kind: Kind) -> impl Iterator<Item = (&'static str, Field)> {
+    let (native, extra) = match kind {
+        Alerts => (ALERTS, Some(("updated", Updated))),
+        Incidents => (INCIDENTS, None),
+        Intel => (INTEL, None),
+        Assets => (ASSETS, None),
+    };
+    native.fields.iter().filter_map(|(field, paths)| Some((*paths.first()?, *field))).chain(extra)
 }

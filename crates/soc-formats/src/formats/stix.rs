@@ -5,15 +5,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
 use soc_core::record::Classification::Malicious;
-use soc_core::record::RecordKind::Intel;
 use soc_core::record::Time as Moment;
 
 use crate::document::{Document, Name};
+use crate::kind::Kind::Intel;
 use crate::mapping::Field::*;
 use crate::mapping::{Format, View};
 
 pub(crate) const STIX: Format = Format {
-    signs: &["type & id~-- & type!=bundle"],
+    recognised_by: &["type & id~-- & type!=bundle"],
     only: "type=indicator & pattern_type?=stix & !superseded",
     fields: &[
         (Value, &["pattern"]),
@@ -50,7 +50,7 @@ pub(crate) struct Links {
     revoked: Vec<u64>,
     /// When each version but an object's first was written.
     revised: Vec<(u64, Moment)>,
-    /// The place of the object's type in `FAMILY_TYPES`, and its name.
+    /// The index of the object's type in `FAMILY_TYPES`, and its name.
     names: HashMap<u64, (usize, String)>,
 }
 
@@ -124,7 +124,7 @@ fn indicators(view: &View<'_>) -> Result<Vec<String>, String> {
 
 /// The values that satisfy an expression each by itself; None for one that only says which type
 /// or port goes with a value.
-type Satisfiers = Option<Vec<String>>;
+type MatchingValues = Option<Vec<String>>;
 
 /// Its methods give None on a syntax error.
 struct Pattern<'p> {
@@ -137,7 +137,7 @@ impl<'p> Pattern<'p> {
         after.inspect(|after| self.rest = after).is_some()
     }
 
-    fn alternatives(&mut self, depth: usize) -> Option<Satisfiers> {
+    fn alternatives(&mut self, depth: usize) -> Option<MatchingValues> {
         let mut values = self.conjunction(depth)?;
         while self.eat("OR") {
             let more = self.conjunction(depth)?;
@@ -146,7 +146,7 @@ impl<'p> Pattern<'p> {
         Some(values)
     }
 
-    fn conjunction(&mut self, depth: usize) -> Option<Satisfiers> {
+    fn conjunction(&mut self, depth: usize) -> Option<MatchingValues> {
         let mut values = self.term(depth)?;
         while self.eat("AND") || self.eat("FOLLOWEDBY") {
             values = match (values, self.term(depth)?) {
@@ -157,7 +157,7 @@ impl<'p> Pattern<'p> {
         Some(values)
     }
 
-    fn term(&mut self, depth: usize) -> Option<Satisfiers> {
+    fn term(&mut self, depth: usize) -> Option<MatchingValues> {
         let brackets = [("[", "]"), ("(", ")")].into_iter().find(|(open, _)| self.eat(open));
         let Some((_, close)) = brackets else { return self.comparison() };
         // guard: format_pattern_depth
@@ -174,7 +174,7 @@ impl<'p> Pattern<'p> {
         Some(values)
     }
 
-    fn comparison(&mut self) -> Option<Satisfiers> {
+    fn comparison(&mut self) -> Option<MatchingValues> {
         let only_exists = self.eat("EXISTS ");
         let path = self.path().to_ascii_lowercase().replace(['\'', '-'], "");
         if only_exists {

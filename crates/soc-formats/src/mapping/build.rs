@@ -9,6 +9,7 @@ use soc_core::text::Untrusted;
 use super::{Field, View, excerpt, scale};
 use crate::document::{Item, Shape};
 use crate::formats::{CUSTOM, NATIVE};
+use crate::kind::Kind;
 
 const ID_SEPARATORS: &[&str] = &[",", ";", "|", "\n", " "];
 /// A URL may hold any of these characters, but no space.
@@ -27,7 +28,7 @@ pub(crate) struct Defaults {
 /// The records of one entry: one, or for intel any number.
 pub(crate) struct Records {
     first: Option<Record>,
-    /// Further indicators, of which all the same is said.
+    /// Further indicators, which share the other fields of the first.
     more: Vec<Indicator>,
 }
 
@@ -37,12 +38,12 @@ impl Records {
     }
 
     pub(crate) fn into_records(self) -> impl Iterator<Item = Record> {
-        let model = match &self.first {
+        let template = match &self.first {
             Some(Record::Intel(intel)) if !self.more.is_empty() => Some(intel.clone()),
             _ => None,
         };
         let more = self.more.into_iter().filter_map(move |indicator| {
-            let mut intel = model.clone()?;
+            let mut intel = template.clone()?;
             intel.indicator = indicator;
             Some(intel.into())
         });
@@ -54,10 +55,10 @@ impl Records {
 pub(crate) fn build(view: &View<'_>, defaults: &Defaults) -> Result<Records, String> {
     let first = match view.mapping.format.kind {
         _ if !view.mapping.is_record(view.document) => None,
-        RecordKind::Incidents => Some(incident(view).into()),
-        RecordKind::Assets => Some(asset(view)?.into()),
-        RecordKind::Intel => return intel(view, defaults),
-        _ => Some(alert(view).into()),
+        Kind::Alerts => Some(alert(view).into()),
+        Kind::Incidents => Some(incident(view).into()),
+        Kind::Intel => return intel(view, defaults),
+        Kind::Assets => Some(asset(view)?.into()),
     };
     Ok(Records { first, more: Vec::new() })
 }
@@ -108,7 +109,8 @@ pub(crate) fn alert(view: &View<'_>) -> Alert {
     (alert.host, alert.other_hosts) = (hosts.next(), hosts.collect());
     (alert.user, alert.other_users) = (users.next(), users.collect());
     alert.process = view.name(Field::Process);
-    let (mut sources, mut destinations) = (view.side(Field::SrcIp), view.side(Field::DestIp));
+    let (mut sources, mut destinations) =
+        (view.addresses(Field::SrcIp), view.addresses(Field::DestIp));
     (alert.src_ip, alert.dest_ip) = (sources.next(), destinations.next());
     alert.other_ips = sources.chain(destinations).collect();
     alert.iocs = iocs(view);
@@ -166,8 +168,8 @@ fn incident(view: &View<'_>) -> Incident {
     incident.assigned_to = view.name(Field::Owner);
     incident.related_alerts = texts(view.list(Field::RelatedAlerts, ID_SEPARATORS));
     incident.techniques = view.techniques();
-    incident.hosts = texts(view.list(Field::Host, &[",", ";"]));
-    incident.users = texts(view.list(Field::User, &[";"]));
+    incident.hosts = texts(view.list(Field::Host, &["\n", ",", ";"]));
+    incident.users = texts(view.list(Field::User, &["\n", ";"]));
     incident.iocs = iocs(view);
     incident
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod embedded;
+mod names;
 mod path;
 mod recognise;
 mod scale;
@@ -9,16 +10,18 @@ mod view;
 
 use std::collections::BTreeMap;
 
-use soc_core::record::{Classification, RecordKind, Severity, Status};
+use soc_core::record::{Classification, Severity, Status};
 
 pub(crate) use build::{Defaults, Records, alert, build};
 pub(crate) use embedded::Embedded;
+pub(crate) use names::Joined;
 pub use path::{Condition, FieldPath, Test};
 pub(crate) use recognise::{Mappings, Recognised};
 pub(crate) use scale::{Scale, classification};
-pub(crate) use view::{NOTHING, Notes, View, excerpt};
+pub(crate) use view::{Notes, PLACEHOLDERS, View, excerpt};
 
 use crate::document::{Document, Name};
+use crate::kind::Kind;
 use crate::time::DateOrder;
 
 /// A field of a record, as a mapping fills it.
@@ -100,17 +103,18 @@ pub(crate) struct Format {
     /// What `format = ` and reports call it.
     pub(crate) name: &'static str,
     pub(crate) label: &'static str,
-    pub(crate) kind: RecordKind,
+    pub(crate) kind: Kind,
     /// What the ids of its incidents start with, if not its name.
     pub(crate) prefix: Option<&'static str>,
     /// It is recognised if all conditions of one of these hold.
-    pub(crate) signs: &'static [&'static str],
+    pub(crate) recognised_by: &'static [&'static str],
     /// Entries that fail these conditions are by design no record.
     pub(crate) only: &'static str,
     /// Values that hold further values.
     pub(crate) embedded: &'static [(&'static str, Embedded)],
     /// For each field its paths, best first.
     pub(crate) fields: &'static [(Field, &'static [&'static str])],
+    pub(crate) joined: Option<Joined>,
     pub(crate) severity: Scale,
     /// Words and codes besides the common ones.
     pub(crate) status: &'static [(&'static str, Status)],
@@ -123,16 +127,17 @@ pub(crate) struct Format {
 }
 
 impl Format {
-    pub(crate) const fn new(name: &'static str, label: &'static str, kind: RecordKind) -> Self {
+    pub(crate) const fn new(name: &'static str, label: &'static str, kind: Kind) -> Self {
         Self {
             name,
             label,
             kind,
             prefix: None,
-            signs: &[],
+            recognised_by: &[],
             only: "",
             embedded: &[],
             fields: &[],
+            joined: None,
             severity: Scale::WORDS,
             status: &[],
             date_order: None,
@@ -147,7 +152,7 @@ impl Format {
 #[derive(Clone, Debug)]
 pub(crate) struct Mapping {
     pub(crate) format: Format,
-    signs: Vec<Vec<Condition>>,
+    recognised_by: Vec<Vec<Condition>>,
     pub(crate) only: Vec<Condition>,
     embedded: Vec<(Name, Embedded)>,
     fields: BTreeMap<Field, Vec<FieldPath>>,
@@ -160,7 +165,11 @@ impl Mapping {
         let paths = |paths: &[&str]| paths.iter().map(|path| FieldPath::parse(path)).collect();
         Self {
             format,
-            signs: format.signs.iter().map(|sign| Condition::parse_all(sign)).collect(),
+            recognised_by: format
+                .recognised_by
+                .iter()
+                .map(|rule| Condition::parse_all(rule))
+                .collect(),
             only: Condition::parse_all(format.only),
             embedded: format.embedded.iter().map(|(path, how)| (Name::new(path), *how)).collect(),
             fields: format.fields.iter().map(|(field, own)| (*field, paths(own))).collect(),

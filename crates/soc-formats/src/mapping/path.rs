@@ -1,10 +1,10 @@
 //! The two small syntaxes of a mapping: paths and conditions.
 
 use super::scale::code;
-use crate::document::{Document, Item, Name, Shape, is_position};
+use crate::document::{Document, Item, Name, Shape, is_array_index};
 
-/// How many values of one conditional path are weighed, since each costs a search.
-const MAX_WEIGHED: usize = 256;
+/// How many values of one conditional path are checked, since each costs a search.
+const MAX_CHECKED_VALUES: usize = 256;
 
 /// What a condition asks of the values at its path. Texts are compared in any letter case.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,7 +123,7 @@ impl FieldPath {
     }
 
     pub(crate) fn items<'d>(&self, document: &'d Document) -> impl Iterator<Item = Item<'d>> {
-        let most = if self.conditions.is_empty() { usize::MAX } else { MAX_WEIGHED };
+        let most = if self.conditions.is_empty() { usize::MAX } else { MAX_CHECKED_VALUES };
         document.named(&self.name).take(most).filter(|item| {
             self.conditions.iter().all(|condition| {
                 let is_neighbour = root(condition.name.as_str()) == root(item.normal);
@@ -140,6 +140,7 @@ fn root(path: &str) -> &str {
 /// The start of a name up to its last array position: `a.1.` of `a.1.b`.
 fn element(name: &str) -> &str {
     let parents = name.rmatch_indices('.').filter_map(|(dot, _)| name.get(..=dot));
-    let mut elements = parents.filter(|parent| parent.rsplit('.').nth(1).is_some_and(is_position));
+    let mut elements =
+        parents.filter(|parent| parent.rsplit('.').nth(1).is_some_and(is_array_index));
     elements.next().unwrap_or_default()
 }

@@ -1,11 +1,10 @@
 //! Which mapping a document belongs to.
 
-use soc_core::record::RecordKind;
-
 use super::{Condition, Field, Mapping};
 use crate::container::json::Wrapping;
 use crate::document::{Document, Shape};
 use crate::formats::{CUSTOM, NATIVE};
+use crate::kind::Kind;
 
 /// The mappings that a source may hold, in the order in which they are tried.
 #[derive(Debug)]
@@ -15,29 +14,29 @@ pub(crate) struct Mappings {
     pub(crate) chosen: bool,
 }
 
-/// A mapping, and its place among the source's.
+/// A mapping, and its index among the source's.
 pub(crate) type Recognised<'m> = (usize, &'m Mapping);
 
 impl Mappings {
-    /// The first mapping whose signs the document bears.
-    pub(crate) fn by_signs(&self, document: &Document) -> Option<Recognised<'_>> {
+    /// The first mapping whose `recognised_by` conditions hold.
+    pub(crate) fn exact_match(&self, document: &Document) -> Option<Recognised<'_>> {
         self.all.iter().enumerate().find(|(_, mapping)| match document.format {
             _ if mapping.format.name == CUSTOM => {
                 mapping.fields_in(document) >= mapping.own.len().min(2)
             }
             Some(name) => mapping.format.name == name,
             None => {
-                let bears = |sign: &Vec<Condition>| {
-                    sign.iter().all(|condition| condition.holds(document, ""))
+                let all_hold = |rule: &Vec<Condition>| {
+                    rule.iter().all(|condition| condition.holds(document, ""))
                 };
-                mapping.signs.iter().any(bears)
+                mapping.recognised_by.iter().any(all_hold)
             }
         })
     }
 
-    /// For a document that lacks its signs, since a missing field must not cost a record: the
-    /// mapping that explains most of it, with `last`, that of the entry before, favoured.
-    pub(crate) fn by_likeness(
+    /// The mapping that finds most of its fields in the document, so that a record with a field
+    /// missing is still read. `last`, the mapping of the entry before, is favoured.
+    pub(crate) fn closest_match(
         &self,
         document: &Document,
         last: Option<usize>,
@@ -74,7 +73,7 @@ impl Mappings {
         document: &Document,
         last: Option<usize>,
     ) -> Option<Recognised<'_>> {
-        self.by_signs(document).or_else(|| self.by_likeness(document, last))
+        self.exact_match(document).or_else(|| self.closest_match(document, last))
     }
 
     /// `data` and `value` are ordinary fields too, so a record is never unwrapped.
@@ -88,17 +87,17 @@ impl Mappings {
         let single = || Wrapping::single(object).filter(|_| whole);
         let wrapping = Wrapping::lists(object, is_custom).or_else(single)?;
         let is_record = match wrapping {
-            Wrapping::Single(_) => self.is_evident(object, last),
-            _ => self.by_signs(object).is_some(),
+            Wrapping::Single(_) => self.is_clear_match(object, last),
+            _ => self.exact_match(object).is_some(),
         };
         (!is_record).then_some(wrapping)
     }
 
-    /// A title above a table, or a wrapper, may share one name with a record.
-    pub(crate) fn is_evident(&self, document: &Document, last: Option<usize>) -> bool {
-        let likeness =
-            || self.by_likeness(document, last).map(|(_, like)| like.fields_in(document));
-        self.by_signs(document).is_some() || likeness().is_some_and(|found| found >= 2)
+    /// Asks for two fields, since a title above a table or a wrapper may share one with a record.
+    pub(crate) fn is_clear_match(&self, document: &Document, last: Option<usize>) -> bool {
+        let closest =
+            || self.closest_match(document, last).map(|(_, like)| like.fields_in(document));
+        self.exact_match(document).is_some() || closest().is_some_and(|found| found >= 2)
     }
 }
 
@@ -116,6 +115,6 @@ impl Mapping {
     /// An id, a title and a severity may be an alert or an incident; `INC-7` is the latter.
     fn is_numbered_like(&self, document: &Document) -> bool {
         let mut ids = self.paths(Field::Id).iter().filter_map(|path| document.first(&path.name));
-        self.format.kind == RecordKind::Incidents && ids.any(|id| id.starts_with("INC"))
+        self.format.kind == Kind::Incidents && ids.any(|id| id.starts_with("INC"))
     }
 }

@@ -76,7 +76,7 @@ impl Scale {
 
     /// Reads a number, a word, or both, as in `1 - Critical`.
     pub(super) fn read(self, raw: &str) -> Option<Severity> {
-        let raw: String = raw.chars().map(narrow).collect();
+        let raw: String = raw.chars().map(to_half_width).collect();
         let label = raw.trim_start_matches(|c: char| c.is_ascii_digit() || ".,".contains(c));
         let number =
             raw.strip_suffix(label).and_then(|number| number.replace(',', ".").parse().ok());
@@ -89,7 +89,7 @@ impl Scale {
 /// Looks up a word, whatever its letter case and punctuation: `InProgress` is `in progress`.
 pub(super) fn word<T>(mut words: impl Iterator<Item = (&'static str, T)>, raw: &str) -> Option<T> {
     fn letters(text: &str) -> impl Iterator<Item = char> {
-        text.chars().map(narrow).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+        text.chars().map(to_half_width).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
     }
     let raw = code(raw);
     words.find(|(word, _)| letters(word).eq(letters(&raw))).map(|(_, meaning)| meaning)
@@ -106,7 +106,7 @@ pub(super) fn code(raw: &str) -> Cow<'_, str> {
 }
 
 /// East Asian keyboards type full-width letters and digits.
-fn narrow(c: char) -> char {
+fn to_half_width(c: char) -> char {
     let narrowed = || char::from_u32(u32::from(c) - 0xfee0);
     if ('\u{ff01}'..='\u{ff5e}').contains(&c) { narrowed().unwrap_or(c) } else { c }
 }

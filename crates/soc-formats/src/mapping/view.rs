@@ -9,17 +9,17 @@ use soc_core::record::{Indicator, IndicatorKind, Severity, Status, Technique, Ti
 use soc_core::text::{Untrusted, refang};
 
 use super::{Field, FieldPath, Mapping};
-use crate::document::{Document, Item, is_position};
-use crate::time::{Clock, DateOrder, Evidence, Reading};
+use crate::document::{Document, Item, is_array_index};
+use crate::time::{DateOrder, OrderEvidence, ParsedTime, TimeContext};
 
-pub(crate) const NOTHING: [&str; 10] =
+pub(crate) const PLACEHOLDERS: [&str; 10] =
     ["-", "none", "null", "n/a", "#n/a", "nan", "unknown", "unassigned", "unknown malware", "[]"];
 
-/// What reading a document's values brought up.
+/// What the reader must report or remember about a document's values.
 #[derive(Default)]
 pub(crate) struct Notes {
-    pub(crate) evidence: Evidence,
-    /// A date that can be read in either order, which nothing but the file can settle.
+    pub(crate) evidence: OrderEvidence,
+    /// A date that can be read in either order, which only the file's other dates can decide.
     pub(crate) ambiguous: Option<String>,
     pub(crate) unreadable_time: Option<String>,
     pub(crate) unreadable_verdict: Option<String>,
@@ -29,7 +29,7 @@ pub(crate) struct Notes {
 pub(crate) struct View<'v> {
     pub(crate) mapping: &'v Mapping,
     pub(crate) document: &'v Document,
-    pub(crate) clock: &'v Clock,
+    pub(crate) time_context: &'v TimeContext,
     /// The order that the user set.
     pub(crate) set_order: Option<DateOrder>,
     /// The order that the file's other dates show.
@@ -43,8 +43,8 @@ pub(crate) fn excerpt(value: &str) -> String {
     if start.len() < value.len() { format!("\"{start}...\"") } else { format!("\"{start}\"") }
 }
 
-fn is_something(value: &&str) -> bool {
-    !value.is_empty() && !NOTHING.iter().any(|word| word.eq_ignore_ascii_case(value))
+pub(super) fn is_meaningful(value: &&str) -> bool {
+    !value.is_empty() && !PLACEHOLDERS.iter().any(|word| word.eq_ignore_ascii_case(value))
 }
 
 impl<'v> View<'v> {
@@ -58,9 +58,9 @@ impl<'v> View<'v> {
         self.items(field).map(|item| item.value.trim()).filter(|value| !value.is_empty())
     }
 
-    /// The same, without the spellings of nothing.
+    /// The same, without placeholders such as `n/a`.
     pub(crate) fn values(&self, field: Field) -> impl Iterator<Item = &'v str> + use<'v> {
-        self.written(field).filter(is_something)
+        self.written(field).filter(is_meaningful)
     }
 
     pub(super) fn name(&self, field: Field) -> Option<Untrusted> {
@@ -68,7 +68,7 @@ impl<'v> View<'v> {
     }
 
     /// All the values of the first path that gives any, without repeats.
-    fn decided<T: Clone + Eq + Hash, I: Iterator<Item = T>>(
+    pub(super) fn first_path_values<T: Clone + Eq + Hash, I: Iterator<Item = T>>(
         &self,
         field: Field,
         read: impl Fn(&'v str) -> I,
@@ -80,16 +80,9 @@ impl<'v> View<'v> {
         without_repeats(lists.find(|values| !values.is_empty()).unwrap_or_default())
     }
 
-    /// The hosts or users. A table's cell holds several as lines.
-    pub(super) fn names(&self, field: Field) -> impl Iterator<Item = Untrusted> + use<'v> {
-        let most = if self.document.is_row { usize::MAX } else { 1 };
-        let lines = |value: &'v str| value.splitn(most, '\n').map(str::trim).filter(is_something);
-        self.decided(field, lines).into_iter().map(Untrusted::from)
-    }
-
-    /// The addresses on one side.
-    pub(super) fn side(&self, field: Field) -> impl Iterator<Item = IpAddr> + use<> {
-        self.decided(field, addresses_in).into_iter()
+    /// The source or destination addresses.
+    pub(super) fn addresses(&self, field: Field) -> impl Iterator<Item = IpAddr> + use<> {
+        self.first_path_values(field, addresses_in).into_iter()
     }
 
     /// For prose, in which `Unknown` is a word like any other.
@@ -103,7 +96,7 @@ impl<'v> View<'v> {
         let mut values = Vec::new();
         for item in self.items(field).filter(|item| !item.value.is_empty()) {
             let value = item.value.trim();
-            if item.name.rsplit('.').next().is_some_and(is_position) {
+            if item.name.rsplit('.').next().is_some_and(is_array_index) {
                 values.push(value.to_owned());
             } else if let Some(elements) = elements(value) {
                 values.extend(elements);
@@ -113,7 +106,7 @@ impl<'v> View<'v> {
                 values.push(value.to_owned());
             }
         }
-        values.retain(|value| is_something(&value.as_str()));
+        values.retain(|value| is_meaningful(&value.as_str()));
         without_repeats(values)
     }
 
@@ -151,7 +144,7 @@ impl<'v> View<'v> {
     /// The first time that can be read.
     pub(super) fn time(&self, field: Field) -> Option<Time> {
         let written = || self.values(field).filter(|text| *text != "0");
-        let time = written().find_map(|text| self.place(text));
+        let time = written().find_map(|text| self.resolve_time(text));
         if time.is_none()
             && let Some(text) = written().next()
         {
@@ -161,23 +154,23 @@ impl<'v> View<'v> {
     }
 
     pub(super) fn updated(&self) -> Option<Time> {
-        self.values(Field::Updated).filter_map(|text| self.place(text).flatten()).max()
+        self.values(Field::Updated).filter_map(|text| self.resolve_time(text).flatten()).max()
     }
 
-    /// None if it is no time, and `Some(None)` if it is one of two.
-    fn place(&self, text: &str) -> Option<Option<Time>> {
+    /// None if it is no time, and `Some(None)` if its day and month cannot be told apart.
+    fn resolve_time(&self, text: &str) -> Option<Option<Time>> {
         let mut notes = self.notes.borrow_mut();
-        Some(match self.clock.read(text)? {
-            Reading::At(time) => Some(time),
-            Reading::Yearless(time) => Some(*notes.yearless.insert(time)),
-            Reading::Ordered(order, _) if self.set_order.is_some_and(|set| set != order) => {
+        Some(match self.time_context.read(text)? {
+            ParsedTime::At(time) => Some(time),
+            ParsedTime::Yearless(time) => Some(*notes.yearless.insert(time)),
+            ParsedTime::Ordered(order, _) if self.set_order.is_some_and(|set| set != order) => {
                 return None;
             }
-            Reading::Ordered(order, time) => {
+            ParsedTime::Ordered(order, time) => {
                 notes.evidence.note(order);
                 Some(time)
             }
-            Reading::Either { day_first, month_first } => {
+            ParsedTime::Either { day_first, month_first } => {
                 let known = self.set_order.or(self.mapping.format.date_order);
                 if known.is_none() {
                     notes.ambiguous.get_or_insert_with(|| excerpt(text));
@@ -192,7 +185,7 @@ impl<'v> View<'v> {
 }
 
 /// The strings of an array that was written into a cell, as JSON or by Python.
-fn elements(text: &str) -> Option<Vec<String>> {
+pub(super) fn elements(text: &str) -> Option<Vec<String>> {
     let inner = text.strip_prefix('[')?.strip_suffix(']')?;
     let by_python = || {
         let quoted = inner.strip_prefix('\'')?.strip_suffix('\'')?;

@@ -1,6 +1,6 @@
 //! Times, in the spellings that exports and spreadsheets use.
 
-mod spelled;
+mod human;
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use soc_core::record::Time;
 
-pub(crate) use spelled::parse_offset;
+pub(crate) use human::parse_offset;
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -20,14 +20,14 @@ pub(crate) enum DateOrder {
     MonthFirst,
 }
 
-/// The orders that a file's dates could only be read in.
+/// Which orders a file's unambiguous dates, such as 25/03/2025, are written in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Evidence {
+pub(crate) struct OrderEvidence {
     day_first: bool,
     month_first: bool,
 }
 
-impl Evidence {
+impl OrderEvidence {
     pub(crate) fn note(&mut self, order: DateOrder) {
         self.day_first |= order == DateOrder::DayFirst;
         self.month_first |= order == DateOrder::MonthFirst;
@@ -44,9 +44,9 @@ impl Evidence {
     }
 }
 
-/// What a text says by itself.
+/// A time as read from its text alone, without the file's other dates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reading {
+pub(crate) enum ParsedTime {
     At(Time),
     /// It is a date in this order only, as 25/03/2025 is.
     Ordered(DateOrder, Time),
@@ -58,37 +58,37 @@ pub(crate) enum Reading {
     Yearless(Time),
 }
 
-/// What is needed to place a time that does not say everything.
+/// What supplies the zone and the year of a time that has none.
 #[derive(Clone, Debug)]
-pub(crate) struct Clock {
+pub(crate) struct TimeContext {
     pub(crate) zone: TimeZone,
     pub(crate) modified: Option<Time>,
 }
 
-impl Default for Clock {
+impl Default for TimeContext {
     fn default() -> Self {
         Self { zone: TimeZone::UTC, modified: None }
     }
 }
 
-impl Clock {
-    pub(crate) fn read(&self, text: &str) -> Option<Reading> {
+impl TimeContext {
+    pub(crate) fn read(&self, text: &str) -> Option<ParsedTime> {
         // PowerShell's ConvertTo-Json writes this.
         let text = text.strip_prefix("/Date(").and_then(|t| t.strip_suffix(")/")).unwrap_or(text);
         let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
         if whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
-            return self.number(whole, fraction).map(Reading::At);
+            return self.number(whole, fraction).map(ParsedTime::At);
         }
         // A spreadsheet's `1.52191E+09` has lost its last digits, so it is not read.
         if let Some((digits, exponent)) = fraction.split_once(['e', 'E'])
             && let Some((more, fraction)) =
                 exponent.parse().ok().and_then(|places| digits.split_at_checked(places))
         {
-            return self.number(&format!("{whole}{more}"), fraction).map(Reading::At);
+            return self.number(&format!("{whole}{more}"), fraction).map(ParsedTime::At);
         }
         match text.parse::<Timestamp>() {
-            Ok(timestamp) => Time::from_micros(timestamp.as_microsecond()).map(Reading::At),
-            Err(_) => spelled::read(text, self),
+            Ok(timestamp) => Time::from_micros(timestamp.as_microsecond()).map(ParsedTime::At),
+            Err(_) => human::read(text, self),
         }
     }
 
@@ -119,8 +119,8 @@ impl Clock {
         self.modified.map(|modified| modified.plus(DAY * 2))
     }
 
-    /// Whether lines without a year that were placed in this span would still be placed there.
-    pub(crate) fn still_dates(&self, (first, last): (Time, Time)) -> bool {
+    /// Whether times without a year that were dated within this span would get the same years now.
+    pub(crate) fn gives_same_years(&self, (first, last): (Time, Time)) -> bool {
         self.latest().is_some_and(|latest| last <= latest && first.plus(DAY * 364) > latest)
     }
 }

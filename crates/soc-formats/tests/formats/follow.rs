@@ -46,13 +46,13 @@ fn follow(bytes: &[u8], steps: impl IntoIterator<Item = (usize, bool)>) -> usize
         };
         records.extend(new);
         checkpoint = report.checkpoint.clone();
-        let tally = |mut report: Report| {
+        let without_checkpoint = |mut report: Report| {
             report.checkpoint = None;
             report
         };
         let text = String::from_utf8_lossy(bytes);
         assert_eq!(records, fresh.records, "{text:?}");
-        assert_eq!(tally(report), tally(fresh.report), "{text:?}");
+        assert_eq!(without_checkpoint(report), without_checkpoint(fresh.report), "{text:?}");
     }
     restarts - 1
 }
@@ -134,15 +134,15 @@ fn a_last_line_that_grows_voids_the_checkpoint() {
 }
 
 #[test]
-fn a_row_that_settles_the_date_order_voids_the_checkpoint() {
+fn a_row_that_decides_the_date_order_voids_the_checkpoint() {
     let text = "id,timestamp,title\nA,03/04/2025,Scan\n";
     let checkpoint = read_with(text, &plain()).report.checkpoint.unwrap();
     let with = |row: &str| resume(format!("{text}{row}").as_bytes(), &plain(), &checkpoint);
     assert!(with("B,25/04/2025,Scan\n").is_none());
     assert!(with("B,05/04/2025,Scan\n").is_some());
-    let settled = "id,timestamp,title\nA,25/04/2025,Scan\nB,03/04/2025,Scan\nC,04/05/2025,Scan\n";
-    let ends = settled.match_indices('\n').map(|(at, _)| (at + 1, true));
-    assert_eq!(follow(settled.as_bytes(), ends), 0);
+    let ordered = "id,timestamp,title\nA,25/04/2025,Scan\nB,03/04/2025,Scan\nC,04/05/2025,Scan\n";
+    let ends = ordered.match_indices('\n').map(|(at, _)| (at + 1, true));
+    assert_eq!(follow(ordered.as_bytes(), ends), 0);
 }
 
 #[test]

@@ -60,11 +60,11 @@ pub(crate) fn damaged(texts: Vec<(String, String)>) -> impl Strategy<Value = Vec
     })
 }
 
-fn soup(words: &'static [&'static str]) -> impl Strategy<Value = String> {
+fn concatenated(words: &'static [&'static str]) -> impl Strategy<Value = String> {
     prop::collection::vec(select(words), 0..12).prop_map(|words| words.concat())
 }
 
-fn survives(bytes: &[u8]) {
+fn assert_reads_within_limits(bytes: &[u8]) {
     let report = read(bytes).report;
     assert!(report.problems.len() <= MAX_PROBLEMS);
     assert!(report.skipped == 0 || !report.problems.is_empty());
@@ -77,7 +77,7 @@ proptest! {
 
     #[test]
     fn damaged_files_of_every_format(bytes in damaged(fixtures())) {
-        survives(&bytes);
+        assert_reads_within_limits(&bytes);
     }
 
     #[test]
@@ -86,14 +86,14 @@ proptest! {
         bytes in prop::collection::vec(any::<u8>(), 0..100),
     ) {
         let bytes = [start, &bytes].concat();
-        survives(&bytes);
+        assert_reads_within_limits(&bytes);
         if bytes.len() % 8 == 0 {
-            survives(&gzip(&bytes));
+            assert_reads_within_limits(&gzip(&bytes));
         }
     }
 
     #[test]
-    fn any_time(text in soup(&[
+    fn any_time(text in concatenated(&[
         "0", "1", "13", "99", "2025", "9999", "45741", "1742925600", ":", "/", "-", "+", ".", ",", " ",
         "T", "Z", "e", "Mar", "PM", "GMT", "İ", "−", "/Date(", ")/", "10:00:00",
     ])) {
@@ -102,7 +102,7 @@ proptest! {
     }
 
     #[test]
-    fn any_stix_pattern(pattern in soup(&[
+    fn any_stix_pattern(pattern in concatenated(&[
         "[", "]", "(", ")", "'", "\\", ",", " ", "=", "url:value", "a.example", " OR ", " AND ",
         " IN ", " NOT ", " WITHIN ", "[*]", "é", "[url:value = 'a.example']",
     ])) {
@@ -112,7 +112,7 @@ proptest! {
     }
 
     #[test]
-    fn any_embedded_text(text in soup(&[
+    fn any_embedded_text(text in concatenated(&[
         "a", "=", "\"", "\\", ",", " ", "|", "é", ": ", " ¦ ", "[", "{", "}", "src", "\\n",
     ])) {
         let lines = [

@@ -33,6 +33,23 @@ fn every_format_reads_the_same_in_every_encoding() {
 }
 
 #[test]
+fn utf8_and_windows_1252_can_share_a_file_and_a_value() {
+    let rows = b"id,timestamp,title\nA,,caf\xc3\xa9\nB,,caf\xe9\nC,,\xc3\xa9t\xe9\n";
+    assert_eq!(read(rows).clean().column("title"), json!(["café", "café", "été"]));
+}
+
+#[test]
+fn half_a_character_at_the_end_of_utf16_is_left_out() {
+    let whole = utf16("id,timestamp,title\nA,,Scan😀", u16::to_be_bytes);
+    for missing in 1..4 {
+        let cut = &whole[..whole.len() - missing];
+        for bytes in [cut.to_vec(), gzip(cut)] {
+            assert_eq!(read(bytes).clean().column("title"), json!(["Scan"]));
+        }
+    }
+}
+
+#[test]
 fn a_table_reads_the_same_however_a_spreadsheet_saved_it() {
     let (header, one, two) = (
         "id,timestamp,title,severity,src_ip",

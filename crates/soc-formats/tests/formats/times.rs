@@ -77,7 +77,7 @@ fn the_zone_places_only_times_without_one() {
 }
 
 #[test]
-fn a_later_row_or_the_setting_settles_the_date_order() {
+fn a_later_row_or_the_setting_decides_the_date_order() {
     let cases = [
         (&["03/04/2025", "25/04/2025"][..], json!({}), "2025-04-03T00:00:00Z"),
         (&["03/04/2025", "04/25/2025"], json!({}), "2025-03-04T00:00:00Z"),

@@ -32,6 +32,37 @@ fn an_alert_keeps_all_its_hosts_users_and_addresses() {
 }
 
 #[test]
+fn hosts_and_users_that_an_export_joined_are_lists() {
+    let names = |text: &str| {
+        let outcome = read(text).clean();
+        json!(
+            ["host", "other_hosts", "user", "other_users"]
+                .map(|name| outcome.column(name)[0].clone())
+        )
+    };
+    let row = |cells: &str| format!("id,timestamp,title,host,user\nA-1,,Scan,{cells}\n");
+    for joined in [
+        row(r#""a, b",ann;corp\bob"#),
+        row("a; b;,\"ann\ncorp\\bob\""),
+        row(r#""['a', 'b']","[""ann"", ""corp\\bob""]""#),
+        "kibana.alert.rule.name,host.name,user.name\nScan,\"a, b\",\"ann, corp\\bob\"\n".into(),
+    ] {
+        assert_eq!(names(&joined), json!(["a", ["b"], "ann", ["corp\\bob"]]), "{joined}");
+    }
+    let hayabusa = json!({"RuleTitle": "Spray", "Level": "med", "Computer": "a ¦ b"});
+    assert_eq!(names(&hayabusa.to_string()), json!(["a", ["b"], null, null]));
+
+    let whole = row(r#""CN=a,OU=b","Doe, Ann""#);
+    assert_eq!(names(&whole), json!(["CN=a,OU=b", null, "Doe, Ann", null]));
+    // JSON has arrays for lists, and a cluster must be able to match what is served.
+    let elastic = json!({"kibana.alert.rule.name": "Scan", "host.name": "a,b", "user.name": "x;y"});
+    assert_eq!(names(&elastic.to_string()), json!(["a,b", null, "x;y", null]));
+
+    let ticket = read("number,short_description,cmdb_ci\nINC1,Down,\"a\nb\"\n").clean();
+    assert_eq!(ticket.column("hosts"), json!([["a", "b"]]));
+}
+
+#[test]
 fn a_collector_is_not_the_host() {
     assert_eq!(one(wazuh(json!({"srcuser": "ann"})))["host"], "manager");
     for data in [json!({"integration": "office365"}), json!({"devname": "fw-1"})] {

@@ -1,16 +1,16 @@
 //! Parses one JSON value straight into a flat document.
 //!
-//! serde_json would respell numbers, refuse text that is not UTF-8, and keep nothing of a value
-//! that is cut off, whose start tells a huge wrapper from a huge record.
+//! serde_json would reformat numbers, refuse text that is not UTF-8, and keep nothing of a value
+//! that is cut off. The start of such a value is needed to tell a huge wrapper from a huge record.
 
 use std::borrow::Cow;
 use std::fmt::Write;
 
 use crate::document::{Document, Shape, push_normal};
-use crate::input::decode;
+use crate::encoding::decode;
 
 const MAX_DEPTH: usize = 64;
-/// Objects and arrays are noted down to here, which is as deep as wrappers go.
+/// Objects and arrays get an item of their own down to this depth, the deepest that wrappers use.
 const NOTED_DEPTH: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,27 +1,26 @@
 //! JSON in any arrangement: lines, values one after another, arrays and wrappers.
 //!
-//! Only one record is parsed at a time. What holds records is stepped through as it streams by.
+//! Only one record is parsed at a time. The arrays and wrappers around records are streamed.
 
 mod flatten;
 mod skip;
 mod wrappers;
 
-use soc_core::record::RecordKind;
-
 pub(crate) use flatten::{Fault, flatten};
 pub(crate) use wrappers::{Nesting, Wrapping};
 
 use super::lines::is_comment;
-use super::{End, Entry, Flow, MAX_RECORD, USUAL, Walk, list};
+use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Walk, list};
 use crate::document::push_normal;
 use crate::formats::misp;
+use crate::kind::Kind;
 use skip::{Bound, Skipper};
 use wrappers::Member;
 
 /// How much of an object is parsed before asking whether it is a wrapper.
 const PROBE: usize = 1 << 20;
 const MAX_WRAPPERS: usize = 8;
-const MAX_TEAR_TRIALS: usize = 64;
+const MAX_RESYNC_ATTEMPTS: usize = 64;
 
 /// Whether this starts an array of records, rather than a line such as `[12:00] started`.
 pub(super) fn opens_list(text: &[u8]) -> bool {
@@ -42,12 +41,14 @@ enum Value {
 impl Walk<'_, '_> {
     pub(super) fn json(&mut self) -> Flow {
         while !self.unfinished {
-            self.tick(true)?;
+            self.report_progress(true)?;
             let Some(first) = self.next_byte()? else { break };
             let line = self.input.line;
             let value = match first {
                 b'{' => self.object(&Nesting::default())?,
-                b'[' if opens_list(self.input.window(USUAL)?) => self.array(&Nesting::default())?,
+                b'[' if opens_list(self.input.window(SMALL_WINDOW)?) => {
+                    self.array(&Nesting::default())?
+                }
                 b',' => {
                     self.input.consume(1);
                     continue;
@@ -68,7 +69,7 @@ impl Walk<'_, '_> {
                 Value::Faulty(fault) => self.skip_faulty_value(fault)?,
                 Value::Unclosed => {
                     self.resumable = false;
-                    if self.next_byte()?.is_some() || !self.waits() {
+                    if self.next_byte()?.is_some() || !self.wait_for_more() {
                         self.broken(line, Fault::Cut.message())?;
                     }
                 }
@@ -83,11 +84,11 @@ impl Walk<'_, '_> {
     }
 
     fn skip_faulty_value(&mut self, fault: Fault) -> Flow {
-        let window = self.input.window(USUAL)?;
+        let window = self.input.window(SMALL_WINDOW)?;
         let first_line = memchr::memchr(b'\n', window).and_then(|end| window.get(..end));
-        let is_last_line = first_line.is_none() && window.len() < USUAL;
+        let is_last_line = first_line.is_none() && window.len() < SMALL_WINDOW;
         let is_indented = first_line.is_some_and(|line| line.trim_ascii() == b"{");
-        if (fault == Fault::Cut || is_last_line) && self.waits() {
+        if (fault == Fault::Cut || is_last_line) && self.wait_for_more() {
             return Ok(());
         }
         self.broken(self.input.line, fault.message())?;
@@ -95,7 +96,7 @@ impl Walk<'_, '_> {
             return self.skip_value(Bound::NextUnindented);
         }
         if fault == Fault::Syntax
-            && let Some(start) = self.record_after_tear()?
+            && let Some(start) = self.record_after_torn_write()?
         {
             self.input.consume(start);
             return Ok(());
@@ -107,11 +108,11 @@ impl Walk<'_, '_> {
     /// Where a whole record starts that ends this line. A writer that died in mid-line puts its
     /// next record right after the torn one. Text in a string cannot pass for one, as its quotes
     /// are escaped.
-    fn record_after_tear(&mut self) -> Flow<Option<usize>> {
-        let window = self.input.window(USUAL)?;
+    fn record_after_torn_write(&mut self) -> Flow<Option<usize>> {
+        let window = self.input.window(SMALL_WINDOW)?;
         let line = window.split(|byte| *byte == b'\n').next().unwrap_or_default().trim_ascii_end();
         let starts = memchr::memmem::find_iter(line, b"{\"").filter(|start| *start > 0);
-        Ok(starts.take(MAX_TEAR_TRIALS).find(|start| {
+        Ok(starts.take(MAX_RESYNC_ATTEMPTS).find(|start| {
             let rest = line.get(*start..).unwrap_or_default();
             self.document.clear();
             flatten(rest, "", &mut self.document) == Ok(rest.len())
@@ -124,16 +125,16 @@ impl Walk<'_, '_> {
         let (mut skipper, start) = (Skipper::new(bound), self.input.offset);
         loop {
             let is_first = self.input.offset == start;
-            let window = self.input.window(USUAL)?;
+            let window = self.input.window(SMALL_WINDOW)?;
             let (length, end) = (window.len(), skipper.feed(window));
             self.input.consume(end.map_or(length, |end| end.max(usize::from(is_first))));
             if length == 0 {
-                self.end = End::Fragile;
+                self.end = End::Incomplete;
             }
             if end.is_some() || length == 0 {
                 return Ok(());
             }
-            self.tick(false)?;
+            self.report_progress(false)?;
         }
     }
 
@@ -148,7 +149,7 @@ impl Walk<'_, '_> {
     }
 
     fn object(&mut self, nesting: &Nesting) -> Flow<Value> {
-        let mut parsed = self.parse(USUAL)?;
+        let mut parsed = self.parse(SMALL_WINDOW)?;
         if parsed == Err(Fault::TooLarge) {
             parsed = self.parse(PROBE)?;
         }
@@ -171,7 +172,9 @@ impl Walk<'_, '_> {
         };
         self.document.start_derived();
         self.document.listed_as = nesting.kind;
-        nesting.inherited.iter().for_each(|(name, value)| self.document.push(name, value));
+        for (name, value) in &nesting.inherited {
+            self.document.push(name, value);
+        }
         self.take(&Entry::Document, self.input.line)?;
         self.input.consume(length);
         Ok(Value::Read)
@@ -207,7 +210,7 @@ impl Walk<'_, '_> {
         let nesting = Nesting { depth: outer.depth.max(1), ..outer.clone() };
         let mut after_fault = false;
         loop {
-            self.tick(false)?;
+            self.report_progress(false)?;
             match self.next_byte()? {
                 None => return Ok(Value::Unclosed),
                 Some(b']') => break,
@@ -227,7 +230,7 @@ impl Walk<'_, '_> {
 
     fn other_element(&mut self, may_be_indicator: bool) -> Flow {
         let line = self.input.line;
-        let entry = match flatten::string(self.input.window(USUAL)?) {
+        let entry = match flatten::string(self.input.window(SMALL_WINDOW)?) {
             Ok((text, _)) if may_be_indicator => list::element(&text, &mut self.document),
             _ => Entry::Broken("the element is not a JSON object; mend or remove it".into()),
         };
@@ -239,7 +242,7 @@ impl Walk<'_, '_> {
     fn members(&mut self, how: &Wrapping, parent: Option<&str>, nesting: &Nesting) -> Flow<Value> {
         self.input.consume(1);
         loop {
-            self.tick(false)?;
+            self.report_progress(false)?;
             match self.next_byte()? {
                 None | Some(b'{') => return Ok(Value::Unclosed),
                 Some(b'}') => break,
@@ -270,8 +273,8 @@ impl Walk<'_, '_> {
             nesting.inherited.retain(|(inherited, _)| inherited != field);
             nesting.inherited.push((field.clone(), name));
         }
-        match how.member(&path, parent.is_none(), self.input.window(USUAL)?) {
-            Member::List => self.array(&Nesting { kind: RecordKind::from_word(&path), ..nesting }),
+        match how.member(&path, parent.is_none(), self.input.window(SMALL_WINDOW)?) {
+            Member::List => self.array(&Nesting { kind: Kind::from_word(&path), ..nesting }),
             Member::Record => self.inner_object(&nesting),
             Member::Enter => self.members(how, Some(&path), &nesting),
             Member::Indicators(kind) => {
@@ -290,7 +293,7 @@ impl Walk<'_, '_> {
 
     /// Moves past `"name":`, to the value.
     fn member_name(&mut self) -> Flow<Option<String>> {
-        let Ok((name, length)) = flatten::string(self.input.window(USUAL)?) else {
+        let Ok((name, length)) = flatten::string(self.input.window(SMALL_WINDOW)?) else {
             return Ok(None);
         };
         let name = name.into_owned();

@@ -1,6 +1,6 @@
 //! Finds the end of a JSON value of any size without keeping it.
 //!
-//! It is exact on valid JSON. On broken JSON it gets back in step, so that a lost quote or brace
+//! It is exact on valid JSON. On broken JSON it resynchronises, so that a lost quote or brace
 //! costs one element rather than the rest of the file.
 
 const TRACKED_DEPTH: usize = 256;

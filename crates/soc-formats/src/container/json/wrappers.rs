@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
-use soc_core::record::RecordKind;
-
 use crate::document::{Document, Name, Shape};
+use crate::kind::Kind;
 
 /// Paths of arrays of records. `0` stands for any number: abuse.ch exports by id.
 const LISTS: &[&str] = &[
@@ -73,7 +72,7 @@ pub(crate) struct Nesting {
     pub(crate) depth: usize,
     /// Names and values that count as the record's own.
     pub(crate) inherited: Vec<(String, String)>,
-    pub(crate) kind: Option<RecordKind>,
+    pub(crate) kind: Option<Kind>,
 }
 
 /// What to do with a wrapper's member.

@@ -1,4 +1,5 @@
-//! A first pass, for what the end of a file can say of its start.
+//! A first pass over a file, for what its early entries need from later ones: the order of day
+//! and month, and the links between STIX objects.
 
 use std::rc::Rc;
 
@@ -9,38 +10,39 @@ use crate::document::Document;
 use crate::formats::stix::{Links, STIX};
 use crate::input::File;
 use crate::mapping::build;
-use crate::time::Evidence;
+use crate::time::OrderEvidence;
 
 #[derive(Default)]
-pub(crate) struct Findings {
-    pub(crate) evidence: Evidence,
+pub(crate) struct Prescan {
+    pub(crate) evidence: OrderEvidence,
     pub(crate) links: Links,
 }
 
-struct Survey<'a> {
+struct Scanner<'a> {
     options: &'a ReadOptions,
     last: Option<usize>,
-    findings: Findings,
-    tick: &'a mut dyn FnMut() -> Flow,
+    found: Prescan,
+    on_progress: &'a mut dyn FnMut() -> Flow,
 }
 
 /// Goes through the file from its start, or from a position and the mapping last used there.
-pub(crate) fn survey(
+pub(crate) fn prescan(
     file: &Rc<File<'_>>,
     from: Option<(&Position, Option<usize>)>,
     options: &ReadOptions,
-    tick: &mut dyn FnMut() -> Flow,
-) -> Flow<Findings> {
+    on_progress: &mut dyn FnMut() -> Flow,
+) -> Flow<Prescan> {
     let (position, last) = from.unzip();
-    let mut survey = Survey { options, last: last.flatten(), findings: Findings::default(), tick };
-    walk(file, position, options.growing, &mut survey)?;
-    survey.findings.links.finish();
-    Ok(survey.findings)
+    let mut scanner =
+        Scanner { options, last: last.flatten(), found: Prescan::default(), on_progress };
+    walk(file, position, options.growing, &mut scanner)?;
+    scanner.found.links.finish();
+    Ok(scanner.found)
 }
 
-impl Sink for Survey<'_> {
+impl Sink for Scanner<'_> {
     fn is_header(&self, names: &Document) -> bool {
-        self.options.mappings.is_evident(names, None)
+        self.options.mappings.is_clear_match(names, None)
     }
 
     fn wrapping(&self, object: &Document, whole: bool, _: &Nesting) -> Option<Wrapping> {
@@ -54,13 +56,13 @@ impl Sink for Survey<'_> {
             Entry::Document if let Some((index, mapping)) = mappings.recognise(from, self.last) => {
                 self.last = Some(index);
                 if mapping.format.name == STIX.name {
-                    self.findings.links.note(from);
+                    self.found.links.note(from);
                 } else {
                     mapping.unpack(from);
                     let view = self.options.view(mapping, from, None);
                     // The main pass reports what is wrong with it.
                     let _ = build(&view, &self.options.defaults);
-                    self.findings.evidence.merge(view.notes.into_inner().evidence);
+                    self.found.evidence.merge(view.notes.into_inner().evidence);
                 }
             }
             _ => {}
@@ -69,6 +71,6 @@ impl Sink for Survey<'_> {
     }
 
     fn progress(&mut self, _: u64, _: Option<Position>) -> Flow {
-        (self.tick)()
+        (self.on_progress)()
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::civil::{self, Date};
 use jiff::tz::{Offset, TimeZone};
 
-use super::{Clock, DateOrder, Reading, instant, millionths};
+use super::{DateOrder, ParsedTime, TimeContext, instant, millionths};
 
 /// How each month starts in English, Spanish, French, German, Portuguese, Italian and Dutch.
 const MONTHS: [&[&str]; 12] = [
@@ -43,13 +43,13 @@ const ZONES: [(&str, i8); 16] = [
     ("pdt", -7),
 ];
 
-pub(super) fn read(text: &str, clock: &Clock) -> Option<Reading> {
+pub(super) fn read(text: &str, context: &TimeContext) -> Option<ParsedTime> {
     if text.len() > 80 {
         return None;
     }
     let text = text.to_lowercase();
     let Some(colon) = text.find(':') else {
-        return date(&text, "", civil::Time::midnight(), &clock.zone, clock);
+        return date(&text, "", civil::Time::midnight(), &context.zone, context);
     };
     let before = text.get(..colon)?.trim_end_matches(|c: char| c.is_ascii_digit());
     // Apache writes `10/Oct/2000:13:55:36`.
@@ -71,18 +71,19 @@ pub(super) fn read(text: &str, clock: &Clock) -> Option<Reading> {
     let time = time_of_day(digits.trim_end_matches([',', '.']), half_day)?;
     let named = abbreviation.and_then(|word| ZONES.iter().find(|(name, _)| *name == word));
     let zone = zone.or(named.and_then(|(_, hours)| Offset::from_hours(*hours).ok()));
-    let reading = date(day, year, time, &zone.map_or(clock.zone.clone(), TimeZone::fixed), clock)?;
+    let reading =
+        date(day, year, time, &zone.map_or(context.zone.clone(), TimeZone::fixed), context)?;
     match abbreviation.filter(|_| zone.is_none()) {
-        Some(word) => is_abbreviated_as(&clock.zone, reading, word).then_some(reading),
+        Some(word) => is_abbreviated_as(&context.zone, reading, word).then_some(reading),
         None => Some(reading),
     }
 }
 
-fn is_abbreviated_as(zone: &TimeZone, reading: Reading, word: &str) -> bool {
-    let (Reading::At(time)
-    | Reading::Ordered(_, time)
-    | Reading::Yearless(time)
-    | Reading::Either { day_first: time, .. }) = reading;
+fn is_abbreviated_as(zone: &TimeZone, reading: ParsedTime, word: &str) -> bool {
+    let (ParsedTime::At(time)
+    | ParsedTime::Ordered(_, time)
+    | ParsedTime::Yearless(time)
+    | ParsedTime::Either { day_first: time, .. }) = reading;
     Timestamp::from_microsecond(time.as_micros())
         .is_ok_and(|time| zone.to_offset_info(time).abbreviation().eq_ignore_ascii_case(word))
 }
@@ -120,8 +121,8 @@ fn date(
     late_year: &str,
     time: civil::Time,
     zone: &TimeZone,
-    clock: &Clock,
-) -> Option<Reading> {
+    context: &TimeContext,
+) -> Option<ParsedTime> {
     let digits = text.split(|c: char| !c.is_ascii_digit()).chain([late_year]);
     let numbers: Vec<&str> = digits.filter(|number| !number.is_empty()).collect();
     let mut month = None;
@@ -138,18 +139,18 @@ fn date(
     };
     match (month, numbers.as_slice()) {
         (Some(month), [day]) => {
-            let latest = clock.latest()?;
+            let latest = context.latest()?;
             let year =
                 zone.to_datetime(Timestamp::from_microsecond(latest.as_micros()).ok()?).year();
             let mut times = (0..=8).filter_map(|back| on(year - back, month, day));
-            times.find(|time| *time <= latest).map(Reading::Yearless)
+            times.find(|time| *time <= latest).map(ParsedTime::Yearless)
         }
         (Some(month), [year, day]) if year.len() == 4 => {
-            on(full_year(year)?, month, day).map(Reading::At)
+            on(full_year(year)?, month, day).map(ParsedTime::At)
         }
-        (Some(month), [day, year]) => on(full_year(year)?, month, day).map(Reading::At),
+        (Some(month), [day, year]) => on(full_year(year)?, month, day).map(ParsedTime::At),
         (None, [year, month, day]) if year.len() == 4 => {
-            on(full_year(year)?, month.parse().ok()?, day).map(Reading::At)
+            on(full_year(year)?, month.parse().ok()?, day).map(ParsedTime::At)
         }
         // 25-03-04 may as well start with its year.
         (None, [first, second, year]) if year.len() == 4 || !text.contains('-') => {
@@ -158,13 +159,13 @@ fn date(
             match (day_first, on(year, first.parse().ok()?, second)) {
                 // Nobody writes the month first with dots.
                 (Some(time), other) if other == Some(time) || text.matches('.').count() > 1 => {
-                    Some(Reading::At(time))
+                    Some(ParsedTime::At(time))
                 }
                 (Some(day_first), Some(month_first)) => {
-                    Some(Reading::Either { day_first, month_first })
+                    Some(ParsedTime::Either { day_first, month_first })
                 }
-                (Some(time), None) => Some(Reading::Ordered(DateOrder::DayFirst, time)),
-                (None, time) => Some(Reading::Ordered(DateOrder::MonthFirst, time?)),
+                (Some(time), None) => Some(ParsedTime::Ordered(DateOrder::DayFirst, time)),
+                (None, time) => Some(ParsedTime::Ordered(DateOrder::MonthFirst, time?)),
             }
         }
         _ => None,
