@@ -1,10 +1,9 @@
 //! The wiring of `[scan]` and `[response]`.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use mcp_http::Console;
-use soc_core::response::{ResponsePolicy, ResponseSettings};
+use soc_core::response::ResponsePolicy;
 use soc_core::scan::ScanPolicy;
 use soc_core::{Service, ServiceBuilder};
 use soc_host::approvals::FileLedger;
@@ -48,20 +47,4 @@ pub(crate) fn admit_approvers(settings: &Settings) -> anyhow::Result<()> {
 pub(crate) fn console(service: &Service, settings: &Settings) -> Console {
     let trail = AuditReader::new(&settings.state, &settings.config.audit);
     Console::new(service, Arc::new(Programs), trail)
-}
-
-/// A program's relative path starts at `folder`. A bare name stays as it is, and is refused.
-pub(crate) fn resolve_programs(response: &mut ResponseSettings, folder: &Path) {
-    let commands =
-        [Some(&mut response.isolate), response.release.as_mut(), response.verify.as_mut()];
-    let programs = commands.into_iter().flatten().filter_map(|argv| argv.first_mut());
-    for program in programs.filter(|program| program.contains('/')) {
-        let path = folder.join(&*program);
-        // Requests are bound to this text, so it must not depend on how --config was spelt.
-        let folder = path.parent().and_then(|parent| parent.canonicalize().ok());
-        let settled = folder.zip(path.file_name()).map(|(folder, name)| folder.join(name));
-        if Path::new(program).is_relative() {
-            *program = settled.unwrap_or(path).to_string_lossy().into_owned();
-        }
-    }
 }

@@ -4,7 +4,8 @@ use std::hint::black_box;
 use std::thread;
 use std::time::Duration;
 
-/// A call is allocated on one thread and freed on another, which is slow with the system's.
+/// A call's memory is allocated on one thread and freed on another, which the system's allocator
+/// does slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

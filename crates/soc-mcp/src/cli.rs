@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{commands, demo};
 
@@ -66,7 +66,7 @@ impl Cli {
             Command::Call(args) => commands::call::run(args),
             Command::Index(args) => commands::index::run(args),
             Command::Connect(args) => commands::connect::run(args),
-            Command::Completions(args) => commands::completions::run(args),
+            Command::Completions(args) => commands::completions::run(args, Self::command()),
             Command::Manifest(args) => commands::manifest::run(args),
             Command::Approvals(args) => commands::approvals::run(args),
             Command::Token(command) => commands::token::run(command),

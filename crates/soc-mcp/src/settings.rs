@@ -1,14 +1,15 @@
-//! Flags, environment and configuration file, settled once into what the commands use.
+//! Flags, environment and configuration file, resolved once into what the commands use.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, ensure};
 use etcetera::BaseStrategy;
+use soc_core::port::Store;
 use soc_host::audit::AuditTrail;
 use soc_store::FileSource;
 
-use crate::config::Config;
+use crate::config::{Config, Source};
 use crate::demo;
 use crate::stores::Stores;
 
@@ -72,7 +73,7 @@ impl Flags {
         let mut config = file.as_deref().map(Config::load).transpose()?.unwrap_or_default();
         if self.demo {
             ensure!(
-                !config.has_sources(),
+                config.sources.is_empty(),
                 "--demo would mix synthetic records with the configuration's sources; drop one of the two"
             );
             demo::configure(&mut config)?;
@@ -86,7 +87,7 @@ impl Flags {
                 "--data {}: no such file or folder; check the path",
                 path.display()
             );
-            config.sources.push(FileSource::new(path));
+            config.sources.push(Source::Files(FileSource::new(path)));
         }
         let state = self.state.map_or_else(|| default_state(self.demo), Ok)?;
         Ok(Settings {
@@ -118,7 +119,15 @@ impl Settings {
 
     /// This process's stores, opened on first use.
     pub(crate) fn stores(&self) -> &Stores {
-        self.stores.get_or_init(|| Stores::open(self))
+        self.stores.get_or_init(|| match self.demo {
+            true => Stores::demo(),
+            false => Stores::open(&self.config.sources, &self.index_state),
+        })
+    }
+
+    /// A store that declares what [`Settings::stores`] would, and opens no file.
+    pub(crate) fn store_for_definitions(&self) -> Option<Arc<dyn Store>> {
+        Stores::for_definitions(&self.config.sources, self.demo)
     }
 
     /// The server's title in the handshake.

@@ -6,16 +6,15 @@ use anyhow::{Context, bail};
 use soc_core::port::Store;
 use soc_core::{Service, ServiceBuilder, SetupError};
 
-use crate::actions;
 use crate::settings::Settings;
-use crate::stores::{self, Stores};
+use crate::{actions, stores};
 
 pub(crate) const NOTHING_TO_SERVE: &str = "there is nothing to serve. Give your files with --data PATH, or a \
     configuration with a [[source]] by --config FILE; or try the bundled data with --demo";
 
 /// The service that the commands serve: pinned and audited.
 pub(crate) fn service(settings: &Settings) -> anyhow::Result<Service> {
-    for cluster in &settings.config.clusters {
+    for cluster in settings.config.clusters() {
         cluster.check_access().with_context(|| format!("in the source `{}`", cluster.name()))?;
     }
     let mut builder = tools(settings, settings.stores().all.clone())?;
@@ -27,7 +26,7 @@ pub(crate) fn service(settings: &Settings) -> anyhow::Result<Service> {
 
 /// Fails where the tools or their pin would stop a server. It opens no source and no state.
 pub(crate) fn rehearse(settings: &Settings) -> anyhow::Result<()> {
-    build_pinned(tools(settings, Stores::for_definitions(settings))?, settings).map(drop)
+    build_pinned(tools(settings, settings.store_for_definitions())?, settings).map(drop)
 }
 
 fn build_pinned(mut builder: ServiceBuilder, settings: &Settings) -> anyhow::Result<Service> {
@@ -39,7 +38,7 @@ fn build_pinned(mut builder: ServiceBuilder, settings: &Settings) -> anyhow::Res
 
 /// The same tools over no records, and without the pin, so that a changed manifest can be read.
 pub(crate) fn definitions(settings: &Settings) -> anyhow::Result<Service> {
-    build(tools(settings, Stores::for_definitions(settings))?)
+    build(tools(settings, settings.store_for_definitions())?)
 }
 
 fn tools(settings: &Settings, store: Option<Arc<dyn Store>>) -> anyhow::Result<ServiceBuilder> {

@@ -1,6 +1,7 @@
 //! From the configured sources and tables to the stores behind them.
 
 use std::io::{Cursor, IsTerminal, stderr};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -14,9 +15,8 @@ use soc_store::{
     OpenSearchStore, TableError,
 };
 
-use crate::config::LookupConfig;
+use crate::config::{LookupConfig, Source};
 use crate::demo;
-use crate::settings::Settings;
 
 /// The stores of one process.
 pub(crate) struct Stores {
@@ -26,23 +26,25 @@ pub(crate) struct Stores {
 }
 
 impl Stores {
-    /// Returns at once: files are indexed in the background.
-    pub(crate) fn open(settings: &Settings) -> Self {
-        if settings.demo {
-            let named = demo::RECORDS.iter().map(|(name, bytes)| (FileSource::new(name), *bytes));
-            return Self { all: Some(Arc::new(soc_store::read_named(named))), files: None };
-        }
-        let sources = &settings.config.sources;
-        let open = || Arc::new(EmbeddedStore::open(sources.iter().cloned(), &settings.index_state));
-        let files = (!sources.is_empty()).then(open);
+    /// Returns at once: files are indexed in the background, into the state folder `state`, and no
+    /// cluster is contacted before the first question.
+    pub(crate) fn open(sources: &[Source], state: &Path) -> Self {
+        let (files, remote) = partition(sources);
+        let files = (!files.is_empty()).then(|| Arc::new(EmbeddedStore::open(files, state)));
         let local = files.clone().map(|files| files as Arc<dyn Store>);
-        Self { all: with_clusters(local, &settings.config.clusters), files }
+        Self { all: combine(local, remote), files }
+    }
+
+    /// The bundled records.
+    pub(crate) fn demo() -> Self {
+        let named = demo::RECORDS.iter().map(|(name, bytes)| (FileSource::new(name), *bytes));
+        Self { all: Some(Arc::new(soc_store::read_named(named))), files: None }
     }
 
     /// A store that declares what the real one does, and has opened no file.
-    pub(crate) fn for_definitions(settings: &Settings) -> Option<Arc<dyn Store>> {
-        let has_files = settings.demo || !settings.config.sources.is_empty();
-        with_clusters(has_files.then(no_records), &settings.config.clusters)
+    pub(crate) fn for_definitions(sources: &[Source], demo: bool) -> Option<Arc<dyn Store>> {
+        let (files, remote) = partition(sources);
+        combine((demo || !files.is_empty()).then(no_records), remote)
     }
 
     /// Waits until the files are indexed, with a progress bar on a terminal, and reports on each.
@@ -66,23 +68,32 @@ fn no_records() -> Arc<dyn Store> {
     Arc::new(MemoryStore::new(Vec::<Record>::new()))
 }
 
-/// No cluster is contacted before the first question.
-fn with_clusters(
-    local: Option<Arc<dyn Store>>,
-    clusters: &[ClusterSource],
-) -> Option<Arc<dyn Store>> {
-    if clusters.is_empty() {
+/// The file sources, which share one index, and a store for each of the others.
+fn partition(sources: &[Source]) -> (Vec<FileSource>, Vec<Arc<dyn Store>>) {
+    let (mut files, mut remote) = (Vec::new(), Vec::new());
+    for source in sources {
+        match source {
+            Source::Files(source) => files.push(source.clone()),
+            Source::OpenSearch(source) => remote.push(open_cluster(source)),
+        }
+    }
+    (files, remote)
+}
+
+fn open_cluster(source: &ClusterSource) -> Arc<dyn Store> {
+    let name = source.name().to_owned();
+    let log = move |message: &str| {
+        let fields = [("source", name.as_str().into()), ("message", message.into())];
+        soc_log::event("cluster_failed", fields);
+    };
+    Arc::new(OpenSearchStore::open(source.clone(), log))
+}
+
+fn combine(local: Option<Arc<dyn Store>>, remote: Vec<Arc<dyn Store>>) -> Option<Arc<dyn Store>> {
+    if remote.is_empty() {
         return local;
     }
-    let open = |source: &ClusterSource| {
-        let name = source.name().to_owned();
-        let log = move |message: &str| {
-            let fields = [("source", name.as_str().into()), ("message", message.into())];
-            soc_log::event("cluster_failed", fields);
-        };
-        Arc::new(OpenSearchStore::open(source.clone(), log)) as Arc<dyn Store>
-    };
-    Some(Arc::new(CombinedStore::new(local.unwrap_or_else(no_records), clusters.iter().map(open))))
+    Some(Arc::new(CombinedStore::new(local.unwrap_or_else(no_records), remote)))
 }
 
 pub(crate) fn table(config: &LookupConfig, lookup: &Lookup) -> anyhow::Result<Arc<dyn Table>> {
@@ -95,7 +106,7 @@ pub(crate) fn table(config: &LookupConfig, lookup: &Lookup) -> anyhow::Result<Ar
         soc_log::event("lookup_table_failed", fields);
     };
     let table = FileTable::open(lookup.clone(), &config.file, log);
-    let place =
+    let context =
         || format!("in {}, the table of the lookup `{}`", config.file.display(), config.tool);
-    Ok(Arc::new(table.with_context(place)?))
+    Ok(Arc::new(table.with_context(context)?))
 }

@@ -1,9 +1,7 @@
 use std::process::ExitCode;
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::cli::Cli;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -15,9 +13,9 @@ pub(crate) struct Args {
     shell: Shell,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(args: Args, mut command_line: clap::Command) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "soc-mcp", &mut script);
+    clap_complete::generate(args.shell, &mut command_line, "soc-mcp", &mut script);
     // For bash, clap_complete spells the hyphen of our name in two ways, and no flag would complete.
     terminal::print(&String::from_utf8(script)?.replace("soc__subcmd__mcp", "soc__mcp"))?;
     Ok(ExitCode::SUCCESS)

@@ -58,7 +58,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         // Better to fail here than inside a client that shows no error.
         let settings = args.flags.resolve()?;
         setup::rehearse(&settings)?;
-        for cluster in settings.config.clusters.iter().filter(|it| it.needs_environment()) {
+        for cluster in settings.config.clusters().filter(|it| it.needs_environment()) {
             terminal::warn(&format!(
                 "the client must start the server with the secret of `{}` in its environment; \
                  `password_file` and `api_key_file` need no such set-up",

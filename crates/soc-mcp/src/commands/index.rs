@@ -47,12 +47,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let stores = settings.stores();
     let all = stores.all.as_ref().context(setup::NOTHING_TO_SERVE)?;
     let mut entries: Vec<Entry> = stores.wait_until_indexed()?.iter().map(Entry::of_file).collect();
-    let clusters = &settings.config.clusters;
-    if settings.demo || !clusters.is_empty() {
+    let clusters = settings.config.clusters().count();
+    if settings.demo || clusters > 0 {
         let cx = Context::new(Caller::local("cli"), "index", SystemTime::now().into());
         let sources = all.sources(&cx)?;
         // The clusters come last.
-        let files = if settings.demo { 0 } else { sources.len().saturating_sub(clusters.len()) };
+        let files = if settings.demo { 0 } else { sources.len().saturating_sub(clusters) };
         entries.extend(sources.iter().skip(files).map(Entry::of_source));
     }
     if args.json {

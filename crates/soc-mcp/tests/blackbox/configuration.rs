@@ -50,6 +50,21 @@ fn a_bad_key_or_value_is_named() {
 }
 
 #[test]
+fn a_mistake_in_a_source_is_reported_with_its_line() {
+    for (second, words) in [
+        ("path = 'b.json'\nstale = '1h'", "line 3: unknown field `stale`"),
+        ("pth = 'b.json'", "line 3: unknown field `pth`"),
+        ("name = 'b'", "line 3: a source needs `path`"),
+        ("path = 'b.json'\nopensearch = 'http://localhost'", "line 4: unknown field `path`"),
+    ] {
+        let desk = desk_with(&format!("{SOURCE}[[source]]\n{second}"));
+        desk.run(&["manifest", "--config", "@etc/soc.toml"]).fails_saying(words);
+    }
+    let desk = desk_with("[source]\npath = 'alerts.json'");
+    desk.run(&["manifest", "--config", "@etc/soc.toml"]).fails_saying("expected a sequence");
+}
+
+#[test]
 fn a_secret_in_a_bad_line_is_not_printed() {
     let ran = desk_with("\npassword = 'zq7'").run(&["index", "--config", "@etc/soc.toml"]);
     ran.fails_saying("line 2");

@@ -28,10 +28,9 @@ fn the_tools_agree_with_a_plain_count_on_every_store() {
     let alerts = demo_alerts();
     let count = |keep: &dyn Fn(&Value) -> bool| alerts.iter().filter(|alert| keep(alert)).count();
     let mut by_host = BTreeMap::new();
-    alerts
-        .iter()
-        .filter_map(|alert| alert["host"].as_str())
-        .for_each(|host| *by_host.entry(host).or_insert(0) += 1);
+    for host in alerts.iter().filter_map(|alert| alert["host"].as_str()) {
+        *by_host.entry(host).or_insert(0) += 1;
+    }
     let config = repository().join("data/demo.toml");
 
     for flags in [&["--demo"][..], &["--config", config.to_str().unwrap()]] {

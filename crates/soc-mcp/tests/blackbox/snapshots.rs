@@ -41,9 +41,13 @@ fn the_reference_page() {
 }
 
 /// Blanks what depends on the clock or on chance.
-fn steady(mut value: Value) -> Value {
+fn redact(mut value: Value) -> Value {
     match &mut value {
-        Value::Array(items) => items.iter_mut().for_each(|item| *item = steady(item.take())),
+        Value::Array(items) => {
+            for item in items {
+                *item = redact(item.take());
+            }
+        }
         Value::String(text) if text.ends_with("/nmap") => *text = "[nmap]".into(),
         Value::Object(members) => {
             if let Some(Value::String(id)) = members.get("action_id").cloned() {
@@ -51,9 +55,9 @@ fn steady(mut value: Value) -> Value {
                     members["message"].as_str().unwrap().replace(&id, "[varies]").into();
             }
             for (name, member) in members {
-                let moves =
+                let varies =
                     ["next_cursor", "age_seconds", "action_id", "expires"].contains(&name.as_str());
-                *member = if moves { json!("[varies]") } else { steady(member.take()) };
+                *member = if varies { json!("[varies]") } else { redact(member.take()) };
             }
         }
         _ => {}
@@ -88,7 +92,7 @@ fn each_tools_answers_and_refusals() {
     for tool in session.list_tools().unwrap() {
         let name = tool["name"].as_str().unwrap();
         let cases = calls[name].as_array().unwrap_or_else(|| panic!("{name} has no calls here"));
-        let replies: Vec<_> = cases.iter().map(|arguments| json!({"arguments": arguments, "reply": steady(session.ask(name, arguments.clone()))})).collect();
+        let replies: Vec<_> = cases.iter().map(|arguments| json!({"arguments": arguments, "reply": redact(session.ask(name, arguments.clone()))})).collect();
         insta::assert_json_snapshot!(name, replies);
     }
 }

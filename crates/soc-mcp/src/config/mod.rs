@@ -1,0 +1,137 @@
+//! The configuration file. Each section's keys are defined by the crate that acts on them.
+
+mod lookup;
+mod source;
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use soc_core::response::ResponseSettings;
+use soc_core::scan::ScanSettings;
+use soc_host::audit::AuditSettings;
+use soc_store::ClusterSource;
+use toml::de::{DeTable, DeValue};
+
+pub(crate) use lookup::LookupConfig;
+pub(crate) use source::Source;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Config {
+    pub(crate) manifest_sha256: Option<String>,
+    pub(crate) free_text: Option<bool>,
+    #[serde(default, deserialize_with = "age")]
+    pub(crate) triage_window: Option<Duration>,
+    /// serde only checks that this is an array. [`Source::parse`] reads its tables.
+    #[serde(default, rename = "source")]
+    _source_tables: Vec<IgnoredAny>,
+    #[serde(skip)]
+    pub(crate) sources: Vec<Source>,
+    #[serde(default, rename = "lookup")]
+    pub(crate) lookups: Vec<LookupConfig>,
+    pub(crate) scan: Option<ScanSettings>,
+    pub(crate) response: Option<ResponseSettings>,
+    #[serde(default)]
+    pub(crate) http: mcp_http::HttpSettings,
+    #[serde(default)]
+    pub(crate) audit: AuditSettings,
+}
+
+impl Config {
+    pub(crate) fn load(path: &Path) -> anyhow::Result<Self> {
+        let text = std::fs::read_to_string(path).with_context(|| {
+            format!(
+                "cannot read the configuration {}; check --config and SOC_MCP_CONFIG",
+                path.display()
+            )
+        })?;
+        let mut config = Self::parse(&text).with_context(|| format!("in {}", path.display()))?;
+        let path = std::path::absolute(path)?;
+        config.resolve_paths(path.parent().unwrap_or(&path));
+        Ok(config)
+    }
+
+    pub(crate) fn parse(text: &str) -> anyhow::Result<Self> {
+        let document = DeTable::parse(text).map_err(|error| describe(&error, text, None))?;
+        let tables = document.get_ref().get("source").map(|value| value.get_ref());
+        let mut sources = Vec::new();
+        for table in tables.and_then(DeValue::as_array).into_iter().flatten() {
+            let source = Source::parse(table.clone());
+            sources.push(source.map_err(|error| describe(&error, text, Some(table.span().start)))?);
+        }
+        let sections = Self::deserialize(toml::Deserializer::from(document));
+        let config = Self { sources, ..sections.map_err(|error| describe(&error, text, None))? };
+        config.check_source_names()?;
+        Ok(config)
+    }
+
+    pub(crate) fn clusters(&self) -> impl Iterator<Item = &ClusterSource> {
+        self.sources.iter().filter_map(Source::as_cluster)
+    }
+
+    /// File sources may share a name, but a cluster needs its own.
+    fn check_source_names(&self) -> anyhow::Result<()> {
+        let shared = self.sources.iter().filter_map(|source| match source {
+            Source::Files(files) => files.name(),
+            Source::OpenSearch(_) => None,
+        });
+        let mut names: HashSet<_> = shared.map(str::to_lowercase).collect();
+        for name in self.clusters().map(ClusterSource::name) {
+            let is_new = names.insert(name.to_lowercase());
+            ensure!(
+                is_new,
+                "two sources are called `{name}`; give the cluster a `name` of its own"
+            );
+        }
+        Ok(())
+    }
+
+    /// Relative paths start at the file's folder.
+    fn resolve_paths(&mut self, folder: &Path) {
+        self.http.resolve_paths(folder);
+        self.audit.resolve_paths(folder);
+        self.sources = self.sources.drain(..).map(|source| source.relative_to(folder)).collect();
+        if let Some(response) = &mut self.response {
+            resolve_programs(response, folder);
+        }
+        for lookup in &mut self.lookups {
+            lookup.file = folder.join(&lookup.file);
+        }
+    }
+}
+
+/// A program's relative path starts at `folder`. A bare name stays as it is, and is refused.
+fn resolve_programs(response: &mut ResponseSettings, folder: &Path) {
+    let commands =
+        [Some(&mut response.isolate), response.release.as_mut(), response.verify.as_mut()];
+    let programs = commands.into_iter().flatten().filter_map(|argv| argv.first_mut());
+    for program in programs.filter(|program| program.contains('/')) {
+        let path = folder.join(&*program);
+        // Requests are bound to this text, so it must not depend on how --config was spelt.
+        let folder = path.parent().and_then(|parent| parent.canonicalize().ok());
+        let canonical = folder.zip(path.file_name()).map(|(folder, name)| folder.join(name));
+        if Path::new(program).is_relative() {
+            *program = canonical.unwrap_or(path).to_string_lossy().into_owned();
+        }
+    }
+}
+
+/// The error with its line, or else that of the offset `table_start`. toml's own display quotes the
+/// line, which may hold a secret that was pasted by mistake.
+fn describe(error: &toml::de::Error, text: &str, table_start: Option<usize>) -> anyhow::Error {
+    let Some(offset) = error.span().map(|span| span.start).or(table_start) else {
+        return anyhow!("{}", error.message());
+    };
+    let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+    anyhow!("line {line}: {}", error.message())
+}
+
+fn age<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let age = soc_core::parse_age(&String::deserialize(deserializer)?).filter(|age| !age.is_zero());
+    age.map(Some)
+        .ok_or_else(|| serde::de::Error::custom("`triage_window` must be an age such as 24h or 7d"))
+}

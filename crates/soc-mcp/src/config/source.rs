@@ -1,0 +1,54 @@
+//! A `[[source]]`.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use soc_store::{ClusterSource, FileSource};
+use toml::Spanned;
+use toml::de::{DeValue, ValueDeserializer};
+
+/// A source of any type.
+pub(crate) enum Source {
+    Files(FileSource),
+    OpenSearch(Box<ClusterSource>),
+}
+
+/// Reads a source's table as one type.
+type Parser = fn(ValueDeserializer<'_>) -> Result<Source, toml::de::Error>;
+
+/// Each type of source, by its tag: the key that says where its records are. The first tag that a
+/// table has decides, and that type's parser refuses the others as unknown keys.
+const TYPES: [(&str, Parser); 2] = [("opensearch", opensearch), ("path", files)];
+
+fn opensearch(table: ValueDeserializer<'_>) -> Result<Source, toml::de::Error> {
+    Deserialize::deserialize(table).map(Source::OpenSearch)
+}
+
+fn files(table: ValueDeserializer<'_>) -> Result<Source, toml::de::Error> {
+    Deserialize::deserialize(table).map(Source::Files)
+}
+
+impl Source {
+    /// serde's own enums would buffer the table, and an error would lose the line of its key.
+    pub(super) fn parse(table: Spanned<DeValue<'_>>) -> Result<Self, toml::de::Error> {
+        let tagged = TYPES.into_iter().find(|(tag, _)| table.get_ref().get(*tag).is_some());
+        // Without a tag, the error names a misspelt key or asks for `path`.
+        let parse = tagged.map_or(files as Parser, |(_, parse)| parse);
+        parse(table.into())
+    }
+
+    /// Makes relative paths start at `folder`.
+    pub(super) fn relative_to(self, folder: &Path) -> Self {
+        match self {
+            Self::Files(files) => Self::Files(files.relative_to(folder)),
+            Self::OpenSearch(cluster) => Self::OpenSearch(cluster.relative_to(folder).into()),
+        }
+    }
+
+    pub(super) fn as_cluster(&self) -> Option<&ClusterSource> {
+        match self {
+            Self::Files(_) => None,
+            Self::OpenSearch(cluster) => Some(cluster),
+        }
+    }
+}
