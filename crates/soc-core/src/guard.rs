@@ -181,6 +181,8 @@ guards! {
         "The answer did not fit its size limit. Ask for less, and tell the operator.";
     Fault("fault", Internal):
         "The server failed on this call. Other calls still work. Tell the operator.";
+    UnsupportedQuestion("unsupported_question", Unavailable):
+        "A source cannot evaluate these conditions over so many alerts, so nothing was searched. This is not a finding of nothing. Narrow the call, such as with since or host.";
 }
 
 /// A refused call. Nothing in it comes from the caller or from a record.
@@ -243,6 +245,7 @@ impl From<PortError> for Refusal {
     fn from(error: PortError) -> Self {
         match error {
             PortError::Unavailable => Guard::SourceFailed.into(),
+            PortError::Unsupported => Guard::UnsupportedQuestion.into(),
             PortError::Stopped => Guard::TimeLimit.into(),
             PortError::BadPosition => Self::from(Guard::CursorBinding).at("cursor"),
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::port::{
-    AlertFilter, AlertGroup, AlertPage, Context, Dimension, Groups, IntelHits, PortError, Position,
+    AlertGroup, AlertPage, Context, Grouping, IntelHits, PortError, Position, Question,
     SourceStatus, Span, Store, Summary, TriageSet,
 };
 use crate::record::{
@@ -58,10 +58,10 @@ impl MemoryStore {
     pub fn with_sources(mut self, read: impl IntoIterator<Item = SourceStatus>) -> Self {
         let mut sources = self.sources.to_vec();
         for mut status in read {
-            let place =
+            let index =
                 sources.iter().position(|s| (&s.name, s.kind) == (&status.name, status.kind));
             let SourceStatus { records, oldest, newest, .. } =
-                place.map(|place| sources.remove(place)).unwrap_or_default();
+                index.map(|index| sources.remove(index)).unwrap_or_default();
             (status.records, status.oldest, status.newest) = (records, oldest, newest);
             sources.push(status);
         }
@@ -70,11 +70,11 @@ impl MemoryStore {
         self
     }
 
-    fn matching(&self, cx: &Context, filter: &AlertFilter) -> Result<Vec<&Alert>, PortError> {
+    fn matching(&self, cx: &Context, question: &Question) -> Result<Vec<&Alert>, PortError> {
         let mut matching = Vec::new();
         for batch in self.alerts.chunks(1024) {
             cx.go_on()?;
-            matching.extend(batch.iter().filter(|alert| filter.matches(alert)));
+            matching.extend(batch.iter().filter(|alert| question.matches(alert)));
         }
         Ok(matching)
     }
@@ -121,22 +121,24 @@ fn describe(records: &[Record]) -> Arc<[SourceStatus]> {
 }
 
 impl Store for MemoryStore {
+    crate::filter_methods!();
+
     fn sources(&self, _: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
         Ok(Arc::clone(&self.sources))
     }
 
-    fn search(
+    fn search_where(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
+        question: &Question,
         after: Option<&str>,
         limit: usize,
     ) -> Result<AlertPage, PortError> {
         let after: Option<Position> = after.map(str::parse).transpose()?;
-        let matching = self.matching(cx, filter)?;
+        let matching = self.matching(cx, question)?;
         let following = matching.iter().filter(|alert| Some(Position::of(alert)) > after);
-        let placed = |alert: &&Alert| ((*alert).clone(), Position::of(alert).to_string());
-        let alerts = following.take(limit).map(placed).collect();
+        let with_position = |alert: &&Alert| ((*alert).clone(), Position::of(alert).to_string());
+        let alerts = following.take(limit).map(with_position).collect();
         Ok(AlertPage { total: matching.len() as u64, alerts })
     }
 
@@ -154,36 +156,22 @@ impl Store for MemoryStore {
         ids.iter().map(find).collect()
     }
 
-    fn aggregate(
+    fn aggregate_where(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
-        dimensions: &[Dimension],
-        limit: usize,
+        question: &Question,
+        grouping: &Grouping,
     ) -> Result<Summary, PortError> {
-        let matching = self.matching(cx, filter)?;
-        let count_by = |dimension: &Dimension| {
-            let keys: Vec<_> = matching.iter().map(|alert| dimension.keys_of(alert)).collect();
-            let missing = keys.iter().filter(|keys| keys.is_empty()).count() as u64;
-            Groups::tally(
-                *dimension,
-                keys.into_iter().flatten().map(|key| (key, 1)),
-                missing,
-                limit,
-            )
-        };
-        let spans = matching.iter().map(|alert| Span::at(alert.timestamp));
-        let span = spans.fold(Span::default(), Span::plus);
-        Ok(Summary { span, groups: dimensions.iter().map(count_by).collect() })
+        Ok(Summary::of(&self.matching(cx, question)?, grouping))
     }
 
-    fn triage(
+    fn triage_where(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
+        question: &Question,
         at_least: usize,
     ) -> Result<TriageSet, PortError> {
-        Ok(TriageSet::merge(self.matching(cx, filter)?.into_iter().map(AlertGroup::of), at_least))
+        Ok(TriageSet::merge(self.matching(cx, question)?.into_iter().map(AlertGroup::of), at_least))
     }
 
     fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {

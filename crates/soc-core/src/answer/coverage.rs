@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::Renderer;
 use super::warning::{Warning, WarningCode};
 use crate::guard::{Guard, Refusal, require};
-use crate::port::{AlertFilter, Context, PortError, SourceState, SourceStatus};
+use crate::port::{Condition, Context, PortError, Question, SourceState, SourceStatus};
 use crate::record::{RecordKind, Time};
 
 const MAX_WARNINGS: usize = 6;
@@ -57,7 +57,7 @@ impl<'c> Sources<'c> {
         ask: impl FnOnce() -> Result<T, PortError>,
     ) -> Result<Option<T>, PortError> {
         match self.uses(kind).then(ask).transpose() {
-            Err(PortError::Unavailable) => {
+            Err(PortError::Unavailable | PortError::Unsupported) => {
                 self.warn(WarningCode::Unreachable, format!("The {kind} could not be searched."));
                 Ok(None)
             }
@@ -81,33 +81,32 @@ impl<'c> Sources<'c> {
         }
     }
 
-    /// Warns where a filter asks about alerts that are not there to be found.
-    pub(crate) fn check_reach(&self, filter: &AlertFilter) {
+    /// Warns where a question asks about alerts that are not there to be found.
+    pub(crate) fn check_reach(&self, question: &Question) {
+        let (since, _) = question.window();
+        let names_source = question.required().any(|one| matches!(one, Condition::Source(_)));
         let holding = || self.all.iter().filter(|one| one.kind == Some(RecordKind::Alerts));
-        let is_asked =
-            |one: &&SourceStatus| filter.source.iter().all(|name| *name == one.name.folded());
+        let is_asked = |one: &&SourceStatus| !names_source || question.allows_source(&one.name);
         let oldest = holding().filter(is_asked).filter_map(|one| one.oldest).min();
-        if let Some(oldest) =
-            oldest.filter(|oldest| filter.since.is_some_and(|since| since < *oldest))
-        {
+        if let Some(oldest) = oldest.filter(|oldest| since.is_some_and(|since| since < *oldest)) {
             let message = format!("The oldest alert is from {oldest}; nothing earlier is loaded.");
             self.warn(WarningCode::BeforeOldest, message);
         }
         let newest = holding().filter(is_asked).filter_map(|one| one.newest).max();
-        if let Some(newest) = newest.filter(|newest| filter.since > Some(*newest)) {
+        if let Some(newest) = newest.filter(|newest| since > Some(*newest)) {
             let message = format!("The newest alert is from {newest}, before this window starts.");
             self.warn(WarningCode::AfterNewest, message);
         }
         let copies: u64 = holding().filter(is_asked).map(SourceStatus::copies).sum();
         // guard: copies_are_declared
-        if copies > 0 && filter.source.is_some() && !holding().all(|one| is_asked(&one)) {
+        if copies > 0 && names_source && !holding().all(|one| is_asked(&one)) {
             let message = format!(
                 "Alerts of this source that are copies or old versions: {copies}. Each counts \
                  once, perhaps under another source. Leave out source to be sure to see them."
             );
             self.warn(WarningCode::Copies, message);
         }
-        if filter.source.is_some() && !holding().any(|one| is_asked(&one)) {
+        if names_source && !holding().any(|one| is_asked(&one)) {
             let message = "No source of alerts has that name. list_sources shows the names.";
             self.warn(WarningCode::UnknownSource, message.to_owned());
         }
@@ -131,12 +130,12 @@ impl<'c> Sources<'c> {
     pub(crate) fn coverage(&self) -> Coverage {
         let used = self.used.borrow();
         // A source of unknown kind may hold any.
-        let bearing =
+        let relevant =
             || self.all.iter().filter(|one| one.kind.is_none_or(|kind| used.contains(&kind)));
         let mut warnings = self.warnings.borrow().clone();
         warnings.extend(self.cx.gaps().iter().map(|gap| Warning::of_gap(gap, self.text)));
         warnings
-            .extend(bearing().flat_map(|one| Warning::of_source(one, self.cx.now(), self.text)));
+            .extend(relevant().flat_map(|one| Warning::of_source(one, self.cx.now(), self.text)));
         // guard: coverage_complete
         let complete = !warnings.iter().any(Warning::means_incomplete);
         if warnings.len() > MAX_WARNINGS {
@@ -147,9 +146,9 @@ impl<'c> Sources<'c> {
             warnings.push(Warning::about_question(WarningCode::More, message));
         }
         Coverage {
-            records: bearing().map(|source| source.records).sum(),
-            oldest: bearing().filter_map(|source| source.oldest).min(),
-            newest: bearing().filter_map(|source| source.newest).max(),
+            records: relevant().map(|source| source.records).sum(),
+            oldest: relevant().filter_map(|source| source.oldest).min(),
+            newest: relevant().filter_map(|source| source.newest).max(),
             complete,
             warnings,
             not_loaded: used.iter().copied().filter(|kind| !self.can_answer(*kind)).collect(),

@@ -49,6 +49,8 @@ impl Window {
 }
 
 impl Filters {
+    /// Cursors are sealed with this filter rather than with its question, which keeps those that
+    /// an earlier release gave out valid.
     pub(crate) fn resolve(&self, now: Time) -> Result<AlertFilter, Refusal> {
         let traits = &self.traits;
         let folded = |name: &Option<Name>| name.as_ref().map(|name| name.text().folded());

@@ -7,6 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Grouping;
 use crate::record::{Alert, Severity, Status, Technique, Time};
 use crate::text::Untrusted;
 
@@ -38,10 +39,9 @@ impl Span {
     }
 }
 
-/// What alerts can be counted by. [`Dimension::keys_of`] serves for one that a store does not know.
+/// What alerts can be counted by. [`Dimension::keys_of`] is the definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "each is the alert's field of that name, or its time in UTC")]
-#[non_exhaustive]
 pub enum Dimension {
     Severity,
     Title,
@@ -159,7 +159,7 @@ impl Groups {
     }
 }
 
-/// The answer to [`Store::aggregate`](super::Store::aggregate).
+/// The answer to [`Store::aggregate_where`](super::Store::aggregate_where).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
@@ -173,5 +173,22 @@ impl Summary {
     /// The summary of these alerts.
     pub fn new(span: Span, groups: Vec<Groups>) -> Self {
         Self { span, groups }
+    }
+
+    /// Counts alerts that are at hand.
+    pub(crate) fn of(alerts: &[&Alert], grouping: &Grouping) -> Self {
+        let count_by = |dimension: Dimension, limit| {
+            let keys: Vec<_> = alerts.iter().map(|alert| dimension.keys_of(alert)).collect();
+            let missing = keys.iter().filter(|keys| keys.is_empty()).count() as u64;
+            Groups::tally(dimension, keys.into_iter().flatten().map(|key| (key, 1)), missing, limit)
+        };
+        let groups = match grouping {
+            Grouping::None => Vec::new(),
+            Grouping::Each { dimensions, limit } => {
+                dimensions.iter().map(|dimension| count_by(*dimension, *limit)).collect()
+            }
+        };
+        let spans = alerts.iter().map(|alert| Span::at(alert.timestamp));
+        Self { span: spans.fold(Span::default(), Span::plus), groups }
     }
 }

@@ -1,10 +1,10 @@
-use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AuditEvent, Gap, PortError};
+use super::{AuditEvent, Gap, PortError, SourceStatus};
 use crate::record::Time;
 
 /// A group of things that a caller may do.
@@ -85,6 +85,7 @@ pub struct Context {
     now: Time,
     control: Option<Box<dyn Control>>,
     gaps: Mutex<Vec<Gap>>,
+    sources: Mutex<BTreeMap<u64, Arc<[SourceStatus]>>>,
     /// The call's audit record so far; gone once the call is over.
     event: Mutex<Option<AuditEvent>>,
 }
@@ -96,7 +97,8 @@ impl Context {
         let mut event = AuditEvent::new("tool_call", now);
         (event.call_id, event.principal) = (Some(call_id.clone()), Some(caller.name.clone()));
         let event = Mutex::new(Some(event));
-        Self { caller, call_id, now, control: None, gaps: Mutex::default(), event }
+        let (gaps, sources) = Default::default();
+        Self { caller, call_id, now, control: None, gaps, sources, event }
     }
 
     /// Lets `control` stop the call, time it and follow its progress.
@@ -150,6 +152,17 @@ impl Context {
     /// The gaps declared so far.
     pub fn gaps(&self) -> Vec<Gap> {
         self.gaps.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Keeps a store's sources for the rest of the call, so that a store made of others asks each
+    /// of them once. `store` is a number that no other store in this process has.
+    pub fn keep_sources(&self, store: u64, sources: Arc<[SourceStatus]>) {
+        self.sources.lock().unwrap_or_else(PoisonError::into_inner).insert(store, sources);
+    }
+
+    /// What [`Context::keep_sources`] was last given for this store.
+    pub fn kept_sources(&self, store: u64) -> Option<Arc<[SourceStatus]>> {
+        self.sources.lock().unwrap_or_else(PoisonError::into_inner).get(&store).cloned()
     }
 
     /// Adds to the call's audit record.

@@ -1,11 +1,15 @@
+//! The flat filter, and its translation to and from a [`Question`].
+
 use ipnet::IpNet;
 
+use super::{Condition, Question};
 use crate::record::{Alert, Indicator, Severity, Status, Technique, Time};
-use crate::text::{Untrusted, fold};
+use crate::text::Untrusted;
 
-/// Which alerts a question is about. All that is set must hold.
+/// A [`Question`] of the simplest kind: at most one condition a field, and all must hold.
 ///
-/// [`AlertFilter::matches`] is the definition; an index must select exactly the same alerts.
+/// It never gains a field, because a store that reads it would ignore one in silence. New
+/// conditions belong in [`Condition`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AlertFilter {
@@ -45,34 +49,97 @@ pub struct AlertFilter {
 impl AlertFilter {
     /// Whether the alert passes.
     pub fn matches(&self, alert: &Alert) -> bool {
-        let named = |wanted: &Option<Untrusted>, own: Option<&Untrusted>, others: &[Untrusted]| {
-            let mut names = own.into_iter().chain(others);
-            wanted.as_ref().is_none_or(|name| names.any(|own| fold(own.raw()) == name.raw()))
-        };
-        let mut addresses = alert.addresses();
-        self.min_severity.is_none_or(|least| alert.severity >= least)
-            && self.max_severity.is_none_or(|most| alert.severity <= most)
-            && self.status.is_none_or(|status| alert.status == status)
-            && self.since.is_none_or(|since| alert.timestamp.is_some_and(|time| time >= since))
-            && self.until.is_none_or(|until| alert.timestamp.is_some_and(|time| time < until))
-            && self.ip.is_none_or(|network| addresses.any(|address| network.contains(&address)))
-            && named(&self.host, alert.host.as_ref(), &alert.other_hosts)
-            && named(&self.user, alert.user.as_ref(), &alert.other_users)
-            && named(&self.source, Some(&alert.source), &[])
-            && (self.title.is_none() || self.title == alert.title)
-            && self.ids.iter().all(|ids| ids.iter().any(|id| alert.identity.answers_to(id)))
-            && (self.incident.is_none() || self.incident == alert.incident)
-            && self.technique.iter().all(|id| alert.techniques.iter().any(|own| id.covers(own)))
-            && (self.needles.is_empty() || self.has_needle(alert))
-            && self.mention.iter().all(|ioc| alert.mentions().iter().any(|key| key == ioc.key()))
+        Question::from(self).matches(alert)
     }
 
-    fn has_needle(&self, alert: &Alert) -> bool {
-        let holds_one = |value: &str| {
-            let value = fold(value);
-            self.needles.iter().any(|needle| value.contains(needle.raw()))
-        };
-        holds_one(alert.identity.id().raw())
-            || alert.original().raw().any(|field| field.searched && holds_one(field.value))
+    /// As much of the question as a filter can say, and the parts that must hold besides.
+    pub(super) fn split(question: &Question) -> (Self, Vec<&Question>) {
+        let (mut filter, mut rest) = (Self::default(), Vec::new());
+        for part in question.conjuncts() {
+            let is_taken = match part {
+                Question::Condition(condition) => filter.take(condition),
+                Question::All(_) | Question::Any(_) | Question::Not(_) => false,
+            };
+            // guard: fallback_drops_nothing
+            if !is_taken {
+                rest.push(part);
+            }
+        }
+        (filter, rest)
+    }
+
+    /// Adds the condition, unless its field holds another one already.
+    fn take(&mut self, condition: &Condition) -> bool {
+        fn set<T: Clone + PartialEq>(field: &mut Option<T>, value: &T) -> bool {
+            field.get_or_insert_with(|| value.clone()) == value
+        }
+        match condition {
+            Condition::Text(needles) => {
+                if self.needles.is_empty() {
+                    self.needles.clone_from(needles);
+                }
+                // In a filter, no needles means any alert. In a condition it means none.
+                !needles.is_empty() && self.needles == *needles
+            }
+            Condition::Id(ids) => set(&mut self.ids, ids),
+            Condition::Title(title) => set(&mut self.title, title),
+            Condition::Host(name) => set(&mut self.host, name),
+            Condition::User(name) => set(&mut self.user, name),
+            Condition::Ip(network) => set(&mut self.ip, network),
+            Condition::Severity { least, most } => {
+                self.min_severity = self.min_severity.max(*least);
+                self.max_severity = self.max_severity.into_iter().chain(*most).min();
+                true
+            }
+            Condition::Status(status) => set(&mut self.status, status),
+            Condition::Technique(technique) => set(&mut self.technique, technique),
+            Condition::Source(name) => set(&mut self.source, name),
+            Condition::Time { since, until } => {
+                self.since = self.since.max(*since);
+                self.until = self.until.into_iter().chain(*until).min();
+                true
+            }
+            Condition::Incident(id) => set(&mut self.incident, id),
+            Condition::Mention(indicator) => set(&mut self.mention, indicator),
+        }
+    }
+}
+
+impl From<&AlertFilter> for Question {
+    fn from(filter: &AlertFilter) -> Self {
+        let AlertFilter {
+            needles,
+            ids,
+            title,
+            host,
+            user,
+            ip,
+            min_severity: least,
+            max_severity: most,
+            status,
+            technique,
+            source,
+            since,
+            until,
+            incident,
+            mention,
+        } = filter.clone();
+        // Cheapest first, for stores that test one alert after another.
+        let conditions = [
+            least.or(most).map(|_| Condition::Severity { least, most }),
+            status.map(Condition::Status),
+            since.or(until).map(|_| Condition::Time { since, until }),
+            ip.map(Condition::Ip),
+            host.map(Condition::Host),
+            user.map(Condition::User),
+            source.map(Condition::Source),
+            title.map(Condition::Title),
+            ids.map(Condition::Id),
+            incident.map(Condition::Incident),
+            technique.map(Condition::Technique),
+            (!needles.is_empty()).then_some(Condition::Text(needles)),
+            mention.map(Condition::Mention),
+        ];
+        Self::All(conditions.into_iter().flatten().map(Self::Condition).collect())
     }
 }

@@ -3,7 +3,10 @@
 mod aggregate;
 mod audit;
 mod context;
+mod fallback;
 mod filter;
+mod position;
+mod question;
 mod source;
 mod store;
 mod triage;
@@ -12,8 +15,10 @@ pub use aggregate::{Dimension, GroupKey, Groups, Span, Summary};
 pub use audit::{AuditEvent, AuditSink};
 pub use context::{Caller, Context, Control, Scope};
 pub use filter::AlertFilter;
+pub use position::Position;
+pub use question::{Condition, Grouping, Question};
 pub use source::{Gap, GapKind, Problem, SourceState, SourceStatus};
-pub use store::{AlertPage, IntelHits, Position, Store};
+pub use store::{AlertPage, IntelHits, Store};
 pub use triage::{AlertGroup, Subject, TriageSet};
 
 /// Why a port has no answer. It holds no text: details are for the operator's log, not the model.
@@ -29,4 +34,7 @@ pub enum PortError {
     /// The position to page from is not one that this store gave out.
     #[error("the position is not from this store")]
     BadPosition,
+    /// The store cannot answer this question exactly.
+    #[error("the source cannot evaluate the question")]
+    Unsupported,
 }

@@ -1,20 +1,58 @@
-use std::cmp::Ordering;
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use super::{AlertFilter, Context, Dimension, PortError, SourceStatus, Span, Summary, TriageSet};
-use crate::record::{Alert, Asset, Incident, Indicator, Intel, Key, Time};
+use super::{
+    AlertFilter, Condition, Context, Dimension, Grouping, PortError, Question, SourceStatus, Span,
+    Summary, TriageSet, fallback,
+};
+use crate::record::{Alert, Asset, Incident, Indicator, Intel};
 use crate::text::Untrusted;
 
 /// Where the records are. [`MemoryStore`](crate::MemoryStore) is the reference: every store gives
 /// its answers, or declares the difference with [`Context::report_gap`].
+///
+/// The tools ask for alerts through the three `_where` methods. A store has two ways to serve them:
+///
+/// - Implement them, and let [`filter_methods!`](crate::filter_methods) write the other three.
+/// - Implement only `search`, `aggregate` and `triage`. The defaults then pass on as much of a
+///   question as an [`AlertFilter`] can say, and judge the rest alert by alert. If that would take
+///   more than 10,000 alerts, they fail with [`PortError::Unsupported`].
 pub trait Store: Send + Sync {
     /// The state of each source. Every call asks this first, so it must be cheap.
     fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError>;
 
     /// Up to `limit` matching alerts, newest first, that come after the position `after`.
     /// A position has been through the caller's hands, so check it.
+    fn search_where(
+        &self,
+        cx: &Context,
+        question: &Question,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<AlertPage, PortError> {
+        fallback::search(self, cx, question, after, limit)
+    }
+
+    /// Counts the matching alerts, in all and in groups.
+    fn aggregate_where(
+        &self,
+        cx: &Context,
+        question: &Question,
+        grouping: &Grouping,
+    ) -> Result<Summary, PortError> {
+        fallback::aggregate(self, cx, question, grouping)
+    }
+
+    /// The matching alerts in groups, as [`TriageSet::merge`] gives them.
+    fn triage_where(
+        &self,
+        cx: &Context,
+        question: &Question,
+        at_least: usize,
+    ) -> Result<TriageSet, PortError> {
+        fallback::triage(self, cx, question, at_least)
+    }
+
+    /// [`Store::search_where`] for a filter.
     fn search(
         &self,
         cx: &Context,
@@ -32,7 +70,7 @@ pub trait Store: Send + Sync {
         limit: usize,
     ) -> Result<Vec<Vec<Alert>>, PortError>;
 
-    /// Counts the matching alerts, in all and by each dimension, keeping the `limit` largest groups.
+    /// [`Store::aggregate_where`] for a filter, with [`Grouping::Each`].
     fn aggregate(
         &self,
         cx: &Context,
@@ -41,7 +79,7 @@ pub trait Store: Send + Sync {
         limit: usize,
     ) -> Result<Summary, PortError>;
 
-    /// The matching alerts in groups, as [`TriageSet::merge`] gives them.
+    /// [`Store::triage_where`] for a filter.
     fn triage(
         &self,
         cx: &Context,
@@ -52,8 +90,8 @@ pub trait Store: Send + Sync {
     /// For each indicator, the alerts that [mention](Alert::mentions) it.
     fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {
         let span = |indicator: &Indicator| {
-            let filter = AlertFilter { mention: Some(indicator.clone()), ..AlertFilter::default() };
-            Ok(self.aggregate(cx, &filter, &[], 0)?.span)
+            let question = Condition::Mention(indicator.clone()).into();
+            Ok(self.aggregate_where(cx, &question, &Grouping::None)?.span)
         };
         indicators.iter().map(span).collect()
     }
@@ -108,56 +146,38 @@ pub struct IntelHits {
     pub urls_total: u64,
 }
 
-/// An alert's place in the order of a local store: newest first, then by falling key, and alerts
-/// without a time last. An alert keeps its place however many others arrive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Position {
-    /// The alert's time.
-    pub time: Option<Time>,
-    /// The alert's key.
-    pub key: Key,
-}
-
-impl Position {
-    /// The place of this alert.
-    pub fn of(alert: &Alert) -> Self {
-        Self { time: alert.timestamp, key: alert.identity.key() }
-    }
-}
-
-impl Ord for Position {
-    fn cmp(&self, other: &Self) -> Ordering {
-        (other.time, other.key).cmp(&(self.time, self.key))
-    }
-}
-
-impl PartialOrd for Position {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl fmt::Display for Position {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(time) = self.time {
-            write!(f, "{}", time.as_micros())?;
+/// Writes `search`, `aggregate` and `triage` inside an `impl Store`, as calls of the `_where`
+/// methods. The store must implement those three itself, or the two sets would call each other.
+#[macro_export]
+macro_rules! filter_methods {
+    () => {
+        fn search(
+            &self,
+            cx: &$crate::port::Context,
+            filter: &$crate::port::AlertFilter,
+            after: Option<&str>,
+            limit: usize,
+        ) -> ::core::result::Result<$crate::port::AlertPage, $crate::port::PortError> {
+            self.search_where(cx, &filter.into(), after, limit)
         }
-        write!(f, "/{:x}", self.key.0)
-    }
-}
 
-impl FromStr for Position {
-    type Err = PortError;
+        fn aggregate(
+            &self,
+            cx: &$crate::port::Context,
+            filter: &$crate::port::AlertFilter,
+            dimensions: &[$crate::port::Dimension],
+            limit: usize,
+        ) -> ::core::result::Result<$crate::port::Summary, $crate::port::PortError> {
+            self.aggregate_where(cx, &filter.into(), &$crate::port::Grouping::by(dimensions, limit))
+        }
 
-    fn from_str(text: &str) -> Result<Self, PortError> {
-        let parse = || {
-            let (micros, key) = text.split_once('/')?;
-            let time = match micros {
-                "" => None,
-                _ => Some(Time::from_micros(micros.parse().ok()?)?),
-            };
-            Some(Self { time, key: Key(u64::from_str_radix(key, 16).ok()?) })
-        };
-        parse().ok_or(PortError::BadPosition)
-    }
+        fn triage(
+            &self,
+            cx: &$crate::port::Context,
+            filter: &$crate::port::AlertFilter,
+            at_least: usize,
+        ) -> ::core::result::Result<$crate::port::TriageSet, $crate::port::PortError> {
+            self.triage_where(cx, &filter.into(), at_least)
+        }
+    };
 }

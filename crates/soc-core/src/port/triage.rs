@@ -32,7 +32,7 @@ pub struct AlertGroup {
     pub severity: Severity,
     /// How many they are, and when.
     pub span: Span,
-    /// The place of the newest alert of the worst severity, which serves as their example.
+    /// The position of the newest alert of the worst severity, which serves as their example.
     pub example: Position,
     /// An id by which [`Store::alerts_by_id`](super::Store::alerts_by_id) finds the example,
     /// for a store that cannot find it by the id of its key.
@@ -73,7 +73,7 @@ impl AlertGroup {
     }
 }
 
-/// The answer to [`Store::triage`](super::Store::triage).
+/// The answer to [`Store::triage_where`](super::Store::triage_where).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TriageSet {
@@ -103,7 +103,7 @@ impl TriageSet {
             };
             match merged.entry((part.title.clone(), subject)) {
                 Entry::Occupied(group) => group.into_mut().absorb(part),
-                Entry::Vacant(place) => drop(place.insert(part)),
+                Entry::Vacant(entry) => drop(entry.insert(part)),
             }
         }
         let mut groups: Vec<_> = merged.into_values().collect();

@@ -7,7 +7,9 @@ use crate::answer::{Renderer, Sources, WarningCode};
 use crate::argument::Arguments;
 use crate::guard::{Guard, Refusal, require};
 use crate::join::{Verdict, judge_all};
-use crate::port::{AlertFilter, AuditSink, Context, IntelHits, PortError, Span, Store};
+use crate::port::{
+    AuditSink, Condition, Context, Grouping, IntelHits, PortError, Question, Span, Store,
+};
 use crate::record::{Asset, Incident, Indicator, IndicatorKind, RecordKind, Severity};
 use crate::text::Untrusted;
 
@@ -48,20 +50,22 @@ impl<'c> Call<'c> {
         self.sources()?.needing(needed)
     }
 
-    /// The same for a question about alerts, with warnings of what its filter cannot see.
-    pub(crate) fn open_alerts(&self, filter: &AlertFilter) -> Result<Sources<'c>, Refusal> {
+    /// The same for a question about alerts, with warnings of what it cannot see.
+    pub(crate) fn open_alerts(&self, question: &Question) -> Result<Sources<'c>, Refusal> {
         let sources = self.open(RecordKind::Alerts)?;
-        sources.check_reach(filter);
-        if filter.min_severity > Some(Severity::Unknown) {
-            let unrated = AlertFilter {
-                min_severity: None,
-                max_severity: Some(Severity::Unknown),
-                ..filter.clone()
-            };
-            let left_out = self.store.search(self.cx, &unrated, None, 0)?.total;
+        sources.check_reach(question);
+        let leaves_out_unknown = |one: &&Condition| matches!(one, Condition::Severity { least, .. } if *least > Some(Severity::Unknown));
+        if let Some(minimum) = question.required().find(leaves_out_unknown) {
+            let unknown = Condition::Severity { least: None, most: Some(Severity::Unknown) };
+            let left_out = self.total(&question.replacing(minimum, unknown))?;
             sources.warn_of_unknown_severity(left_out, RecordKind::Alerts);
         }
         Ok(sources)
+    }
+
+    /// How many alerts match.
+    pub(crate) fn total(&self, question: &Question) -> Result<u64, PortError> {
+        Ok(self.store.search_where(self.cx, question, None, 0)?.total)
     }
 
     /// Where no alert has a name or address in the role that was asked for, warns of those that
@@ -69,26 +73,26 @@ impl<'c> Call<'c> {
     pub(crate) fn explain_total(
         &self,
         total: u64,
-        filter: &AlertFilter,
+        question: &Question,
         sources: &Sources<'_>,
     ) -> Result<(), PortError> {
-        if total > 0 || !filter.needles.is_empty() || self.store.uses_network() {
+        let has_text = || question.required().any(|one| matches!(one, Condition::Text(_)));
+        if total > 0 || has_text() || self.store.uses_network() {
             return Ok(());
         }
-        let mut anywhere = filter.clone();
-        let field = if let Some(host) = anywhere.host.take() {
-            anywhere.needles.push(host);
-            "host"
-        } else if let Some(user) = anywhere.user.take() {
-            anywhere.needles.push(user);
-            "user"
-        } else if let Some(ip) = anywhere.ip.take_if(|ip| ip.prefix_len() == ip.max_prefix_len()) {
-            anywhere.mention = Some(ip.addr().into());
-            "address"
-        } else {
+        let in_any_field = |condition: &'_ Condition| match condition {
+            Condition::Host(host) => Some((0, "host", Condition::Text(vec![host.clone()]))),
+            Condition::User(user) => Some((1, "user", Condition::Text(vec![user.clone()]))),
+            Condition::Ip(ip) if ip.prefix_len() == ip.max_prefix_len() => {
+                Some((2, "address", Condition::Mention(ip.addr().into())))
+            }
+            _ => None,
+        };
+        let named = question.required().filter_map(|own| Some((own, in_any_field(own)?)));
+        let Some((own, (_, field, anywhere))) = named.min_by_key(|(_, (rank, ..))| *rank) else {
             return Ok(());
         };
-        let count = self.store.search(self.cx, &anywhere, None, 0)?.total;
+        let count = self.total(&question.replacing(own, anywhere))?;
         if count > 0 {
             let message = format!(
                 "Alerts that hold this {field} in another field or in a longer name: {count}. \
@@ -141,16 +145,19 @@ impl<'c> Call<'c> {
     ) -> Result<Vec<Option<Span>>, PortError> {
         let count = || {
             let whole = self.store.sightings(self.cx, of)?;
-            let settle = |(indicator, span): (&Indicator, Span)| match indicator.kind() {
+            let sighted = |(indicator, span): (&Indicator, Span)| match indicator.kind() {
                 IndicatorKind::Cidr => {
-                    let filter = AlertFilter { ip: indicator.network(), ..AlertFilter::default() };
-                    Ok(Some(self.store.aggregate(self.cx, &filter, &[], 0)?.span))
+                    let count = |network| {
+                        let question = Condition::Ip(network).into();
+                        Ok(self.store.aggregate_where(self.cx, &question, &Grouping::None)?.span)
+                    };
+                    indicator.network().map(count).transpose()
                 }
                 // Text of no known kind is found only where an alert names it as an indicator.
                 IndicatorKind::Other => Ok(Some(span).filter(|span| span.count > 0)),
                 _ => Ok(Some(span)),
             };
-            of.iter().zip(whole).map(settle).collect()
+            of.iter().zip(whole).map(sighted).collect()
         };
         Ok(sources.also(RecordKind::Alerts, count)?.unwrap_or_else(|| vec![None; of.len()]))
     }

@@ -4,6 +4,7 @@ use serde::Serialize;
 use crate::answer::{Coverage, Notice, fit};
 use crate::argument::{Filters, GroupBy, Interval, Limit, input};
 use crate::guard::{Guard, Refusal, require};
+use crate::port::{Grouping, Question};
 use crate::record::Time;
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
@@ -57,15 +58,16 @@ impl Tool for CountAlerts {
 
     fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
         require(input.group_by.is_none() || input.interval.is_none(), Guard::OneGrouping)?;
-        let filter = input.filters.resolve(call.cx.now())?;
+        let question = Question::from(&input.filters.resolve(call.cx.now())?);
         let by_time = input.interval.is_some();
         let dimension = input.group_by.map(|by| by.0).or(input.interval.map(|by| by.0));
         let limit = Limit::rows(input.limit);
 
-        let sources = call.open_alerts(&filter)?;
+        let sources = call.open_alerts(&question)?;
         let kept = if by_time { usize::MAX } else { limit };
-        let mut summary = call.store.aggregate(call.cx, &filter, dimension.as_slice(), kept)?;
-        call.explain_total(summary.span.count, &filter, &sources)?;
+        let grouping = dimension.map_or(Grouping::None, |by| Grouping::by(&[by], kept));
+        let mut summary = call.store.aggregate_where(call.cx, &question, &grouping)?;
+        call.explain_total(summary.span.count, &question, &sources)?;
         let coverage = sources.coverage();
 
         let mut counted = summary.groups.pop().unwrap_or_default();

@@ -8,7 +8,7 @@ use crate::argument::{AlertId, Cursor, Pager, input};
 use crate::guard::Refusal;
 use crate::indicator::distinct;
 use crate::join::{Inventory, by_urgency, holds_alert};
-use crate::port::{AlertFilter, Dimension, PortError, Span};
+use crate::port::{Condition, Dimension, Grouping, PortError, Question, Span};
 use crate::record::{Alert, Indicator, RecordKind, Technique};
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
@@ -226,23 +226,19 @@ fn with_mentioned(own: &[Indicator], alert: &Alert, sources: &Sources<'_>) -> Ve
 
 fn nearby(alert: &Alert, call: &Call<'_>) -> Result<Vec<Nearby>, PortError> {
     let Some(time) = alert.timestamp else { return Ok(Vec::new()) };
-    let any = AlertFilter::default;
-    let mut kin = Vec::new();
-    kin.extend(
-        alert.host.iter().map(|host| ("host", AlertFilter { host: Some(host.folded()), ..any() })),
-    );
-    kin.extend(
-        alert.user.iter().map(|user| ("user", AlertFilter { user: Some(user.folded()), ..any() })),
-    );
+    let mut shared = Vec::new();
+    shared.extend(alert.host.iter().map(|host| ("host", Condition::Host(host.folded()))));
+    shared.extend(alert.user.iter().map(|user| ("user", Condition::User(user.folded()))));
     if alert.host.is_none() {
-        kin.extend(alert.src_ip.map(|ip| ("src_ip", AlertFilter { ip: Some(ip.into()), ..any() })));
+        shared.extend(alert.src_ip.map(|ip| ("src_ip", Condition::Ip(ip.into()))));
     }
-    let around = |(same, filter): (&'static str, AlertFilter)| {
+    let around = |(same, condition): (&'static str, Condition)| {
         // Two searches, as each gives its newest: in a burst, one would miss what led up to it.
         let (mut total, mut others) = (0, Vec::new());
         for (since, until) in [(time.minus(NEARBY), time), (time, time.plus(NEARBY))] {
-            let half = AlertFilter { since: Some(since), until: Some(until), ..filter.clone() };
-            let page = call.store.search(call.cx, &half, None, 5 * CONTEXT_ROWS)?;
+            let half = Condition::Time { since: Some(since), until: Some(until) };
+            let question = Question::from(half).and(condition.clone());
+            let page = call.store.search_where(call.cx, &question, None, 5 * CONTEXT_ROWS)?;
             total += page.total;
             others.extend(page.alerts.into_iter().map(|(other, _)| other));
         }
@@ -254,12 +250,13 @@ fn nearby(alert: &Alert, call: &Call<'_>) -> Result<Vec<Nearby>, PortError> {
             others.iter().take(CONTEXT_ROWS).map(|one| AlertBrief::of(one, call.text)).collect();
         Ok(Nearby { same, total: total.saturating_sub(1), alerts })
     };
-    kin.into_iter().map(around).collect()
+    shared.into_iter().map(around).collect()
 }
 
 fn rule(title: &Untrusted, call: &Call<'_>) -> Result<Rule, PortError> {
-    let filter = AlertFilter { title: Some(title.clone()), ..AlertFilter::default() };
-    let summary = call.store.aggregate(call.cx, &filter, &[Dimension::Host], usize::MAX)?;
+    let question = Condition::Title(title.clone()).into();
+    let by_host = Grouping::by(&[Dimension::Host], usize::MAX);
+    let summary = call.store.aggregate_where(call.cx, &question, &by_host)?;
     Ok(Rule {
         span: summary.span,
         hosts: summary.groups.first().map_or(0, |hosts| hosts.largest.len()),

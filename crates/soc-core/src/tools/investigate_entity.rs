@@ -10,7 +10,7 @@ use crate::guard::Refusal;
 use crate::join::{
     Inventory, by_urgency, holds_alert, likely_same_host, likely_same_user, names_entity,
 };
-use crate::port::{AlertFilter, Dimension, GroupKey, Groups, PortError};
+use crate::port::{Condition, Dimension, GroupKey, Grouping, Groups, PortError, Question};
 use crate::record::{Incident, Indicator, RecordKind, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
@@ -51,10 +51,9 @@ enum Role {
 }
 
 impl Role {
-    fn named(self, name: &Untrusted, window: &AlertFilter) -> AlertFilter {
-        let mut filter = window.clone();
-        *if self == Self::User { &mut filter.user } else { &mut filter.host } = Some(name.folded());
-        filter
+    fn named(self, name: &Untrusted, window: &Question) -> Question {
+        let condition = if self == Self::User { Condition::User } else { Condition::Host };
+        window.clone().and(condition(name.folded()))
     }
 }
 
@@ -109,7 +108,7 @@ impl Tool for InvestigateEntity {
 
     fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
         let (entity, text) = (input.subject.entity.text(), call.text);
-        let window = input.window.resolve(call.cx.now())?;
+        let window = Question::from(&input.window.resolve(call.cx.now())?);
         let indicator = Indicator::from(entity);
         let network = indicator.network().or(indicator.address().map(IpNet::from));
 
@@ -118,21 +117,22 @@ impl Tool for InvestigateEntity {
         let asset = Inventory::new(&assets).of_host(entity);
         let (role, namesakes) = role_and_namesakes(entity, network.is_some(), &window, call)?;
         let role = role.or(asset.map(|_| Role::Host));
-        let filter = match role {
-            Some(Role::Ip) => AlertFilter { ip: network, ..window },
-            name => name.unwrap_or(Role::Host).named(entity, &window),
+        let question = match network {
+            Some(network) => window.and(Condition::Ip(network)),
+            None => role.unwrap_or(Role::Host).named(entity, &window),
         };
         let own =
             [Dimension::Incident, Dimension::Severity, Dimension::Title, Dimension::Technique];
         let dimensions: Vec<_> = own.into_iter().chain(LINKED.map(|(_, by)| by)).collect();
-        let summary = call.store.aggregate(call.cx, &filter, &dimensions, 1_000)?;
-        let recent = call.store.search(call.cx, &filter, None, ROWS / 2)?.alerts;
+        let summary =
+            call.store.aggregate_where(call.cx, &question, &Grouping::by(&dimensions, 1_000))?;
+        let recent = call.store.search_where(call.cx, &question, None, ROWS / 2)?.alerts;
         let verdict = call.verdicts(&sources, std::slice::from_ref(&indicator))?.pop();
         let mut groups = summary.groups.into_iter();
         let all = call.incidents(&sources)?;
         let named_by_alerts = groups.next().unwrap_or_default();
-        let incidents = incidents_of(entity, &filter, &all, &named_by_alerts, &sources, call)?;
-        call.explain_total(summary.span.count, &filter, &sources)?;
+        let incidents = incidents_of(entity, &question, &all, &named_by_alerts, &sources, call)?;
+        call.explain_total(summary.span.count, &question, &sources)?;
         let coverage = sources.coverage();
 
         let is_itself = |key: &GroupKey, by: Dimension| match (key, by, role) {
@@ -193,11 +193,11 @@ impl Tool for InvestigateEntity {
 fn role_and_namesakes(
     entity: &Untrusted,
     is_address: bool,
-    window: &AlertFilter,
+    window: &Question,
     call: &Call<'_>,
 ) -> Result<(Option<Role>, Vec<Namesake>), PortError> {
-    let names =
-        call.store.aggregate(call.cx, window, &[Dimension::Host, Dimension::User], usize::MAX)?;
+    let by_name = Grouping::by(&[Dimension::Host, Dimension::User], usize::MAX);
+    let names = call.store.aggregate_where(call.cx, window, &by_name)?;
     let folded = entity.folded();
     let mut found = Vec::new();
     for (role, groups) in [Role::Host, Role::User].into_iter().zip(&names.groups) {
@@ -212,8 +212,8 @@ fn role_and_namesakes(
                 _ => {}
             }
         }
-        // The groups leave out the alerts that name it second.
-        let count = call.store.search(call.cx, &role.named(entity, window), None, 0)?.total;
+        // Groups go by an alert's first host or user, so they miss those that name it second.
+        let count = call.total(&role.named(entity, window))?;
         found.extend((count > 0).then_some((false, std::cmp::Reverse(count), role, spelling)));
     }
     found.sort_unstable();
@@ -228,7 +228,7 @@ fn role_and_namesakes(
 /// The incidents that name the entity, list one of its alerts, or are named by one.
 fn incidents_of<'i>(
     entity: &Untrusted,
-    filter: &AlertFilter,
+    question: &Question,
     all: &'i [Incident],
     named_by_alerts: &Groups,
     sources: &Sources<'_>,
@@ -237,8 +237,8 @@ fn incidents_of<'i>(
     let ids: Vec<_> = all.iter().flat_map(|incident| &incident.related_alerts).cloned().collect();
     let mut listed = Vec::new();
     if !ids.is_empty() {
-        let filter = AlertFilter { ids: Some(ids), ..filter.clone() };
-        let page = call.store.search(call.cx, &filter, None, LISTED_ALERTS)?;
+        let question = question.clone().and(Condition::Id(ids));
+        let page = call.store.search_where(call.cx, &question, None, LISTED_ALERTS)?;
         if page.total > LISTED_ALERTS as u64 {
             let message = format!(
                 "Incidents were found from the newest {LISTED_ALERTS} of its listed alerts."

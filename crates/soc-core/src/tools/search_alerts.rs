@@ -4,7 +4,7 @@ use serde::Serialize;
 use crate::answer::{Coverage, Notice, Shown, fit, fits};
 use crate::argument::{Cursor, Filters, Limit, Pager, input};
 use crate::guard::{Guard, Refusal, require};
-use crate::port::AlertFilter;
+use crate::port::{AlertFilter, Question};
 use crate::record::Alert;
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
@@ -64,10 +64,11 @@ impl Tool for SearchAlerts {
         let pager = Pager::open((Self::NAME, &filter), input.cursor, Some(now))?;
         let limit = Limit::rows(input.limit);
 
-        let sources = call.open_alerts(&filter)?;
+        let question = Question::from(&filter);
+        let sources = call.open_alerts(&question)?;
         // One more than asked for tells whether there is a next page.
-        let page = call.store.search(call.cx, &filter, pager.position(), limit + 1)?;
-        call.explain_total(page.total, &filter, &sources)?;
+        let page = call.store.search_where(call.cx, &question, pager.position(), limit + 1)?;
+        call.explain_total(page.total, &question, &sources)?;
         let coverage = sources.coverage();
 
         let answer = |hits: &[Hit], count: usize| {

@@ -8,7 +8,7 @@ use crate::argument::{Cursor, IncidentId, Pager, input};
 use crate::guard::Refusal;
 use crate::indicator::distinct;
 use crate::join::by_urgency;
-use crate::port::{AlertFilter, PortError};
+use crate::port::{Condition, PortError};
 use crate::record::{Alert, Incident, Indicator, RecordKind, Technique, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
@@ -204,9 +204,8 @@ fn related_to(
             _ => related.ambiguous.push(id.clone()),
         }
     }
-    let filter =
-        AlertFilter { incident: Some(incident.identity.id().clone()), ..AlertFilter::default() };
-    let linked = call.store.search(call.cx, &filter, None, LINKED_ALERTS)?;
+    let question = Condition::Incident(incident.identity.id().clone()).into();
+    let linked = call.store.search_where(call.cx, &question, None, LINKED_ALERTS)?;
     if linked.total > LINKED_ALERTS as u64 {
         let message = format!(
             "{} alerts name this incident; the newest {LINKED_ALERTS} were read.",

@@ -10,7 +10,7 @@ use crate::answer::{Coverage, Flag, Notice, Shown, Sources, WarningCode, fit};
 use crate::argument::{Cursor, Filters, Limit, Pager, input};
 use crate::guard::Refusal;
 use crate::join::{AssetMatch, Inventory, MatchedBy};
-use crate::port::{AlertFilter, AlertGroup, Dimension, GroupKey, PortError, Subject};
+use crate::port::{AlertGroup, Dimension, GroupKey, Grouping, PortError, Question, Subject};
 use crate::record::{Alert, Classification, Indicator, Severity, Status, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
@@ -90,20 +90,20 @@ impl Tool for TriageAlerts {
         let mut filter = input.filters.resolve(now)?;
         filter.status.get_or_insert(Status::Open);
         let window = self.window.filter(|_| filter.since.is_none());
-        let horizon = window.map(|window| filter.until.unwrap_or(now).minus(window));
-        filter.since = filter.since.or(horizon);
+        let start = window.map(|window| filter.until.unwrap_or(now).minus(window));
+        filter.since = filter.since.or(start);
         let pager = Pager::open((Self::NAME, &filter), input.cursor, Some(now))?;
         let ([offset], limit) = (pager.offsets()?, Limit::rows(input.limit));
 
-        let sources = call.open_alerts(&filter)?;
-        if let Some(horizon) = horizon {
-            let message = format!(
-                "Only alerts since {horizon} were triaged. Give since to look further back."
-            );
+        let question = Question::from(&filter);
+        let sources = call.open_alerts(&question)?;
+        if let Some(start) = start {
+            let message =
+                format!("Only alerts since {start} were triaged. Give since to look further back.");
             sources.warn(WarningCode::TriageWindow, message);
         }
-        let set = call.store.triage(call.cx, &filter, offset + limit)?;
-        call.explain_total(set.alerts, &filter, &sources)?;
+        let set = call.store.triage_where(call.cx, &question, offset + limit)?;
+        call.explain_total(set.alerts, &question, &sources)?;
         let assets = call.assets(&sources)?;
         let (ranked, all_alerts) = rank(&set.groups, &Inventory::new(&assets), &sources, call)?;
         let page: Vec<_> = ranked.iter().skip(offset).take(limit).collect();
@@ -146,8 +146,8 @@ fn rank<'a>(
         .filter(|one| one.is_bad())
         .map(|one| (&one.indicator, one.classification()))
         .collect();
-    let everything =
-        call.store.aggregate(call.cx, &AlertFilter::default(), &[Dimension::Title], usize::MAX)?;
+    let by_title = Grouping::by(&[Dimension::Title], usize::MAX);
+    let everything = call.store.aggregate_where(call.cx, &Question::default(), &by_title)?;
     let titles = everything.groups.into_iter().next().unwrap_or_default();
     let frequencies: HashMap<_, _> = titles.largest.into_iter().collect();
 

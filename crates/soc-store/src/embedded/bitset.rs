@@ -47,6 +47,12 @@ impl BitSet {
         }
     }
 
+    pub(super) fn subtract(&mut self, other: &Self) {
+        for (word, other) in self.0.iter_mut().zip(&other.0) {
+            *word &= !other;
+        }
+    }
+
     pub(super) fn retain(&mut self, mut keep: impl FnMut(u32) -> bool) {
         for (base, word) in (0..).step_by(64).zip(&mut self.0) {
             *word = ones(*word).fold(0, |kept, bit| kept | u64::from(keep(base + bit)) << bit);

@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use soc_core::port::{
-    AlertFilter, AlertPage, Context, Dimension, IntelHits, PortError, SourceStatus, Span, Store,
+    AlertPage, Context, Grouping, IntelHits, PortError, Question, SourceStatus, Span, Store,
     Summary, TriageSet,
 };
 use soc_core::record::{Alert, Asset, Incident, Indicator};
@@ -164,6 +164,8 @@ impl Drop for EmbeddedStore {
 }
 
 impl Store for EmbeddedStore {
+    soc_core::filter_methods!();
+
     fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
         let mut seen = self.shared.observe(|cost| (cost * 20).clamp(FRESH, OLDEST_OBSERVATION));
         while seen.is_worth_waiting() {
@@ -175,14 +177,14 @@ impl Store for EmbeddedStore {
         Ok(Arc::clone(&seen.statuses))
     }
 
-    fn search(
+    fn search_where(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
+        question: &Question,
         after: Option<&str>,
         limit: usize,
     ) -> Result<AlertPage, PortError> {
-        self.answer(cx, |snapshot| snapshot.search(cx, filter, after, limit))
+        self.answer(cx, |snapshot| snapshot.search(cx, question, after, limit))
     }
 
     fn alerts_by_id(
@@ -194,23 +196,22 @@ impl Store for EmbeddedStore {
         self.answer(cx, |snapshot| snapshot.alerts_by_id(cx, ids, limit))
     }
 
-    fn aggregate(
+    fn aggregate_where(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
-        dimensions: &[Dimension],
-        limit: usize,
+        question: &Question,
+        grouping: &Grouping,
     ) -> Result<Summary, PortError> {
-        self.answer(cx, |snapshot| snapshot.aggregate(cx, filter, dimensions, limit))
+        self.answer(cx, |snapshot| snapshot.aggregate(cx, question, grouping))
     }
 
-    fn triage(
+    fn triage_where(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
+        question: &Question,
         at_least: usize,
     ) -> Result<TriageSet, PortError> {
-        self.answer(cx, |snapshot| snapshot.triage(cx, filter, at_least))
+        self.answer(cx, |snapshot| snapshot.triage(cx, question, at_least))
     }
 
     fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {

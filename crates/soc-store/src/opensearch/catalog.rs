@@ -24,7 +24,7 @@ pub(super) struct Catalog {
     /// How many indexes fit `index` and cannot be searched.
     pub(super) closed: usize,
     /// Whether the cluster has refused an expensive query.
-    pub(super) is_frugal: AtomicBool,
+    pub(super) is_cheap_only: AtomicBool,
     fingerprint: Key,
     read_at: Instant,
 }
@@ -40,7 +40,7 @@ impl Capabilities {
     pub(super) fn fetch(
         client: &Client,
         cx: &Context,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Self, Failure> {
         #[derive(Deserialize)]
         struct Listing<'j> {
@@ -48,7 +48,7 @@ impl Capabilities {
             #[serde(borrow)]
             fields: BTreeMap<String, BTreeMap<String, &'j RawValue>>,
         }
-        let json = client.send(cx, Read::Capabilities, patience)?;
+        let json = client.send(cx, Read::Capabilities, time_limit)?;
         let Listing { indices, fields } = parse(&json)?;
         let types = fields.iter().flat_map(|(name, types)| {
             types.iter().flat_map(move |(kind, rest)| [name.as_str(), kind, rest.get()])
@@ -109,7 +109,7 @@ impl Catalog {
         Ok(Self {
             layouts: layouts.into_iter().map(|layout| (layout, Sample::default())).collect(),
             closed,
-            is_frugal: AtomicBool::new(false),
+            is_cheap_only: AtomicBool::new(false),
             fingerprint: now.fingerprint,
             read_at: Instant::now(),
         })

@@ -37,16 +37,16 @@ pub(super) struct Client {
     url: Url,
     index: String,
     authorization: Option<HeaderValue>,
-    free_places: Mutex<usize>,
-    place_freed: Condvar,
+    free_permits: Mutex<usize>,
+    permit_freed: Condvar,
 }
 
-struct Place<'c>(&'c Client);
+struct Permit<'c>(&'c Client);
 
-impl Drop for Place<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        *self.0.free_places.lock().unwrap_or_else(PoisonError::into_inner) += 1;
-        self.0.place_freed.notify_one();
+        *self.0.free_permits.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+        self.0.permit_freed.notify_one();
     }
 }
 
@@ -70,20 +70,20 @@ impl Client {
             index: source.index.clone(),
             authorization: source.authorization()?,
             // guard: cluster_concurrency
-            free_places: Mutex::new(source.max_concurrent),
-            place_freed: Condvar::new(),
+            free_permits: Mutex::new(source.max_concurrent),
+            permit_freed: Condvar::new(),
         })
     }
 
-    /// The body of a successful reply. `patience` is for all of it: the queue, retries and pauses.
+    /// The body of a successful reply. `time_limit` is for all of it: the queue, retries and pauses.
     pub(super) fn send(
         &self,
         cx: &Context,
         read: Read<'_>,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Vec<u8>, Failure> {
-        let deadline = Instant::now() + patience.min(CALL_TIME.saturating_sub(cx.elapsed()));
-        let _place = self.wait_for_place(cx, deadline)?;
+        let deadline = Instant::now() + time_limit.min(CALL_TIME.saturating_sub(cx.elapsed()));
+        let _permit = self.acquire(cx, deadline)?;
         // guard: cluster_retries_bounded
         let mut pauses = PAUSES.into_iter();
         loop {
@@ -104,15 +104,15 @@ impl Client {
         }
     }
 
-    fn wait_for_place(&self, cx: &Context, deadline: Instant) -> Result<Place<'_>, Failure> {
-        let mut free = self.free_places.lock().unwrap_or_else(PoisonError::into_inner);
+    fn acquire(&self, cx: &Context, deadline: Instant) -> Result<Permit<'_>, Failure> {
+        let mut free = self.free_permits.lock().unwrap_or_else(PoisonError::into_inner);
         while *free == 0 {
             time_left(cx, deadline)?;
-            let woken = self.place_freed.wait_timeout(free, TICK);
+            let woken = self.permit_freed.wait_timeout(free, TICK);
             free = woken.unwrap_or_else(PoisonError::into_inner).0;
         }
         *free -= 1;
-        Ok(Place(self))
+        Ok(Permit(self))
     }
 
     /// A failure comes with the pause that the cluster asks for.

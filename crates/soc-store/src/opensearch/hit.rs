@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::str::FromStr;
 
-use soc_core::port::{AlertFilter, PortError};
+use soc_core::port::{Condition, PortError, Question};
 use soc_core::record::{Alert, Identity, Key};
 use soc_core::text::fold;
 
@@ -20,7 +20,7 @@ const LONGEST_ID: usize = 112;
 /// `_seq_no` is the same on every copy of a shard and after every merge, which `_doc` is not, and
 /// unlike `_id` it can be sorted on without loading a field into the cluster's heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct SortKey {
     /// What the cluster sorts by. Documents of different shards can tie.
     pub(super) sort: Reverse<(i64, i64)>,
     key: Key,
@@ -29,14 +29,14 @@ pub(super) struct Place {
 /// The time by which a document without one is sorted.
 pub(super) const NO_TIME: i64 = i64::MIN;
 
-impl fmt::Display for Place {
+impl fmt::Display for SortKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Reverse((time, sequence)) = self.sort;
         write!(f, "{time}/{sequence}/{:x}", self.key.0)
     }
 }
 
-impl FromStr for Place {
+impl FromStr for SortKey {
     type Err = PortError;
 
     fn from_str(text: &str) -> Result<Self, PortError> {
@@ -52,7 +52,7 @@ impl FromStr for Place {
 
 pub(super) struct Hit {
     pub(super) alert: Alert,
-    pub(super) place: Place,
+    pub(super) sort_key: SortKey,
     pub(super) locator: String,
 }
 
@@ -69,9 +69,9 @@ impl Document {
         format!("{format}:{whole:016x}:s{}", self.sequence)
     }
 
-    pub(super) fn place(&self, source: &ClusterSource) -> Place {
+    pub(super) fn sort_key(&self, source: &ClusterSource) -> SortKey {
         let time = if let [time, _] = self.sort[..] { time } else { NO_TIME };
-        Place { sort: Reverse((time, self.sequence)), key: Key::of([self.locator(source)]) }
+        SortKey { sort: Reverse((time, self.sequence)), key: Key::of([self.locator(source)]) }
     }
 
     /// `Ok(None)` if it is by design no alert, and an error if it cannot be read.
@@ -81,31 +81,31 @@ impl Document {
         let locator = self.locator(source);
         alert.identity = Identity::located(&locator, &alert.identity).ok_or(())?;
         alert.source = source.name.as_str().into();
-        let mut place = self.place(source);
+        let mut sort_key = self.sort_key(source);
         if self.sort.is_empty() {
-            place.sort.0.0 = alert.timestamp.map_or(NO_TIME, milliseconds);
+            sort_key.sort.0.0 = alert.timestamp.map_or(NO_TIME, milliseconds);
         }
-        Ok(Some(Hit { alert, place, locator }))
+        Ok(Some(Hit { alert, sort_key, locator }))
     }
 }
 
 impl Hit {
-    /// [`AlertFilter::matches`], except that a text must be all of an id that was made here:
+    /// [`Question::matches`], except that a text must be all of an id that was made here:
     /// the cluster cannot search for a part of what it does not hold.
-    pub(super) fn passes(&self, filter: &AlertFilter) -> bool {
-        let mut rest = filter.clone();
-        let needles = std::mem::take(&mut rest.needles);
+    pub(super) fn passes(&self, question: &Question) -> bool {
         let is_found = |needle: &str| {
             let mut searched = self.alert.fields.raw().filter(|field| field.searched);
             needle == self.locator || searched.any(|field| fold(field.value).contains(needle))
         };
-        rest.matches(&self.alert)
-            && (needles.is_empty() || needles.iter().any(|it| is_found(it.raw())))
+        question.holds_if(&|condition| match condition {
+            Condition::Text(needles) => needles.iter().any(|needle| is_found(needle.raw())),
+            other => other.matches(&self.alert),
+        })
     }
 }
 
 /// The documents that these ids may stand for, of those that [`Document::locator`] made.
-pub(super) fn located<'i>(format: &str, ids: impl Iterator<Item = &'i str>) -> Query {
+pub(super) fn by_locator<'i>(format: &str, ids: impl Iterator<Item = &'i str>) -> Query {
     let (mut own, mut sequences) = (Vec::new(), Vec::new());
     for id in ids.map(str::to_ascii_lowercase) {
         let tail = id.strip_prefix(format).and_then(|rest| rest.strip_prefix(':')?.split_once(':'));

@@ -10,7 +10,7 @@ use soc_formats::AlertMapping;
 pub(super) struct Layout {
     pub(super) indexes: Vec<String>,
     /// By the path in a document. An object has no views.
-    pub(super) fields: BTreeMap<String, Stored>,
+    pub(super) fields: BTreeMap<String, MappedField>,
     /// The paths, in the reader's normal form, under which values may be in no index.
     pub(super) unmapped: BTreeSet<String>,
     /// The paths in `fields` for each normal form.
@@ -19,7 +19,7 @@ pub(super) struct Layout {
 
 /// One path of a document, and the ways in which it is indexed.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Stored {
+pub(super) struct MappedField {
     /// The field itself, then its multi-fields.
     pub(super) views: Vec<View>,
     /// The innermost nested object that it is in.
@@ -101,7 +101,7 @@ impl Layout {
         }
         for (name, own) in members(mapping, "properties") {
             let path = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
-            let mut stored = Stored { views: Vec::new(), nested: nested.map(str::to_owned) };
+            let mut stored = MappedField { views: Vec::new(), nested: nested.map(str::to_owned) };
             match own.get("type").and_then(Value::as_str).unwrap_or("object") {
                 "object" => self.add_object(&path, own, nested, defaults),
                 "nested" => self.add_object(&path, own, Some(&path), defaults),
@@ -119,7 +119,7 @@ impl Layout {
         }
     }
 
-    fn add(&mut self, path: String, stored: Stored) {
+    fn add(&mut self, path: String, stored: MappedField) {
         if !self.fields.contains_key(&path) {
             self.spellings.entry(AlertMapping::normal_path(&path)).or_default().push(path.clone());
             self.fields.insert(path, stored);
@@ -133,7 +133,9 @@ impl Layout {
             match merged.iter_mut().find(|known| known.agrees_with(&layout)) {
                 Some(known) => {
                     known.indexes.extend(layout.indexes);
-                    layout.fields.into_iter().for_each(|(path, stored)| known.add(path, stored));
+                    for (path, stored) in layout.fields {
+                        known.add(path, stored);
+                    }
                 }
                 None => merged.push(layout),
             }
@@ -153,7 +155,10 @@ impl Layout {
     }
 
     /// The paths that the reader would take for this one, such as `srcIp` for `src_ip`.
-    pub(super) fn spelled(&self, path: &str) -> impl Iterator<Item = (&str, &Stored)> + use<'_> {
+    pub(super) fn spelled(
+        &self,
+        path: &str,
+    ) -> impl Iterator<Item = (&str, &MappedField)> + use<'_> {
         let paths = self.spellings.get(&AlertMapping::normal_path(path)).into_iter().flatten();
         paths.filter_map(|path| Some((path.as_str(), self.fields.get(path)?)))
     }
@@ -217,7 +222,7 @@ impl View {
     }
 }
 
-impl Stored {
+impl MappedField {
     /// The view that holds the most values whole.
     pub(super) fn keyword(&self) -> Option<&View> {
         let all =

@@ -1,10 +1,10 @@
 //! Alerts that stay in an OpenSearch cluster.
 //!
-//! A mapping seldom lets a cluster decide a filter just as [`AlertFilter::matches`] does. So each
-//! filter is planned as two queries: what surely matches, and what may. The few documents between
+//! A mapping seldom lets a cluster decide a question just as [`Question::matches`] does. So each
+//! question is planned as two queries: what surely matches, and what may. The few documents between
 //! the two are fetched and judged here. If they are many, the answer declares a gap.
 //!
-//! [`AlertFilter::matches`]: soc_core::port::AlertFilter::matches
+//! [`Question::matches`]: soc_core::port::Question::matches
 
 mod ask;
 mod catalog;

@@ -6,7 +6,7 @@ use std::ops::{BitAnd, BitOr, Not};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-/// A set of documents. What is plain without asking is worked out here.
+/// A set of documents. Constant parts are folded away as it is built.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Query {
     All,
@@ -61,7 +61,7 @@ impl Query {
         }
     }
 
-    /// No fewer documents, and no pattern to compile.
+    /// A superset of its documents that needs no regular expression.
     pub(super) fn loosened(&self) -> Self {
         match self {
             Self::Leaf(leaf) => {
@@ -166,7 +166,7 @@ pub(super) struct Bounds {
     pub(super) doubts: BTreeSet<Doubt>,
     /// `sure` holds only while these fields have one value each. Of several the reader takes the
     /// first, and an index does not know which that is.
-    pub(super) singles: BTreeSet<String>,
+    pub(super) single_valued: BTreeSet<String>,
 }
 
 /// What keeps a cluster from deciding, the most telling first.
@@ -200,7 +200,7 @@ impl Doubt {
 impl Bounds {
     pub(super) fn between(sure: Query, maybe: Query, doubt: Doubt) -> Self {
         let doubts = (sure != maybe).then_some(doubt).into_iter().collect();
-        Self { likely: sure.clone(), sure, maybe, doubts, singles: BTreeSet::new() }
+        Self { likely: sure.clone(), sure, maybe, doubts, single_valued: BTreeSet::new() }
     }
 
     /// These may meet it, and the guess is that they do not.
@@ -235,7 +235,7 @@ impl Bounds {
 
     fn join(mut self, other: Self, join: fn(Query, Query) -> Query) -> Self {
         self.doubts.extend(other.doubts);
-        self.singles.extend(other.singles);
+        self.single_valued.extend(other.single_valued);
         let (sure, maybe) = (join(self.sure, other.sure), join(self.maybe, other.maybe));
         Self { sure, likely: join(self.likely, other.likely), maybe, ..self }
     }

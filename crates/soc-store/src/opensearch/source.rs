@@ -10,8 +10,8 @@ use glob::Pattern;
 use serde::Deserialize;
 use soc_formats::{AlertMapping, ReadOptions, ReadSettings};
 use ureq::http::HeaderValue;
-use ureq::tls::{PemItem, RootCerts};
-use url::{Host, Url};
+use ureq::tls::RootCerts;
+use url::Url;
 
 /// The formats whose fields stand in a document as they are, where a cluster can index them.
 const FORMATS: [&str; 6] = ["wazuh", "elastic", "suricata", "ocsf", "native", "custom"];
@@ -118,27 +118,12 @@ impl ClusterSource {
     }
 
     pub(super) fn roots(&self) -> Result<Option<RootCerts>, AccessError> {
-        let Some(path) = &self.ca_file else { return Ok(None) };
-        let pem = std::fs::read(path)
-            .map_err(|error| AccessError(format!("`ca_file` cannot be read: {error}")))?;
-        let certificate = |item| match item {
-            Ok(PemItem::Certificate(certificate)) => Some(certificate),
-            _ => None,
-        };
-        match ureq::tls::parse_pem(&pem).filter_map(certificate).collect::<Vec<_>>() {
-            none if none.is_empty() => {
-                Err(AccessError("`ca_file` holds no PEM certificate".into()))
-            }
-            found => Ok(Some(RootCerts::new_with_certs(&found))),
-        }
+        let roots = self.ca_file.as_deref().map(soc_net::read_ca_file).transpose();
+        roots.map_err(|error| AccessError(format!("`ca_file` {error}")))
     }
 
     pub(super) fn is_on_this_machine(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        }
+        self.url.host_str().is_some_and(soc_net::is_loopback)
     }
 }
 

@@ -5,21 +5,21 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use soc_core::port::{
-    AlertFilter, AlertPage, Context, Dimension, Gap, GapKind, IntelHits, PortError, Problem,
+    AlertPage, Condition, Context, Gap, GapKind, Grouping, IntelHits, PortError, Problem, Question,
     SourceState, SourceStatus, Span, Store, Summary, TriageSet,
 };
 use soc_core::record::{Alert, Asset, Incident, Indicator, RecordKind, Time};
-use soc_core::text::{Untrusted, fold};
+use soc_core::text::Untrusted;
 
 use super::ClusterSource;
-use super::ask::{Part, Tally, triage};
+use super::ask::{IndexGroup, Tally, triage};
 use super::catalog::{Capabilities, Catalog};
 use super::client::{Client, REQUEST_TIME};
 use super::failure::Failure;
-use super::hit::Place;
+use super::hit::SortKey;
 use super::plan::Planner;
 
-/// How long a status is given again. A cluster that is down is left alone for so long.
+/// How long a status is cached. A cluster that is down is not asked again within this time.
 const STATUS_AGE: Duration = Duration::from_secs(3);
 /// Every call waits for the status, also one that needs only files.
 const STATUS_TIME: Duration = Duration::from_secs(8);
@@ -31,11 +31,11 @@ pub struct OpenSearchStore {
     source: ClusterSource,
     client: Result<Client, Failure>,
     log: Box<dyn Fn(&str) + Send + Sync>,
-    known: Mutex<Known>,
+    cache: Mutex<Cache>,
 }
 
 #[derive(Default)]
-struct Known {
+struct Cache {
     catalog: Option<Arc<Catalog>>,
     /// The call for which the catalog was last found to be fresh.
     fresh_for: Option<(String, Time)>,
@@ -49,28 +49,28 @@ impl OpenSearchStore {
     /// messages hold no secret and no part of a question.
     pub fn open(source: ClusterSource, log: impl Fn(&str) + Send + Sync + 'static) -> Self {
         let client = Client::new(&source).map_err(Failure::Access);
-        Self { source, client, log: Box::new(log), known: Mutex::default() }
+        Self { source, client, log: Box::new(log), cache: Mutex::default() }
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn catalog(
         &self,
         client: &Client,
         cx: &Context,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Arc<Catalog>, Failure> {
         let call = Some((cx.call_id().to_owned(), cx.now()));
         let (held, is_fresh) = {
-            let known = self.known();
-            (known.catalog.clone(), known.fresh_for == call)
+            let cache = self.cache();
+            (cache.catalog.clone(), cache.fresh_for == call)
         };
         if let Some(catalog) = held.clone().filter(|_| is_fresh) {
             return Ok(catalog);
         }
-        let now = Capabilities::fetch(client, cx, patience)?;
+        let now = Capabilities::fetch(client, cx, time_limit)?;
         let catalog = match held.filter(|catalog| catalog.fits(&now)) {
             Some(catalog) => catalog,
             None => {
@@ -78,18 +78,16 @@ impl OpenSearchStore {
                 let samples = self
                     .parts(client, cx, &catalog)
                     .iter()
-                    .map(Part::sample)
+                    .map(IndexGroup::sample)
                     .collect::<Result<Vec<_>, _>>()?;
-                catalog
-                    .layouts
-                    .iter_mut()
-                    .zip(samples)
-                    .for_each(|((_, own), sample)| *own = sample);
+                for ((_, own), sample) in catalog.layouts.iter_mut().zip(samples) {
+                    *own = sample;
+                }
                 Arc::new(catalog)
             }
         };
-        let mut known = self.known();
-        (known.catalog, known.fresh_for) = (Some(Arc::clone(&catalog)), call);
+        let mut cache = self.cache();
+        (cache.catalog, cache.fresh_for) = (Some(Arc::clone(&catalog)), call);
         Ok(catalog)
     }
 
@@ -98,28 +96,29 @@ impl OpenSearchStore {
         client: &'p Client,
         cx: &'p Context,
         catalog: &'p Catalog,
-    ) -> Vec<Part<'p>> {
-        let (is_frugal, has_siblings) =
-            (catalog.is_frugal.load(Ordering::Relaxed), catalog.layouts.len() > 1);
+    ) -> Vec<IndexGroup<'p>> {
+        let (is_cheap_only, has_siblings) =
+            (catalog.is_cheap_only.load(Ordering::Relaxed), catalog.layouts.len() > 1);
         let plans = catalog.layouts.iter().map(|(layout, sample)| Planner {
             source: &self.source,
             layout,
             sample,
-            is_frugal,
+            is_cheap_only,
         });
-        plans.map(|plan| Part { plan, client, cx, has_siblings }).collect()
+        plans.map(|plan| IndexGroup { plan, client, cx, has_siblings }).collect()
     }
 
-    /// Runs `work` on the filter as the settings narrow it; without parts if it is for another source.
+    /// Runs `work` on the question as `max_window` narrows it. A question about another source gets
+    /// no indexes to ask, and so an empty answer.
     fn answer<T>(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
-        work: impl Fn(&[Part<'_>], &AlertFilter) -> Result<T, Failure>,
+        question: &Question,
+        work: impl Fn(&[IndexGroup<'_>], &Question) -> Result<T, Failure>,
     ) -> Result<T, PortError> {
         cx.go_on()?;
-        if filter.source.as_ref().is_some_and(|name| name.raw() != fold(&self.source.name)) {
-            return work(&[], filter).map_err(|_| PortError::Unavailable);
+        if !question.allows_source(&self.source.name.as_str().into()) {
+            return work(&[], question).map_err(|_| PortError::Unavailable);
         }
         if self
             .recent_status()
@@ -129,22 +128,22 @@ impl OpenSearchStore {
         {
             return Err(PortError::Unavailable);
         }
-        let filter = self.narrowed(cx, filter);
+        let question = self.narrowed(cx, question);
         let attempt = || {
             let client = self.client.as_ref().map_err(Failure::clone)?;
             let catalog = self.catalog(client, cx, REQUEST_TIME)?;
             if let Some(closed) = closed(&catalog) {
                 self.gap(cx, GapKind::Partial, closed);
             }
-            match work(&self.parts(client, cx, &catalog), &filter) {
+            match work(&self.parts(client, cx, &catalog), &question) {
                 Err(Failure::Expensive) => {
-                    catalog.is_frugal.store(true, Ordering::Relaxed);
-                    work(&self.parts(client, cx, &catalog), &filter)
+                    catalog.is_cheap_only.store(true, Ordering::Relaxed);
+                    work(&self.parts(client, cx, &catalog), &question)
                 }
                 other => other,
             }
         };
-        self.noted(attempt()).map_err(|failure| match failure {
+        self.logged(attempt()).map_err(|failure| match failure {
             Failure::Stopped => PortError::Stopped,
             failure => {
                 self.gap(cx, GapKind::Unreachable, failure.to_string());
@@ -153,14 +152,17 @@ impl OpenSearchStore {
         })
     }
 
-    fn narrowed(&self, cx: &Context, filter: &AlertFilter) -> AlertFilter {
-        let mut filter = filter.clone();
+    fn narrowed(&self, cx: &Context, question: &Question) -> Question {
+        let mut question = question.clone();
         // An id is found without a scan, however old its alert is.
-        if let Some(window) = self.source.max_window.filter(|_| filter.ids.is_none()) {
-            let earliest = filter.until.map_or(cx.now(), |until| until.min(cx.now())).minus(window);
+        let is_by_id = question.required().any(|one| matches!(one, Condition::Id(_)));
+        if let Some(window) = self.source.max_window.filter(|_| !is_by_id) {
+            let (since, until) = question.window();
+            let earliest = until.map_or(cx.now(), |until| until.min(cx.now())).minus(window);
             // An age is counted from the first page's time, which may be a moment ago.
-            if filter.since < Some(earliest.minus(Duration::from_secs(window.as_secs() / 100))) {
-                filter.since = Some(earliest.floor(Duration::from_secs(1)));
+            if since < Some(earliest.minus(Duration::from_secs(window.as_secs() / 100))) {
+                let since = Some(earliest.floor(Duration::from_secs(1)));
+                question = question.and(Condition::Time { since, until });
                 let detail = format!(
                     "max_window allows {} minutes at a time, counted back from until. Move until to see earlier alerts.",
                     window.as_secs().div_ceil(60)
@@ -169,17 +171,17 @@ impl OpenSearchStore {
                 self.gap(cx, GapKind::Narrowed, detail);
             }
         }
-        filter
+        question
     }
 
     fn gap(&self, cx: &Context, kind: GapKind, detail: String) {
         cx.report_gap(Gap::new(kind, self.source.name.as_str().into(), detail));
     }
 
-    fn noted<T>(&self, outcome: Result<T, Failure>) -> Result<T, Failure> {
+    fn logged<T>(&self, outcome: Result<T, Failure>) -> Result<T, Failure> {
         let failure = outcome.as_ref().err();
         if failure != Some(&Failure::Stopped) {
-            let before = std::mem::replace(&mut self.known().logged, failure.cloned());
+            let before = std::mem::replace(&mut self.cache().logged, failure.cloned());
             if let Some(failure) = failure.filter(|now| before.as_ref() != Some(now)) {
                 (self.log)(&format!("{}: {failure}", self.source.url));
             }
@@ -188,24 +190,24 @@ impl OpenSearchStore {
     }
 
     fn recent_status(&self) -> Option<Arc<[SourceStatus]>> {
-        self.known()
+        self.cache()
             .status
             .clone()
             .filter(|(at, _)| at.elapsed() < STATUS_AGE)
             .map(|(_, status)| status)
     }
 
-    fn extent(&self, cx: &Context) -> Result<(Span, Vec<String>), Failure> {
+    fn whole_span(&self, cx: &Context) -> Result<(Span, Vec<String>), Failure> {
         let client = self.client.as_ref().map_err(Failure::clone)?;
         let catalog = self.catalog(client, cx, STATUS_TIME)?;
         let parts = self.parts(client, cx, &catalog);
         let (mut all, mut problems) = (Span::default(), Vec::from_iter(closed(&catalog)));
         for part in &parts {
-            let (span, shortfall) = part.extent()?;
+            let (span, shortfall) = part.whole_span()?;
             all = all.plus(span);
             problems.extend(shortfall);
         }
-        let is_searched = |part: &Part<'_>| {
+        let is_searched = |part: &IndexGroup<'_>| {
             part.plan.searchable().iter().any(|(path, _)| self.source.searches(path))
         };
         if all.count > 0 && !parts.iter().any(is_searched) {
@@ -225,6 +227,8 @@ fn closed(catalog: &Catalog) -> Option<String> {
 }
 
 impl Store for OpenSearchStore {
+    soc_core::filter_methods!();
+
     fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
         if let Some(status) = self.recent_status() {
             return Ok(status);
@@ -233,7 +237,7 @@ impl Store for OpenSearchStore {
         (status.name, status.kind) = (self.source.name.as_str().into(), Some(RecordKind::Alerts));
         (status.format, status.stale_after) =
             (Some(self.source.mapping.format().into()), self.source.stale_after);
-        let problems = match self.noted(self.extent(cx)) {
+        let problems = match self.logged(self.whole_span(cx)) {
             Ok((span, problems)) => {
                 (status.records, status.oldest, status.newest) =
                     (span.count, span.first, span.last);
@@ -247,27 +251,28 @@ impl Store for OpenSearchStore {
         };
         status.problems = problems.into_iter().map(|message| Problem::new(None, message)).collect();
         let status: Arc<[_]> = Arc::new([status]);
-        self.known().status = Some((Instant::now(), Arc::clone(&status)));
+        self.cache().status = Some((Instant::now(), Arc::clone(&status)));
         Ok(status)
     }
 
-    fn search(
+    fn search_where(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
+        question: &Question,
         after: Option<&str>,
         limit: usize,
     ) -> Result<AlertPage, PortError> {
-        let after: Option<Place> = after.map(str::parse).transpose()?;
-        self.answer(cx, filter, |parts, filter| {
+        let after: Option<SortKey> = after.map(str::parse).transpose()?;
+        self.answer(cx, question, |parts, question| {
             let (mut total, mut hits) = (0, Vec::new());
             for part in parts {
-                let (count, found) = part.search(filter, after, limit)?;
+                let (count, found) = part.search(question, after, limit)?;
                 total += count;
                 hits.extend(found);
             }
-            hits.sort_unstable_by_key(|hit| hit.place);
-            let alerts = hits.into_iter().take(limit).map(|hit| (hit.alert, hit.place.to_string()));
+            hits.sort_unstable_by_key(|hit| hit.sort_key);
+            let alerts =
+                hits.into_iter().take(limit).map(|hit| (hit.alert, hit.sort_key.to_string()));
             Ok(AlertPage::new(total, alerts.collect()))
         })
     }
@@ -281,10 +286,9 @@ impl Store for OpenSearchStore {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let mut filter = AlertFilter::default();
-        filter.ids = Some(ids.to_vec());
+        let question = Condition::Id(ids.to_vec()).into();
         let page =
-            self.search(cx, &filter, None, if ids.len() == 1 { limit } else { MAX_BY_ID })?;
+            self.search_where(cx, &question, None, if ids.len() == 1 { limit } else { MAX_BY_ID })?;
         if ids.len() > 1 && page.total > MAX_BY_ID as u64 {
             self.gap(
                 cx,
@@ -299,31 +303,34 @@ impl Store for OpenSearchStore {
         Ok(ids.iter().map(fitting).collect())
     }
 
-    fn aggregate(
+    fn aggregate_where(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
-        dimensions: &[Dimension],
-        limit: usize,
+        question: &Question,
+        grouping: &Grouping,
     ) -> Result<Summary, PortError> {
-        self.answer(cx, filter, |parts, filter| {
+        let (dimensions, limit) = match grouping {
+            Grouping::None => (&[][..], 0),
+            Grouping::Each { dimensions, limit } => (&dimensions[..], *limit),
+        };
+        self.answer(cx, question, |parts, question| {
             let mut tallies: Vec<_> = dimensions.iter().map(|by| (*by, Tally::default())).collect();
             let mut span = Span::default();
             for part in parts {
-                span = span.plus(part.aggregate(filter, &mut tallies)?);
+                span = span.plus(part.aggregate(question, &mut tallies)?);
             }
             let groups = tallies.into_iter().map(|(by, tally)| tally.groups(by, limit));
             Ok(Summary::new(span, groups.collect()))
         })
     }
 
-    fn triage(
+    fn triage_where(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
+        question: &Question,
         at_least: usize,
     ) -> Result<TriageSet, PortError> {
-        self.answer(cx, filter, |parts, filter| triage(parts, filter, at_least))
+        self.answer(cx, question, |parts, question| triage(parts, question, at_least))
     }
 
     fn intel(

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use soc_core::port::AlertFilter;
+use soc_core::port::{AlertFilter, Question};
 use soc_core::record::{Indicator, Severity};
 
 use crate::lab::{Lab, dynamic, file, keywords, lines, total};
@@ -126,6 +126,7 @@ fn an_alert_is_found_by_each_host_and_address_that_it_lists() {
         for filter in [filter(|it| it.host = Some("a".into())), filter(|it| it.ip = address)] {
             assert_eq!(total(suite.store, &filter), (2, vec![]));
             suite.check_filter(&filter);
+            suite.check_question(&!Question::from(&filter));
         }
     });
 }

@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use soc_core::port::{AlertFilter, Control, Dimension, GapKind, PortError, SourceState, Store};
+use soc_core::port::{
+    AlertFilter, Condition, Control, Dimension, GapKind, PortError, Question, SourceState, Store,
+};
 use soc_core::record::{Indicator, Time};
 
 use crate::mock::{Mock, Reply, status};
@@ -202,6 +204,25 @@ fn what_the_index_cannot_decide_is_declared() {
     let mock =
         Mock::changing(|answer| answer["aggregations"]["unsure"] = json!({"doc_count": 2_001}));
     assert_eq!(ask(&mock.store(), &needle("mimikatz")), (Ok(1), vec![GapKind::Inexact]));
+}
+
+#[test]
+fn a_negation_leaves_out_no_document_with_several_values_unread() {
+    // Only the documents that have the title are said to have several titles.
+    let mock = Mock::start(|request| {
+        let mut answer = request.answer();
+        if request.is_search() && request.body["aggs"].get("unsure").is_none() {
+            answer["aggregations"]["values0"] = json!({"value": 2});
+        }
+        Reply::Json(answer)
+    });
+    let question = !Question::from(Condition::Title("second title".into()));
+    mock.store().search_where(&cx(), &question, None, 1).unwrap();
+    let probe = mock.requests().into_iter().find(|it| it.body["aggs"].get("unsure").is_some());
+    let (query, unsure) =
+        probe.map(|it| (it.body["query"].clone(), it.body["aggs"].clone())).unwrap();
+    assert!(!query.to_string().contains("second title"), "{query}");
+    assert!(unsure.to_string().contains("second title"), "{unsure}");
 }
 
 #[test]

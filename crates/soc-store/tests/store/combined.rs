@@ -1,10 +1,16 @@
 //! Several stores as one.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
-use soc_core::MemoryStore;
-use soc_core::port::{AlertFilter, GapKind, PortError, Store};
+use soc_core::port::{
+    AlertFilter, AlertPage, Context, GapKind, Grouping, IntelHits, PortError, Question,
+    SourceStatus, Store, Summary, TriageSet,
+};
+use soc_core::record::{Alert, Asset, Classification, Incident, Indicator, Intel, Record};
+use soc_core::text::Untrusted;
+use soc_core::{MemoryStore, Reply, Service};
 use soc_store::{CombinedStore, FileSource, read_named};
 
 use crate::desk::alerts;
@@ -60,4 +66,138 @@ fn with_every_source_of_alerts_down_there_is_no_answer() {
     let mock = Mock::start(|_| status("401 Unauthorized"));
     let page = beside(files(&[]), &mock).search(&cx(), &AlertFilter::default(), None, 5);
     assert_eq!(page, Err(PortError::Unavailable));
+}
+
+/// One record of each kind. The stores share an incident, in the version of `day`.
+fn one_of_each(name: &str, day: u8) -> Vec<Record> {
+    let mut shared = Incident::new("INC-1");
+    shared.updated = format!("2025-03-0{day}T00:00:00Z").parse().ok();
+    let mut asset = Asset::default();
+    asset.hostname = Some(name.into());
+    let listed = |value: &str| Intel::new(Indicator::parse(value), Classification::Malicious);
+    let mut records: Vec<Record> = vec![
+        Alert::new(&format!("{name}-1")).into(),
+        shared.into(),
+        Incident::new(&format!("{name}-2")).into(),
+        listed("evil.example").into(),
+        listed(&format!("http://evil.example/{name}")).into(),
+        asset.into(),
+    ];
+    for record in &mut records {
+        *record.source_mut() = name.into();
+    }
+    records
+}
+
+fn memory(records: Vec<Record>) -> Arc<dyn Store> {
+    Arc::new(MemoryStore::new(records))
+}
+
+#[test]
+fn any_number_of_stores_serve_any_kind() {
+    let each = [Vec::new(), one_of_each("a", 1), one_of_each("b", 3), one_of_each("c", 2)];
+    let model = &MemoryStore::new(each.concat());
+    let [first, others @ ..] = each.map(memory);
+    let store = &CombinedStore::new(first, others);
+    Suite { store, model, same_ids: false }.check_other_records(&["evil.example", "other.example"]);
+
+    let hits = store.intel(&cx(), &[Indicator::parse("evil.example")], 2).unwrap().remove(0);
+    assert_eq!((hits.covering.len(), hits.urls.len(), hits.urls_total), (3, 2, 3));
+    let incidents = store.incidents(&cx()).unwrap();
+    let shared = incidents.iter().find(|it| it.identity.id().raw() == "INC-1").unwrap();
+    assert_eq!((incidents.len(), shared.source.raw()), (4, "b"));
+    assert_eq!(store.assets(&cx()).unwrap().len(), 3);
+}
+
+/// It counts how often it is asked for its sources, and fails on every question.
+struct Failing {
+    sources: Result<Arc<[SourceStatus]>, PortError>,
+    error: PortError,
+    asked: AtomicUsize,
+}
+
+impl Failing {
+    fn new(error: PortError) -> Self {
+        let sources = memory(one_of_each("failing", 1)).sources(&cx());
+        Self { sources, error, asked: AtomicUsize::new(0) }
+    }
+}
+
+macro_rules! fail {
+    ($($method:ident($($argument:ty),*) -> $answer:ty;)*) => {$(
+        fn $method(&self, _: &Context, $(_: $argument),*) -> Result<$answer, PortError> {
+            Err(self.error)
+        }
+    )*};
+}
+
+impl Store for Failing {
+    soc_core::filter_methods!();
+
+    fail! {
+        search_where(&Question, Option<&str>, usize) -> AlertPage;
+        aggregate_where(&Question, &Grouping) -> Summary;
+        triage_where(&Question, usize) -> TriageSet;
+        alerts_by_id(&[Untrusted], usize) -> Vec<Vec<Alert>>;
+        intel(&[Indicator], usize) -> Vec<IntelHits>;
+        incidents() -> Arc<[Incident]>;
+        assets() -> Arc<[Asset]>;
+    }
+
+    fn sources(&self, _: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
+        self.asked.fetch_add(1, Ordering::SeqCst);
+        self.sources.clone()
+    }
+}
+
+fn with_failing(failing: &Arc<Failing>) -> CombinedStore {
+    CombinedStore::new(memory(one_of_each("a", 1)), [Arc::clone(failing) as Arc<dyn Store>])
+}
+
+/// The gaps that a question leaves, as kind and source.
+fn gaps_of<T>(ask: impl FnOnce(&Context) -> Result<T, PortError>) -> Vec<(GapKind, String)> {
+    let cx = cx();
+    assert!(ask(&cx).is_ok());
+    cx.gaps().iter().map(|gap| (gap.kind, gap.source.raw().to_owned())).collect()
+}
+
+#[test]
+fn a_failing_store_is_a_gap_in_intel_and_incidents_and_spoils_the_inventory() {
+    let store = with_failing(&Arc::new(Failing::new(PortError::Unavailable)));
+    let gap = [(GapKind::Unreachable, "failing".to_owned())];
+    assert_eq!(gaps_of(|cx| store.intel(cx, &[Indicator::parse("evil.example")], 0)), gap);
+    assert_eq!(gaps_of(|cx| store.incidents(cx)), gap);
+    assert_eq!(store.assets(&cx()), Err(PortError::Unavailable));
+}
+
+#[test]
+fn a_store_that_cannot_evaluate_a_question_is_a_gap_or_alone_a_refusal() {
+    let failing = Arc::new(Failing::new(PortError::Unsupported));
+    let search =
+        |store: CombinedStore, cx: &_| store.search_where(cx, &Question::default(), None, 1);
+    assert_eq!(
+        gaps_of(|cx| search(with_failing(&failing), cx)),
+        [(GapKind::Partial, "failing".into())]
+    );
+    assert_eq!(search(CombinedStore::new(failing, []), &cx()), Err(PortError::Unsupported));
+}
+
+#[test]
+fn a_store_that_cannot_list_its_sources_may_hold_any_kind() {
+    let sources = Err(PortError::Unavailable);
+    let failing = Arc::new(Failing { sources, ..Failing::new(PortError::Unavailable) });
+    let gaps = gaps_of(|cx| with_failing(&failing).incidents(cx));
+    assert_eq!(gaps, [(GapKind::Unreachable, "store 2".into())]);
+    assert_eq!(CombinedStore::new(failing, []).incidents(&cx()), Err(PortError::Unavailable));
+}
+
+#[test]
+fn each_store_is_asked_for_its_sources_once_a_call() {
+    let failing = Arc::new(Failing::new(PortError::Unavailable));
+    let service = Service::builder().store(Arc::new(with_failing(&failing))).build().unwrap();
+    for calls in 1..=2 {
+        let outcome = service.call("investigate_entity", &json!({"entity": "a"}), &cx());
+        assert!(matches!(outcome.reply(), Reply::Answer(_)), "{:?}", outcome.reply());
+        assert_eq!(failing.asked.load(Ordering::SeqCst), calls);
+    }
 }

@@ -5,9 +5,15 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
 use soc_core::MemoryStore;
 use soc_core::port::{
-    AlertFilter, Caller, Context, Control, Dimension, PortError, Position, Store,
+    AlertFilter, Caller, Context, Control, Dimension, Grouping, PortError, Position, Question,
+    Store,
 };
 use soc_core::record::{Alert, Indicator, Key, Severity, Status, Technique};
 use soc_core::text::{Untrusted, fold};
@@ -27,6 +33,9 @@ const DIMENSIONS: [Dimension; 12] = [
     Dimension::Day,
 ];
 
+/// How many random trees are asked around each sampled alert.
+const TREES: usize = 12;
+
 pub(crate) fn cx() -> Context {
     Context::new(Caller::local("test"), "test", SystemTime::now().into())
 }
@@ -42,17 +51,18 @@ pub(crate) fn needle(text: &str) -> AlertFilter {
 }
 
 /// Every matching alert, fetched in pages. Each page must give the same total.
-pub(crate) fn paged(store: &dyn Store, filter: &AlertFilter, size: usize) -> Vec<Alert> {
+pub(crate) fn paged(store: &dyn Store, question: impl Into<Question>, size: usize) -> Vec<Alert> {
+    let question = &question.into();
     let (mut alerts, mut after, mut totals) = (Vec::new(), None::<String>, BTreeSet::new());
     loop {
-        let page = store.search(&cx(), filter, after.as_deref(), size).unwrap();
+        let page = store.search_where(&cx(), question, after.as_deref(), size).unwrap();
         totals.insert(page.total);
         let is_last = page.alerts.len() < size;
         after = page.alerts.last().map(|(_, position)| position.clone());
         alerts.extend(page.alerts.into_iter().map(|(alert, _)| alert));
-        assert!(alerts.len() as u64 <= page.total, "paging repeats alerts: {filter:?}");
+        assert!(alerts.len() as u64 <= page.total, "paging repeats alerts: {question:?}");
         if is_last {
-            assert_eq!(totals, [alerts.len() as u64].into(), "totals of {filter:?}");
+            assert_eq!(totals, [alerts.len() as u64].into(), "totals of {question:?}");
             return alerts;
         }
     }
@@ -74,9 +84,11 @@ impl Suite<'_> {
         self.check_filter(&needle("in no alert at all"));
         let alerts = paged(self.model, &AlertFilter::default(), 1 << 20);
         for alert in alerts.iter().step_by(alerts.len().div_ceil(samples).max(1)) {
-            for filter in &self.filters_around(alert) {
+            let filters = self.filters_around(alert);
+            for filter in &filters {
                 self.check_filter(filter);
             }
+            self.check_trees(&filters);
             let mentions = alert.mentions().into_iter().map(|key| Indicator::parse(&key));
             let asked: Vec<_> = mentions.chain(alert.indicators()).collect();
             let sightings = |store: &dyn Store| store.sightings(&cx(), &asked);
@@ -86,17 +98,39 @@ impl Suite<'_> {
         self.check_refusals();
     }
 
-    /// Searching, paging, counting and triage under one filter.
+    /// Random trees over the conditions of these filters. The seed is fixed.
+    fn check_trees(&self, filters: &[AlertFilter]) {
+        let leaves = select(Vec::from_iter(filters.iter().map(Question::from)));
+        let branch = |part: BoxedStrategy<Question>| {
+            prop_oneof![
+                vec(part.clone(), 2..4).prop_map(Question::All),
+                vec(part.clone(), 2..4).prop_map(Question::Any),
+                part.prop_map(|part| !part),
+            ]
+        };
+        let trees = branch(leaves.prop_recursive(2, 6, 2, branch).boxed());
+        let mut runner = TestRunner::deterministic();
+        for _ in 0..TREES {
+            self.check_question(&trees.new_tree(&mut runner).unwrap().current());
+        }
+    }
+
     pub(crate) fn check_filter(&self, filter: &AlertFilter) {
-        let expected = paged(self.model, filter, 1 << 20);
-        let found = paged(self.store, filter, expected.len() / 3 + 1);
-        assert_eq!(self.comparable(found), self.comparable(expected), "search for {filter:?}");
+        self.check_question(&filter.into());
+    }
+
+    /// Searching, paging, counting and triage.
+    pub(crate) fn check_question(&self, question: &Question) {
+        let expected = paged(self.model, question.clone(), 1 << 20);
+        let found = paged(self.store, question.clone(), expected.len() / 3 + 1);
+        assert_eq!(self.comparable(found), self.comparable(expected), "search for {question:?}");
         let call = cx();
         for limit in [2, 10_000] {
-            let counts = |store: &dyn Store| store.aggregate(&call, filter, &DIMENSIONS, limit);
-            assert_eq!(counts(self.store), counts(self.model), "counts of {filter:?}");
+            let grouping = Grouping::by(&DIMENSIONS, limit);
+            let counts = |store: &dyn Store| store.aggregate_where(&call, question, &grouping);
+            assert_eq!(counts(self.store), counts(self.model), "counts of {question:?}");
             let triage = |store: &dyn Store| {
-                let mut set = store.triage(&call, filter, limit).unwrap();
+                let mut set = store.triage_where(&call, question, limit).unwrap();
                 if !self.same_ids {
                     for group in &mut set.groups {
                         group.example = Position { key: Key(0), ..group.example };
@@ -106,9 +140,9 @@ impl Suite<'_> {
                 }
                 set
             };
-            assert_eq!(triage(self.store), triage(self.model), "triage of {filter:?}");
+            assert_eq!(triage(self.store), triage(self.model), "triage of {question:?}");
         }
-        assert_eq!(call.gaps(), [], "needless gaps for {filter:?}");
+        assert_eq!(call.gaps(), [], "needless gaps for {question:?}");
     }
 
     fn comparable(&self, mut alerts: Vec<Alert>) -> Vec<Alert> {
@@ -228,8 +262,8 @@ impl Suite<'_> {
         for urls in [0, 2] {
             let intel = |store: &dyn Store| {
                 let mut hits = store.intel(&cx(), &asked, urls).unwrap();
-                for hit in &mut hits {
-                    hit.covering.sort();
+                for one in &mut hits {
+                    one.covering.sort();
                 }
                 hits
             };

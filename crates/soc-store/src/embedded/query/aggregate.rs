@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use soc_core::port::{AlertFilter, Context, Dimension, GroupKey, Groups, PortError, Summary};
+use soc_core::port::{Context, Dimension, GroupKey, Grouping, Groups, Question, Summary};
 use soc_core::record::{Severity, Status, Technique};
 
 use super::{Answer, Times, text};
@@ -17,18 +17,23 @@ impl Snapshot {
     pub(in crate::embedded) fn aggregate(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
-        dimensions: &[Dimension],
-        limit: usize,
+        question: &Question,
+        grouping: &Grouping,
     ) -> Answer<Summary> {
-        let selected = self.select(cx, filter)?;
+        let selected = self.select(cx, question)?;
         let mut times = Times::default();
         for (segment, docs) in &selected {
             cx.go_on()?;
             times.add_all(segment, docs);
         }
-        let groups = dimensions.iter().map(|by| self.count_by(cx, &selected, *by, limit));
-        Ok(Summary::new(times.span(), groups.collect::<Answer<_>>()?))
+        let groups = match grouping {
+            Grouping::None => Vec::new(),
+            Grouping::Each { dimensions, limit } => {
+                let each = dimensions.iter().map(|by| self.count_by(cx, &selected, *by, *limit));
+                each.collect::<Answer<_>>()?
+            }
+        };
+        Ok(Summary::new(times.span(), groups))
     }
 
     fn count_by(
@@ -65,7 +70,6 @@ impl Snapshot {
                 let floor = |time| time_number(number_time(time).map(|time| time.floor(step)));
                 count.by_number(Number::Time, floor, |time| number_time(time).map(GroupKey::Time))
             }
-            _ => Err(PortError::Unavailable.into()),
         }
     }
 }

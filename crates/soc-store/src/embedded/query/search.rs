@@ -1,9 +1,9 @@
-//! Finds alerts: by filter, by id, and by what they mention.
+//! Finds alerts: by question, by id, and by what they mention.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use soc_core::port::{AlertFilter, AlertPage, Context, Position, Span};
+use soc_core::port::{AlertPage, Context, Position, Question, Span};
 use soc_core::record::{Alert, Indicator, RecordKind};
 use soc_core::text::Untrusted;
 
@@ -60,12 +60,12 @@ impl Snapshot {
     pub(in crate::embedded) fn search(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
+        question: &Question,
         after: Option<&str>,
         limit: usize,
     ) -> Answer<AlertPage> {
         let mut newest = Newest::new(limit, after.map(str::parse).transpose()?);
-        let mut selected = self.select(cx, filter)?;
+        let mut selected = self.select(cx, question)?;
         // Logs run from old to new, so going backwards fills the page at once.
         let latest = |segment: &Segment| segment.column(Number::Time).most;
         selected.sort_by_key(|(segment, _)| Reverse(latest(segment)));

@@ -1,11 +1,11 @@
-//! From an [`AlertFilter`] to the documents that pass it.
+//! From a [`Question`] to the documents that match it.
 
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use foldhash::fast::RandomState;
 use memchr::memmem::Finder;
-use soc_core::port::{AlertFilter, Context};
+use soc_core::port::{Condition, Context, Question};
 use soc_core::record::{RecordKind, Technique};
 use soc_core::text::Untrusted;
 
@@ -14,19 +14,22 @@ use crate::embedded::bitset::BitSet;
 use crate::embedded::segment::{Label, Lookup, Number, Segment, Term, address_bytes, time_number};
 use crate::embedded::snapshot::{Served, Snapshot};
 
-/// A filter in the index's terms, made ready once for all segments. All of it must hold.
-#[derive(Default)]
-struct Plan<'f> {
-    /// Any term of each list.
-    terms: Vec<Vec<Term>>,
-    /// A key within the bounds, in any of the columns.
-    keys: Vec<(&'static [Label], RangeInclusive<Vec<u8>>)>,
-    technique: Option<&'f Technique>,
-    /// Any of them.
-    needles: Vec<Finder<'f>>,
-    numbers: Vec<(Number, RangeInclusive<u64>)>,
-    /// Any of them, in ascending order.
-    parts: Option<Vec<u64>>,
+/// A question in the index's terms, compiled once for all segments.
+enum Plan<'q> {
+    /// In the order of [`Plan::rank`].
+    All(Vec<Plan<'q>>),
+    Any(Vec<Plan<'q>>),
+    Not(Box<Plan<'q>>),
+    /// Any of these terms.
+    Terms(Vec<Term>),
+    /// A key within the bounds, in any of these columns.
+    Keys(&'static [Label], RangeInclusive<Vec<u8>>),
+    Technique(&'q Technique),
+    /// Any of these texts.
+    Text(Vec<Finder<'q>>),
+    Number(Number, RangeInclusive<u64>),
+    /// Any of these parts, which are in ascending order.
+    Parts(Vec<u64>),
 }
 
 impl Snapshot {
@@ -34,119 +37,182 @@ impl Snapshot {
     pub(super) fn select(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
+        question: &Question,
     ) -> Answer<Vec<(&Segment, BitSet)>> {
-        let parts = filter.source.as_ref().map(|name| self.parts_named(name));
-        let plan = Plan { parts, ..Plan::of(filter) };
+        let plan = self.compile(question);
         let mut selected = Vec::new();
         for Served { segment, docs } in self.of_kind(RecordKind::Alerts) {
             cx.go_on()?;
-            selected.extend(plan.passing(segment, docs).map(|docs| (&**segment, docs)));
+            if !plan.may_match(segment) {
+                continue;
+            }
+            let mut docs = docs.clone();
+            plan.narrow(segment, &mut docs);
+            if !docs.is_empty() {
+                selected.push((&**segment, docs));
+            }
         }
         Ok(selected)
     }
-}
 
-impl<'f> Plan<'f> {
-    fn of(filter: &'f AlertFilter) -> Self {
-        let mut plan = Self { technique: filter.technique.as_ref(), ..Self::default() };
-        plan.needles.extend(filter.needles.iter().map(|needle| Finder::new(needle.raw())));
-        plan.terms.extend(filter.mention.iter().map(|ioc| vec![Lookup::Mention(ioc.key()).term()]));
-        plan.terms.extend(filter.ids.iter().map(|ids| {
-            let distinct: HashSet<_, RandomState> = ids.iter().map(Untrusted::raw).collect();
-            distinct.into_iter().flat_map(Lookup::answering_to).map(Lookup::term).collect()
-        }));
-
-        let names: [(&[Label], _); 4] = [
-            (&[Label::Host, Label::OtherHost], &filter.host),
-            (&[Label::User, Label::OtherUser], &filter.user),
-            (&[Label::Incident], &filter.incident),
-            (&[Label::Title], &filter.title),
-        ];
-        for (label, name) in names {
-            plan.keys
-                .extend(name.iter().map(|name| (label, name.raw().into()..=name.raw().into())));
+    fn compile<'q>(&self, question: &'q Question) -> Plan<'q> {
+        match question {
+            Question::All(_) => {
+                let mut parts: Vec<_> =
+                    question.conjuncts().into_iter().map(|part| self.compile(part)).collect();
+                parts.sort_by_key(Plan::rank);
+                Plan::All(parts)
+            }
+            Question::Any(parts) => Plan::Any(parts.iter().map(|it| self.compile(it)).collect()),
+            Question::Not(part) => Plan::Not(self.compile(part).into()),
+            Question::Condition(condition) => self.compile_condition(condition),
         }
-        if let Some(network) = filter.ip {
-            let bounds = address_bytes(network.network())..=address_bytes(network.broadcast());
-            plan.keys.push((&[Label::SrcIp, Label::DestIp, Label::OtherIp], bounds));
-        }
-
-        if filter.since.is_some() || filter.until.is_some() {
-            let until = filter.until.map_or(u64::MAX, |until| time_number(Some(until)) - 1);
-            plan.numbers.push((Number::Time, time_number(filter.since).max(1)..=until));
-        }
-        let least = filter.min_severity.map_or(0, |severity| severity as u64);
-        let most = filter.max_severity.map_or(u64::MAX, |severity| severity as u64);
-        plan.numbers.push((Number::Severity, least..=most));
-        plan.numbers.extend(filter.status.map(|is| (Number::Status, is as u64..=is as u64)));
-        plan
     }
 
-    /// The cheapest tests come first, and the first that leaves nothing ends it.
-    fn passing(&self, segment: &Segment, served: &BitSet) -> Option<BitSet> {
-        let overlaps = |(number, bounds): &(Number, RangeInclusive<u64>)| {
-            let column = segment.column(*number);
-            column.most >= *bounds.start() && column.least <= *bounds.end()
-        };
-        self.numbers.iter().all(overlaps).then_some(())?;
+    fn compile_condition<'q>(&self, condition: &'q Condition) -> Plan<'q> {
+        let equal =
+            |labels, key: &Untrusted| Plan::Keys(labels, key.raw().into()..=key.raw().into());
+        match condition {
+            Condition::Text(needles) => {
+                Plan::Text(needles.iter().map(|needle| Finder::new(needle.raw())).collect())
+            }
+            Condition::Id(ids) => {
+                let distinct: HashSet<_, RandomState> = ids.iter().map(Untrusted::raw).collect();
+                let lookups = distinct.into_iter().flat_map(Lookup::answering_to);
+                Plan::Terms(lookups.map(Lookup::term).collect())
+            }
+            Condition::Mention(ioc) => Plan::Terms(vec![Lookup::Mention(ioc.key()).term()]),
+            Condition::Title(title) => equal(&[Label::Title], title),
+            Condition::Host(name) => equal(&[Label::Host, Label::OtherHost], name),
+            Condition::User(name) => equal(&[Label::User, Label::OtherUser], name),
+            Condition::Incident(id) => equal(&[Label::Incident], id),
+            Condition::Ip(network) => Plan::Keys(
+                &[Label::SrcIp, Label::DestIp, Label::OtherIp],
+                address_bytes(network.network())..=address_bytes(network.broadcast()),
+            ),
+            Condition::Severity { least, most } => {
+                let least = least.map_or(0, |severity| severity as u64);
+                let most = most.map_or(u64::MAX, |severity| severity as u64);
+                Plan::Number(Number::Severity, least..=most)
+            }
+            Condition::Status(is) => Plan::Number(Number::Status, *is as u64..=*is as u64),
+            Condition::Technique(technique) => Plan::Technique(technique),
+            Condition::Source(name) => Plan::Parts(self.parts_named(name)),
+            Condition::Time { since: None, until: None } => Plan::All(Vec::new()),
+            Condition::Time { since, until } => {
+                let last = until.map_or(u64::MAX, |until| time_number(Some(until)) - 1);
+                // 0 stands for an alert without a time.
+                Plan::Number(Number::Time, time_number(*since).max(1)..=last)
+            }
+        }
+    }
+}
 
-        let mut docs = served.clone();
-        let mut keep = |find: &dyn Fn(&mut BitSet)| {
-            let mut found = BitSet::none(segment.file.docs);
-            find(&mut found);
-            docs.intersect(&found);
-            (!docs.is_empty()).then_some(())
+impl Plan<'_> {
+    /// Lookups run first, as they are cheap and often leave nothing. Columns are read last, for
+    /// the documents that remain.
+    fn rank(&self) -> u8 {
+        match self {
+            Self::Terms(_) => 0,
+            Self::Keys(..) => 1,
+            Self::Technique(_) => 2,
+            Self::Text(_) => 3,
+            Self::Number(..) | Self::Parts(_) => 4,
+            Self::All(_) | Self::Any(_) | Self::Not(_) => 5,
+        }
+    }
+
+    /// False if the minimum and maximum of a column rule the whole segment out.
+    fn may_match(&self, segment: &Segment) -> bool {
+        match self {
+            Self::All(parts) => parts.iter().all(|part| part.may_match(segment)),
+            Self::Any(parts) => parts.iter().any(|part| part.may_match(segment)),
+            Self::Number(number, bounds) => {
+                let column = segment.column(*number);
+                column.most >= *bounds.start() && column.least <= *bounds.end()
+            }
+            Self::Parts(parts) => {
+                let column = segment.column(Number::Part);
+                let first = parts.get(parts.partition_point(|part| *part < column.least));
+                first.is_some_and(|part| *part <= column.most)
+            }
+            Self::Not(_) | Self::Terms(_) | Self::Keys(..) | Self::Technique(_) | Self::Text(_) => {
+                true
+            }
+        }
+    }
+
+    /// Removes the documents that do not match.
+    fn narrow(&self, segment: &Segment, docs: &mut BitSet) {
+        let none = || BitSet::none(segment.file.docs);
+        let within = |part: &Self, docs: &BitSet| {
+            let mut matching = docs.clone();
+            part.narrow(segment, &mut matching);
+            matching
         };
-        for terms in &self.terms {
-            keep(&|found| {
+        match self {
+            Self::All(parts) => {
+                for part in parts {
+                    if !docs.is_empty() {
+                        part.narrow(segment, docs);
+                    }
+                }
+            }
+            Self::Any(parts) => {
+                let mut unmatched = docs.clone();
+                for part in parts {
+                    unmatched.subtract(&within(part, &unmatched));
+                }
+                docs.subtract(&unmatched);
+            }
+            Self::Not(part) => docs.subtract(&within(part, docs)),
+            Self::Terms(terms) => {
+                let mut found = none();
                 for term in terms {
                     found.extend(segment.postings(*term));
                 }
-            })?;
-        }
-        for (any, bounds) in &self.keys {
-            keep(&|found| {
+                docs.intersect(&found);
+            }
+            Self::Keys(any, bounds) => {
+                let mut found = none();
                 for labels in any.iter().map(|label| segment.labels(*label)) {
                     found.extend(labels.postings.of(labels.between(bounds.start(), bounds.end())));
                 }
-            })?;
-        }
-        if let Some(technique) = self.technique {
-            keep(&|found| find_technique(segment, technique, found))?;
-        }
-        if !self.needles.is_empty() {
-            keep(&|found| {
-                for needle in &self.needles {
-                    segment.text.find(needle, found);
+                docs.intersect(&found);
+            }
+            Self::Technique(technique) => docs.intersect(&with_technique(segment, technique)),
+            Self::Text(needles) => {
+                let mut found = none();
+                for needle in needles {
+                    segment.text.find(needle, &mut found);
                 }
-            })?;
-        }
-
-        for (number, bounds) in &self.numbers {
-            let column = segment.column(*number);
-            if !(bounds.contains(&column.least) && bounds.contains(&column.most)) {
-                docs.retain(|doc| bounds.contains(&column.get(doc)));
+                docs.intersect(&found);
+            }
+            Self::Number(number, bounds) => {
+                let column = segment.column(*number);
+                if !(bounds.contains(&column.least) && bounds.contains(&column.most)) {
+                    docs.retain(|doc| bounds.contains(&column.get(doc)));
+                }
+            }
+            Self::Parts(parts) => {
+                let column = segment.column(Number::Part);
+                if column.least != column.most {
+                    docs.retain(|doc| parts.binary_search(&column.get(doc)).is_ok());
+                } else if parts.binary_search(&column.least).is_err() {
+                    *docs = none();
+                }
             }
         }
-        if let Some(parts) = &self.parts {
-            let column = segment.column(Number::Part);
-            if column.least == column.most {
-                parts.binary_search(&column.least).ok()?;
-            } else {
-                docs.retain(|doc| parts.binary_search(&column.get(doc)).is_ok());
-            }
-        }
-        (!docs.is_empty()).then_some(docs)
     }
 }
 
-fn find_technique(segment: &Segment, technique: &Technique, found: &mut BitSet) {
-    let labels = segment.labels(Label::Technique);
+fn with_technique(segment: &Segment, technique: &Technique) -> BitSet {
+    let (labels, mut found) = (segment.labels(Label::Technique), BitSet::none(segment.file.docs));
     for number in 0..labels.strings.len() {
         let own = Technique::parse(&text(labels.strings.get(number)));
         if own.is_some_and(|own| technique.covers(&own)) {
             found.extend(labels.postings.of(number..number + 1));
         }
     }
+    found
 }

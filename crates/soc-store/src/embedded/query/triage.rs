@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use soc_core::port::{AlertFilter, AlertGroup, Context, Position, Subject, TriageSet};
+use soc_core::port::{AlertGroup, Context, Position, Question, Subject, TriageSet};
 use soc_core::record::{Indicator, Key, Severity};
 
 use super::search::SortKey;
@@ -169,10 +169,10 @@ impl Snapshot {
     pub(in crate::embedded) fn triage(
         &self,
         cx: &Context,
-        filter: &AlertFilter,
+        question: &Question,
         at_least: usize,
     ) -> Answer<TriageSet> {
-        let selected = self.select(cx, filter)?;
+        let selected = self.select(cx, question)?;
         let Grouping { group_of_alert, severities } = Grouping::of(cx, &selected)?;
         let enough = |least: &u8| {
             severities.iter().filter(|severity| *severity >= least).count() >= at_least.max(1)

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Map, Value, json};
-use soc_core::port::{AlertFilter, Dimension, GapKind, GroupKey, Groups, Span};
+use soc_core::port::{Dimension, GapKind, GroupKey, Groups, Question, Span};
 use soc_core::record::Alert;
 use soc_formats::Field;
 
-use super::Part;
+use super::IndexGroup;
 use super::combinations::{LARGEST_PAGE, Listing};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::query::Query;
 use crate::opensearch::reply::{Buckets, Count, Term, time_at};
 
-/// So many groups of a dimension are listed. Past that, only the largest are counted.
+/// The most groups of a dimension that are listed. Past that, only the largest are counted.
 const MAX_GROUPS: usize = 60_000;
 /// How many values of each field are then taken to be among the largest.
 const CANDIDATES: usize = 1_000;
@@ -49,30 +49,32 @@ fn field_of(dimension: Dimension) -> Option<Field> {
         Dimension::Technique => Field::Techniques,
         Dimension::Status => Field::Status,
         Dimension::Incident => Field::Incident,
-        _ => return None,
+        Dimension::Source | Dimension::Hour | Dimension::Day => return None,
     })
 }
 
-impl Part<'_> {
+impl IndexGroup<'_> {
     /// Adds the alerts that pass to the tallies, and gives their span.
     pub(in crate::opensearch) fn aggregate(
         &self,
-        filter: &AlertFilter,
+        question: &Question,
         tallies: &mut [(Dimension, Tally)],
     ) -> Result<Span, Failure> {
         let fields: Vec<_> =
             tallies.iter().filter_map(|(dimension, _)| field_of(*dimension)).collect();
-        let selection = self.select(filter, &fields)?;
+        let selection = self.select(question, &fields)?;
         let mut judged = Span::default();
         for hit in &selection.judged {
             judged = judged.plus(Span::at(hit.alert.timestamp));
-            tallies.iter_mut().for_each(|(by, tally)| tally.add(by.keys_of(&hit.alert), 1));
+            for (by, tally) in &mut *tallies {
+                tally.add(by.keys_of(&hit.alert), 1);
+            }
         }
         let query = &selection.query;
         if selection.most == 0 || *query == Query::Nothing {
             return Ok(judged);
         }
-        let span = self.ask(query, json!({"aggs": self.plan.clock().span()}))?.span();
+        let span = self.ask(query, json!({"aggs": self.plan.time_field().span()}))?.span();
         let mut listings: Vec<_> = tallies.iter().map(|(by, _)| self.listing_by(*by)).collect();
         self.list(query, &mut listings, LARGEST_PAGE, if span.count > 0 { MAX_GROUPS } else { 0 })?;
         for ((dimension, tally), listing) in
@@ -89,7 +91,7 @@ impl Part<'_> {
     fn listing_by(&self, dimension: Dimension) -> Listing {
         let field = field_of(dimension).filter(|field| *field != Field::Techniques);
         let mut listing = self.listing(field.as_slice());
-        if let Some(steps) = dimension.step().and_then(|step| self.plan.clock().steps(step)) {
+        if let Some(steps) = dimension.step().and_then(|step| self.plan.time_field().steps(step)) {
             listing.add(steps);
         }
         listing
@@ -183,7 +185,9 @@ impl Part<'_> {
         }
         let holding = |all: &mut dyn Iterator<Item = &(&str, &Value, u64)>| {
             let mut by_field: HashMap<&str, Vec<&Value>> = HashMap::new();
-            all.for_each(|(field, value, _)| by_field.entry(field).or_default().push(value));
+            for (field, value, _) in all {
+                by_field.entry(field).or_default().push(value);
+            }
             Query::any(by_field.into_iter().map(|(field, values)| Query::terms(field, values)))
         };
         let (plain, shared): (Vec<_>, Vec<_>) =
@@ -202,7 +206,9 @@ impl Part<'_> {
             self.ask(query, json!({"aggs": {"each": {"filters": {"filters": filters}}}}))?;
         let keys = shared.iter().map(|(key, _)| vec![(*key).clone()]).chain([Vec::new()]);
         let counts: Buckets<Vec<Count>> = reply.aggregation("each")?;
-        keys.zip(counts.buckets).for_each(|(keys, count)| tally.add(keys, count.doc_count));
+        for (keys, count) in keys.zip(counts.buckets) {
+            tally.add(keys, count.doc_count);
+        }
         Ok(())
     }
 }

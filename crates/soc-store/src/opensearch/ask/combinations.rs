@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use soc_core::record::Alert;
 use soc_formats::{AlertMapping, Field};
 
-use super::Part;
+use super::IndexGroup;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::layout::Kind;
 use crate::opensearch::plan::Column;
@@ -30,8 +30,8 @@ pub(super) struct Listing {
     pub(super) found: Vec<Combination>,
     after: Option<Value>,
     pub(super) is_whole: bool,
-    /// Once the call is so old, no page is asked for but the first.
-    pub(super) patience: Option<Duration>,
+    /// After this much of the call's time, no further page is asked for.
+    pub(super) time_limit: Option<Duration>,
 }
 
 impl Listing {
@@ -60,12 +60,12 @@ impl Listing {
     /// The same aggregation, from its start.
     pub(super) fn again(&self) -> Self {
         let (columns, sources) = (self.columns.clone(), self.sources.clone());
-        let (details, patience) = (self.details.clone(), self.patience);
-        Self { columns, sources, details, patience, ..Self::default() }
+        let (details, time_limit) = (self.details.clone(), self.time_limit);
+        Self { columns, sources, details, time_limit, ..Self::default() }
     }
 
     pub(super) fn is_late(&self, elapsed: Duration) -> bool {
-        !self.found.is_empty() && self.patience.is_some_and(|patience| elapsed > patience)
+        !self.found.is_empty() && self.time_limit.is_some_and(|time_limit| elapsed > time_limit)
     }
 
     pub(super) fn is_blank(&self) -> bool {
@@ -86,7 +86,7 @@ impl Listing {
         mapping.alert_of(values)
     }
 
-    /// No fewer than the documents of these combinations.
+    /// A query for at least the documents of these combinations.
     pub(super) fn around(&self, some: &[&Combination]) -> Query {
         Query::every(self.columns.iter().enumerate().map(|(at, (_, field))| {
             let values: std::collections::HashSet<_> = some.iter().map(|it| it.value(at)).collect();
@@ -102,7 +102,7 @@ impl Combination {
     }
 }
 
-impl Part<'_> {
+impl IndexGroup<'_> {
     pub(super) fn listing(&self, fields: &[Field]) -> Listing {
         Listing::of(&fields.iter().flat_map(|field| self.plan.inputs(*field)).collect::<Vec<_>>())
     }

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod combinations;
+mod resolve;
 mod search;
 mod select;
 mod triage;
@@ -20,8 +21,9 @@ use super::reply::{Buckets, Count, Reply, Term};
 /// How many documents of each shard a sample looks at.
 const SAMPLED: u64 = 20_000;
 
+/// The indexes of a source that share one layout.
 #[derive(Clone, Copy)]
-pub(super) struct Part<'p> {
+pub(super) struct IndexGroup<'p> {
     pub(super) plan: Planner<'p>,
     pub(super) client: &'p Client,
     pub(super) cx: &'p Context,
@@ -29,7 +31,7 @@ pub(super) struct Part<'p> {
     pub(super) has_siblings: bool,
 }
 
-impl Part<'_> {
+impl IndexGroup<'_> {
     pub(super) fn gap(&self, kind: GapKind, detail: impl Into<String>) {
         self.cx.report_gap(Gap::new(kind, self.plan.source.name.as_str().into(), detail.into()));
     }
@@ -46,8 +48,9 @@ impl Part<'_> {
     fn send(&self, query: &Query, rest: Value) -> Result<Reply, Failure> {
         let mut filters = vec![query.json()];
         if self.has_siblings {
-            // The shards of other layouts would fail on these aggregations, so they must be
-            // skipped. A cluster that skips every shard asks one all the same, so these must not be.
+            // The shards of other layouts would fail on these aggregations, so the `_index` filter
+            // makes the cluster skip them. But if it skips every shard, it asks one anyway, perhaps
+            // of another layout. A clause that it cannot rule out keeps our own from being skipped.
             let no_document = Query::terms("_seq_no", [i64::MIN]);
             let own = Query::terms("_index", &self.plan.layout.indexes);
             filters = vec![own.json(), Query::Or(vec![query.clone(), no_document]).json()];
@@ -62,9 +65,9 @@ impl Part<'_> {
     }
 
     pub(super) fn sample(&self) -> Result<Sample, Failure> {
-        let (worded, dated) = self.plan.to_sample();
+        let (word_fields, dated) = self.plan.to_sample();
         let mut aggregations = Map::new();
-        for (at, field) in worded.iter().enumerate() {
+        for (at, field) in word_fields.iter().enumerate() {
             aggregations
                 .insert(format!("words{at}"), json!({"terms": {"field": field, "size": 200}}));
         }
@@ -75,7 +78,7 @@ impl Part<'_> {
         let reply =
             self.send(&Query::All, json!({"terminate_after": SAMPLED, "aggs": aggregations}))?;
         let mut sample = Sample::default();
-        for (at, field) in worded.into_iter().enumerate() {
+        for (at, field) in word_fields.into_iter().enumerate() {
             let terms: Buckets<Vec<Term>> = reply.aggregation(&format!("words{at}"))?;
             let words = terms.buckets.iter().filter_map(|term| term.key.as_str());
             sample.spellings.insert(field.into(), words.map(Into::into).collect());
@@ -87,12 +90,12 @@ impl Part<'_> {
         Ok(sample)
     }
 
-    /// All its alerts, and what the reply left out.
-    pub(super) fn extent(&self) -> Result<(Span, Option<String>), Failure> {
-        // Asking what is an alert needs no expensive query, and so no answer about them first.
-        let plan = Planner { is_frugal: true, ..self.plan };
+    /// The count and time span of all its alerts, and what the reply left out.
+    pub(super) fn whole_span(&self) -> Result<(Span, Option<String>), Failure> {
+        // Only cheap queries are used here, as it is not yet known whether expensive ones are allowed.
+        let plan = Planner { is_cheap_only: true, ..self.plan };
         let alerts = plan.meets(plan.source.mapping.conditions());
-        let reply = self.send(&alerts.likely, json!({"aggs": plan.clock().span()}))?;
+        let reply = self.send(&alerts.likely, json!({"aggs": plan.time_field().span()}))?;
         Ok((reply.span(), reply.shortfall()))
     }
 }

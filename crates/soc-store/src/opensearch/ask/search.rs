@@ -1,12 +1,12 @@
 //! Pages of alerts.
 
 use serde_json::json;
-use soc_core::port::{AlertFilter, GapKind};
+use soc_core::port::{GapKind, Question};
 
-use super::Part;
+use super::IndexGroup;
 use super::select::Selection;
 use crate::opensearch::failure::Failure;
-use crate::opensearch::hit::{Hit, Place};
+use crate::opensearch::hit::{Hit, SortKey};
 use crate::opensearch::query::Query;
 
 /// The most alerts that one request is meant to bring.
@@ -15,30 +15,30 @@ const BATCH: usize = 1_000;
 const SLACK: usize = 8;
 /// The default of `index.max_result_window`.
 const MAX_SIZE: usize = 10_000;
-/// So many documents in a row may fail the filter, when the query is a guess.
+/// The most fetched documents that may turn out not to match, when the query is a guess.
 const MAX_MISSES: usize = 2_000;
 
-impl Part<'_> {
+impl IndexGroup<'_> {
     /// How many alerts pass, and at least the first `limit` of them after `after`, in any order.
     pub(in crate::opensearch) fn search(
         &self,
-        filter: &AlertFilter,
-        after: Option<Place>,
+        question: &Question,
+        after: Option<SortKey>,
         limit: usize,
     ) -> Result<(u64, Vec<Hit>), Failure> {
-        let mut selection = self.select(filter, &[])?;
+        let mut selection = self.select(question, &[])?;
         let judged = std::mem::take(&mut selection.judged);
-        let (total, mut hits) = self.page(filter, &selection, after, limit)?;
+        let (total, mut hits) = self.page(question, &selection, after, limit)?;
         let total = total + judged.len() as u64;
-        hits.extend(judged.into_iter().filter(|hit| Some(hit.place) > after));
+        hits.extend(judged.into_iter().filter(|hit| Some(hit.sort_key) > after));
         Ok((total, hits))
     }
 
     fn page(
         &self,
-        filter: &AlertFilter,
+        question: &Question,
         selection: &Selection,
-        mut after: Option<Place>,
+        mut after: Option<SortKey>,
         limit: usize,
     ) -> Result<(u64, Vec<Hit>), Failure> {
         if selection.most == 0 || selection.query == Query::Nothing {
@@ -47,26 +47,26 @@ impl Part<'_> {
         if limit == 0 {
             return Ok((self.ask(&selection.query, json!({}))?.total(), Vec::new()));
         }
-        let (clock, source) = (self.plan.clock(), self.plan.source);
+        let (time_field, source) = (self.plan.time_field(), self.plan.source);
         let (mut hits, mut slack, mut misses) = (Vec::new(), SLACK, 0);
         loop {
             let size = ((limit - hits.len()).min(BATCH) + slack).min(MAX_SIZE);
             let mut body =
-                json!({"size": size, "sort": clock.order(), "seq_no_primary_term": true});
+                json!({"size": size, "sort": time_field.order(), "seq_no_primary_term": true});
             if let (Some(body), Some(after)) = (body.as_object_mut(), after) {
-                body.insert("search_after".into(), clock.resume_at(after.sort.0));
+                body.insert("search_after".into(), time_field.resume_at(after.sort.0));
             }
             let reply = self.ask(&selection.query, body)?;
-            let mut placed: Vec<_> =
-                reply.hits.hits.iter().map(|it| (it.place(source), it)).collect();
-            placed.sort_unstable_by_key(|(place, _)| *place);
-            let is_last = placed.len() < size;
+            let mut sorted: Vec<_> =
+                reply.hits.hits.iter().map(|it| (it.sort_key(source), it)).collect();
+            sorted.sort_unstable_by_key(|(sort_key, _)| *sort_key);
+            let is_last = sorted.len() < size;
             // More documents may tie with the last one, and come before it.
-            let cut = placed.last().map(|(place, _)| place.sort).filter(|_| !is_last);
-            placed.retain(|(place, _)| Some(*place) > after && Some(place.sort) != cut);
-            for (place, document) in &placed {
-                after = Some(*place);
-                match self.read(document).filter(|hit| hit.passes(filter)) {
+            let cut = sorted.last().map(|(sort_key, _)| sort_key.sort).filter(|_| !is_last);
+            sorted.retain(|(sort_key, _)| Some(*sort_key) > after && Some(sort_key.sort) != cut);
+            for (sort_key, document) in &sorted {
+                after = Some(*sort_key);
+                match self.read(document).filter(|hit| hit.passes(question)) {
                     Some(hit) => hits.push(hit),
                     None => misses += 1,
                 }
@@ -79,11 +79,11 @@ impl Part<'_> {
             if is_last || hits.len() >= limit {
                 return Ok((reply.total(), hits));
             }
-            if misses >= MAX_MISSES || (placed.is_empty() && size == MAX_SIZE) {
+            if misses >= MAX_MISSES || (sorted.is_empty() && size == MAX_SIZE) {
                 self.gap(GapKind::Partial, "Paging stopped early; more alerts may follow.");
                 return Ok((reply.total(), hits));
             }
-            slack = if placed.is_empty() || misses > 0 { (slack * 8).min(MAX_SIZE) } else { slack };
+            slack = if sorted.is_empty() || misses > 0 { (slack * 8).min(MAX_SIZE) } else { slack };
         }
     }
 }

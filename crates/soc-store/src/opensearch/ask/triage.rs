@@ -4,21 +4,22 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::json;
-use soc_core::port::{AlertFilter, AlertGroup, GapKind, Position, Span, Subject, TriageSet};
+use soc_core::port::{AlertGroup, GapKind, Position, Question, Span, Subject, TriageSet};
 use soc_core::record::{Key, Severity};
 use soc_core::text::Untrusted;
 use soc_formats::Field;
 
-use super::Part;
+use super::IndexGroup;
 use super::combinations::{LARGEST_PAGE, Listing};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::query::Query;
 
-/// So many groups are listed, worst severity first, and so many sets of their indicators.
+/// The most groups that are listed, worst severity first, and the most sets of their indicators.
 const MAX_GROUPS: usize = 20_000;
 /// Each group costs the cluster a fetch of its example.
 const PAGE: usize = 5_000;
-/// When in a call each listing ends. The worst groups, declared as a part, beat a time-out.
+/// How far into a call each listing may go on. A partial answer with the worst groups is of more
+/// use than a time-out.
 const GROUPS_TIME: Duration = Duration::from_secs(6);
 const INDICATORS_TIME: Duration = Duration::from_secs(12);
 
@@ -44,11 +45,11 @@ struct Grouped {
 }
 
 pub(in crate::opensearch) fn triage(
-    parts: &[Part<'_>],
-    filter: &AlertFilter,
+    parts: &[IndexGroup<'_>],
+    question: &Question,
     at_least: usize,
 ) -> Result<TriageSet, Failure> {
-    let grouped = parts.iter().map(|part| part.group(filter)).collect::<Result<Vec<_>, _>>()?;
+    let grouped = parts.iter().map(|part| part.group(question)).collect::<Result<Vec<_>, _>>()?;
     let mut set =
         TriageSet::merge(grouped.iter().flat_map(|it| it.groups.iter().cloned()), at_least);
     set.alerts = grouped.iter().map(|it| it.alerts).sum();
@@ -64,16 +65,16 @@ pub(in crate::opensearch) fn triage(
     Ok(set)
 }
 
-impl Part<'_> {
-    fn group(&self, filter: &AlertFilter) -> Result<Grouped, Failure> {
-        let selection = self.select(filter, &[&GROUPED_BY[..], &INDICATORS].concat())?;
-        let (clock, source) = (self.plan.clock(), self.plan.source);
+impl IndexGroup<'_> {
+    fn group(&self, question: &Question) -> Result<Grouped, Failure> {
+        let selection = self.select(question, &[&GROUPED_BY[..], &INDICATORS].concat())?;
+        let (time_field, source) = (self.plan.time_field(), self.plan.source);
         let mut listing = self.listing(&GROUPED_BY);
         if listing.is_blank() {
             listing.add(json!({"terms": {"field": "_index"}}));
         }
-        (listing.details, listing.patience) = (clock.span(), Some(GROUPS_TIME));
-        let newest = json!({"size": 1, "sort": clock.order(), "_source": false, "seq_no_primary_term": true});
+        (listing.details, listing.time_limit) = (time_field.span(), Some(GROUPS_TIME));
+        let newest = json!({"size": 1, "sort": time_field.order(), "_source": false, "seq_no_primary_term": true});
         listing.details.insert("example".into(), json!({"top_hits": newest}));
 
         let of_severity = |it: &Severity| self.plan.severity_between(Some(*it), Some(*it));
@@ -81,7 +82,7 @@ impl Part<'_> {
             _ if selection.query == Query::Nothing => Vec::new(),
             0 => Vec::new(),
             most if most < MAX_GROUPS as u64 => vec![Query::All],
-            // The guesses share no document and leave none out.
+            // Each document is in the `likely` set of exactly one severity.
             _ => Severity::ALL.iter().rev().map(|it| of_severity(it).likely).collect(),
         };
         let mut unlisted = None;
@@ -136,7 +137,7 @@ impl Part<'_> {
             return Ok(());
         }
         let mut listing = self.listing(&[&GROUPED_BY[..], &INDICATORS].concat());
-        listing.patience = Some(INDICATORS_TIME);
+        listing.time_limit = Some(INDICATORS_TIME);
         let mut listings = [listing];
         let query = grouped.query.clone() & grouped.listing.around(&wanted);
         self.list(&query, &mut listings, LARGEST_PAGE / 2, MAX_GROUPS)?;

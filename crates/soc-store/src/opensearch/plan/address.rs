@@ -112,7 +112,9 @@ impl Planner<'_> {
         let plain = Query::terms(field, is_one.then(|| network.addr()));
         let matching = |pattern: &str| Query::regexp(field, pattern);
         match network {
-            _ if self.is_frugal => Bounds::between(plain, Query::exists(field), Doubt::Expensive),
+            _ if self.is_cheap_only => {
+                Bounds::between(plain, Query::exists(field), Doubt::Expensive)
+            }
             IpNet::V4(network) => {
                 let usual = dotted(network, r"\.");
                 let sure = matching(&format!("::[fF]{{4}}:{usual}|{usual}(:[0-5]?[0-9]{{1,4}})?"));

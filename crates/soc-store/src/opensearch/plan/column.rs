@@ -5,14 +5,15 @@ use soc_core::text::fold;
 use soc_formats::{AlertMapping, Condition, Field, Test};
 
 use super::Planner;
+use super::needle::Needle;
 use super::pattern::{BLANK, Pattern, length, trimmed_any_of};
-use super::sought::Sought;
 use super::text::equal_in_any_case;
-use crate::opensearch::layout::{Kind, Stored, View};
+use crate::opensearch::layout::{Kind, MappedField, View};
 use crate::opensearch::query::{Bounds, Doubt, Query};
 
-/// An index shows no trace of a value past `ignore_above`. From this limit on, which is that of
-/// ECS, no name, title or address is taken to be so long; below it any absent one may be.
+/// An index shows no trace of a value past `ignore_above`. With a limit of at least this, which is
+/// ECS's, we assume that no name, title or address exceeds it. With a lower one, any value that
+/// seems absent may only be too long.
 const AMPLE_LIMIT: usize = 1024;
 /// The most queries that one list of values may take.
 const MAX_CLAUSES: usize = 100;
@@ -23,7 +24,7 @@ pub(in crate::opensearch) struct Column<'l> {
     pub(in crate::opensearch) path: &'l str,
     /// The view by which its values can be compared and counted.
     pub(in crate::opensearch) view: Option<&'l View>,
-    pub(super) stored: Option<&'l Stored>,
+    pub(super) stored: Option<&'l MappedField>,
     /// The documents that may have a value.
     pub(super) present: Query,
     /// Those that may have one that `view` does not show as it is written.
@@ -69,21 +70,21 @@ impl<'p> Planner<'p> {
         columns
     }
 
-    fn column(&self, path: &'p str, stored: &'p Stored) -> Column<'p> {
+    fn column(&self, path: &'p str, stored: &'p MappedField) -> Column<'p> {
         let is_typed = |view: &&View| matches!(view.kind, Kind::Number { .. } | Kind::Address);
         let typed = stored.views.iter().filter(|view| view.is_indexed).find(is_typed);
         let view = stored.keyword().or(typed).filter(|_| stored.nested.is_none());
-        let witness = stored.views.iter().find(|view| view.is_indexed && view.limit().is_none());
+        let unlimited = stored.views.iter().find(|view| view.is_indexed && view.limit().is_none());
         let shown = |view: &View| Query::exists(&view.field);
         let ignored =
             |view: &View| Query::terms("_ignored", view.is_lenient.then_some(&view.field));
-        let present = match (witness, stored.keyword()) {
+        let present = match (unlimited, stored.keyword()) {
             (Some(view), _) => shown(view) | ignored(view),
             (None, Some(view)) if view.limit() >= Some(AMPLE_LIMIT) => shown(view),
             _ => Query::All,
         };
         let present = match &stored.nested {
-            Some(_) if self.is_frugal => Query::All,
+            Some(_) if self.is_cheap_only => Query::All,
             Some(nested) => present.inside(nested),
             None => present,
         };
@@ -127,7 +128,7 @@ impl<'p> Planner<'p> {
             let is_passed_over = !(counts.clone() & self.is_usable(field, column));
             bounds = (counts & passes(column)) | (is_passed_over & bounds);
         }
-        bounds.singles.extend(self.singles(field));
+        bounds.single_valued.extend(self.single_valued(field));
         bounds
     }
 
@@ -144,7 +145,7 @@ impl<'p> Planner<'p> {
     fn is_none_of(&self, column: &Column<'_>, words: &[&str]) -> Bounds {
         column.ask(|view| {
             let nothing = match view.kind {
-                Kind::Keyword { .. } if self.is_frugal => {
+                Kind::Keyword { .. } if self.is_cheap_only => {
                     Query::terms(&view.field, words.iter().chain(&[""]))
                 }
                 Kind::Keyword { .. } => {
@@ -186,7 +187,7 @@ impl<'p> Planner<'p> {
             (Some(view), _) if is_long => test(view),
             (None, Some(stored)) if values.len() <= 4 => {
                 let holding = Bounds::any(
-                    values.iter().map(|it| self.holds(stored, &Sought::part(&fold(it)))),
+                    values.iter().map(|it| self.holds(stored, &Needle::part(&fold(it)))),
                 );
                 Bounds { sure: Query::Nothing, ..holding }
             }
@@ -209,7 +210,9 @@ impl<'p> Planner<'p> {
         let whole =
             patterns.iter().map(Pattern::whole).collect::<Option<Vec<_>>>().map(trimmed_any_of);
         match (whole, &patterns[..]) {
-            _ if self.is_frugal => Bounds::between(literal, Query::exists(field), Doubt::Expensive),
+            _ if self.is_cheap_only => {
+                Bounds::between(literal, Query::exists(field), Doubt::Expensive)
+            }
             (Some(whole), _) if whole.len() <= MAX_CLAUSES => {
                 Query::any(whole.iter().map(|it| Query::regexp(field, it))).into()
             }
@@ -233,8 +236,8 @@ impl<'p> Planner<'p> {
         let one_of = |values: &[String]| {
             let values: Vec<_> = values.iter().map(String::as_str).collect();
             Bounds::any(columns.iter().map(|column| match column.view {
-                // A program wrote these words, and pads none.
-                Some(view) if self.is_frugal && !view.is_altered => {
+                // A program wrote these words, so they have no blanks around them.
+                Some(view) if self.is_cheap_only && !view.is_altered => {
                     self.is_one_of(column, &values, Case::Any).sure.into()
                 }
                 _ => self.is_one_of(column, &values, Case::Any),

@@ -1,26 +1,26 @@
-//! From a filter to queries, for one layout. Nothing here sends anything.
+//! From a question to queries, for one layout. Nothing here sends anything.
 
 mod address;
-mod clock;
 mod column;
+mod needle;
 mod pattern;
+mod question;
 mod scale;
-mod sought;
 mod text;
+mod time_field;
 
 use std::collections::{HashMap, HashSet};
 
-use soc_core::port::AlertFilter;
-use soc_core::record::{Severity, Status, Technique};
+use soc_core::record::{Severity, Technique};
 use soc_core::text::Untrusted;
 use soc_formats::{AlertMapping, Field};
 
 use self::column::Case;
 pub(super) use self::column::Column;
 use self::pattern::{Pattern, bounded, within};
-use self::sought::Sought;
+pub(super) use self::question::Plan;
 use super::ClusterSource;
-use super::hit::located;
+use super::hit::by_locator;
 use super::layout::{Kind, Layout};
 use super::query::{Bounds, Doubt, Query};
 
@@ -39,69 +39,10 @@ pub(super) struct Planner<'p> {
     pub(super) layout: &'p Layout,
     pub(super) sample: &'p Sample,
     /// Whether expensive queries are turned off.
-    pub(super) is_frugal: bool,
-}
-
-/// A search through all fields. One of the parts must hold.
-pub(super) struct TextSearch {
-    pub(super) parts: Vec<Bounds>,
+    pub(super) is_cheap_only: bool,
 }
 
 impl<'p> Planner<'p> {
-    /// All of a filter but its [texts](Self::texts) and its source.
-    pub(super) fn fields(&self, filter: &AlertFilter) -> Bounds {
-        let named = |field, name: &Option<Untrusted>, case| {
-            name.as_ref().map(|name| self.is_named(field, &[name.raw()], case))
-        };
-        let ip = |network| {
-            let side = |field| self.first(field, |column| self.is_in(column, network), false);
-            side(Field::SrcIp) | side(Field::DestIp)
-        };
-        let status = |wanted: Status| {
-            let passes = |column: &Column<'_>| self.has_status(column, |own| own == wanted);
-            self.first(Field::Status, passes, wanted == Status::Open)
-        };
-        let parts = [
-            Some(self.meets(self.source.mapping.conditions())),
-            Some(self.clock().between(filter.since, filter.until)),
-            Some(self.severity_between(filter.min_severity, filter.max_severity)),
-            filter.status.map(status),
-            named(Field::Title, &filter.title, Case::Exact),
-            named(Field::Host, &filter.host, Case::Any),
-            named(Field::User, &filter.user, Case::Any),
-            named(Field::Incident, &filter.incident, Case::Exact),
-            filter.ip.map(ip),
-            filter.technique.as_ref().map(|technique| self.has_technique(technique)),
-            filter.ids.as_ref().map(|ids| self.answers_to(ids)),
-        ];
-        Bounds::every(parts.into_iter().flatten())
-    }
-
-    /// The searches that must all succeed.
-    pub(super) fn texts(&self, filter: &AlertFilter) -> Vec<TextSearch> {
-        let mut searches = Vec::new();
-        if !filter.needles.is_empty() {
-            let needles = || filter.needles.iter().map(Untrusted::raw);
-            let mut parts = self.in_each_field(&needles().map(Sought::part).collect::<Vec<_>>());
-            parts.push(Bounds::unknown(
-                located(self.source.mapping.format(), needles()),
-                Doubt::Spelling,
-            ));
-            searches.push(TextSearch { parts });
-        }
-        if let Some((all, is_proof)) = filter.mention.as_ref().map(Sought::mention) {
-            for sought in all {
-                let mut parts = self.in_each_field(&[sought]);
-                for part in parts.iter_mut().filter(|_| !is_proof) {
-                    part.sure = Query::Nothing;
-                    part.doubts.insert(Doubt::Spelling);
-                }
-                searches.push(TextSearch { parts });
-            }
-        }
-        searches
-    }
-
     pub(super) fn severity_between(
         &self,
         least: Option<Severity>,
@@ -140,9 +81,9 @@ impl<'p> Planner<'p> {
 
     fn answers_to(&self, ids: &[Untrusted]) -> Bounds {
         let format = self.source.mapping.format();
-        let is_made_here = |id: &&str| located(format, [*id].into_iter()) != Query::Nothing;
+        let is_made_here = |id: &&str| by_locator(format, [*id].into_iter()) != Query::Nothing;
         let (made, own): (Vec<_>, Vec<_>) = ids.iter().map(Untrusted::raw).partition(is_made_here);
-        let made = located(format, made.into_iter());
+        let made = by_locator(format, made.into_iter());
         Bounds::unknown(made.clone(), Doubt::Spelling).guessing(made)
             | self.is_named(Field::Id, &own, Case::Any)
     }
@@ -150,7 +91,7 @@ impl<'p> Planner<'p> {
     fn has_technique(&self, technique: &Technique) -> Bounds {
         let (id, is_parent) = (technique.as_str(), !technique.as_str().contains('.'));
         let test = |field: &str| {
-            if self.is_frugal {
+            if self.is_cheap_only {
                 let subs = (1..100).filter(|_| is_parent).map(|sub| format!("{id}.{sub:03}"));
                 let usual = Query::terms(field, subs.chain([id.to_owned()]));
                 return Bounds::between(usual, Query::exists(field), Doubt::Expensive);
@@ -184,7 +125,7 @@ impl<'p> Planner<'p> {
     }
 
     /// Those of the inputs that must have one value for the index to tell what the reader does.
-    fn singles(&self, field: Field) -> Vec<String> {
+    fn single_valued(&self, field: Field) -> Vec<String> {
         let takes_all = matches!(field, Field::Iocs | Field::Techniques);
         let own: Vec<_> = self.source.mapping.paths(field).iter().filter(|_| takes_all).collect();
         let conditions = own.iter().flat_map(|path| path.conditions());
@@ -195,7 +136,7 @@ impl<'p> Planner<'p> {
         columns.iter().filter_map(|column| Some(column.counted()?.field.clone())).collect()
     }
 
-    /// All documents, of which those are sure whose time and `fields` can be told from the index.
+    /// All documents. The sure ones are those whose time and `fields` can be read from the index.
     pub(super) fn shows(&self, fields: &[Field]) -> Bounds {
         let unseen = |column: &Column<'_>| match column.counted() {
             Some(_) => column.hidden.clone(),
@@ -203,9 +144,9 @@ impl<'p> Planner<'p> {
                 column.hidden.clone() | Bounds::unknown(column.present.clone(), Doubt::Unindexed)
             }
         };
-        let mut hidden = self.clock().astray;
+        let mut hidden = self.time_field().undecided;
         for &field in fields {
-            hidden.singles.extend(self.singles(field));
+            hidden.single_valued.extend(self.single_valued(field));
             if matches!(field, Field::Iocs | Field::Techniques) {
                 hidden = hidden | Bounds::any(self.inputs(field).iter().map(unseen));
                 continue;
@@ -233,8 +174,10 @@ impl<'p> Planner<'p> {
         let scales = self.chain(Field::Severity).into_iter().chain(self.chain(Field::Status));
         let views = scales.filter_map(|(column, _)| column.view);
         let words = views.filter(|it| it.has_doc_values && matches!(it.kind, Kind::Keyword { .. }));
-        let times =
-            self.chain(Field::Time).into_iter().filter_map(|(column, _)| clock::dated(&column));
+        let times = self
+            .chain(Field::Time)
+            .into_iter()
+            .filter_map(|(column, _)| time_field::dated(&column));
         (
             words.map(|view| view.field.as_str()).collect(),
             times.map(|view| view.field.as_str()).collect(),

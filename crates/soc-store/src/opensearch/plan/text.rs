@@ -6,13 +6,13 @@ use soc_formats::Field;
 
 use super::Planner;
 use super::address::holds_text;
-use super::sought::{Shape, Sought};
-use crate::opensearch::layout::{Kind, Stored, View};
+use super::needle::{Needle, Shape};
+use crate::opensearch::layout::{Kind, MappedField, View};
 use crate::opensearch::query::{Bounds, Doubt, Query};
 
 impl Planner<'_> {
     /// The fields that hold values, without packet dumps.
-    pub(in crate::opensearch) fn searchable(&self) -> Vec<(&str, &Stored)> {
+    pub(in crate::opensearch) fn searchable(&self) -> Vec<(&str, &MappedField)> {
         let dumps = self.source.mapping.paths(Field::Dumps).iter();
         let dumps: Vec<_> =
             dumps.flat_map(|dump| self.layout.spelled(dump.path())).map(|it| it.0).collect();
@@ -21,13 +21,14 @@ impl Planner<'_> {
     }
 
     /// For each field that may hold one of these, the documents in which it does.
-    pub(super) fn in_each_field(&self, any_of: &[Sought]) -> Vec<Bounds> {
+    pub(super) fn in_each_field(&self, any_of: &[Needle]) -> Vec<Bounds> {
         let mut fields = self.searchable();
         fields.retain(|(path, _)| self.source.searches(path));
         let is_lenient =
             fields.iter().flat_map(|(_, stored)| &stored.views).any(|it| it.is_lenient);
-        let holds =
-            |(_, stored): (_, &Stored)| Bounds::any(any_of.iter().map(|it| self.holds(stored, it)));
+        let holds = |(_, stored): (_, &MappedField)| {
+            Bounds::any(any_of.iter().map(|it| self.holds(stored, it)))
+        };
         let unmapped = !self.layout.unmapped.is_empty() && !self.source.has_search_fields();
         let unseen =
             Query::all_if(unmapped) | (Query::all_if(is_lenient) & Query::exists("_ignored"));
@@ -35,24 +36,24 @@ impl Planner<'_> {
         all.filter(|bounds| bounds.maybe != Query::Nothing).collect()
     }
 
-    pub(super) fn holds(&self, stored: &Stored, sought: &Sought) -> Bounds {
+    pub(super) fn holds(&self, stored: &MappedField, needle: &Needle) -> Bounds {
         let rest = || match (stored.text(), stored.views.first()) {
-            (Some(view), _) => self.in_tokens(view, sought),
-            (None, Some(view)) => in_typed(view, sought),
+            (Some(view), _) => self.in_tokens(view, needle),
+            (None, Some(view)) => in_typed(view, needle),
             (None, None) => Query::Nothing.into(),
         };
         let bounds = match stored.keyword() {
-            Some(view) if view.limit().is_none() => self.in_whole_values(view, sought),
+            Some(view) if view.limit().is_none() => self.in_whole_values(view, needle),
             Some(view) => {
                 let mut long = rest();
                 long.likely = long.sure.clone() | (long.likely & !Query::exists(&view.field));
                 long.doubts.insert(Doubt::Long);
-                self.in_whole_values(view, sought) | long
+                self.in_whole_values(view, needle) | long
             }
             None => rest(),
         };
         match &stored.nested {
-            Some(_) if self.is_frugal => {
+            Some(_) if self.is_cheap_only => {
                 Bounds::unknown(Query::all_if(bounds.maybe != Query::Nothing), Doubt::Expensive)
             }
             Some(path) => bounds.map(|query| query.inside(path)),
@@ -60,30 +61,30 @@ impl Planner<'_> {
         }
     }
 
-    fn in_whole_values(&self, view: &View, sought: &Sought) -> Bounds {
+    fn in_whole_values(&self, view: &View, needle: &Needle) -> Bounds {
         let field = view.field.as_str();
-        let bounds = if self.is_frugal {
+        let bounds = if self.is_cheap_only {
             Bounds::between(
-                equal_in_any_case(field, &sought.text),
+                equal_in_any_case(field, &needle.text),
                 Query::exists(field),
                 Doubt::Expensive,
             )
         } else {
-            let sure = Query::any(sought.sure.iter().map(|pattern| Query::regexp(field, pattern)));
-            Bounds::between(sure, Query::regexp(field, &sought.maybe), Doubt::Spelling)
+            let sure = Query::any(needle.sure.iter().map(|pattern| Query::regexp(field, pattern)));
+            Bounds::between(sure, Query::regexp(field, &needle.maybe), Doubt::Spelling)
         };
         let is_lowered = matches!(view.kind, Kind::Keyword { is_only_lowered: true, .. });
-        if view.is_altered && !(is_lowered && sought.text.is_ascii()) {
+        if view.is_altered && !(is_lowered && needle.text.is_ascii()) {
             return Bounds::unknown(Query::exists(field), Doubt::Unindexed).guessing(bounds.likely);
         }
         bounds
     }
 
-    fn in_tokens(&self, view: &View, sought: &Sought) -> Bounds {
+    fn in_tokens(&self, view: &View, needle: &Needle) -> Bounds {
         let field = view.field.as_str();
         let words =
-            Query::Leaf(json!({"match": {field: {"query": sought.text, "operator": "and"}}}));
-        if self.is_frugal {
+            Query::Leaf(json!({"match": {field: {"query": needle.text, "operator": "and"}}}));
+        if self.is_cheap_only {
             return Bounds::unknown(Query::exists(field), Doubt::Expensive).guessing(words);
         }
         let matching = |pattern: &String| Query::regexp(field, pattern);
@@ -91,12 +92,12 @@ impl Planner<'_> {
             [] => Query::exists(field),
             _ => Query::every(patterns.iter().map(matching)),
         };
-        let sure = Query::any(sought.sure_token.iter().map(matching));
-        let usual = Query::any(sought.tokens.first().filter(|it| !it.is_empty()).map(every));
+        let sure = Query::any(needle.sure_token.iter().map(matching));
+        let usual = Query::any(needle.tokens.first().filter(|it| !it.is_empty()).map(every));
         if view.kind != (Kind::Text { is_standard: true }) {
             return Bounds::unknown(Query::exists(field), Doubt::Analyzed).guessing(usual | words);
         }
-        let maybe = Query::any(sought.tokens.iter().map(every));
+        let maybe = Query::any(needle.tokens.iter().map(every));
         let likely = if sure == Query::Nothing { usual } else { sure.clone() };
         Bounds::between(sure, maybe, Doubt::Analyzed).guessing(likely)
     }
@@ -108,17 +109,17 @@ pub(super) fn equal_in_any_case(field: &str, text: &str) -> Query {
 }
 
 /// A field that keeps the meaning of a value and not its spelling.
-fn in_typed(view: &View, sought: &Sought) -> Bounds {
-    let (field, text) = (view.field.as_str(), sought.text.as_str());
+fn in_typed(view: &View, needle: &Needle) -> Bounds {
+    let (field, text) = (view.field.as_str(), needle.text.as_str());
     let is_made_of = |others: &str, dots: usize| {
-        sought.shape == Shape::Part
+        needle.shape == Shape::Part
             && text.chars().all(|c| c.is_ascii_digit() || c == '.' || others.contains(c))
             && text.matches('.').count() <= dots
     };
     let possible = |is_possible| {
         Bounds::unknown(Query::all_if(is_possible) & Query::exists(field), Doubt::NotText)
     };
-    let bounds = match (&view.kind, sought.shape) {
+    let bounds = match (&view.kind, needle.shape) {
         (Kind::Address, Shape::Address(address)) => Query::terms(field, [address]).into(),
         (Kind::Address, Shape::Part) => holds_text(field, text),
         (Kind::Boolean, Shape::Part) => {
@@ -126,14 +127,14 @@ fn in_typed(view: &View, sought: &Sought) -> Bounds {
         }
         (Kind::Address | Kind::Boolean, _) => Query::Nothing.into(),
         (Kind::Number { .. }, _) => {
-            let equal = text.parse::<i32>().ok().filter(|_| sought.shape == Shape::Part);
+            let equal = text.parse::<i32>().ok().filter(|_| needle.shape == Shape::Part);
             let equal = equal.map(|it| Query::range(field, json!({"gte": it, "lte": it})));
             let is_number = is_made_of("+-e", 1) && text.matches('e').count() <= 1;
             possible(is_number).guessing(Query::any(equal))
         }
         (Kind::Date { format, .. }, _) => {
             let has_words =
-                sought.shape == Shape::Part && ["MMM", "E"].iter().any(|it| format.contains(it));
+                needle.shape == Shape::Part && ["MMM", "E"].iter().any(|it| format.contains(it));
             possible(has_words || is_made_of("+-:/, tz", format.matches('.').count().max(1)))
         }
         (Kind::Point, _) => possible(is_made_of("+-, ", 2)),

@@ -7,12 +7,12 @@ use soc_core::record::{Indicator, IndicatorKind};
 use super::address::{DOT, dotted, fixed_groups, in_hex};
 use super::pattern::{Pattern, bounded, within};
 
-/// So many of a text's words are looked for. Each costs a pass over a field's terms.
+/// How many of a text's words are looked for. Each costs a pass over a field's terms.
 const WORDS: usize = 3;
 /// The standard analyzer cuts a token after 255 UTF-16 units, wherever that is.
 const CUT_TOKEN: &str = ".{128}.*";
 
-pub(super) struct Sought {
+pub(super) struct Needle {
     /// Folded.
     pub(super) text: String,
     pub(super) shape: Shape,
@@ -35,7 +35,7 @@ pub(super) enum Shape {
     Name,
 }
 
-impl Sought {
+impl Needle {
     pub(super) fn part(text: &str) -> Self {
         let (pattern, words) = (Pattern::any_case_within(text), words(text, true));
         let sure = pattern.whole().map(|whole| within(&whole));
@@ -129,7 +129,7 @@ fn tokens(mut words: Vec<&str>) -> Vec<Vec<String>> {
     words.dedup();
     let holding = |word: &str| Pattern::any_case_within(word).start();
     let whole = words.iter().take(WORDS).map(|word| within(&holding(word))).collect();
-    // A cut leaves one half of a word whole.
+    // If the analyzer cut a token inside the word, one half of the word is still whole.
     let halves = words.first().and_then(|word| {
         let chars: Vec<char> = word.chars().take(64).collect();
         let (start, end) =

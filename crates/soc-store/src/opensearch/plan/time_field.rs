@@ -13,11 +13,11 @@ use crate::opensearch::reply::{milliseconds, time_at};
 /// What a `date_nanos` field can hold, in milliseconds.
 const NANOS_RANGE: (i64, i64) = (0, 9_223_372_036_854);
 
-pub(in crate::opensearch) struct Clock<'l> {
+pub(in crate::opensearch) struct TimeField<'l> {
     /// A date, or a number of milliseconds.
     view: Option<&'l View>,
     /// The documents whose time the reader may take from elsewhere, or read otherwise.
-    pub(super) astray: Bounds,
+    pub(super) undecided: Bounds,
 }
 
 pub(super) fn dated<'l>(column: &Column<'l>) -> Option<&'l View> {
@@ -29,31 +29,31 @@ pub(super) fn dated<'l>(column: &Column<'l>) -> Option<&'l View> {
 }
 
 impl<'p> Planner<'p> {
-    pub(in crate::opensearch) fn clock(&self) -> Clock<'p> {
+    pub(in crate::opensearch) fn time_field(&self) -> TimeField<'p> {
         let chain = self.chain(Field::Time);
         let dates = || chain.iter().enumerate().filter_map(|(at, (it, _))| Some((at, dated(it)?)));
         let chosen = dates().find(|(_, view)| self.sample.filled.contains(&view.field));
         let (at, view) = chosen.or_else(|| dates().next()).unzip();
-        let mut clock = Clock { view, astray: Query::Nothing.into() };
+        let mut time_field = TimeField { view, undecided: Query::Nothing.into() };
         let lacking = !Query::any(view.map(|view| Query::exists(&view.field)));
-        let elsewhere = chain.iter().enumerate().map(|(place, (column, _))| match view {
-            Some(_) if Some(place) < at => column.present.clone(),
-            Some(view) if Some(place) == at && !view.is_lenient => Query::Nothing,
+        let elsewhere = chain.iter().enumerate().map(|(index, (column, _))| match view {
+            Some(_) if Some(index) < at => column.present.clone(),
+            Some(view) if Some(index) == at && !view.is_lenient => Query::Nothing,
             _ => lacking.clone() & column.present.clone(),
         });
         // The reader tells the unit of a number by its digits.
         let misread = match view.map(|view| &view.kind) {
             Some(Kind::Number { .. }) => {
-                !lacking.clone() & !clock.range(Some(10_i64.pow(11)), Some(10_i64.pow(13)))
+                !lacking.clone() & !time_field.range(Some(10_i64.pow(11)), Some(10_i64.pow(13)))
             }
-            _ => clock.range(Some(0), Some(10_i64.pow(10))),
+            _ => time_field.range(Some(0), Some(10_i64.pow(10))),
         };
-        clock.astray = Bounds::unknown(Query::any(elsewhere) | misread, Doubt::Unindexed);
-        clock
+        time_field.undecided = Bounds::unknown(Query::any(elsewhere) | misread, Doubt::Unindexed);
+        time_field
     }
 }
 
-impl Clock<'_> {
+impl TimeField<'_> {
     /// The cluster knows a time to the millisecond, so within that of a bound it cannot decide.
     pub(super) fn between(&self, since: Option<Time>, until: Option<Time>) -> Bounds {
         if since.or(until).is_none() {
@@ -62,7 +62,7 @@ impl Clock<'_> {
         let above = |time: Time| (time.as_micros() + 999).div_euclid(1000);
         let sure = self.range(since.map(above), until.map(milliseconds));
         let maybe = self.range(since.map(milliseconds), until.map(above));
-        Bounds::between(sure, maybe, Doubt::Spelling) | self.astray.clone()
+        Bounds::between(sure, maybe, Doubt::Spelling) | self.undecided.clone()
     }
 
     fn range(&self, from: Option<i64>, before: Option<i64>) -> Query {
@@ -80,7 +80,7 @@ impl Clock<'_> {
         )
     }
 
-    /// Newest first, and then as [`Place`](crate::opensearch::hit::Place) says.
+    /// Newest first, and then as [`SortKey`](crate::opensearch::hit::SortKey) says.
     pub(in crate::opensearch) fn order(&self) -> Value {
         let time = self.view.map(|view| {
             let by = match view.kind {

@@ -1,0 +1,91 @@
+//! Answers a [`Question`] from a store that knows only [`AlertFilter`].
+//!
+//! The store is given as much of the question as a filter can say. If something is left over, the
+//! filter's alerts are read and judged here, so the answer is exact either way.
+
+use super::{
+    AlertFilter, AlertGroup, AlertPage, Context, Grouping, PortError, Question, Store, Summary,
+    TriageSet,
+};
+use crate::record::Alert;
+
+/// The most alerts that are read to judge one question.
+const MAX_JUDGED: usize = 10_000;
+const PAGE: usize = 1_000;
+
+pub(super) fn search(
+    store: &(impl Store + ?Sized),
+    cx: &Context,
+    question: &Question,
+    after: Option<&str>,
+    limit: usize,
+) -> Result<AlertPage, PortError> {
+    let (filter, rest) = AlertFilter::split(question);
+    if rest.is_empty() {
+        return store.search(cx, &filter, after, limit);
+    }
+    let mut alerts = judge(store, cx, &filter, &rest, None)?;
+    let total = alerts.len() as u64;
+    // Only the store can compare its positions, so a later page is a second read.
+    if after.is_some() {
+        alerts = judge(store, cx, &filter, &rest, after)?;
+    }
+    alerts.truncate(limit);
+    Ok(AlertPage::new(total, alerts))
+}
+
+pub(super) fn aggregate(
+    store: &(impl Store + ?Sized),
+    cx: &Context,
+    question: &Question,
+    grouping: &Grouping,
+) -> Result<Summary, PortError> {
+    let (filter, rest) = AlertFilter::split(question);
+    if !rest.is_empty() {
+        let judged = judge(store, cx, &filter, &rest, None)?;
+        return Ok(Summary::of(&Vec::from_iter(judged.iter().map(|(alert, _)| alert)), grouping));
+    }
+    match grouping {
+        Grouping::None => store.aggregate(cx, &filter, &[], 0),
+        Grouping::Each { dimensions, limit } => store.aggregate(cx, &filter, dimensions, *limit),
+    }
+}
+
+pub(super) fn triage(
+    store: &(impl Store + ?Sized),
+    cx: &Context,
+    question: &Question,
+    at_least: usize,
+) -> Result<TriageSet, PortError> {
+    let (filter, rest) = AlertFilter::split(question);
+    if rest.is_empty() {
+        return store.triage(cx, &filter, at_least);
+    }
+    let judged = judge(store, cx, &filter, &rest, None)?;
+    Ok(TriageSet::merge(judged.iter().map(|(alert, _)| AlertGroup::of(alert)), at_least))
+}
+
+/// The filter's alerts from `after` on that also match `rest`, each with its position.
+fn judge(
+    store: &(impl Store + ?Sized),
+    cx: &Context,
+    filter: &AlertFilter,
+    rest: &[&Question],
+    after: Option<&str>,
+) -> Result<Vec<(Alert, String)>, PortError> {
+    let (mut kept, mut read, mut after) = (Vec::new(), 0, after.map(str::to_owned));
+    loop {
+        cx.go_on()?;
+        let page = store.search(cx, filter, after.as_deref(), PAGE)?;
+        read += page.alerts.len();
+        // guard: fallback_is_bounded
+        if page.total > MAX_JUDGED as u64 || read > MAX_JUDGED {
+            return Err(PortError::Unsupported);
+        }
+        // A store may give fewer alerts than were asked for, so only an empty page is the end.
+        let Some((_, last)) = page.alerts.last() else { return Ok(kept) };
+        after = Some(last.clone());
+        let matches = |(alert, _): &(Alert, String)| rest.iter().all(|part| part.matches(alert));
+        kept.extend(page.alerts.into_iter().filter(matches));
+    }
+}

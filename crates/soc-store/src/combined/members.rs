@@ -1,0 +1,155 @@
+//! The stores inside a combined one: which of them to ask, and what to do when one fails.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use soc_core::port::{
+    Context, Gap, GapKind, PortError, Question, SourceState, SourceStatus, Store,
+};
+use soc_core::record::RecordKind;
+use soc_core::text::Untrusted;
+
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+pub(super) struct Member {
+    pub(super) store: Arc<dyn Store>,
+    /// Its place among the members, and so in a position.
+    pub(super) index: usize,
+    /// The key of its sources in a call's context.
+    id: u64,
+}
+
+impl Member {
+    pub(super) fn new(index: usize, store: Arc<dyn Store>) -> Self {
+        Self { store, index, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) }
+    }
+
+    /// The name of the one source that stands for a store which cannot list its own.
+    fn stand_in_name(&self) -> Untrusted {
+        match self.index {
+            0 => "files".into(),
+            index => format!("store {}", index + 1).into(),
+        }
+    }
+
+    fn read_sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
+        let sources = match self.store.sources(cx) {
+            Err(PortError::Unavailable) => {
+                let mut down = SourceStatus::default();
+                (down.name, down.state) = (self.stand_in_name(), SourceState::Down);
+                Arc::from([down])
+            }
+            other => other?,
+        };
+        cx.keep_sources(self.id, Arc::clone(&sources));
+        Ok(sources)
+    }
+
+    fn may_hold(&self, source: &SourceStatus, kind: RecordKind) -> bool {
+        match source.kind {
+            Some(own) => own == kind,
+            None => source.state != SourceState::Down || source.name == self.stand_in_name(),
+        }
+    }
+}
+
+/// Asks each member for its sources, and keeps them for the rest of the call.
+pub(super) fn read_sources(
+    members: &[Member],
+    cx: &Context,
+) -> Result<Vec<Arc<[SourceStatus]>>, PortError> {
+    in_parallel(members.iter().collect(), |member| member.read_sources(cx)).into_iter().collect()
+}
+
+/// The members that one question goes to.
+pub(super) struct Route<'s> {
+    cx: &'s Context,
+    kind: RecordKind,
+    /// Each with the names of its sources that the question is about.
+    members: Vec<(&'s Member, Vec<Untrusted>)>,
+}
+
+impl<'s> Route<'s> {
+    pub(super) fn new(
+        all: &'s [Member],
+        cx: &'s Context,
+        kind: RecordKind,
+        question: Option<&Question>,
+    ) -> Result<Self, PortError> {
+        let kept: Option<Vec<_>> = all.iter().map(|member| cx.kept_sources(member.id)).collect();
+        let sources = kept.map_or_else(|| read_sources(all, cx), Ok)?;
+        let mut members = Vec::new();
+        for (member, sources) in all.iter().zip(sources) {
+            let is_asked = |source: &&SourceStatus| {
+                member.may_hold(source, kind)
+                    && question.is_none_or(|question| question.allows_source(&source.name))
+            };
+            let names: Vec<_> = sources.iter().filter(is_asked).map(|it| it.name.clone()).collect();
+            if !names.is_empty() {
+                members.push((member, names));
+            }
+        }
+        Ok(Self { cx, kind, members })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    /// The answers of the members that gave one. The others are declared as gaps, and it is an
+    /// error if none answered.
+    pub(super) fn ask<T: Send>(
+        &self,
+        ask: impl Fn(&Member) -> Result<T, PortError> + Sync,
+    ) -> Result<Vec<T>, PortError> {
+        self.cx.go_on()?;
+        let outcomes = in_parallel(self.members.iter().map(|(member, _)| *member).collect(), ask);
+        let (mut answers, mut failure) = (Vec::new(), None);
+        for ((_, names), outcome) in self.members.iter().zip(outcomes) {
+            match outcome {
+                Ok(answer) => answers.push(answer),
+                Err(error @ (PortError::Unavailable | PortError::Unsupported)) => {
+                    self.declare(names, error);
+                    failure = Some(error);
+                }
+                Err(other) => return Err(other),
+            }
+        }
+        // guard: combined_all_down
+        failure.filter(|_| answers.is_empty()).map_or(Ok(answers), Err)
+    }
+
+    fn declare(&self, names: &[Untrusted], error: PortError) {
+        let (kind, detail) = match (error, self.kind) {
+            (PortError::Unsupported, _) => {
+                let detail = "It cannot evaluate the question, so its alerts are left out.";
+                (GapKind::Partial, detail.to_owned())
+            }
+            (_, RecordKind::Intel) => (GapKind::Unreachable, "Its intel is left out.".to_owned()),
+            (_, records) => (GapKind::Unreachable, format!("Its {records} are left out.")),
+        };
+        // A store that has said why it is out of reach needs no second warning.
+        let gaps = self.cx.gaps();
+        let is_declared = |name: &Untrusted| {
+            gaps.iter().any(|gap| gap.kind == GapKind::Unreachable && gap.source == *name)
+        };
+        // guard: combined_names_the_silent
+        for name in names.iter().filter(|name| !is_declared(name)) {
+            self.cx.report_gap(Gap::new(kind, name.clone(), detail.as_str()));
+        }
+    }
+}
+
+/// A slow store must not make the next one late. The last item runs on the caller's thread.
+fn in_parallel<I: Send, T: Send>(mut items: Vec<I>, work: impl Fn(I) -> T + Sync) -> Vec<T> {
+    let (last, work) = (items.pop(), &work);
+    std::thread::scope(|scope| {
+        let running: Vec<_> =
+            items.into_iter().map(|item| scope.spawn(move || work(item))).collect();
+        let last = last.map(work);
+        let ended = running
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        ended.chain(last).collect()
+    })
+}

@@ -1,0 +1,224 @@
+//! Several stores as one.
+
+mod members;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use soc_core::port::{
+    AlertPage, Context, Dimension, Grouping, Groups, IntelHits, PortError, Question, SourceStatus,
+    Span, Store, Summary, TriageSet,
+};
+use soc_core::record::{Alert, Asset, Incident, Indicator, RecordKind};
+use soc_core::text::Untrusted;
+
+use self::members::{Member, Route};
+
+/// The records of several stores, merged. Each is asked for the kinds that its sources may hold.
+///
+/// A store that does not answer is declared as a gap while another does. Assets are the exception:
+/// they come whole or not at all. Of an incident that is in two stores the latest version is
+/// served. Other records are not checked against each other, and count once for each store.
+pub struct CombinedStore {
+    members: Vec<Member>,
+}
+
+impl CombinedStore {
+    /// Any of the stores may hold any kind of record.
+    pub fn new(first: Arc<dyn Store>, others: impl IntoIterator<Item = Arc<dyn Store>>) -> Self {
+        let stores = [first].into_iter().chain(others).enumerate();
+        Self { members: stores.map(|(index, store)| Member::new(index, store)).collect() }
+    }
+
+    fn holding<'s>(&'s self, cx: &'s Context, kind: RecordKind) -> Result<Route<'s>, PortError> {
+        Route::new(&self.members, cx, kind, None)
+    }
+
+    fn route<'s>(&'s self, cx: &'s Context, question: &Question) -> Result<Route<'s>, PortError> {
+        Route::new(&self.members, cx, RecordKind::Alerts, Some(question))
+    }
+}
+
+impl Store for CombinedStore {
+    soc_core::filter_methods!();
+
+    fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
+        let each = members::read_sources(&self.members, cx)?;
+        Ok(each.iter().flat_map(|sources| sources.iter().cloned()).collect())
+    }
+
+    /// A position holds each store's own, so a store that is down for one page loses no alert.
+    fn search_where(
+        &self,
+        cx: &Context,
+        question: &Question,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<AlertPage, PortError> {
+        let count = self.members.len();
+        let mut positions: Vec<Option<String>> = match after.map(serde_json::from_str::<Vec<_>>) {
+            None => vec![None; count],
+            Some(Ok(positions)) if positions.len() == count => positions,
+            Some(_) => return Err(PortError::BadPosition),
+        };
+        let pages = self.route(cx, question)?.ask(|member| {
+            let after = positions.get(member.index).and_then(Option::as_deref);
+            Ok((member.index, member.store.search_where(cx, question, after, limit)?))
+        })?;
+        let total = pages.iter().map(|(_, page)| page.total).sum();
+        let mut queues: Vec<_> =
+            pages.into_iter().map(|(index, page)| (index, page.alerts.into_iter())).collect();
+        let mut alerts = Vec::new();
+        while alerts.len() < limit {
+            let waiting = queues.iter_mut().filter(|(_, queue)| queue.len() > 0);
+            let newest = waiting.min_by_key(|(_, queue)| {
+                Reverse(queue.as_slice().first().map(|it| it.0.timestamp))
+            });
+            let Some((index, (alert, position))) =
+                newest.and_then(|(index, queue)| Some((*index, queue.next()?)))
+            else {
+                break;
+            };
+            if let Some(own) = positions.get_mut(index) {
+                *own = Some(position);
+            }
+            alerts.push((alert, serde_json::json!(positions).to_string()));
+        }
+        Ok(AlertPage::new(total, alerts))
+    }
+
+    fn alerts_by_id(
+        &self,
+        cx: &Context,
+        ids: &[Untrusted],
+        limit: usize,
+    ) -> Result<Vec<Vec<Alert>>, PortError> {
+        let route = self.holding(cx, RecordKind::Alerts)?;
+        let mut all = vec![Vec::new(); ids.len()];
+        for answer in route.ask(|member| member.store.alerts_by_id(cx, ids, limit))? {
+            for (known, found) in all.iter_mut().zip(answer) {
+                known.extend(found);
+            }
+        }
+        for alerts in &mut all {
+            alerts.sort_by_key(|alert| Reverse(alert.timestamp));
+            alerts.truncate(limit);
+        }
+        Ok(all)
+    }
+
+    fn aggregate_where(
+        &self,
+        cx: &Context,
+        question: &Question,
+        grouping: &Grouping,
+    ) -> Result<Summary, PortError> {
+        let route = self.route(cx, question)?;
+        let ask = |grouping| route.ask(|it| it.store.aggregate_where(cx, question, grouping));
+        let (summaries, groups) = match grouping {
+            Grouping::None => (ask(grouping)?, Vec::new()),
+            Grouping::Each { dimensions, limit } => {
+                // A group that is small in each store can be the largest of all.
+                let each = if route.len() > 1 { usize::MAX } else { *limit };
+                let summaries = ask(&Grouping::by(dimensions, each))?;
+                let groups = merge_groups(&summaries, dimensions, *limit);
+                (summaries, groups)
+            }
+        };
+        let span = summaries.iter().map(|summary| summary.span).fold(Span::default(), Span::plus);
+        Ok(Summary::new(span, groups))
+    }
+
+    fn triage_where(
+        &self,
+        cx: &Context,
+        question: &Question,
+        at_least: usize,
+    ) -> Result<TriageSet, PortError> {
+        let route = self.route(cx, question)?;
+        let ask = |at_least| route.ask(|it| it.store.triage_where(cx, question, at_least));
+        if route.len() <= 1 {
+            return Ok(ask(at_least)?.pop().unwrap_or_default());
+        }
+        let sets = ask(usize::MAX)?;
+        let alerts = sets.iter().map(|set| set.alerts).sum();
+        let mut merged = TriageSet::merge(sets.into_iter().flat_map(|set| set.groups), at_least);
+        merged.alerts = alerts;
+        Ok(merged)
+    }
+
+    fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {
+        let route = self.holding(cx, RecordKind::Alerts)?;
+        let mut all = vec![Span::default(); indicators.len()];
+        for spans in route.ask(|member| member.store.sightings(cx, indicators))? {
+            for (known, span) in all.iter_mut().zip(spans) {
+                *known = known.plus(span);
+            }
+        }
+        Ok(all)
+    }
+
+    fn intel(
+        &self,
+        cx: &Context,
+        indicators: &[Indicator],
+        urls: usize,
+    ) -> Result<Vec<IntelHits>, PortError> {
+        let route = self.holding(cx, RecordKind::Intel)?;
+        let mut all = vec![IntelHits::default(); indicators.len()];
+        for answer in route.ask(|member| member.store.intel(cx, indicators, urls))? {
+            for (known, hits) in all.iter_mut().zip(answer) {
+                known.covering.extend(hits.covering);
+                known.urls.extend(hits.urls);
+                known.urls.truncate(urls);
+                known.urls_total += hits.urls_total;
+            }
+        }
+        Ok(all)
+    }
+
+    fn incidents(&self, cx: &Context) -> Result<Arc<[Incident]>, PortError> {
+        let lists = self.holding(cx, RecordKind::Incidents)?.ask(|it| it.store.incidents(cx))?;
+        if let [only] = &lists[..] {
+            return Ok(Arc::clone(only));
+        }
+        let mut latest: BTreeMap<_, &Incident> = BTreeMap::new();
+        for incident in lists.iter().flat_map(|list| list.iter()) {
+            let known = latest.entry(incident.identity.key()).or_insert(incident);
+            if incident.updated >= known.updated {
+                *known = incident;
+            }
+        }
+        Ok(latest.into_values().cloned().collect())
+    }
+
+    fn assets(&self, cx: &Context) -> Result<Arc<[Asset]>, PortError> {
+        let route = self.holding(cx, RecordKind::Assets)?;
+        let lists = route.ask(|member| member.store.assets(cx))?;
+        // Policy acts on what the inventory lacks, such as another name of a protected host.
+        // guard: combined_inventory_whole
+        if lists.len() < route.len() {
+            return Err(PortError::Unavailable);
+        }
+        Ok(match &lists[..] {
+            [only] => Arc::clone(only),
+            several => several.iter().flat_map(|list| list.iter().cloned()).collect(),
+        })
+    }
+
+    fn uses_network(&self) -> bool {
+        self.members.iter().any(|member| member.store.uses_network())
+    }
+}
+
+fn merge_groups(summaries: &[Summary], dimensions: &[Dimension], limit: usize) -> Vec<Groups> {
+    let merge = |(at, dimension): (usize, &Dimension)| {
+        let parts = || summaries.iter().filter_map(|summary| summary.groups.get(at));
+        let counts = parts().flat_map(|part| part.largest.iter().cloned());
+        let missing = parts().map(|part| part.missing).sum();
+        let rest = parts().map(|part| part.rest).sum();
+        Groups::tally(*dimension, counts, missing, limit).plus_rest(rest)
+    };
+    dimensions.iter().enumerate().map(merge).collect()
+}

@@ -1,0 +1,182 @@
+//! Turns a plan into queries, asking the cluster what it must know for that.
+
+use serde_json::{Map, Value, json};
+use soc_core::port::{GapKind, Question};
+
+use super::IndexGroup;
+use crate::opensearch::failure::Failure;
+use crate::opensearch::plan::Plan;
+use crate::opensearch::query::{Bounds, Doubt, Query};
+use crate::opensearch::reply::{Buckets, Count, Metric, Reply};
+
+/// `indices.query.bool.max_clause_count` is 1,024 by default, and counts a whole query. Some
+/// queries, such as `exists` on an object, become several.
+const MAX_CLAUSES: usize = 800;
+/// With no more fields than this, asking which are empty costs more than it saves.
+const FEW_FIELDS: usize = 100;
+/// How many documents of each shard show which fields are common.
+const SAMPLED: u64 = 1_000;
+
+/// What holds for every step of one plan.
+#[derive(Clone, Copy)]
+struct Scope<'q> {
+    /// No other document can match, so the steps look only at these.
+    among: &'q Query,
+    /// How many clauses one request may have.
+    room: usize,
+    /// How many of those one text search may keep.
+    share: usize,
+}
+
+impl IndexGroup<'_> {
+    /// The question's alerts, in queries that leave room for `reserved` more clauses.
+    pub(super) fn bounds(&self, question: &Question, reserved: usize) -> Result<Bounds, Failure> {
+        let (ready, pending) = self.plan.compile(question);
+        let pending = Plan::All(pending);
+        let (searches, source) = (pending.text_searches(), self.plan.source);
+        let leaves_out = || self.plan.searchable().iter().any(|(path, _)| !source.searches(path));
+        let is_narrowed = || {
+            source.has_search_fields() && (leaves_out() || !self.plan.layout.unmapped.is_empty())
+        };
+        // guard: cluster_search_fields_declared
+        if searches > 0 && is_narrowed() {
+            self.gap(
+                GapKind::Narrowed,
+                "Text was looked for only in the fields that search_fields names.",
+            );
+        }
+        let used = ready.clauses() + pending.clauses() + reserved;
+        let room = MAX_CLAUSES.saturating_sub(used).max(100);
+        let scope = Scope { among: &ready.maybe, room, share: room / searches.max(1) };
+        let resolved = self.resolve(pending, scope)?;
+        Ok(ready & resolved)
+    }
+
+    fn resolve(&self, plan: Plan, scope: Scope<'_>) -> Result<Bounds, Failure> {
+        let each = |parts: Vec<Plan>| -> Result<Vec<_>, _> {
+            parts.into_iter().map(|part| self.resolve(part, scope)).collect()
+        };
+        match plan {
+            Plan::Ready(bounds) => Ok(bounds),
+            Plan::AnyField(fields) => self.in_any_field(fields, scope),
+            Plan::All(parts) => Ok(Bounds::every(each(parts)?)),
+            Plan::Any(parts) => Ok(Bounds::any(each(parts)?)),
+            Plan::Not(part) => self.negated(self.resolve(*part, scope)?, scope.among),
+        }
+    }
+
+    /// The documents that surely match are left out unread. So it must be known beforehand that
+    /// none of them has several values in a field, which would make it doubtful.
+    fn negated(&self, mut bounds: Bounds, among: &Query) -> Result<Bounds, Failure> {
+        let left_out = among.clone() & bounds.sure.clone();
+        if !bounds.single_valued.is_empty() && left_out != Query::Nothing {
+            let reply = self.ask(&left_out, json!({"aggs": count_values(&bounds)}))?;
+            // guard: cluster_negation_is_checked
+            if has_several_values(&reply, &bounds)? {
+                bounds.sure = Query::Nothing;
+                bounds.doubts.insert(Doubt::Several);
+            }
+        }
+        Ok(!bounds)
+    }
+
+    /// A search within its share of clauses. If there are more fields than that allows, the
+    /// cluster is first asked in which of them anything is to be found.
+    fn in_any_field(&self, fields: Vec<Bounds>, scope: Scope<'_>) -> Result<Bounds, Failure> {
+        let (parts, share) = (self.without_empty_fields(fields, scope)?, scope.share);
+        if parts.iter().map(Bounds::clauses).sum::<usize>() <= share {
+            return Ok(Bounds::any(parts));
+        }
+        let candidates = |part: &Bounds| {
+            if part.maybe == Query::All { part.likely.clone() } else { part.maybe.clone() }
+        };
+        let mut counted = self.count_each(parts, candidates, scope, None)?;
+        counted.sort_by_key(|(count, part)| {
+            (part.likely == Query::Nothing, std::cmp::Reverse(*count))
+        });
+        let mut used = 0;
+        let fit = |(count, part): (u64, Bounds)| {
+            if count == 0 {
+                return part.map(|query| Query::all_if(query == Query::All));
+            }
+            used += part.clauses();
+            if used <= share { part } else { Bounds::unknown(Query::All, Doubt::TooManyFields) }
+        };
+        Ok(Bounds::any(counted.into_iter().map(fit)))
+    }
+
+    /// A template maps hundreds of fields that no document has, and each shard would compile a
+    /// pattern for each. A sample sets the common fields aside, as counting those is slow.
+    fn without_empty_fields(
+        &self,
+        parts: Vec<Bounds>,
+        scope: Scope<'_>,
+    ) -> Result<Vec<Bounds>, Failure> {
+        if parts.len() <= FEW_FIELDS {
+            return Ok(parts);
+        }
+        let present = |part: &Bounds| part.maybe.loosened();
+        let sampled = self.count_each(parts, present, scope, Some(SAMPLED))?;
+        let (common, rare): (Vec<_>, Vec<_>) = sampled.into_iter().partition(|it| it.0 > 0);
+        let rare = rare.into_iter().map(|(_, part)| part).collect();
+        let rare = self.count_each(rare, present, scope, None)?;
+        Ok(common.into_iter().chain(rare).filter(|it| it.0 > 0).map(|(_, part)| part).collect())
+    }
+
+    /// How many documents meet the `test` of each part, of the first `sample` in each shard.
+    fn count_each(
+        &self,
+        parts: Vec<Bounds>,
+        test: impl Fn(&Bounds) -> Query,
+        scope: Scope<'_>,
+        sample: Option<u64>,
+    ) -> Result<Vec<(u64, Bounds)>, Failure> {
+        let Scope { among, room, .. } = scope;
+        let (mut counted, mut parts) = (Vec::new(), parts.into_iter().peekable());
+        while parts.peek().is_some() {
+            let (mut batch, mut used) = (Vec::new(), 0);
+            while let Some(part) =
+                parts.next_if(|it| used == 0 || used + test(it).clauses() <= room)
+            {
+                used += test(&part).clauses();
+                batch.push(part);
+            }
+            let filters: Vec<_> = batch.iter().map(|part| test(part).json()).collect();
+            let aggs = json!({"fields": {"filters": {"filters": filters}}});
+            let reply = match sample {
+                Some(most) => self.send(among, json!({"terminate_after": most, "aggs": aggs}))?,
+                None => {
+                    let query = among.clone() & Query::any(batch.iter().map(&test));
+                    self.ask(&query, json!({"aggs": aggs}))?
+                }
+            };
+            let found: Buckets<Vec<Count>> = reply.aggregation("fields")?;
+            if found.buckets.len() != batch.len() {
+                return Err(Failure::Garbled);
+            }
+            counted.extend(found.buckets.iter().map(|it| it.doc_count).zip(batch));
+        }
+        Ok(counted)
+    }
+}
+
+/// The aggregations that [`has_several_values`] reads.
+pub(super) fn count_values(bounds: &Bounds) -> Map<String, Value> {
+    let mut aggregations = Map::new();
+    for (at, field) in bounds.single_valued.iter().enumerate() {
+        aggregations.insert(format!("values{at}"), json!({"value_count": {"field": field}}));
+        aggregations.insert(format!("filled{at}"), json!({"filter": Query::exists(field).json()}));
+    }
+    aggregations
+}
+
+/// Whether a document has several values in a field of which the bounds expect one.
+pub(super) fn has_several_values(reply: &Reply, bounds: &Bounds) -> Result<bool, Failure> {
+    for at in 0..bounds.single_valued.len() {
+        let values = reply.aggregation::<Metric>(&format!("values{at}"))?.value.unwrap_or(0.0);
+        if values as u64 > reply.aggregation::<Count>(&format!("filled{at}"))?.doc_count {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,116 @@
+//! From a question's tree to a plan.
+
+use soc_core::port::{Condition, Question};
+use soc_core::record::{Indicator, Status};
+use soc_core::text::{Untrusted, fold};
+use soc_formats::Field;
+
+use super::Planner;
+use super::column::{Case, Column};
+use super::needle::Needle;
+use crate::opensearch::hit::by_locator;
+use crate::opensearch::query::{Bounds, Doubt, Query};
+
+/// A question as queries, apart from the steps that need a request of their own.
+pub(in crate::opensearch) enum Plan {
+    Ready(Bounds),
+    /// A search through all fields, one of which must match. They may be too many for one query.
+    AnyField(Vec<Bounds>),
+    All(Vec<Plan>),
+    Any(Vec<Plan>),
+    Not(Box<Plan>),
+}
+
+impl Plan {
+    /// How many searches through all fields it holds.
+    pub(in crate::opensearch) fn text_searches(&self) -> usize {
+        match self {
+            Self::Ready(_) => 0,
+            Self::AnyField(_) => 1,
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::text_searches).sum(),
+            Self::Not(part) => part.text_searches(),
+        }
+    }
+
+    /// What its ready parts count against the cluster's `max_clause_count`.
+    pub(in crate::opensearch) fn clauses(&self) -> usize {
+        match self {
+            Self::Ready(bounds) => bounds.clauses(),
+            Self::AnyField(_) => 0,
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::clauses).sum(),
+            Self::Not(part) => part.clauses(),
+        }
+    }
+}
+
+impl Planner<'_> {
+    /// The alerts that meet all the question's ready parts, and its other parts, which must hold too.
+    pub(in crate::opensearch) fn compile(&self, question: &Question) -> (Bounds, Vec<Plan>) {
+        let (mut ready, mut pending) = (self.meets(self.source.mapping.conditions()), Vec::new());
+        for part in question.conjuncts() {
+            match self.node(part) {
+                Plan::Ready(bounds) => ready = ready & bounds,
+                other => pending.push(other),
+            }
+        }
+        (ready, pending)
+    }
+
+    fn node(&self, question: &Question) -> Plan {
+        let each = |parts: &[Question]| parts.iter().map(|part| self.node(part)).collect();
+        match question {
+            Question::All(parts) => Plan::All(each(parts)),
+            Question::Any(parts) => Plan::Any(each(parts)),
+            Question::Not(part) => Plan::Not(self.node(part).into()),
+            Question::Condition(condition) => self.leaf(condition),
+        }
+    }
+
+    fn leaf(&self, condition: &Condition) -> Plan {
+        Plan::Ready(match condition {
+            Condition::Text(needles) => return self.has_text(needles),
+            Condition::Mention(indicator) => return self.mentions(indicator),
+            Condition::Id(ids) => self.answers_to(ids),
+            Condition::Title(title) => self.is_named(Field::Title, &[title.raw()], Case::Exact),
+            Condition::Host(name) => self.is_named(Field::Host, &[name.raw()], Case::Any),
+            Condition::User(name) => self.is_named(Field::User, &[name.raw()], Case::Any),
+            Condition::Incident(id) => self.is_named(Field::Incident, &[id.raw()], Case::Exact),
+            Condition::Ip(network) => {
+                let side = |field| self.first(field, |column| self.is_in(column, *network), false);
+                side(Field::SrcIp) | side(Field::DestIp)
+            }
+            Condition::Severity { least, most } => self.severity_between(*least, *most),
+            Condition::Status(wanted) => {
+                let passes = |column: &Column<'_>| self.has_status(column, |own| own == *wanted);
+                self.first(Field::Status, passes, *wanted == Status::Open)
+            }
+            Condition::Technique(technique) => self.has_technique(technique),
+            Condition::Source(name) => Query::all_if(fold(&self.source.name) == name.raw()).into(),
+            Condition::Time { since, until } => self.time_field().between(*since, *until),
+        })
+    }
+
+    fn has_text(&self, needles: &[Untrusted]) -> Plan {
+        if needles.is_empty() {
+            return Plan::Ready(Query::Nothing.into());
+        }
+        let needles = || needles.iter().map(Untrusted::raw);
+        let mut fields = self.in_each_field(&needles().map(Needle::part).collect::<Vec<_>>());
+        let by_id = by_locator(self.source.mapping.format(), needles());
+        fields.push(Bounds::unknown(by_id, Doubt::Spelling));
+        Plan::AnyField(fields)
+    }
+
+    fn mentions(&self, indicator: &Indicator) -> Plan {
+        let (all, is_proof) = Needle::mention(indicator);
+        let search = |needle| {
+            let mut fields = self.in_each_field(&[needle]);
+            for field in fields.iter_mut().filter(|_| !is_proof) {
+                field.sure = Query::Nothing;
+                field.doubts.insert(Doubt::Spelling);
+            }
+            Plan::AnyField(fields)
+        };
+        Plan::All(all.into_iter().map(search).collect())
+    }
+}
