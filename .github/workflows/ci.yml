@@ -19,6 +19,14 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The API is compared with a released commit.
+          fetch-depth: 0
+      # The container's root does not own the checkout.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: taiki-e/install-action@v2
+        with:
+          tool: cargo-semver-checks@0.51.0
       - run: rustup component add clippy rustfmt
       - uses: mamba-org/setup-micromamba@v2
         with:

@@ -29,12 +29,12 @@ jobs:
       - run: cargo xtask dist
       - name: The tag is the version, and the binary answers
         run: |
-          test "$(target/release/soc-mcp --version)" = "soc-mcp ${GITHUB_REF_NAME#v}"
-          target/release/soc-mcp check smoke --strict -- target/release/soc-mcp stdio --demo
+          test "$(target/dist/soc-mcp --version)" = "soc-mcp ${GITHUB_REF_NAME#v}"
+          target/dist/soc-mcp check smoke --strict -- target/dist/soc-mcp stdio --demo
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}
-          path: target/dist/*
+          path: target/dist/*.tar.gz*
 
   publish:
     needs: [checks, advisories, build]

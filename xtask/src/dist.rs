@@ -12,7 +12,7 @@ use crate::project::{self, root, target_dir};
 const SHIPPED: [&str; 5] = ["LICENSE", "README.md", "SECURITY.md", "docs", "examples"];
 
 pub(crate) fn run() -> Result<()> {
-    let archive = pack(&project::build_binary(true)?, &target_dir().join("dist"))?;
+    let archive = pack(&project::build_optimised("soc-mcp")?, &target_dir().join("dist"))?;
     println!("{}", archive.display());
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::project::{root, run, target_dir};
+use crate::project::{cargo, root, run, target_dir};
 
 fn find(program: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -70,6 +70,22 @@ pub(crate) fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
         ]);
         run(create.arg(prefix).args(packages))
     })
+}
+
+/// The path of a crate's program, compiled if the machine lacks it. It is not optimised, as that
+/// would take far longer than it saves.
+pub(crate) fn from_crates_io(name: &str, version: &str) -> Result<PathBuf> {
+    if let Some(path) = find(name) {
+        return Ok(path);
+    }
+    let folder = tool_folder(name, version, |folder| {
+        let mut install =
+            cargo("install --quiet --locked --debug --config profile.dev.debug=false");
+        install.args(["--config", "profile.dev.package.'*'.opt-level=0"]);
+        install.args([name, "--version", version, "--root"]).arg(folder);
+        run(install.env("CARGO_INCREMENTAL", "0"))
+    })?;
+    Ok(folder.join("bin").join(name))
 }
 
 /// The interpreter of an environment that holds `xtask/python/requirements.txt`: the MCP SDK,

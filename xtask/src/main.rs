@@ -49,7 +49,7 @@ enum Task {
     },
     /// Measure the release binary on a million generated alerts, against its targets
     Bench(bench::Args),
-    /// Build the release archive for this machine, in target/dist
+    /// Build the release archive for this machine, with link-time optimisation, in target/dist
     Dist,
     /// Run the product with real outside programs, installing what is missing
     E2e {
@@ -58,7 +58,7 @@ enum Task {
     },
     /// What the e2e suites start inside their network namespaces
     #[command(hide = true, subcommand)]
-    Sealed(e2e::Sealed),
+    InNamespace(e2e::InNamespace),
 }
 
 fn main() -> ExitCode {
@@ -75,7 +75,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Fuzz(args) => fuzz::run(args),
         Task::Bench(args) => bench::run(args),
         Task::Samples { dir } => samples::run(&dir),
-        Task::Sealed(part) => part.run(),
+        Task::InNamespace(part) => part.run(),
         Task::Dist => dist::run(),
         Task::E2e { suite } => e2e::run(&suite),
     }

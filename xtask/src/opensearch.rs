@@ -16,7 +16,7 @@ use crate::project::{root, run};
 
 /// OpenSearch does not run as root, so root runs it as this user and group.
 const NOBODY: u32 = 65_534;
-const PATIENCE: Duration = Duration::from_mins(10);
+const TIMEOUT: Duration = Duration::from_mins(10);
 
 /// Its nodes stop when this is dropped.
 pub(crate) struct Cluster {
@@ -32,7 +32,7 @@ struct Node {
 }
 
 impl Cluster {
-    /// Starts so many nodes with these JVM options. The first is the manager and takes the requests.
+    /// Starts the nodes with these JVM options. The first is the manager and takes the requests.
     pub(crate) fn start(nodes: usize, jvm_options: &str) -> Result<Self> {
         let mut prefix = install::conda("opensearch", &["opensearch=3.5.0"])?;
         fs::create_dir_all(prefix.join("libexec/opensearch/plugins"))?;
@@ -46,7 +46,7 @@ impl Cluster {
             prefix = copy;
         }
         let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
-        let agent = config.timeout_global(Some(PATIENCE)).build().into();
+        let agent = config.timeout_global(Some(TIMEOUT)).build().into();
         let mut cluster = Self { nodes: Vec::new(), agent, url: String::new(), folder };
         // Without `seed_hosts` a node would look for others on the usual ports.
         let mut role =
@@ -66,7 +66,7 @@ impl Cluster {
         Ok(cluster)
     }
 
-    /// With no path.
+    /// The URL of the first node, with no path.
     pub(crate) fn url(&self) -> &str {
         &self.url
     }
@@ -133,7 +133,7 @@ impl Node {
     ) -> Result<Self> {
         let (home, own) = (prefix.join("libexec/opensearch"), folder.display());
         fs::create_dir(&folder)?;
-        // The shipped options choose a collector, and write logs beside the program.
+        // The shipped options choose a garbage collector, and write logs beside the program.
         let shipped = fs::read_to_string(home.join("config/jvm.options"))?;
         let is_kept = |line: &&str| !["G1", "logs/", "HeapDump"].iter().any(|it| line.contains(it));
         let options: Vec<_> =
@@ -176,7 +176,7 @@ impl Node {
                 return Ok(ports.lines().next().context("OpenSearch names no port")?.to_owned());
             }
             ensure!(
-                self.child.try_wait()?.is_none() && started.elapsed() < PATIENCE,
+                self.child.try_wait()?.is_none() && started.elapsed() < TIMEOUT,
                 "OpenSearch did not start:\n{}",
                 fs::read_to_string(self.folder.join("output"))?
             );

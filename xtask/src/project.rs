@@ -1,6 +1,8 @@
 //! The checkout, and running programs in it.
 
 use std::collections::BTreeSet;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -38,15 +40,28 @@ pub(crate) fn files_below(folder: &Path) -> Result<BTreeSet<PathBuf>> {
 pub(crate) fn cargo(arguments: &str) -> Command {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     command.current_dir(root()).args(arguments.split(' '));
-    // `cargo run` describes xtask in these, and build scripts that watch them would run again.
-    for (name, _) in std::env::vars_os() {
-        if name.to_str().is_some_and(|name| {
-            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
-        }) {
-            command.env_remove(name);
-        }
-    }
     command
+}
+
+/// `cargo` in a copy of the workspace at `folder/source`. It shares the checkout's builds of
+/// third-party crates, but its own programs and documents go to `folder/target`.
+pub(crate) fn cargo_in_copy(folder: &Path, arguments: &str) -> Result<Command> {
+    let mut command = cargo(arguments);
+    command.current_dir(folder.join("source")).env("CARGO_TARGET_DIR", folder.join("target"));
+    command.env("CARGO_BUILD_BUILD_DIR", target_dir());
+    // Cargo hashes the wrapper's path into the file names of the workspace's own crates. Without
+    // one, the copy's crates would overwrite the checkout's and be taken for them.
+    command.env("RUSTC_WORKSPACE_WRAPPER", script(&folder.join("rustc"), "exec \"$@\"")?);
+    Ok(command)
+}
+
+/// Writes an executable script of one line. It is for bash, since dash drops variables with a
+/// hyphen in their names, such as `CARGO_BIN_EXE_soc-mcp`.
+pub(crate) fn script(path: &Path, line: &str) -> Result<PathBuf> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    fs::write(path, format!("#!/usr/bin/env bash\n{line}\n"))?;
+    fs::set_permissions(path, Permissions::from_mode(0o755))?;
+    Ok(path.to_owned())
 }
 
 fn describe(command: &Command) -> String {
@@ -76,16 +91,23 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
     Ok(printed)
 }
 
-/// Builds the product, and gives the path of its binary.
-pub(crate) fn build_binary(release: bool) -> Result<PathBuf> {
-    build_program("soc-mcp", release)
+/// Builds the product as the tests do, and gives the path of its binary.
+pub(crate) fn build_binary() -> Result<PathBuf> {
+    // Naming an example gives the dependencies the features that they have in the tests.
+    build("soc-mcp", "--workspace --example launch")
 }
 
-/// The same for any program of the workspace.
-pub(crate) fn build_program(name: &str, release: bool) -> Result<PathBuf> {
-    let mut build = cargo("build --locked --workspace --message-format json-render-diagnostics");
-    let messages = output(build.args(["--bin", name]).args(release.then_some("--release")))?;
-    executable(&messages, name).map(|(binary, _)| binary)
+/// Builds a package's program as it is shipped: with link-time optimisation, and without the
+/// features that only xtask asks for.
+pub(crate) fn build_optimised(package: &str) -> Result<PathBuf> {
+    build(package, &format!("--profile dist --package {package}"))
+}
+
+fn build(program: &str, flags: &str) -> Result<PathBuf> {
+    let messages = output(&mut cargo(&format!(
+        "build --locked {flags} --bin {program} --message-format json-render-diagnostics"
+    )))?;
+    executable(&messages, program).map(|(binary, _)| binary)
 }
 
 /// The program that cargo's JSON messages name for a target, and the folder of its package.

@@ -42,7 +42,7 @@ pub(crate) fn run(dir: &Path) -> Result<()> {
     let samples: Vec<Sample> =
         serde_json::from_str(&text).with_context(|| format!("in {}", list.display()))?;
     ensure!(!samples.is_empty(), "{} lists no file", list.display());
-    let binary = project::build_binary(false)?;
+    let binary = project::build_binary()?;
     let (mut failed, mut flags) = (0, Flags::default());
     for sample in &samples {
         let faults = sample
@@ -50,7 +50,9 @@ pub(crate) fn run(dir: &Path) -> Result<()> {
             .unwrap_or_else(|error| vec![format!("{error:#}")]);
         let (style, word) = if faults.is_empty() { (GOOD, "ok") } else { (BAD, "FAILED") };
         anstream::println!("{style}{word:6}{style:#} {}", sample.file.display());
-        faults.iter().for_each(|fault| println!("         {fault}"));
+        for fault in &faults {
+            println!("         {fault}");
+        }
         failed += usize::from(!faults.is_empty());
     }
     println!("samples: {} passed, {failed} failed", samples.len() - failed);

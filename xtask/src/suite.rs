@@ -1,19 +1,35 @@
 //! `cargo xtask test` and `cargo xtask snapshots`.
 
+use std::time::Instant;
+
 use anyhow::Result;
 
 use crate::project::{cargo, run};
 use crate::{guards, style};
 
+type Step = fn() -> Result<()>;
+
+const STEPS: [(&str, Step); 5] = [
+    ("Format", || run(&mut cargo("fmt --all --check"))),
+    ("Clippy", || run(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings"))),
+    ("Building the tests", || run(&mut cargo("test --locked --workspace --no-run"))),
+    ("Tests, doc tests and snapshots", || {
+        run(cargo("test --locked --workspace --no-fail-fast").env("INSTA_UPDATE", "no"))
+    }),
+    ("Break a guard", || guards::run(&[])),
+];
+
 pub(crate) fn test() -> Result<()> {
-    style::heading("Format");
-    run(&mut cargo("fmt --all --check"))?;
-    style::heading("Clippy");
-    run(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings"))?;
-    style::heading("Tests, doc tests and snapshots");
-    run(cargo("test --locked --workspace --no-fail-fast").env("INSTA_UPDATE", "no"))?;
-    style::heading("Break a guard");
-    guards::run(&[])
+    let mut times = Vec::new();
+    for (name, step) in STEPS {
+        style::heading(name);
+        let started = Instant::now();
+        step()?;
+        times.push(format!("{:5} s  {name}", started.elapsed().as_secs()));
+    }
+    style::heading("Times");
+    println!("{}", times.join("\n"));
+    Ok(())
 }
 
 pub(crate) fn snapshots(accept: bool) -> Result<()> {

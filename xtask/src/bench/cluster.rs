@@ -8,10 +8,10 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::alerts::{RARE, WATCHED};
-use super::dice::host;
-use super::score::{median, show};
-use super::served::{Served, milliseconds};
-use super::site::{SURICATA, Site, WAZUH};
+use super::dataset::{Dataset, SURICATA, WAZUH};
+use super::random::host;
+use super::report::{median, show};
+use super::stdio::{StdioServer, milliseconds};
 use crate::opensearch::Cluster;
 use crate::style::heading;
 
@@ -33,8 +33,8 @@ struct Outcomes {
 }
 
 #[rustfmt::skip]
-fn questions(site: &Site) -> Vec<Question> {
-    let (counts, search, count) = (&site.counts, "search_alerts", "count_alerts");
+fn questions(dataset: &Dataset) -> Vec<Question> {
+    let (counts, search, count) = (&dataset.counts, "search_alerts", "count_alerts");
     let filtered = json!({"query": "powershell", "host": host(0), "min_severity": "MEDIUM"});
     let of_host = counts.wazuh_groups.iter().filter(|(_, host)| *host == 0).count();
     vec![
@@ -54,13 +54,13 @@ fn questions(site: &Site) -> Vec<Question> {
     ]
 }
 
-pub(super) fn run(site: &Site) -> Result<()> {
+pub(super) fn run(dataset: &Dataset) -> Result<()> {
     heading("Two OpenSearch nodes");
     let mut cluster = Cluster::start(2, JVM_OPTIONS)?;
     let began = Instant::now();
     std::thread::scope(|scope| {
-        let wazuh = scope.spawn(|| cluster.load("wazuh", 2, site.lines(WAZUH)?));
-        cluster.load("suricata", 2, site.lines(SURICATA)?)?;
+        let wazuh = scope.spawn(|| cluster.load("wazuh", 2, dataset.lines(WAZUH)?));
+        cluster.load("suricata", 2, dataset.lines(SURICATA)?)?;
         wazuh.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
     // One index survives the loss of a node, and one does not.
@@ -68,17 +68,17 @@ pub(super) fn run(site: &Site) -> Result<()> {
     cluster.wait_for("wait_for_status=green")?;
     show("loading", began.elapsed().as_secs_f64(), "s");
 
-    let mut served = serve(site, &cluster, "")?;
-    let mut narrow = serve(site, &cluster, "search_fields = ['*.commandLine', '*.signature']")?;
-    let mut questions = questions(site);
+    let mut server = serve(dataset, &cluster, "")?;
+    let mut narrow = serve(dataset, &cluster, "search_fields = ['*.commandLine', '*.signature']")?;
+    let mut questions = questions(dataset);
     for question in &questions {
-        let served = if question.0.ends_with("search_fields") { &mut narrow } else { &mut served };
+        let server = if question.0.ends_with("search_fields") { &mut narrow } else { &mut server };
         let mut outcomes = Outcomes::default();
         let mut times = Vec::new();
         for _ in 0..RUNS {
-            // A cluster remembers its answers.
+            // Otherwise the later runs would be answered from its caches.
             cluster.send("POST", "_cache/clear?request=true&query=true", "")?;
-            times.push(outcomes.ask(served, question)?);
+            times.push(outcomes.ask(server, question)?);
         }
         show(question.0, median(times), "ms");
         outcomes.print();
@@ -95,7 +95,9 @@ pub(super) fn run(site: &Site) -> Result<()> {
         let mut rounds_after = 0;
         while rounds_after < 2 {
             rounds_after += u32::from(killing.is_finished());
-            questions.iter().try_for_each(|it| outcomes.ask(&mut served, it).map(drop))?;
+            for question in &questions {
+                outcomes.ask(&mut server, question)?;
+            }
         }
         anyhow::Ok(())
     })?;
@@ -103,30 +105,35 @@ pub(super) fn run(site: &Site) -> Result<()> {
     ensure!(outcomes.other_with_gap > 0, "no answer lacked the lost shard, so none was tested");
 
     println!("The index with a replica, alone:");
-    let (mut served, mut outcomes) =
-        (serve_indexes(site, &cluster, &["wazuh"], "")?, Outcomes::default());
+    let (mut server, mut outcomes) =
+        (serve_indexes(dataset, &cluster, &["wazuh"], "")?, Outcomes::default());
     for question in questions.iter().filter(|it| ["count by host", "search: host"].contains(&it.0))
     {
-        outcomes.ask(&mut served, question)?;
+        outcomes.ask(&mut server, question)?;
     }
     outcomes.print();
     ensure!(outcomes.right == 2, "the replica should give whole answers");
     Ok(())
 }
 
-fn serve(site: &Site, cluster: &Cluster, more: &str) -> Result<Served> {
-    serve_indexes(site, cluster, &["wazuh", "suricata"], more)
+fn serve(dataset: &Dataset, cluster: &Cluster, more: &str) -> Result<StdioServer> {
+    serve_indexes(dataset, cluster, &["wazuh", "suricata"], more)
 }
 
-fn serve_indexes(site: &Site, cluster: &Cluster, names: &[&str], more: &str) -> Result<Served> {
+fn serve_indexes(
+    dataset: &Dataset,
+    cluster: &Cluster,
+    names: &[&str],
+    more: &str,
+) -> Result<StdioServer> {
     let url = cluster.url();
     let source = |name| {
         format!("[[source]]\nopensearch = '{url}'\nindex = '{name}'\nformat = '{name}'\n{more}\n")
     };
-    let (config, state) = (site.path("cluster.toml"), site.path("cluster-state"));
+    let (config, state) = (dataset.path("cluster.toml"), dataset.path("cluster-state"));
     fs::write(&config, names.iter().map(source).collect::<String>())?;
-    Served::start(
-        Command::new(&site.binary)
+    StdioServer::start(
+        Command::new(&dataset.binary)
             .args(["stdio", "--config"])
             .arg(config)
             .arg("--state")
@@ -136,10 +143,10 @@ fn serve_indexes(site: &Site, cluster: &Cluster, names: &[&str], more: &str) -> 
 
 impl Outcomes {
     /// Gives the milliseconds that the call took.
-    fn ask(&mut self, served: &mut Served, question: &Question) -> Result<f64> {
+    fn ask(&mut self, server: &mut StdioServer, question: &Question) -> Result<f64> {
         let Question(name, tool, arguments, pointer, expected) = question;
         let began = Instant::now();
-        let answer = match served.call(tool, arguments) {
+        let answer = match server.call(tool, arguments) {
             Ok(answer) => answer,
             Err(error)
                 if ["unavailable", "timeout"]
@@ -178,6 +185,8 @@ impl Outcomes {
             "  right and complete: {right}; with a declared gap: {right_with_gap} right, \
              {other_with_gap} not; refused: {refused}"
         );
-        warnings.iter().for_each(|warning| println!("  {warning}"));
+        for warning in warnings {
+            println!("  {warning}");
+        }
     }
 }

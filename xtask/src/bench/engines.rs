@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::dataset::{Dataset, SURICATA, WAZUH};
 use super::questions;
-use super::score::{Score, show};
-use super::site::{SURICATA, Site, WAZUH};
+use super::report::{Report, show};
 use crate::style::heading;
 use crate::{install, project};
 
@@ -20,7 +20,7 @@ struct Loaded {
 }
 
 #[derive(Deserialize)]
-struct Asked {
+struct PeerAnswers {
     versions: String,
     sqlite: Vec<Timed>,
     duckdb: Vec<Timed>,
@@ -32,36 +32,41 @@ struct Timed {
     ms: f64,
 }
 
-fn peers<T: DeserializeOwned>(site: &Site, command: &str, rest: &[String]) -> Result<T> {
+fn peers<T: DeserializeOwned>(dataset: &Dataset, command: &str, rest: &[String]) -> Result<T> {
     let mut script = Command::new(install::python()?);
     script.arg(project::root().join("xtask/peers/engines.py")).arg(command);
-    Ok(serde_json::from_str(&project::output(script.arg(site.path("")).args(rest))?)?)
+    Ok(serde_json::from_str(&project::output(script.arg(dataset.path("")).args(rest))?)?)
 }
 
-pub(super) fn run(site: &Site, indexing_seconds: f64, score: &mut Score) -> Result<()> {
+pub(super) fn run(dataset: &Dataset, indexing_seconds: f64, report: &mut Report) -> Result<()> {
     heading("Indexing beside SQLite FTS5");
-    let logs = [SURICATA, WAZUH].map(|log| site.path(log).to_string_lossy().into_owned());
-    let loaded: Loaded = peers(site, "load", &logs)?;
+    let logs = [SURICATA, WAZUH].map(|log| dataset.path(log).to_string_lossy().into_owned());
+    let loaded: Loaded = peers(dataset, "load", &logs)?;
     show("SQLite, parsing not counted", loaded.seconds, "s");
     show("  on disk", loaded.megabytes, "MB");
-    score.at_least("indexing, faster than SQLite", loaded.seconds / indexing_seconds, 4.0, "times");
+    report.at_least(
+        "indexing, faster than SQLite",
+        loaded.seconds / indexing_seconds,
+        4.0,
+        "times",
+    );
 
-    let mut questions = questions::all(&site.counts);
+    let mut questions = questions::all(&dataset.counts);
     questions.retain(|question| question.class.is_some());
     let arguments: Value = questions.iter().map(|question| question.arguments.clone()).collect();
-    let asked: Asked = peers(site, "ask", &[arguments.to_string()])?;
+    let answers: PeerAnswers = peers(dataset, "ask", &[arguments.to_string()])?;
     ensure!(
-        [asked.sqlite.len(), asked.duckdb.len()] == [questions.len(); 2],
+        [answers.sqlite.len(), answers.duckdb.len()] == [questions.len(); 2],
         "answers are missing"
     );
 
-    heading(&format!("Search beside {}", asked.versions));
-    let mut served = site.serve("data")?;
-    served.process().wait_until_idle()?;
-    for ((question, sqlite), duckdb) in questions.iter().zip(asked.sqlite).zip(asked.duckdb) {
-        let (answer, ms) = served.time(question.tool, &question.arguments)?;
+    heading(&format!("Search beside {}", answers.versions));
+    let mut server = dataset.serve("data")?;
+    server.process().wait_until_idle()?;
+    for ((question, sqlite), duckdb) in questions.iter().zip(answers.sqlite).zip(answers.duckdb) {
+        let (answer, ms) = server.time(question.tool, &question.arguments)?;
         question.check(&answer)?;
-        let (name, ours) = (question.name, gist(&answer));
+        let (name, ours) = (question.name, comparable_part(&answer));
         for theirs in [&sqlite.answer, &duckdb.answer] {
             ensure!(ours == *theirs, "{name}: the product says {ours}, a peer {theirs}");
         }
@@ -70,9 +75,9 @@ pub(super) fn run(site: &Site, indexing_seconds: f64, score: &mut Score) -> Resu
         show("  DuckDB", duckdb.ms, "ms");
         let class = question.class.unwrap_or_default();
         let lead = sqlite.ms.min(duckdb.ms) / ms;
-        score.at_least(&format!("  {class}, faster than the better"), lead, 3.0, "times");
+        report.at_least(&format!("  {class}, faster than the better"), lead, 3.0, "times");
         if class == "rare" {
-            score.at_least("  rare, faster than DuckDB", duckdb.ms / ms, 100.0, "times");
+            report.at_least("  rare, faster than DuckDB", duckdb.ms / ms, 100.0, "times");
         }
     }
     Ok(())
@@ -80,7 +85,7 @@ pub(super) fn run(site: &Site, indexing_seconds: f64, score: &mut Score) -> Resu
 
 /// What the peers must agree on: the sizes of the largest groups, or else the total and the
 /// seconds of the newest alerts.
-fn gist(answer: &Value) -> Value {
+fn comparable_part(answer: &Value) -> Value {
     let column = |rows: &str, name: &'static str| {
         let rows = answer.get(rows).and_then(Value::as_array).into_iter().flatten();
         rows.filter_map(move |row| row.get(name))

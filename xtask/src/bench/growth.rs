@@ -2,27 +2,28 @@
 
 use anyhow::Result;
 
+use super::dataset::Dataset;
 use super::product::{self, Indexed};
 use super::questions;
-use super::score::{Score, show};
-use super::site::Site;
+use super::report::{Report, show};
 use crate::style::heading;
 
 const ALERTS_TIMES: u64 = 10;
 const INDICATORS_TIMES: u64 = 5;
-/// Two runs of the same work differ by up to so much.
+/// Two runs of the same work differ by up to this factor.
 const NOISE: f64 = 1.25;
 
-pub(super) fn run(small: &Site, before: &Indexed, score: &mut Score) -> Result<()> {
+pub(super) fn run(small: &Dataset, before: &Indexed, report: &mut Report) -> Result<()> {
     let alerts = small.counts.alerts * ALERTS_TIMES;
-    let large = Site::generate(&small.binary, alerts, small.indicators * INDICATORS_TIMES, false)?;
-    let after = product::index(&large, score)?;
+    let large =
+        Dataset::generate(&small.binary, alerts, small.indicators * INDICATORS_TIMES, false)?;
+    let after = product::index(&large, report)?;
 
     heading("Growth: before, after, and the one against the other");
     let mut compare = |name: &str, before: f64, after: f64, unit: &str, times: u64| {
         show(name, before, unit);
         show("  on the larger data", after, unit);
-        score.under(&format!("  growth, {name}"), after / before, times as f64 * NOISE, "times");
+        report.under(&format!("  growth, {name}"), after / before, times as f64 * NOISE, "times");
     };
     let (was, is) = (&before.alerts, &after.alerts);
     compare("indexing alerts", was.seconds, is.seconds, "s", ALERTS_TIMES);
@@ -39,18 +40,18 @@ pub(super) fn run(small: &Site, before: &Indexed, score: &mut Score) -> Result<(
         compare(name, was, is, "ms", ALERTS_TIMES);
     }
     show("peak private memory during calls", was_calls.1, "MB");
-    score.under("  on the larger data", is_calls.1, product::PEAK_MB, "MB");
+    report.under("  on the larger data", is_calls.1, product::PEAK_MB, "MB");
     show("private memory when idle", was.1, "MB");
-    score.under("  on the larger data", is.1, product::IDLE_MB, "MB");
+    report.under("  on the larger data", is.1, product::IDLE_MB, "MB");
     Ok(())
 }
 
 /// Each question's time, and the peak of private memory meanwhile.
-fn time_all(site: &Site) -> Result<(Vec<(&'static str, f64)>, f64)> {
-    let mut served = site.serve("data")?;
-    served.process().wait_until_idle()?;
-    served.process().watched(|| {
-        let questions = questions::all(&site.counts).into_iter();
-        questions.map(|question| Ok((question.name, question.time(&mut served)?))).collect()
+fn time_all(dataset: &Dataset) -> Result<(Vec<(&'static str, f64)>, f64)> {
+    let mut server = dataset.serve("data")?;
+    server.process().wait_until_idle()?;
+    server.process().peak_memory_during(|| {
+        let questions = questions::all(&dataset.counts).into_iter();
+        questions.map(|question| Ok((question.name, question.time(&mut server)?))).collect()
     })
 }

@@ -9,24 +9,24 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::dataset::{Dataset, FEED};
 use super::questions;
-use super::score::{Score, median, show};
-use super::served::{Served, milliseconds, tool_call};
-use super::site::{FEED, Site};
+use super::report::{Report, median, show};
+use super::stdio::{StdioServer, milliseconds, tool_call};
 use super::usage::Process;
 use crate::server::HttpServer;
 use crate::style::heading;
 use crate::{install, project};
 
 const TOOL: &str = "get_threat_intel";
-/// The servers take turns so often, and each one's median counts.
+/// The servers are measured in turn, and each one's median over the rounds counts.
 const ROUNDS: usize = 3;
 
-pub(super) fn run(site: &Site, score: &mut Score) -> Result<()> {
-    let calls = questions::lookups(site.indicators, 20_000);
-    over_stdio(site, calls.get(..3_000).unwrap_or_default(), score)?;
-    start(site, score)?;
-    over_http(site, &calls, score)
+pub(super) fn run(dataset: &Dataset, report: &mut Report) -> Result<()> {
+    let calls = questions::lookups(dataset.indicators, 20_000);
+    over_stdio(dataset, calls.get(..3_000).unwrap_or_default(), report)?;
+    start(dataset, report)?;
+    over_http(dataset, &calls, report)
 }
 
 fn fastmcp(transport: &str, feed: &Path) -> Result<Command> {
@@ -36,12 +36,12 @@ fn fastmcp(transport: &str, feed: &Path) -> Result<Command> {
     Ok(command)
 }
 
-fn over_stdio(site: &Site, calls: &[Value], score: &mut Score) -> Result<()> {
+fn over_stdio(dataset: &Dataset, calls: &[Value], report: &mut Report) -> Result<()> {
     heading(&format!("One lookup over stdio, median of {}", calls.len()));
-    let mut product = site.serve("data")?;
+    let mut product = dataset.serve("data")?;
     product.process().wait_until_idle()?;
     let (ours, our_ms) = product.time_each(TOOL, calls)?;
-    let mut peer = Served::start(&mut fastmcp("stdio", &site.path(FEED))?)?;
+    let mut peer = StdioServer::start(&mut fastmcp("stdio", &dataset.path(FEED))?)?;
     let (theirs, their_ms) = peer.time_each(TOOL, calls)?;
     for (ours, theirs) in ours.iter().zip(&theirs) {
         let agree = |name: &&str| ours.get(name) == theirs.get(name);
@@ -52,29 +52,29 @@ fn over_stdio(site: &Site, calls: &[Value], score: &mut Score) -> Result<()> {
     show("listed among them", listed.count() as f64 * 100.0 / calls.len() as f64, "%");
     show("soc-mcp", our_ms, "ms");
     show("FastMCP", their_ms, "ms");
-    score.at_least("one lookup, faster than FastMCP", their_ms / our_ms, 10.0, "times");
+    report.at_least("one lookup, faster than FastMCP", their_ms / our_ms, 10.0, "times");
     Ok(())
 }
 
-fn start(site: &Site, score: &mut Score) -> Result<()> {
+fn start(dataset: &Dataset, report: &mut Report) -> Result<()> {
     heading("Start to first answer, median of 5");
-    let mut short_feed = site.create("short.jsonl")?;
-    for line in site.lines(FEED)?.take(10) {
+    let mut short_feed = dataset.create("short.jsonl")?;
+    for line in dataset.lines(FEED)?.take(10) {
         writeln!(short_feed, "{}", line?)?;
     }
     short_feed.flush()?;
-    let mut command = fastmcp("stdio", &site.path("short.jsonl"))?;
+    let mut command = fastmcp("stdio", &dataset.path("short.jsonl"))?;
     let time = |_| {
         let began = Instant::now();
-        let mut peer = Served::start(&mut command)?;
+        let mut peer = StdioServer::start(&mut command)?;
         peer.call(TOOL, &json!({"ioc": "192.0.2.1"}))?;
         Ok(milliseconds(began))
     };
     let their_ms = median((0..5).map(time).collect::<Result<_>>()?);
-    let (our_ms, _) = site.restart()?;
+    let (our_ms, _) = dataset.restart()?;
     show("soc-mcp, searching all the alerts", our_ms, "ms");
     show("FastMCP, with 10 indicators", their_ms, "ms");
-    score.at_least("start, faster than FastMCP", their_ms / our_ms, 50.0, "times");
+    report.at_least("start, faster than FastMCP", their_ms / our_ms, 50.0, "times");
     Ok(())
 }
 
@@ -86,10 +86,10 @@ struct Load {
     failures: u64,
 }
 
-fn over_http(site: &Site, calls: &[Value], score: &mut Score) -> Result<()> {
-    let (wrk, rmcp) = (install::debian("wrk", "wrk")?, project::build_program("rmcp-peer", true)?);
+fn over_http(dataset: &Dataset, calls: &[Value], report: &mut Report) -> Result<()> {
+    let (wrk, rmcp) = (install::debian("wrk", "wrk")?, project::build_optimised("rmcp-peer")?);
     heading("Lookups over HTTP, 32 connections");
-    let mut requests = site.create("requests.jsonl")?;
+    let mut requests = dataset.create("requests.jsonl")?;
     for (id, arguments) in (1..).zip(calls) {
         writeln!(requests, "{}", tool_call(id, TOOL, arguments))?;
     }
@@ -98,15 +98,15 @@ fn over_http(site: &Site, calls: &[Value], score: &mut Score) -> Result<()> {
         let mut wrk = Command::new(&wrk);
         wrk.args(["--threads=1", "--connections=32", "--duration=5s", "--timeout=5s", "--script"]);
         wrk.arg(project::root().join("xtask/peers/load.lua")).arg(server.url());
-        let printed = project::output(wrk.arg("--").arg(site.path("requests.jsonl")))?;
+        let printed = project::output(wrk.arg("--").arg(dataset.path("requests.jsonl")))?;
         let load: Load = serde_json::from_str(printed.lines().last().context("wrk is silent")?)?;
         ensure!(load.failures == 0, "{} calls failed:\n{printed}", load.failures);
         Ok(load)
     };
 
     let mut servers = [
-        ("soc-mcp", site.serve_http()?, Vec::new()),
-        ("FastMCP", HttpServer::spawn(&mut fastmcp("http", &site.path(FEED))?)?, Vec::new()),
+        ("soc-mcp", dataset.serve_http()?, Vec::new()),
+        ("FastMCP", HttpServer::spawn(&mut fastmcp("http", &dataset.path(FEED))?)?, Vec::new()),
         ("rmcp, doing nothing", HttpServer::spawn(&mut Command::new(rmcp))?, Vec::new()),
     ];
     for _ in 0..ROUNDS {
@@ -121,7 +121,7 @@ fn over_http(site: &Site, calls: &[Value], score: &mut Score) -> Result<()> {
         show("  99th percentile", median(loads.iter().map(|load| load.p99_ms).collect()), "ms");
         rate
     });
-    score.at_least("lookups a second, against FastMCP", ours / fastmcp, 35.0, "times");
-    score.at_least("lookups a second, against idle rmcp", ours / rmcp * 100.0, 55.0, "%");
+    report.at_least("lookups a second, against FastMCP", ours / fastmcp, 35.0, "times");
+    report.at_least("lookups a second, against idle rmcp", ours / rmcp * 100.0, 55.0, "%");
     Ok(())
 }

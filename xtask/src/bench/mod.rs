@@ -3,17 +3,17 @@
 
 mod alerts;
 mod cluster;
-mod dice;
+mod dataset;
 mod engines;
 mod growth;
 mod lookups;
 mod product;
 mod questions;
+mod random;
 mod records;
-mod score;
-mod served;
-mod site;
+mod report;
 mod soak;
+mod stdio;
 mod usage;
 
 use std::path::PathBuf;
@@ -22,8 +22,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{ValueEnum, value_parser};
 
-use self::score::Score;
-use self::site::Site;
+use self::dataset::Dataset;
+use self::report::Report;
 use crate::project;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -65,33 +65,33 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let binary = args.binary.map_or_else(|| project::build_binary(true), Ok)?;
+    let binary = args.binary.map_or_else(|| project::build_optimised("soc-mcp"), Ok)?;
     let runs = |part| args.parts.contains(&part);
-    let mut score = Score::default();
+    let mut report = Report::default();
 
-    let site = Site::generate(&binary, args.alerts, args.indicators, args.keep)?;
+    let dataset = Dataset::generate(&binary, args.alerts, args.indicators, args.keep)?;
     if runs(Part::Cluster) {
-        cluster::run(&site)?;
+        cluster::run(&dataset)?;
     }
     if args.parts == [Part::Cluster] {
         return Ok(());
     }
-    let indexed = product::index(&site, &mut score)?;
+    let indexed = product::index(&dataset, &mut report)?;
     // These come first, as the others append to the log.
     if runs(Part::Engines) {
-        engines::run(&site, indexed.alerts.seconds, &mut score)?;
+        engines::run(&dataset, indexed.alerts.seconds, &mut report)?;
     }
     if runs(Part::Lookups) {
-        lookups::run(&site, &mut score)?;
+        lookups::run(&dataset, &mut report)?;
     }
     if runs(Part::Growth) {
-        growth::run(&site, &indexed, &mut score)?;
+        growth::run(&dataset, &indexed, &mut report)?;
     }
     if runs(Part::Product) {
-        product::run(&site, &mut score)?;
+        product::run(&dataset, &mut report)?;
     }
     if runs(Part::Soak) {
-        soak::run(&site, Duration::from_mins(args.soak_minutes), &mut score)?;
+        soak::run(&dataset, Duration::from_mins(args.soak_minutes), &mut report)?;
     }
-    score.verdict()
+    report.verdict()
 }

@@ -1,12 +1,13 @@
 //! The calls that are timed, each with its target and the answer that the generator expects.
 
 use anyhow::{Result, ensure};
+use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::alerts::{Counts, RARE, WATCHED};
-use super::dice::{Dice, address, domain, hash, host};
+use super::random::{address, domain, hash, host};
 use super::records::{INCIDENTS, LISTED_EVERY};
-use super::served::Served;
+use super::stdio::StdioServer;
 
 pub(super) struct Question {
     pub(super) name: &'static str,
@@ -29,8 +30,8 @@ impl Question {
     }
 
     /// The median time of a right answer, in milliseconds.
-    pub(super) fn time(&self, served: &mut Served) -> Result<f64> {
-        let (answer, milliseconds) = served.time(self.tool, &self.arguments)?;
+    pub(super) fn time(&self, server: &mut StdioServer) -> Result<f64> {
+        let (answer, milliseconds) = server.time(self.tool, &self.arguments)?;
         self.check(&answer).map(|()| milliseconds)
     }
 }
@@ -38,9 +39,9 @@ impl Question {
 /// Arguments of get_threat_intel: addresses, domains and hashes from all through the feed, every
 /// other one listed.
 pub(super) fn lookups(indicators: u64, count: u64) -> Vec<Value> {
-    let mut dice = Dice(5);
+    let mut rng = Rng::with_seed(5);
     let lookup = |n: u64| {
-        let number = dice.below(indicators / 4) * LISTED_EVERY + n % 2;
+        let number = rng.u64(..indicators / 4) * LISTED_EVERY + n % 2;
         let ioc = match n % 3 {
             0 => address(number),
             1 => domain(number),

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use mcp_check::wire::{Client, Target};
 use serde_json::{Value, json};
 
+use super::dataset::{Dataset, SURICATA};
 use super::questions;
-use super::score::{Score, median, quantile, show};
-use super::site::{SURICATA, Site};
+use super::report::{Report, median, quantile, show};
 use super::usage::Process;
 use crate::style::heading;
 
@@ -21,27 +21,27 @@ const MARKER: &str = "soak-interface";
 
 type Call = (&'static str, Value);
 
-pub(super) fn run(site: &Site, length: Duration, score: &mut Score) -> Result<()> {
+pub(super) fn run(dataset: &Dataset, length: Duration, report: &mut Report) -> Result<()> {
     heading(&format!("Soak, {} minutes", length.as_secs() / 60));
-    let server = site.serve_http()?;
+    let server = dataset.serve_http()?;
     let (target, process) = (Target::http(server.url()), Process(server.process_id()));
-    let lookups = questions::lookups(site.indicators, 20_000).into_iter();
+    let lookups = questions::lookups(dataset.indicators, 20_000).into_iter();
     let cheap: Vec<Call> = lookups.map(|arguments| ("get_threat_intel", arguments)).collect();
     let mixed: Vec<Call> =
-        questions::all(&site.counts).into_iter().map(|it| (it.tool, it.arguments)).collect();
+        questions::all(&dataset.counts).into_iter().map(|it| (it.tool, it.arguments)).collect();
 
     let end = Instant::now() + length;
     let (cheap_ms, mixed_ms, appended, memory) = thread::scope(|scope| {
         let callers = [(); 2].map(|()| scope.spawn(|| call(&target, &mixed, Duration::ZERO, end)));
-        let looker = scope.spawn(|| call(&target, &cheap, Duration::from_millis(10), end));
-        let writer = scope.spawn(|| append(site, end));
+        let lookup_caller = scope.spawn(|| call(&target, &cheap, Duration::from_millis(10), end));
+        let writer = scope.spawn(|| append(dataset, end));
         let mut memory = Vec::new();
         while Instant::now() < end {
             memory.push(process.private_mb()?);
             thread::sleep(TICK);
         }
         let mixed_ms = callers.into_iter().map(joined).collect::<Result<Vec<_>>>()?.concat();
-        anyhow::Ok((joined(looker)?, mixed_ms, joined(writer)?, memory))
+        anyhow::Ok((joined(lookup_caller)?, mixed_ms, joined(writer)?, memory))
     })?;
 
     thread::sleep(Duration::from_secs(2));
@@ -52,7 +52,7 @@ pub(super) fn run(site: &Site, length: Duration, score: &mut Score) -> Result<()
     show("  99th percentile", quantile(mixed_ms, 0.99), "ms");
     show("lookups beside them, none failed", cheap_ms.len() as f64, "");
     show("  median", median(cheap_ms.clone()), "ms");
-    score.under("  99th percentile of lookups", quantile(cheap_ms, 0.99), 50.0, "ms");
+    report.under("  99th percentile of lookups", quantile(cheap_ms, 0.99), 50.0, "ms");
 
     // The first fifth is the warm-up.
     let fifths: Vec<_> =
@@ -62,7 +62,7 @@ pub(super) fn run(site: &Site, length: Duration, score: &mut Score) -> Result<()
     }
     show("  peak", memory.into_iter().fold(0.0, f64::max), "MB");
     let growth = fifths.last().zip(fifths.get(1)).map_or(f64::NAN, |(last, second)| last / second);
-    score.under("memory, last fifth against second", growth, 1.15, "times");
+    report.under("memory, last fifth against second", growth, 1.15, "times");
     Ok(())
 }
 
@@ -88,9 +88,9 @@ fn call(target: &Target, calls: &[Call], pause: Duration, end: Instant) -> Resul
 }
 
 /// Appends the log's own lines again, marked, and gives their number.
-fn append(site: &Site, end: Instant) -> Result<usize> {
-    let mut lines = site.lines(SURICATA)?;
-    let mut log = File::options().append(true).open(site.path(SURICATA))?;
+fn append(dataset: &Dataset, end: Instant) -> Result<usize> {
+    let mut lines = dataset.lines(SURICATA)?;
+    let mut log = File::options().append(true).open(dataset.path(SURICATA))?;
     let mut appended = 0;
     while Instant::now() < end {
         for line in lines.by_ref().take(LINES_A_TICK) {

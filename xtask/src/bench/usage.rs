@@ -37,7 +37,7 @@ impl Process {
     }
 
     /// Runs `work`, and gives the most private memory that was seen meanwhile.
-    pub(super) fn watched<T: Send>(
+    pub(super) fn peak_memory_during<T: Send>(
         self,
         work: impl FnOnce() -> Result<T> + Send,
     ) -> Result<(T, f64)> {

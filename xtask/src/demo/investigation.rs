@@ -3,72 +3,72 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Stage;
+use super::Session;
 
-pub(super) fn tell(stage: &mut Stage) -> Result<()> {
-    stage.chapter("An intrusion in a week of noise");
+pub(super) fn run(session: &mut Session) -> Result<()> {
+    session.heading("An intrusion in a week of noise");
 
-    stage.say("What is there to look at?");
-    stage.call("list_sources", json!({}))?.has("/coverage/complete", true)?;
+    session.say("What is there to look at?");
+    session.call("list_sources", json!({}))?.has("/coverage/complete", true)?;
 
-    stage.say("What needs attention now?");
-    let upload = stage
+    session.say("What needs attention now?");
+    let upload = session
         .call("triage_alerts", json!({"limit": 4}))?
         .has("/groups/0/title", "Large upload to an external host")?
         .has("/groups/1/host", "wks-104")?
         .text("/groups/0/example_id")?;
 
-    stage.say("Is the first one real?");
-    stage
+    session.say("Is the first one real?");
+    session
         .call("get_alert", json!({"id": upload}))?
         .has("/intel/0/classification", "malicious")?
         .has("/asset/owner", "Finance IT")?
         .has("/incidents_total", 0)?;
 
-    stage.say("It is, and no incident has it yet. Where else does that domain turn up?");
-    stage
+    session.say("It is, and no incident has it yet. Where else does that domain turn up?");
+    session
         .call("search_alerts", json!({"query": "cdn-sync.example", "min_severity": "high"}))?
         .has("/total", 3)?
         .has("/alerts/2/host", "wks-104")?;
 
-    stage.say("It leads back to a workstation. What do we know of that?");
-    stage
+    session.say("It leads back to a workstation. What do we know of that?");
+    session
         .call("investigate_entity", json!({"entity": "WKS-104", "since": "2025-03-13"}))?
         .has("/likely_same/0/entity", "wks-104.corp.example")?
         .has("/incidents/0/id", "INC-2025-0042")?;
 
-    stage.say("Its user forwards the mail that started it.");
+    session.say("Its user forwards the mail that started it.");
     let mail = "Invoice 8841 is overdue. Open Invoice_8841.docm or confirm at hxxps://secure-login[.]example/sso/verify";
-    stage
+    session
         .call("check_indicators", json!({"text": mail}))?
         .has("/total", 2)?
         .has("/indicators/0/classification", "malicious")?
         .has("/indicators/1/sightings/count", 2)?;
 
-    stage.say("That night the same account signed in to the VPN. From where?");
-    stage
+    session.say("That night the same account signed in to the VPN. From where?");
+    session
         .call("get_threat_intel", json!({"ioc": "185.220.101.42"}))?
         .has("/classification", "malicious")?
         .has("/category", "Tor exit node")?;
 
-    stage.say("When did the serious alerts start?");
-    stage
+    session.say("When did the serious alerts start?");
+    session
         .call("count_alerts", json!({"interval": "day", "min_severity": "high"}))?
         .has("/buckets/0/key", "2025-03-13T00:00:00Z")?;
 
-    stage.say("What is the team working on, and where does this case stand?");
-    stage
+    session.say("What is the team working on, and where does this case stand?");
+    session
         .call("list_open_incidents", json!({}))?
         .has("/total", 3)?
         .has("/incidents/0/id", "INC-2025-0042")?;
-    stage
+    session
         .call("summarize_incident", json!({"id": "INC-2025-0042"}))?
         .has("/totals/timeline", 12)?
         .has("/timeline/0/host", "mail-01")?
         .has("/alerts_not_loaded/0", "FW-2025-7731")?;
 
-    stage.say("A table declared in the configuration is a tool too.");
-    stage
+    session.say("A table declared in the configuration is a tool too.");
+    session
         .call("get_tank_status", json!({"tank_id": " tk-102 "}))?
         .has("/status", "Inspection Due")?;
     Ok(())

@@ -4,21 +4,21 @@ mod actions;
 mod boundary;
 mod investigation;
 mod outline;
-mod stage;
+mod session;
 
 use anyhow::Result;
 
-use self::stage::Stage;
+use self::session::Session;
 use crate::project;
 use crate::style::GOOD;
 
 pub(crate) fn run() -> Result<()> {
-    let mut stage = Stage::over_stdio(project::build_binary(false)?)?;
-    investigation::tell(&mut stage)?;
-    actions::tell(&mut stage)?;
-    stage.switch_to_http()?;
-    boundary::tell(&mut stage)?;
-    anstream::println!("\n{GOOD}All {} checks of the answers held.{GOOD:#}", stage.checks());
-    println!("Now try your own files: cargo run --release -- index --data FOLDER");
+    let mut session = Session::over_stdio(project::build_binary()?)?;
+    investigation::run(&mut session)?;
+    actions::run(&mut session)?;
+    session.switch_to_http()?;
+    boundary::run(&mut session)?;
+    anstream::println!("\n{GOOD}All {} checks of the answers held.{GOOD:#}", session.checks());
+    println!("Now try your own files: cargo run --release --bin soc-mcp -- index --data FOLDER");
     Ok(())
 }

@@ -13,12 +13,14 @@ const LEFT_OUT: [&str; 6] =
 pub(super) fn brief(value: &Value) -> String {
     let escape =
         |c: char| if c.is_ascii() { c.to_string() } else { c.escape_unicode().to_string() };
-    cut(&value.to_string().chars().map(escape).collect::<String>())
+    truncate(&value.to_string().chars().map(escape).collect::<String>())
 }
 
 pub(super) fn print(body: &Value) {
     match (body.get("error"), body.as_object()) {
-        (Some(error), _) => anstream::println!("  {BAD}refused{BAD:#} {}", cut(&inline(error))),
+        (Some(error), _) => {
+            anstream::println!("  {BAD}refused{BAD:#} {}", truncate(&inline(error)))
+        }
         (None, Some(members)) => print_members(members, 1),
         (None, None) => println!("  {}", brief(body)),
     }
@@ -31,7 +33,7 @@ fn print_members(members: &Map<String, Value>, depth: usize) {
         shown.partition(|(_, value)| holds_objects(value) || value.is_object());
     let mut width = 0;
     for (name, value) in plain {
-        let text = cut(&inline(value));
+        let text = truncate(&inline(value));
         let needed = name.len() + text.chars().count() + 3;
         if width > 0 && width + needed > WIDTH {
             println!();
@@ -52,11 +54,16 @@ fn print_members(members: &Map<String, Value>, depth: usize) {
                 print_members(inner, depth + 1);
             }
             Value::Array(rows) if rows.iter().all(|row| row.get("key").is_some()) => {
-                println!(" {}", cut(&rows.iter().map(tally).collect::<Vec<_>>().join(", ")));
+                println!(
+                    " {}",
+                    truncate(&rows.iter().map(key_and_count).collect::<Vec<_>>().join(", "))
+                );
             }
             _ => {
                 println!();
-                value.as_array().into_iter().flatten().for_each(|row| print_row(row, &indent));
+                for row in value.as_array().into_iter().flatten() {
+                    print_row(row, &indent);
+                }
             }
         }
     }
@@ -69,18 +76,22 @@ fn print_row(row: &Value, indent: &str) {
         holds_objects(value) || ["reasons", "excerpt"].contains(&name.as_str())
     });
     let short: Vec<_> = short.into_iter().filter_map(labelled).collect();
-    println!("{indent}  {}", cut(&short.join("  ")));
+    println!("{indent}  {}", truncate(&short.join("  ")));
     for (name, value) in long {
         match value.as_array().filter(|_| holds_objects(value)) {
             Some(rows) => {
-                rows.iter().take(3).for_each(|row| print_row(row, &format!("{indent}    ")))
+                for row in rows.iter().take(3) {
+                    print_row(row, &format!("{indent}    "));
+                }
             }
-            None => anstream::println!("{indent}      {DIM}{name}{DIM:#} {}", cut(&inline(value))),
+            None => {
+                anstream::println!("{indent}      {DIM}{name}{DIM:#} {}", truncate(&inline(value)))
+            }
         }
     }
 }
 
-/// Text speaks for itself; a number needs its name, and a zero or a no needs no mention.
+/// Shows text bare, and a number or `true` with its name. Zero and `false` are left out.
 fn labelled((name, value): (&String, &Value)) -> Option<String> {
     match value {
         Value::Bool(holds) => holds.then(|| name.clone()),
@@ -93,7 +104,7 @@ fn labelled((name, value): (&String, &Value)) -> Option<String> {
     }
 }
 
-fn tally(row: &Value) -> String {
+fn key_and_count(row: &Value) -> String {
     let part = |name| row.get(name).map(inline).unwrap_or_default();
     format!("{} ({})", part("key"), part("count"))
 }
@@ -102,7 +113,7 @@ fn coverage(members: &Map<String, Value>) -> String {
     let state =
         if members.get("complete") == Some(&Value::Bool(true)) { "complete" } else { "INCOMPLETE" };
     let part = |name| members.get(name).map(inline).unwrap_or_default();
-    cut(format!("{state}, {} records  {}", part("records"), part("warnings")).trim_end())
+    truncate(format!("{state}, {} records  {}", part("records"), part("warnings")).trim_end())
 }
 
 fn inline(value: &Value) -> String {
@@ -134,7 +145,7 @@ fn holds_objects(value: &Value) -> bool {
     value.get(0).is_some_and(Value::is_object)
 }
 
-fn cut(text: &str) -> String {
+fn truncate(text: &str) -> String {
     let mut shown: String = text.chars().take(WIDTH).collect();
     if shown.len() < text.len() {
         shown.push('…');

@@ -1,4 +1,4 @@
-//! Runs `soc-mcp check`, and holds its evidence to what is expected.
+//! Runs `soc-mcp check`, and compares its report with what is expected.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::checker::Checker;
-use super::nginx::{Nginx, Site};
+use super::nginx::{Nginx, VirtualHost};
 use crate::project::{self, root};
 use crate::server::HttpServer;
 
@@ -82,7 +82,7 @@ fn configure_token(binary: &Path, config: &Path) -> Result<String> {
 }
 
 /// The shipped file, with only its addresses and its certificate changed.
-fn example(site: &Site, server: &HttpServer) -> Result<String> {
+fn example(site: &VirtualHost, server: &HttpServer) -> Result<String> {
     let shipped = fs::read_to_string(root().join("examples/nginx.conf"))?;
     [
         ("listen 443", format!("listen {}", site.address)),

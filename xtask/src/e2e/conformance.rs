@@ -1,4 +1,4 @@
-//! The protocol's own judges: the conformance scenarios, and MCP Inspector.
+//! The protocol's official checks: the conformance scenarios, and MCP Inspector.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -33,7 +33,7 @@ const NO_RESOURCES: &str = "the server declares no resources";
 const NO_SUBSCRIPTIONS: &str = "the tool list never changes, so nothing can be subscribed to";
 
 /// Every check that does not pass, with its status and the reason.
-const EXCUSED: &[(&str, &str, &str)] = &[
+const EXPECTED_FAILURES: &[(&str, &str, &str)] = &[
     ("server-session-id-visible-ascii", "INFO", "the server keeps no sessions"),
     ("sep-2575-server-rejects-undeclared-capability", "FAILURE", NO_TEST_TOOL),
     ("sep-2575-missing-capability-http-400", "FAILURE", NO_TEST_TOOL),
@@ -64,13 +64,13 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let server = HttpServer::start(binary, ["--demo".as_ref(), "--state".as_ref(), folder.path()])?;
 
-    let mut unused: BTreeMap<_, _> = EXCUSED
+    let mut unused: BTreeMap<_, _> = EXPECTED_FAILURES
         .iter()
         .map(|&(id, status, reason)| ((id.to_owned(), status.to_owned()), reason))
         .collect();
     for (revision, scenarios) in SCENARIOS {
         for scenario in *scenarios {
-            let checks = take(&node, server.url(), revision, scenario)?;
+            let checks = run_scenario(&node, server.url(), revision, scenario)?;
             let (passed, rest): (Vec<_>, _) =
                 checks.into_iter().partition(|check| check.status == "SUCCESS");
             println!("{revision} {scenario}: {} passed", passed.len());
@@ -105,7 +105,7 @@ pub(super) fn run(binary: &Path) -> Result<()> {
 }
 
 /// The suite's exit status cannot tell an excused check from another, so its results are read.
-fn take(node: &Node, url: &str, revision: &str, scenario: &str) -> Result<Vec<Check>> {
+fn run_scenario(node: &Node, url: &str, revision: &str, scenario: &str) -> Result<Vec<Check>> {
     let results = tempfile::tempdir()?;
     let mut suite = node.program("conformance");
     suite.args(["server", "--url", url, "--spec-version", revision, "--scenario", scenario]);

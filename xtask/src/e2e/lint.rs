@@ -51,7 +51,9 @@ fn python() -> Result<()> {
     project::run(module("ruff format --no-cache --diff").args(&files))?;
     // A folder at a time, since scripts in different folders may share a name.
     let mut folders = BTreeMap::<_, Vec<_>>::new();
-    files.iter().for_each(|file| folders.entry(file.parent()).or_default().push(file));
+    for file in &files {
+        folders.entry(file.parent()).or_default().push(file);
+    }
     for scripts in folders.values() {
         let cache = target_dir().join("tools/mypy-cache");
         project::run(module("mypy --strict --cache-dir").arg(cache).args(scripts))?;
@@ -63,12 +65,12 @@ fn python() -> Result<()> {
 fn javascript() -> Result<()> {
     let files = files(&["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"], &[])?;
     let node = Node::install()?;
-    let stage = node.stage(&files)?;
-    fs::copy(root().join("xtask/node/tsconfig.json"), stage.path().join("tsconfig.json"))?;
-    project::run(node.program("tsc").current_dir(&stage))?;
+    let staging = node.stage(&files)?;
+    fs::copy(root().join("xtask/node/tsconfig.json"), staging.path().join("tsconfig.json"))?;
+    project::run(node.program("tsc").current_dir(&staging))?;
     let mut eslint = node.program("eslint");
     eslint.args(["--max-warnings", "0", "--config", "xtask/node/eslint.config.js"]);
-    project::run(eslint.args(&files).current_dir(&stage))?;
+    project::run(eslint.args(&files).current_dir(&staging))?;
     println!("tsc and eslint: {} files", files.len());
     Ok(())
 }

@@ -1,9 +1,10 @@
-//! `cargo xtask e2e`: the product with real outside programs.
+//! `cargo xtask e2e`: the checks that need outside programs.
 
 mod actions;
 mod checker;
 mod checks;
 mod conformance;
+mod dependencies;
 mod fastmcp;
 mod lint;
 mod nginx;
@@ -11,13 +12,14 @@ mod node;
 mod opensearch;
 mod packaging;
 mod sdks;
+mod semver;
 
 use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-pub(crate) use self::actions::Sealed;
+pub(crate) use self::actions::InNamespace;
 use crate::style::{self, BAD, GOOD};
 use crate::{install, project};
 
@@ -35,6 +37,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("sdks", sdks::run),
     ("opensearch", opensearch::run),
     ("packaging", packaging::run),
+    ("dependencies", dependencies::run),
+    ("semver", semver::run),
 ];
 
 pub(crate) fn run(wanted: &[String]) -> Result<()> {
@@ -46,7 +50,7 @@ pub(crate) fn run(wanted: &[String]) -> Result<()> {
             names.join(", ")
         );
     }
-    let binary = project::build_binary(false)?;
+    let binary = project::build_binary()?;
     let (mut passed, mut failed) = (0, 0);
     for (name, suite) in
         SUITES.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name))

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::install;
 
 /// What a `server` block needs to know.
-pub(super) struct Site {
+pub(super) struct VirtualHost {
     /// For `listen`: 127.0.0.1 and a free port.
     pub(super) address: String,
     /// A certificate for 127.0.0.1 and `localhost`, in PEM.
@@ -29,13 +29,13 @@ pub(super) struct Nginx {
 
 impl Nginx {
     /// Starts nginx with what `configure` gives inside its `http` block, and waits until it listens.
-    pub(super) fn start(configure: impl FnOnce(&Site) -> Result<String>) -> Result<Self> {
+    pub(super) fn start(configure: impl FnOnce(&VirtualHost) -> Result<String>) -> Result<Self> {
         let prefix = install::conda("nginx", &["nginx=1.31.1", "openssl=3"])?;
         let folder = tempfile::tempdir()?;
         let file = |name| folder.path().join(name);
-        certify(&prefix.join("bin/openssl"), folder.path())?;
+        make_certificates(&prefix.join("bin/openssl"), folder.path())?;
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.to_string();
-        let site = Site { address, certificate: file("site.pem"), key: file("site.key") };
+        let site = VirtualHost { address, certificate: file("site.pem"), key: file("site.key") };
         let temporary = ["client_body", "proxy", "fastcgi", "scgi", "uwsgi"]
             .map(|kind| format!("{kind}_temp_path {kind};\n"))
             .concat();
@@ -55,7 +55,7 @@ impl Nginx {
             .spawn()?;
         let mut nginx = Self { child, address: site.address, folder };
         let started = Instant::now();
-        // nginx writes this file once the port is its own.
+        // nginx writes this file once it has bound the port.
         while !nginx.folder.path().join("nginx.pid").exists() {
             let waiting =
                 nginx.child.try_wait()?.is_none() && started.elapsed() < Duration::from_mins(1);
@@ -84,16 +84,16 @@ impl Drop for Nginx {
     }
 }
 
-/// Two certificates, because rustls takes no authority's own as a server's.
-fn certify(openssl: &Path, folder: &Path) -> Result<()> {
+/// Makes a CA and a leaf, because rustls rejects a CA certificate as a server's.
+fn make_certificates(openssl: &Path, folder: &Path) -> Result<()> {
     let common = "req -quiet -x509 -days 2 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256";
     let authority = "-subj /CN=test-authority -keyout ca.key -out ca.pem";
     let site = "-subj /CN=localhost -keyout site.key -out site.pem -CA ca.pem -CAkey ca.key \
         -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1,DNS:localhost";
-    [authority, site].iter().try_for_each(|own| {
+    for own in [authority, site] {
         let arguments = common.split(' ').chain(own.split(' '));
         let output = Command::new(openssl).args(arguments).current_dir(folder).output()?;
         ensure!(output.status.success(), "openssl: {}", String::from_utf8_lossy(&output.stderr));
-        Ok(())
-    })
+    }
+    Ok(())
 }

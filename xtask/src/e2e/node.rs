@@ -50,12 +50,12 @@ impl Node {
 
     /// Copies files of the checkout to a folder from which their imports find the packages.
     pub(super) fn stage(&self, files: &[impl AsRef<Path>]) -> Result<TempDir> {
-        let stage = TempDir::with_prefix_in("stage", &self.packages)?;
+        let staging = TempDir::with_prefix_in("staging", &self.packages)?;
         for file in files {
-            let copy = stage.path().join(file);
-            fs::create_dir_all(copy.parent().unwrap_or(stage.path()))?;
+            let copy = staging.path().join(file);
+            fs::create_dir_all(copy.parent().unwrap_or(staging.path()))?;
             fs::copy(root().join(file), copy)?;
         }
-        Ok(stage)
+        Ok(staging)
     }
 }

@@ -13,7 +13,7 @@ use super::nginx::Nginx;
 use crate::opensearch::Cluster;
 use crate::project::{self, cargo, root};
 
-/// The collector that takes the least processor time.
+/// The garbage collector that takes the least processor time.
 const JVM_OPTIONS: &str = "-XX:+UseSerialGC";
 const INDEX: &str = "demo-alerts";
 const PASSWORD: &str = "right-pässword";
@@ -26,11 +26,11 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     project::run(&mut store_tests("--no-run"))?;
     let cluster = Cluster::start(1, JVM_OPTIONS)?;
     let scratch = tempfile::tempdir()?;
-    let desk = Desk { binary, folder: scratch.path() };
+    let cli = Cli { binary, folder: scratch.path() };
     let alerts = fs::read_to_string(records().join("alerts.jsonl"))?;
     cluster.load(INDEX, 2, alerts.lines().map(|line| Ok(line.to_owned())))?;
-    tools(&desk, &cluster)?;
-    gateway(&desk, &cluster)?;
+    tools(&cli, &cluster)?;
+    gateway(&cli, &cluster)?;
     for arguments in ["-- --skip alone_", "-- alone_"] {
         project::run(store_tests(arguments).env("SOC_TEST_OPENSEARCH", cluster.url()))?;
     }
@@ -41,12 +41,12 @@ fn records() -> PathBuf {
     root().join("data/records")
 }
 
-struct Desk<'d> {
+struct Cli<'d> {
     binary: &'d Path,
     folder: &'d Path,
 }
 
-impl Desk<'_> {
+impl Cli<'_> {
     /// The answer or refusal of one call under this configuration, and the server's log.
     fn call(&self, config: &str, tool: &str, arguments: &Value) -> Result<(Value, String)> {
         fs::write(self.folder.join("soc.toml"), config)?;
@@ -66,12 +66,12 @@ fn source(url: &str, index: &str, more: &str) -> String {
 }
 
 /// With some alerts in the cluster and all else in files, each tool answers as from files alone.
-fn tools(desk: &Desk<'_>, cluster: &Cluster) -> Result<()> {
+fn tools(cli: &Cli<'_>, cluster: &Cluster) -> Result<()> {
     let file = |name: &str| format!("[[source]]\npath = '{}'\n", records().join(name).display());
     let others = ["eve.json", "intel.json", "incidents.json", "assets.csv"].map(file).concat();
     let in_files = format!("{others}{}name = 'siem'\n", file("alerts.jsonl"));
     let in_cluster = others + &source(cluster.url(), INDEX, "");
-    let (first, _) = desk.call(
+    let (first, _) = cli.call(
         &in_files,
         "search_alerts",
         &json!({"query": "ALT-", "min_severity": "CRITICAL"}),
@@ -98,8 +98,8 @@ fn tools(desk: &Desk<'_>, cluster: &Cluster) -> Result<()> {
         ("list_sources", json!({}), "/coverage/records /coverage/oldest /coverage/newest"),
     ];
     for (tool, arguments, pointers) in calls {
-        let (expected, _) = desk.call(&in_files, tool, &arguments)?;
-        let (answer, log) = desk.call(&in_cluster, tool, &arguments)?;
+        let (expected, _) = cli.call(&in_files, tool, &arguments)?;
+        let (answer, log) = cli.call(&in_cluster, tool, &arguments)?;
         for pointer in pointers.split(' ').chain(["/coverage/complete"]) {
             let wanted = expected.pointer(pointer);
             let is_blank = wanted
@@ -115,16 +115,16 @@ fn tools(desk: &Desk<'_>, cluster: &Cluster) -> Result<()> {
     Ok(())
 }
 
-fn gateway(desk: &Desk<'_>, cluster: &Cluster) -> Result<()> {
-    let requests = desk.folder.join("requests.log");
+fn gateway(cli: &Cli<'_>, cluster: &Cluster) -> Result<()> {
+    let requests = cli.folder.join("requests.log");
     let basic = STANDARD.encode(format!("reader:{PASSWORD}"));
     let nginx = Nginx::start(|site| {
         Ok(format!(
             "map_hash_bucket_size 128;\n\
-             map $http_authorization $is_stranger {{ default 1; 'Basic {basic}' 0; 'ApiKey {API_KEY}' 0; }}\n\
+             map $http_authorization $is_unauthorized {{ default 1; 'Basic {basic}' 0; 'ApiKey {API_KEY}' 0; }}\n\
              log_format brief '$request_method $uri';\n\
              server {{ listen {} ssl; ssl_certificate {}; ssl_certificate_key {}; access_log {} brief;\n\
-             location / {{ if ($is_stranger) {{ return 401; }} proxy_pass {}; }} }}",
+             location / {{ if ($is_unauthorized) {{ return 401; }} proxy_pass {}; }} }}",
             site.address,
             site.certificate.display(),
             site.key.display(),
@@ -132,19 +132,19 @@ fn gateway(desk: &Desk<'_>, cluster: &Cluster) -> Result<()> {
             cluster.url()
         ))
     })?;
-    let stranger = Nginx::start(|_| Ok(String::new()))?;
+    let other_ca = Nginx::start(|_| Ok(String::new()))?;
     for (name, secret) in [("password", PASSWORD), ("key", API_KEY), ("wrong", "wrong-secret")] {
-        fs::write(desk.folder.join(name), format!("{secret}\n"))?;
+        fs::write(cli.folder.join(name), format!("{secret}\n"))?;
     }
     let (url, login) = (nginx.url(), "username = 'reader'\npassword_file = 'password'");
     let trusting =
         |nginx: &Nginx, login: &str| format!("ca_file = '{}'\n{login}", nginx.ca_file().display());
     let search = json!({"query": "powershell"});
 
-    let (direct, _) = desk.call(&source(cluster.url(), INDEX, ""), "search_alerts", &search)?;
+    let (direct, _) = cli.call(&source(cluster.url(), INDEX, ""), "search_alerts", &search)?;
     for login in [login, "api_key_file = 'key'"] {
         let (answer, log) =
-            desk.call(&source(&url, INDEX, &trusting(&nginx, login)), "search_alerts", &search)?;
+            cli.call(&source(&url, INDEX, &trusting(&nginx, login)), "search_alerts", &search)?;
         ensure!(
             answer.get("alerts").is_some_and(|it| direct.get("alerts") == Some(it)),
             "through nginx: {answer}\n{log}"
@@ -155,7 +155,7 @@ fn gateway(desk: &Desk<'_>, cluster: &Cluster) -> Result<()> {
     let config = source(&url, INDEX, &trusting(&nginx, login));
     let requests_for = |limit: u32| {
         let before = fs::read_to_string(&requests)?.lines().count();
-        let (answer, _) = desk.call(&config, "triage_alerts", &json!({"limit": limit}))?;
+        let (answer, _) = cli.call(&config, "triage_alerts", &json!({"limit": limit}))?;
         let groups = answer.get("count").and_then(Value::as_u64);
         anyhow::Ok((groups, fs::read_to_string(&requests)?.lines().count() - before))
     };
@@ -177,12 +177,12 @@ fn gateway(desk: &Desk<'_>, cluster: &Cluster) -> Result<()> {
         ),
         (source(&url, INDEX, &trusting(&nginx, "api_key_file = 'wrong'")), "did not accept"),
         (source(&url, INDEX, login), "certificate is not trusted"),
-        (source(&url, INDEX, &trusting(&stranger, login)), "certificate is not trusted"),
+        (source(&url, INDEX, &trusting(&other_ca, login)), "certificate is not trusted"),
         (source(&url, "no-such-*", &trusting(&nginx, login)), "no open index"),
         (source(&url, "no-such", &trusting(&nginx, login)), "no open index"),
     ];
     for (config, words) in cases {
-        let (refusal, log) = desk.call(&config, "search_alerts", &search)?;
+        let (refusal, log) = cli.call(&config, "search_alerts", &search)?;
         ensure!(
             refusal.pointer("/error/code") == Some(&json!("unavailable")),
             "{config}: {refusal}"

@@ -21,19 +21,19 @@ use script::Script;
 const OWN_DATA: &str = "SOC_MCP_E2E_DATA";
 const TYPESCRIPT: &str = "xtask/node/client.ts";
 /// These depend on the clock.
-const MOVING: [&str; 2] = ["next_cursor", "age_seconds"];
+const VOLATILE: [&str; 2] = ["next_cursor", "age_seconds"];
 
 /// What a client prints.
 #[derive(Deserialize)]
-struct Seen {
+struct ClientOutput {
     tools: Vec<String>,
     replies: Vec<Value>,
 }
 
 pub(super) fn run(binary: &Path) -> Result<()> {
     let (node, python) = (Node::install()?, install::python()?);
-    let stage = node.stage(&[TYPESCRIPT])?;
-    let typescript = || node.script(stage.path().join(TYPESCRIPT));
+    let staging = node.stage(&[TYPESCRIPT])?;
+    let typescript = || node.script(staging.path().join(TYPESCRIPT));
     let python = || {
         let mut command = Command::new(&python);
         command.arg(root().join("xtask/python/client.py"));
@@ -73,12 +73,12 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     Ok(())
 }
 
-fn compare(who: &str, script: &Script, seen: &Seen) -> Result<()> {
+fn compare(who: &str, script: &Script, seen: &ClientOutput) -> Result<()> {
     ensure!(seen.tools == script.tools, "{who}: the tools are {:?}", seen.tools);
     ensure!(seen.replies.len() == script.calls.len(), "{who}: replies are missing");
     for ((call, expected), got) in script.calls.iter().zip(&script.replies).zip(&seen.replies) {
         ensure!(
-            essence(got) == essence(expected),
+            normalise(got) == normalise(expected),
             "{who}: {call} gave\n{got}\nand not\n{expected}"
         );
     }
@@ -86,9 +86,9 @@ fn compare(who: &str, script: &Script, seen: &Seen) -> Result<()> {
 }
 
 /// A reply without the defaults that an SDK adds.
-fn essence(reply: &Value) -> Value {
+fn normalise(reply: &Value) -> Value {
     let text = reply.pointer("/result/content/0/text").and_then(Value::as_str);
-    steady(json!({
+    without_volatile(json!({
         "code": reply.pointer("/error/code"),
         "refused": reply.pointer("/result/isError") == Some(&json!(true)),
         "answer": reply.pointer("/result/structuredContent"),
@@ -96,13 +96,13 @@ fn essence(reply: &Value) -> Value {
     }))
 }
 
-fn steady(value: Value) -> Value {
+fn without_volatile(value: Value) -> Value {
     match value {
-        Value::Array(items) => items.into_iter().map(steady).collect(),
+        Value::Array(items) => items.into_iter().map(without_volatile).collect(),
         Value::Object(members) => members
             .into_iter()
-            .filter(|(name, _)| !MOVING.contains(&name.as_str()))
-            .map(|(name, member)| (name, steady(member)))
+            .filter(|(name, _)| !VOLATILE.contains(&name.as_str()))
+            .map(|(name, member)| (name, without_volatile(member)))
             .collect(),
         other => other,
     }

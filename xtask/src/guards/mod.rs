@@ -1,24 +1,37 @@
 //! `cargo xtask break-a-guard`: proves that each guard has a test that notices its removal.
+//!
+//! All removals are compiled once into a scratch copy, each behind a switch. A guard is caught when
+//! its test passes with every switch off, and fails with the guard's own switch on.
 
 mod entries;
+mod libtest;
 mod scratch;
+mod switch;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use self::entries::Entry;
-use self::scratch::{Scratch, Verdict};
+use self::libtest::{Outcome, Suite};
+use self::scratch::{Build, Scratch};
+use self::switch::Removal;
+use crate::project::root;
 use crate::style::{BAD, DIM, GOOD};
+
+/// The entries that are still to be tested, by the numbers of their switches.
+type Pending<'a> = BTreeMap<usize, &'a Entry>;
 
 pub(crate) fn run(wanted: &[String]) -> Result<()> {
     let mut entries = entries::load()?;
-    let mut failed = 0;
+    let mut unlisted = 0;
     if wanted.is_empty() {
         for name in entries::unlisted(&entries)? {
-            report(&name, "", Err("has no entry in xtask/guards".to_owned()), Instant::now());
-            failed += 1;
+            report_failure(&name, "has no entry in xtask/guards");
+            unlisted += 1;
         }
     } else {
         for name in wanted {
@@ -27,73 +40,103 @@ pub(crate) fn run(wanted: &[String]) -> Result<()> {
         entries.retain(|entry| wanted.iter().any(|name| entry.is_called(name)));
     }
 
-    // A suite at a time and a file at a time, so that little is rebuilt between two guards.
-    entries.sort_by(|a, b| a.file.cmp(&b.file));
-    let mut suites: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
-    for entry in &entries {
-        suites.entry(&entry.suite).or_default().push(entry);
-    }
-    let scratch = Scratch::prepare()?;
-    let mut passed = 0;
-    for (suite, entries) in suites {
-        let unbroken = scratch
-            .build(suite)?
-            .map_err(|errors| anyhow::anyhow!("{suite} does not build:\n{errors}"))?;
-        let mut baseline = BTreeMap::new();
-        for entry in &entries {
-            if !baseline.contains_key(&entry.test) {
-                baseline.insert(&entry.test, unbroken.run(&entry.test)?);
-            }
-        }
-        for entry in entries {
-            let started = Instant::now();
-            let result = match baseline.get(&entry.test) {
-                Some(Verdict::Passed) => break_one(entry, &scratch)?,
-                Some(Verdict::Missing) => Err("names a test that does not exist".to_owned()),
-                _ => Err("has a test that fails with the guard in place".to_owned()),
-            };
-            *if result.is_ok() { &mut passed } else { &mut failed } += 1;
-            report(&entry.name, &format!("{suite}/{}", entry.test), result, started);
-        }
-    }
+    let (scratch, started) = (Scratch::lock()?, Instant::now());
+    let mut pending: Pending<'_> = entries.iter().enumerate().collect();
+    let suites = build(&scratch, &mut pending)?;
+    println!("Compiled {} removals in {} s.", pending.len(), started.elapsed().as_secs());
+    let passed = test_all(&pending, &suites)?;
+    let failed = unlisted + entries.len() - passed;
     println!("guards: {passed} passed, {failed} failed");
     ensure!(failed == 0, "some guards are not proven");
     Ok(())
 }
 
-/// Fine if the test notices; otherwise what went wrong.
-fn break_one(entry: &Entry, scratch: &Scratch) -> Result<Result<(), String>> {
-    let original = scratch.read(&entry.file)?;
-    let places = original.matches(&entry.find).count();
-    if places != 1 {
-        return Ok(Err(format!(
-            "no longer applies: `find` occurs {places} times in {}",
-            entry.file
-        )));
+/// Builds the suites. Entries that do not apply or compile are reported, and leave `pending`.
+fn build<'a>(scratch: &Scratch, pending: &mut Pending<'a>) -> Result<BTreeMap<&'a str, Suite>> {
+    let mut files: BTreeMap<&str, (String, Vec<Removal>)> = BTreeMap::new();
+    pending.retain(|switch, entry| {
+        let added = std::fs::read_to_string(root().join(&entry.file)).map_err(Into::into).and_then(
+            |source| {
+                let removal = Removal::new(*switch, &source, &entry.find, &entry.replace)?;
+                files.entry(&entry.file).or_insert((source, Vec::new())).1.push(removal);
+                anyhow::Ok(())
+            },
+        );
+        if let Err(why) = &added {
+            report_failure(&entry.name, &format!("no longer applies to {}: {why}", entry.file));
+        }
+        added.is_ok()
+    });
+    while !pending.is_empty() {
+        let changes =
+            files.iter().map(|(file, (source, all))| (*file, switch::rewrite(source, all)));
+        let suites = pending.values().map(|entry| entry.suite.as_str()).collect();
+        let rejected = match scratch.build(&changes.collect(), &suites)? {
+            Build::Done(suites) => return Ok(suites),
+            Build::Rejected(rejected) => rejected,
+        };
+        for (switch, errors) in rejected {
+            let entry = pending.remove(&switch).context("an unknown switch was rejected")?;
+            report_failure(&entry.name, &format!("does not compile once removed:\n{errors}"));
+        }
+        for (_, removals) in files.values_mut() {
+            removals.retain(|removal| pending.contains_key(&removal.switch()));
+        }
     }
-    scratch.write(&entry.file, &original.replace(&entry.find, &entry.replace))?;
-    let verdict = scratch.build(&entry.suite)?.map(|broken| broken.run(&entry.test));
-    scratch.write(&entry.file, &original)?;
-    Ok(match verdict {
-        Err(errors) => Err(format!("does not compile once broken:\n{errors}")),
-        Ok(verdict) => match verdict? {
-            Verdict::Failed => Ok(()),
-            Verdict::Passed | Verdict::Missing => {
-                Err("SURVIVED: its test passes without it".to_owned())
-            }
-            Verdict::Hung => Err("makes its test hang, where it should fail".to_owned()),
-        },
+    Ok(BTreeMap::new())
+}
+
+/// Runs the tests on every core, and gives the number of guards that were caught.
+fn test_all(pending: &Pending<'_>, suites: &BTreeMap<&str, Suite>) -> Result<usize> {
+    let mut by_test: BTreeMap<(&str, &str), Pending<'_>> = BTreeMap::new();
+    for (switch, entry) in pending {
+        by_test.entry((&entry.suite, &entry.test)).or_default().insert(*switch, entry);
+    }
+    let (jobs, next) = (Vec::from_iter(by_test), AtomicUsize::new(0));
+    let work = || {
+        let mut caught = 0;
+        while let Some(((suite, test), guards)) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
+            caught += test_one(suites.get(suite).context("a suite was not built")?, test, guards)?;
+        }
+        anyhow::Ok(caught)
+    };
+    let cores = thread::available_parallelism()?.get();
+    thread::scope(|scope| {
+        let workers = Vec::from_iter((0..cores).map(|_| scope.spawn(work)));
+        workers.into_iter().map(|worker| worker.join().ok().context("a worker panicked")?).sum()
     })
 }
 
-fn report(name: &str, test: &str, result: Result<(), String>, started: Instant) {
-    let seconds = started.elapsed().as_secs_f32();
-    match result {
-        Ok(()) => anstream::println!(
-            "{GOOD}caught{GOOD:#}  {name:36} {seconds:4.0} s  {DIM}{test}{DIM:#}"
-        ),
-        Err(why) => anstream::println!(
-            "{BAD}FAILED{BAD:#}  {name:36} {seconds:4.0} s  {test}\n        {why}"
-        ),
+/// Runs a test with every switch off, then once for each guard that names it.
+fn test_one(suite: &Suite, test: &str, guards: &Pending<'_>) -> Result<usize> {
+    let (intact, printed) = suite.run(test, None)?;
+    let mut caught = 0;
+    for (switch, Entry { name, suite: suite_name, .. }) in guards {
+        let started = Instant::now();
+        let why = match intact {
+            Outcome::Passed => match suite.run(test, Some(*switch))?.0 {
+                Outcome::Failed => {
+                    let seconds = started.elapsed().as_secs_f32();
+                    anstream::println!(
+                        "{GOOD}caught{GOOD:#}  {name:36} {seconds:4.1} s  {DIM}{suite_name}/{test}{DIM:#}"
+                    );
+                    caught += 1;
+                    continue;
+                }
+                Outcome::Passed => "SURVIVED: the test passes without the guard".to_owned(),
+                Outcome::Hung => "the test hangs, where it should fail".to_owned(),
+                Outcome::Aborted | Outcome::NotRun => {
+                    "the process ends without a result, where the test should fail".to_owned()
+                }
+            },
+            Outcome::NotRun => "there is no such test, or it is ignored".to_owned(),
+            _ => format!("the test does not pass with the guard in place ({intact:?})\n{printed}"),
+        };
+        report_failure(name, &format!("{suite_name}/{test}: {why}"));
     }
+    Ok(caught)
+}
+
+fn report_failure(name: &str, why: &str) {
+    anstream::println!("{BAD}FAILED{BAD:#}  {name:36} {why}");
 }

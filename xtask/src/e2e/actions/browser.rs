@@ -66,7 +66,7 @@ impl Browser {
     }
 
     /// What the browser has logged since the last time, such as what a policy blocked.
-    pub(super) fn complaints(&self) -> Result<Value> {
+    pub(super) fn take_log(&self) -> Result<Value> {
         self.post("se/log", json!({"type": "browser"}))
     }
 
@@ -105,7 +105,7 @@ impl Browser {
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        // What this misses ends with the namespace.
+        // Any process that survives this is killed with the PID namespace.
         let _ = self.agent.delete(&self.base).call();
         let _ = self.driver.kill().and_then(|()| self.driver.wait());
     }

@@ -37,8 +37,8 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     log_in(&model)?;
     browser.expect_text(".note", "lacks the approve scope")?;
     picture("login.png", DESKTOP)?;
-    // The 401 and 403 of those two pages.
-    browser.complaints()?;
+    // Discards the 401 and 403 of those two pages.
+    browser.take_log()?;
 
     log_in(&lead)?;
     browser.expect_text(&format!("#{denied} blockquote"), "Approved by the CISO")?;
@@ -65,8 +65,8 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     browser.expect_text("#state", "dry_run")?;
     assistant.expect_state(&approved, "dry_run")?;
     picture("decision.png", DESKTOP)?;
-    // So the pages' own policy blocked nothing that they need.
-    expect(&browser.complaints()?, "", json!([]))?;
+    // An empty log shows that the Content-Security-Policy blocked nothing.
+    expect(&browser.take_log()?, "", json!([]))?;
     browser.click("#logout")?;
     browser.expect_text("h1", "Log in")?;
     println!("Chromium logged in, denied one request, approved another and logged out.");

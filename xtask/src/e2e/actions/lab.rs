@@ -11,7 +11,7 @@ use super::ip;
 use crate::project;
 
 const READY: &str = "ready";
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A /24 on a bridge, with the router at .254.
 pub(super) struct Subnet {
@@ -36,7 +36,7 @@ impl Subnet {
 
     pub(super) fn add_host(&self, number: u8, ports: &[u16]) -> Result<Host> {
         let mut command = Command::new("unshare");
-        command.arg("-n").arg(std::env::current_exe()?).args(["sealed", "host"]);
+        command.arg("-n").arg(std::env::current_exe()?).args(["in-namespace", "host"]);
         command.args(ports.iter().map(u16::to_string));
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let replies = BufReader::new(process.stdout.take().context("no pipe")?).lines();
@@ -62,8 +62,8 @@ impl Subnet {
 
 impl Host {
     /// Whether it can open a connection to `address:port`.
-    pub(super) fn reaches(&mut self, place: &str) -> Result<bool> {
-        writeln!(self.process.stdin.as_ref().context("no pipe")?, "{place}")?;
+    pub(super) fn reaches(&mut self, address: &str) -> Result<bool> {
+        writeln!(self.process.stdin.as_ref().context("no pipe")?, "{address}")?;
         Ok(self.reply()?.parse()?)
     }
 
@@ -72,15 +72,19 @@ impl Host {
     }
 }
 
-/// Listens on the ports, and tries to connect to each place that it is given.
-pub(super) fn be_a_host(ports: &[u16]) -> Result<()> {
+/// Listens on the ports, and tries to connect to each address that it is given.
+pub(super) fn run_host(ports: &[u16]) -> Result<()> {
     for port in ports {
         let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, *port))?;
-        std::thread::spawn(move || listener.incoming().for_each(drop));
+        std::thread::spawn(move || {
+            for connection in listener.incoming() {
+                drop(connection);
+            }
+        });
     }
     println!("{READY}");
-    for place in stdin().lines() {
-        println!("{}", TcpStream::connect_timeout(&place?.parse()?, PATIENCE).is_ok());
+    for address in stdin().lines() {
+        println!("{}", TcpStream::connect_timeout(&address?.parse()?, TIMEOUT).is_ok());
     }
     Ok(())
 }

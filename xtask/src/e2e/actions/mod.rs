@@ -22,16 +22,16 @@ use crate::project::{self, root};
 const RESPONDER: &str = "examples/responders/nftables";
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Sealed {
+pub(crate) enum InNamespace {
     Network { binary: PathBuf },
     Console { binary: PathBuf },
     Accounts { binary: PathBuf },
     Host { ports: Vec<u16> },
 }
 
-impl Sealed {
+impl InNamespace {
     pub(crate) fn run(self) -> Result<()> {
-        // Before anything listens or sends, however this was started.
+        // Refuse to listen or send unless the namespace is new, even when started by hand.
         for listing in ["link show up", "-4 route show table all", "-6 route show table all"] {
             let found: Vec<Value> = serde_json::from_str(&ip(&format!("-json {listing}"))?)?;
             let is_empty = found.iter().all(|one| one.as_object().is_some_and(|it| it.is_empty()));
@@ -42,7 +42,7 @@ impl Sealed {
             Self::Network { binary } => network::run(&binary),
             Self::Console { binary } => console::run(&binary),
             Self::Accounts { binary } => accounts::run(&binary),
-            Self::Host { ports } => lab::be_a_host(&ports),
+            Self::Host { ports } => lab::run_host(&ports),
         }
     }
 }
@@ -52,13 +52,13 @@ pub(super) fn network(binary: &Path) -> Result<()> {
     project::run(shellcheck.args([RESPONDER, "fixtures/actions/stand-in"]).current_dir(root()))?;
     install::debian("nmap", "nmap")?;
     install::debian("nft", "nftables")?;
-    start_sealed("-Urn", "network", binary)
+    start_in_namespace("-Urn", "network", binary)
 }
 
 pub(super) fn console(binary: &Path) -> Result<()> {
     install::debian("chromium", "chromium")?;
     install::debian("chromedriver", "chromium-driver")?;
-    start_sealed("-Urn", "console", binary)
+    start_in_namespace("-Urn", "console", binary)
 }
 
 pub(super) fn accounts(binary: &Path) -> Result<()> {
@@ -68,14 +68,14 @@ pub(super) fn accounts(binary: &Path) -> Result<()> {
     install::debian("nmap", "nmap")?;
     install::debian("setpriv", "util-linux")?;
     install::debian("script", "bsdutils")?;
-    start_sealed("-n", "accounts", binary)
+    start_in_namespace("-n", "accounts", binary)
 }
 
-fn start_sealed(namespaces: &str, part: &str, binary: &Path) -> Result<()> {
+fn start_in_namespace(namespaces: &str, part: &str, binary: &Path) -> Result<()> {
     install::debian("ip", "iproute2")?;
     let mut unshare = Command::new(install::debian("unshare", "util-linux")?);
     unshare.args([namespaces, "--pid", "--kill-child", "--mount-proc"]);
-    unshare.arg(std::env::current_exe()?).args(["sealed", part]).arg(binary);
+    unshare.arg(std::env::current_exe()?).args(["in-namespace", part]).arg(binary);
     // No proxy or configuration of the caller's applies in there.
     project::run(unshare.env_clear().env("PATH", search_path()?))
 }

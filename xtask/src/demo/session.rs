@@ -14,7 +14,7 @@ use super::outline;
 use crate::server::HttpServer;
 use crate::style::{self, ASKED, DIM};
 
-pub(super) struct Stage {
+pub(super) struct Session {
     client: Client,
     http: Option<HttpServer>,
     binary: PathBuf,
@@ -23,46 +23,46 @@ pub(super) struct Stage {
 }
 
 /// A reply that was shown.
-pub(super) struct Shown<'s> {
+pub(super) struct Reply<'s> {
     body: Value,
-    stage: &'s Stage,
+    session: &'s Session,
 }
 
 fn flags(scratch: &Path) -> [OsString; 3] {
     ["--demo".into(), "--state".into(), scratch.join("state").into()]
 }
 
-impl Stage {
+impl Session {
     pub(super) fn over_stdio(binary: PathBuf) -> Result<Self> {
         let scratch = tempfile::tempdir()?;
         let command =
             [binary.clone().into(), "stdio".into()].into_iter().chain(flags(scratch.path()));
         let client = Target::stdio(command).connect()?;
-        let mut stage = Self { client, http: None, binary, scratch, checks: Cell::new(0) };
-        stage.chapter("soc-mcp stdio --demo");
-        let tools = stage.client.list_tools()?;
-        stage.say(&format!(
+        let mut session = Self { client, http: None, binary, scratch, checks: Cell::new(0) };
+        session.heading("soc-mcp stdio --demo");
+        let tools = session.client.list_tools()?;
+        session.say(&format!(
             "Connected with MCP {}. The server offers:",
-            stage.client.server().protocol_version
+            session.client.server().protocol_version
         ));
         for tool in &tools {
             let text = |name| tool.get(name).and_then(Value::as_str).unwrap_or_default();
             anstream::println!("  {ASKED}{:22}{ASKED:#}{}", text("name"), text("title"));
         }
-        Ok(stage)
+        Ok(session)
     }
 
     pub(super) fn switch_to_http(&mut self) -> Result<()> {
         let server = HttpServer::start(&self.binary, flags(self.scratch.path()))?;
         self.client = Target::http(server.url()).protocol(Protocol::V2026_07_28).connect()?;
-        self.chapter("soc-mcp http --demo");
+        self.heading("soc-mcp http --demo");
         let version = &self.client.server().protocol_version;
         self.say(&format!("The same server at {}, now with MCP {version}.", server.url()));
         self.http = Some(server);
         Ok(())
     }
 
-    pub(super) fn chapter(&self, title: &str) {
+    pub(super) fn heading(&self, title: &str) {
         style::heading(title);
     }
 
@@ -86,11 +86,11 @@ impl Stage {
     }
 
     /// Calls a tool, and shows the request and its answer or refusal.
-    pub(super) fn call(&mut self, tool: &str, arguments: Value) -> Result<Shown<'_>> {
+    pub(super) fn call(&mut self, tool: &str, arguments: Value) -> Result<Reply<'_>> {
         anstream::println!("{ASKED}→ {tool} {}{ASKED:#}", outline::brief(&arguments));
         let body = self.client.call_tool(tool, arguments)?.body();
         outline::print(&body);
-        Ok(Shown { body, stage: self })
+        Ok(Reply { body, session: self })
     }
 
     /// Runs another command of the product on the demo's state, shows it, and checks its exit status.
@@ -101,7 +101,9 @@ impl Stage {
             command.args(words).args(flags(self.scratch())).current_dir(self.scratch()).output()?;
         let printed =
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        printed.lines().for_each(|line| anstream::println!("  {DIM}{line}{DIM:#}"));
+        for line in printed.lines() {
+            anstream::println!("  {DIM}{line}{DIM:#}");
+        }
         self.check(
             output.status.code() == Some(status),
             &format!("the exit status is not {status}"),
@@ -110,11 +112,11 @@ impl Stage {
     }
 }
 
-impl Shown<'_> {
+impl Reply<'_> {
     /// Requires this value at a JSON pointer.
     pub(super) fn has(self, pointer: &str, expected: impl Into<Value>) -> Result<Self> {
         let expected = expected.into();
-        self.stage.check(
+        self.session.check(
             self.body.pointer(pointer) == Some(&expected),
             &format!("{pointer} is not {expected}"),
         )?;
@@ -123,7 +125,7 @@ impl Shown<'_> {
 
     /// Requires that this text occurs nowhere in the reply.
     pub(super) fn lacks(self, text: &str) -> Result<Self> {
-        self.stage.check(!self.body.to_string().contains(text), &format!("it holds {text:?}"))?;
+        self.session.check(!self.body.to_string().contains(text), &format!("it holds {text:?}"))?;
         Ok(self)
     }
 

@@ -5,11 +5,11 @@ use anyhow::{Result, ensure};
 use crate::style::{BAD, GOOD};
 
 #[derive(Default)]
-pub(super) struct Score {
+pub(super) struct Report {
     missed: Vec<String>,
 }
 
-/// The value that so large a share of the values does not pass.
+/// `share` is between 0 and 1: 0.99 gives the 99th percentile.
 pub(super) fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
     values.sort_by(f64::total_cmp);
     values.get((values.len() as f64 * share) as usize).copied().unwrap_or(f64::NAN)
@@ -28,7 +28,7 @@ pub(super) fn show(name: &str, value: f64, unit: &str) {
     println!("{}", figure(name, value, unit).trim_end());
 }
 
-impl Score {
+impl Report {
     pub(super) fn under(&mut self, name: &str, value: f64, limit: f64, unit: &str) {
         self.judge(name, value, unit, &format!("under {limit}"), value < limit);
     }

@@ -11,11 +11,11 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::score::median;
+use super::report::median;
 use super::usage::Process;
 
 /// It is killed when this is dropped.
-pub(super) struct Served {
+pub(super) struct StdioServer {
     child: Child,
     replies: BufReader<ChildStdout>,
     log: NamedTempFile,
@@ -23,7 +23,7 @@ pub(super) struct Served {
 }
 
 /// What it took to index something.
-pub(super) struct Effort {
+pub(super) struct IndexCost {
     pub(super) seconds: f64,
     pub(super) cpu_seconds: f64,
     pub(super) peak_mb: f64,
@@ -44,20 +44,20 @@ fn answer_in(reply: &str) -> Result<Value> {
     answer.with_context(|| format!("a call was refused: {reply}"))
 }
 
-impl Served {
+impl StdioServer {
     pub(super) fn start(command: &mut Command) -> Result<Self> {
         let log = NamedTempFile::new()?;
         let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen()?);
         let mut child = command.spawn()?;
         let replies = BufReader::with_capacity(1 << 16, child.stdout.take().context("no stdout")?);
-        let mut served = Self { child, replies, log, last_id: 0 };
+        let mut server = Self { child, replies, log, last_id: 0 };
         let client = json!({"name": "bench", "version": "0"});
         let params =
             json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
         let hello = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
-        served.exchange(&format!("{hello}\n"))?;
-        served.send("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n")?;
-        Ok(served)
+        server.exchange(&format!("{hello}\n"))?;
+        server.send("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n")?;
+        Ok(server)
     }
 
     pub(super) fn process(&self) -> Process {
@@ -90,11 +90,11 @@ impl Served {
         Ok((answer, median(times)))
     }
 
-    /// Waits until the server says that it holds so many records, and that they are all.
-    pub(super) fn index(&mut self, records: u64) -> Result<Effort> {
+    /// Waits until the server reports complete coverage of `records` records.
+    pub(super) fn index(&mut self, records: u64) -> Result<IndexCost> {
         let process = self.process();
         let (began, cpu_before) = (Instant::now(), process.cpu_seconds()?);
-        let ((), peak_mb) = process.watched(|| {
+        let ((), peak_mb) = process.peak_memory_during(|| {
             let (mut last, mut moved) = (Value::Null, Instant::now());
             loop {
                 let answer = self.call("list_sources", &json!({}))?;
@@ -111,7 +111,7 @@ impl Served {
             }
         })?;
         let cpu_seconds = process.cpu_seconds()? - cpu_before;
-        Ok(Effort { seconds: began.elapsed().as_secs_f64(), cpu_seconds, peak_mb })
+        Ok(IndexCost { seconds: began.elapsed().as_secs_f64(), cpu_seconds, peak_mb })
     }
 
     fn timed_call(&mut self, tool: &str, arguments: &Value) -> Result<(String, f64)> {
@@ -133,7 +133,7 @@ impl Served {
     }
 }
 
-impl Drop for Served {
+impl Drop for StdioServer {
     fn drop(&mut self) {
         // Either fails only if the process has ended already.
         let _ = self.child.kill();

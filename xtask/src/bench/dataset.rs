@@ -12,25 +12,25 @@ use tempfile::TempDir;
 
 use super::alerts::{self, Counts, HOSTS, RARE};
 use super::records;
-use super::score::{median, show};
-use super::served::{Served, milliseconds};
+use super::report::{median, show};
+use super::stdio::{StdioServer, milliseconds};
 use crate::project::target_dir;
 use crate::server::HttpServer;
 use crate::style::heading;
 
 pub(super) const SURICATA: &str = "data/eve.json";
 pub(super) const WAZUH: &str = "data/wazuh.json";
-/// Where the feed is once [`Site::add_the_rest`] has run.
+/// Where the feed is once [`Dataset::add_other_records`] has run.
 pub(super) const FEED: &str = "data/later/intel.jsonl";
 
-pub(super) struct Site {
+pub(super) struct Dataset {
     pub(super) binary: PathBuf,
     pub(super) counts: Counts,
     pub(super) indicators: u64,
     folder: TempDir,
 }
 
-impl Site {
+impl Dataset {
     /// At first only the alerts are where the product looks.
     pub(super) fn generate(
         binary: &Path,
@@ -42,29 +42,29 @@ impl Site {
         fs::create_dir_all(target_dir())?;
         let mut folder = tempfile::Builder::new();
         let folder = folder.prefix("bench-").disable_cleanup(keep).tempdir_in(target_dir())?;
-        let mut site =
+        let mut dataset =
             Self { binary: binary.into(), counts: Counts::default(), indicators, folder };
 
-        let (mut eve, mut wazuh) = (site.create(SURICATA)?, site.create(WAZUH)?);
-        site.counts = alerts::write(alerts, &mut eve, &mut wazuh)?;
-        let mut intel = site.create("later/intel.jsonl")?;
-        let mut incidents = site.create("later/incidents.jsonl")?;
-        let mut assets = site.create("later/assets.csv")?;
+        let (mut eve, mut wazuh) = (dataset.create(SURICATA)?, dataset.create(WAZUH)?);
+        dataset.counts = alerts::write(alerts, &mut eve, &mut wazuh)?;
+        let mut intel = dataset.create("later/intel.jsonl")?;
+        let mut incidents = dataset.create("later/incidents.jsonl")?;
+        let mut assets = dataset.create("later/assets.csv")?;
         records::write_intel(indicators, &mut intel)?;
-        records::write_incidents(&site.counts.ids, &mut incidents)?;
+        records::write_incidents(&dataset.counts.ids, &mut incidents)?;
         records::write_assets(&mut assets)?;
         for file in [eve, wazuh, intel, incidents, assets] {
-            // Otherwise writing them back would compete with the indexing.
+            // Otherwise the kernel's write-back would compete with the indexing.
             file.into_inner()?.sync_all()?;
         }
-        fs::write(site.path("unlimited.toml"), "[http]\ncalls_per_second = 0\n")?;
-        show("alerts", site.megabytes("data"), "MB");
-        show("intel, incidents and assets", site.megabytes("later"), "MB");
-        Ok(site)
+        fs::write(dataset.path("unlimited.toml"), "[http]\ncalls_per_second = 0\n")?;
+        show("alerts", dataset.megabytes("data"), "MB");
+        show("intel, incidents and assets", dataset.megabytes("later"), "MB");
+        Ok(dataset)
     }
 
     /// Moves the intel, incidents and assets in, and gives the number of all records.
-    pub(super) fn add_the_rest(&self) -> Result<u64> {
+    pub(super) fn add_other_records(&self) -> Result<u64> {
         fs::rename(self.path("later"), self.path("data/later"))?;
         Ok(self.counts.alerts + self.indicators + records::INCIDENTS + HOSTS)
     }
@@ -88,9 +88,9 @@ impl Site {
         entries.filter_map(|entry| Some(entry.metadata().ok()?.len() as f64 / 1e6)).sum()
     }
 
-    /// The product over stdio, on one of this site's folders.
-    pub(super) fn serve(&self, data: &str) -> Result<Served> {
-        Served::start(Command::new(&self.binary).arg("stdio").args(self.flags(data)))
+    /// The product over stdio, on one of this dataset's folders.
+    pub(super) fn serve(&self, data: &str) -> Result<StdioServer> {
+        StdioServer::start(Command::new(&self.binary).arg("stdio").args(self.flags(data)))
     }
 
     pub(super) fn serve_http(&self) -> Result<HttpServer> {
@@ -109,12 +109,12 @@ impl Site {
         let (mut times, mut idle) = (Vec::new(), 0f64);
         for _ in 0..5 {
             let began = Instant::now();
-            let mut served = self.serve("data")?;
-            let answer = served.call("search_alerts", &json!({"query": RARE}))?;
+            let mut server = self.serve("data")?;
+            let answer = server.call("search_alerts", &json!({"query": RARE}))?;
             times.push(milliseconds(began));
             ensure!(answer.get("total") == Some(&json!(self.counts.rare)), "restarted: {answer}");
             std::thread::sleep(Duration::from_secs(1));
-            idle = idle.max(served.process().private_mb()?);
+            idle = idle.max(server.process().private_mb()?);
         }
         Ok((median(times), idle))
     }

@@ -1,0 +1,70 @@
+//! The public API of the library crates against the last release, judged by cargo-semver-checks.
+//!
+//! The tool would build every crate's dependencies afresh, twice. It is given rustdoc's JSON
+//! instead, made on the dependencies that clippy has checked already.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::install;
+use crate::project::{self, root, target_dir};
+
+/// The last released commit.
+const RELEASE: &str = "affe6fb";
+const DOCUMENT: &str = "doc --quiet --locked --workspace --lib --no-deps";
+/// rustdoc's JSON is unstable. Only rustdoc is told to allow it, since build scripts watch
+/// `RUSTC_BOOTSTRAP` and everything would be rebuilt.
+const RUSTDOC: &str = "RUSTC_BOOTSTRAP=1 exec rustdoc \"$@\" -Z unstable-options \
+    --output-format json --document-private-items --document-hidden-items --cap-lints allow";
+
+pub(super) fn run(_binary: &Path) -> Result<()> {
+    let checker = install::from_crates_io("cargo-semver-checks", "0.51.0")?;
+    let recipe = format!("{RELEASE} {}", project::output(Command::new("rustc").arg("-V"))?);
+    let released = install::tool_folder("released-api", &recipe, document_release)?;
+    let current = target_dir().join("semver");
+    if current.exists() {
+        fs::remove_dir_all(&current)?;
+    }
+    // Naming an example gives the dependencies the features that they have under clippy.
+    let mut cargo = project::cargo(&format!("{DOCUMENT} --example launch"));
+    cargo
+        .env("CARGO_BUILD_BUILD_DIR", target_dir())
+        .env("CARGO_TARGET_DIR", current.join("target"));
+    document(&mut cargo, &current)?;
+
+    // A crate that is new has no baseline, and one that is gone fails for want of its file.
+    let mut files = project::files_below(&released.join("target/doc"))?;
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+    ensure!(!files.is_empty(), "rustdoc described no crate of {RELEASE}");
+    let mut broken = Vec::new();
+    for file in &files {
+        let mut check = Command::new(&checker);
+        // The versions may be equal, so the kind of release is stated: one that only adds.
+        check.args(["semver-checks", "--release-type", "minor"]);
+        check.arg("--baseline-rustdoc").arg(released.join("target/doc").join(file));
+        check.arg("--current-rustdoc").arg(current.join("target/doc").join(file));
+        if !check.status()?.success() {
+            broken.push(file.with_extension("").display().to_string());
+        }
+    }
+    ensure!(broken.is_empty(), "not compatible with {RELEASE}: {}", broken.join(", "));
+    println!("{} library crates are compatible with {RELEASE}.", files.len());
+    Ok(())
+}
+
+fn document_release(folder: &Path) -> Result<()> {
+    let (source, archive) = (folder.join("source"), folder.join("source.tar"));
+    fs::create_dir_all(&source)?;
+    let mut git = Command::new("git");
+    project::run(git.args(["archive", RELEASE, "--output"]).arg(&archive).current_dir(root()))
+        .context("the clone needs its history: run `git fetch --unshallow`")?;
+    project::run(Command::new("tar").arg("-xmf").arg(&archive).current_dir(&source))?;
+    document(&mut project::cargo_in_copy(folder, DOCUMENT)?, folder)
+}
+
+fn document(cargo: &mut Command, folder: &Path) -> Result<()> {
+    project::run(cargo.env("RUSTDOC", project::script(&folder.join("rustdoc"), RUSTDOC)?))
+}
