@@ -100,9 +100,10 @@ fn test_all(pending: &Pending<'_>, suites: &BTreeMap<&str, Suite>) -> Result<usi
         }
         anyhow::Ok(caught)
     };
-    let cores = thread::available_parallelism()?.get();
+    // Two a core, since many tests wait for a time limit once their guard is gone.
+    let threads = 2 * thread::available_parallelism()?.get();
     thread::scope(|scope| {
-        let workers = Vec::from_iter((0..cores).map(|_| scope.spawn(work)));
+        let workers = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
         workers.into_iter().map(|worker| worker.join().ok().context("a worker panicked")?).sum()
     })
 }
