@@ -107,7 +107,10 @@ fn a_signal_lets_an_action_from_the_console_end_and_be_recorded() {
         .unwrap();
     let token = mcp_http::NewToken::generate("lead", &[Scope::Approve]).unwrap();
     let response = "[response]\nisolate = ['./responder', '{host}']\nverify = ['./responder']";
-    desk.write("soc.toml", format!("{response}\n{}", token.config()));
+    // Without a source to check the host against, an action is refused.
+    desk.write("assets.csv", "hostname,criticality\nwks-1,low\n");
+    let source = "[[source]]\npath = 'assets.csv'";
+    desk.write("soc.toml", format!("{source}\n{response}\n{}", token.config()));
     let call =
         |words: &[&str]| desk.run(&[&["call", "--config", "@soc.toml"], words].concat()).json();
     let asked = call(&["isolate_host", "hostname=wks-1"]);
