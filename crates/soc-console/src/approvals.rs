@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use soc_core::record::{RecordKind, Time};
 use soc_core::response::{
-    ActionId, ActionState, Ending, Evidence, Objection, Request, Review, Run,
+    ActionId, ActionRequest, ActionState, Ending, Evidence, Objection, Review, Run,
 };
 
 use crate::layout::{
@@ -13,19 +13,19 @@ use crate::layout::{
 const HISTORY_ROWS: usize = 6;
 
 pub(crate) fn card(
-    request: &Request,
-    review: Result<Review, Objection>,
+    request: &ActionRequest,
+    review: Result<Review<ActionRequest>, Objection>,
     operator: &Operator,
     now: Time,
 ) -> Markup {
     let objection = review.as_ref().map_or_else(|no| Some(*no), |review| review.objection);
     let review = review.ok();
     let request = review.as_ref().map_or(request, |review| &review.request);
-    let verb = request.action.as_str();
+    let verb = request.subject.verb();
     html! {
         article.card.request id=(request.id) {
             header {
-                h2 { span.verb { (verb) } " " span.host { (request.host) } }
+                h2 { span.verb { (verb) } " " span.host { (target(request)) } }
                 @if review.as_ref().is_some_and(|review| review.dry_run) { (badge(Tone::Plain, "dry run")) }
                 p.muted {
                     code { (request.id) } " asked by "
@@ -64,6 +64,10 @@ pub(crate) fn card(
             }
         }
     }
+}
+
+fn target(request: &ActionRequest) -> Markup {
+    clipped(&request.subject.target(), 256)
 }
 
 fn asset(evidence: &Evidence) -> Markup {
@@ -113,7 +117,7 @@ fn alerts(evidence: &Evidence) -> Markup {
     }
 }
 
-pub(crate) fn history(decided: &[&Request]) -> Markup {
+pub(crate) fn history(decided: &[&ActionRequest]) -> Markup {
     html! {
         h2 { "Recent actions" }
         div.scroll { table #actions {
@@ -121,7 +125,7 @@ pub(crate) fn history(decided: &[&Request]) -> Markup {
             tbody {
                 @for request in decided.iter().rev().take(HISTORY_ROWS) {
                     tr {
-                        td.wide title=(request.id) { span.verb { (request.action.as_str()) } " " (request.host) }
+                        td.wide title=(request.id) { span.verb { (request.subject.verb()) } " " (target(request)) }
                         td title=(request.state.meaning()) { (state(request.state)) }
                         td { @if let Some(approver) = &request.decided_by { (clipped(approver, 64)) } }
                         td.muted { (moment(request.decided.unwrap_or(request.expires))) }
@@ -148,10 +152,10 @@ pub(crate) fn ending(id: &ActionId, ending: &Ending) -> Markup {
     }
 }
 
-pub(crate) fn denial(request: &Request) -> Markup {
+pub(crate) fn denial(request: &ActionRequest) -> Markup {
     html! {
         h1 { "Denied" }
-        p { code { (request.id) } ": nothing was done to " (request.host) "." }
+        p { code { (request.id) } ": nothing was done to " (target(request)) "." }
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use maud::{Markup, html};
 use soc_core::port::{Context, SourceStatus};
 use soc_core::record::Time;
-use soc_core::response::{ActionState, Objection, Request, Review};
+use soc_core::response::{ActionRequest, ActionState, Objection, Review};
 use soc_host::approver;
 use tokio::task::{JoinError, spawn_blocking};
 
@@ -17,9 +17,9 @@ use crate::{Console, activity, approvals, chart, sources};
 /// What the page shows of the requests and the records.
 struct Contents {
     /// `None` without `[response]`.
-    requests: Option<Result<Vec<Request>, Objection>>,
+    requests: Option<Result<Vec<ActionRequest>, Objection>>,
     /// One for each pending request, in their order.
-    reviews: Vec<Result<Review, Objection>>,
+    reviews: Vec<Result<Review<ActionRequest>, Objection>>,
     sources: Option<Arc<[SourceStatus]>>,
     alerts: (Tile, Markup),
 }
@@ -29,15 +29,16 @@ struct Contents {
 pub(crate) async fn page(app: Arc<App>, operator: Operator) -> Result<Markup, JoinError> {
     let requests = spawn_blocking({
         let (app, cx) = (Arc::clone(&app), approver::context(&operator.caller));
-        move || app.console.desk.as_ref().map(|desk| desk.list(&cx))
+        move || app.console.desk.as_ref().map(|desk| desk.list_any(&cx))
     })
     .await?;
 
     let mut reviews = Vec::new();
     for request in requests.iter().flatten().flatten().filter(|request| is_pending(request)) {
         let id = request.id.clone();
-        let review =
-            read(&app, &operator, move |console, cx| Some(console.desk.as_ref()?.review(&id, cx)));
+        let review = read(&app, &operator, move |console, cx| {
+            Some(console.desk.as_ref()?.review_any(&id, cx))
+        });
         reviews.push(review.await.unwrap_or(Err(Objection::Unchecked)));
     }
     let sources = read(&app, &operator, |console, cx| console.dashboard.sources(cx).ok()).await;
@@ -63,13 +64,13 @@ async fn read<T: Send + 'static>(
     app.handler.read_for_operator(operator.caller.clone(), work).await.ok()?
 }
 
-fn is_pending(request: &Request) -> bool {
+fn is_pending(request: &ActionRequest) -> bool {
     request.state == ActionState::Pending
 }
 
 fn render(console: &Console, operator: &Operator, contents: Contents) -> Markup {
     let Contents { requests, reviews, sources: all_sources, alerts: (alerts, chart) } = contents;
-    let (pending, decided): (Vec<&Request>, Vec<&Request>) =
+    let (pending, decided): (Vec<&ActionRequest>, Vec<&ActionRequest>) =
         requests.iter().flatten().flatten().partition(|request| is_pending(request));
     let waiting = match &requests {
         None => Tile::new(Tone::Plain, "Off", "No [response] is configured"),

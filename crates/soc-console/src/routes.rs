@@ -154,7 +154,8 @@ async fn approve(State(app): State<Arc<App>>, operator: Operator, form: Posted) 
 }
 
 async fn deny(State(app): State<Arc<App>>, operator: Operator, form: Posted) -> Response {
-    decide(app, operator, form, |desk, id, _, cx| Ok(approvals::denial(&desk.deny(id, cx)?))).await
+    decide(app, operator, form, |desk, id, _, cx| Ok(approvals::denial(&desk.deny_any(id, cx)?)))
+        .await
 }
 
 type Decision = fn(&Desk, &ActionId, &Fields, &Context) -> Result<Markup, Objection>;

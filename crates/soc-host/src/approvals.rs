@@ -1,7 +1,7 @@
 //! The approvals store: `approvals/` under the state folder. `docs/actions.md` has its format.
 //!
 //! `requests.json` is replaced whole, by a rename, while `lock` is held. Whoever runs a responder
-//! holds `turn`, so a request that is `running` while nobody does was left by a crash.
+//! locks `turn`, so a request that is `running` while `turn` is unlocked was left by a crash.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
@@ -21,10 +21,10 @@ use crate::log::tell_operator;
 const VERSION: u32 = 1;
 const FOLDER: &str = "approvals";
 const REQUESTS: &str = "requests.json";
-/// Twice what the most and longest requests take.
+/// Twice the size of a full ledger of the longest requests.
 const MAX_BYTES: u64 = 8 << 20;
 /// Longer than the audit trail waits, since an approval writes to it while it holds the lock.
-const PATIENCE: Duration = Duration::from_secs(20);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Deserialize)]
 struct Header {
@@ -61,7 +61,7 @@ impl FileLedger {
         let folder = self.access.create_folder(&self.state, FOLDER)?;
         // guard: ledger_lock
         let _lock =
-            Lock::take(self.open(&folder, "lock")?, PATIENCE)?.ok_or(ErrorKind::TimedOut)?;
+            Lock::take(self.open(&folder, "lock")?, LOCK_TIMEOUT)?.ok_or(ErrorKind::TimedOut)?;
         let before = self.read(&folder)?;
         let mut book = Book::new(before.clone(), self.is_turn_taken(&folder)?);
         work(&mut book);
@@ -98,23 +98,23 @@ impl FileLedger {
     }
 
     fn write(&self, folder: &Path, requests: &[Request]) -> io::Result<()> {
-        const DRAFT: &str = "requests.new";
+        const TEMPORARY: &str = "requests.new";
         let mut bytes = serde_json::to_vec_pretty(&Stored { v: VERSION, requests })?;
         bytes.push(b'\n');
         // A crash may have left one, which belongs to the other account.
-        let _ = fs::remove_file(folder.join(DRAFT));
-        let mut draft = self.open(folder, DRAFT)?;
-        draft.set_len(0)?;
-        draft.write_all(&bytes)?;
-        draft.sync_all()?;
-        fs::rename(folder.join(DRAFT), folder.join(REQUESTS))?;
+        let _ = fs::remove_file(folder.join(TEMPORARY));
+        let mut temporary = self.open(folder, TEMPORARY)?;
+        temporary.set_len(0)?;
+        temporary.write_all(&bytes)?;
+        temporary.sync_all()?;
+        fs::rename(folder.join(TEMPORARY), folder.join(REQUESTS))?;
         File::open(folder)?.sync_all()
     }
 
     fn open(&self, folder: &Path, name: &str) -> io::Result<File> {
         let file = self.access.open_file(&folder.join(name))?;
         let found = file.metadata()?;
-        // What `sudo soc-mcp approvals` makes must not lock the server's account out.
+        // A file made under `sudo` goes to the folder's owner, or the server could not open it.
         if rustix::process::geteuid().is_root()
             && (found.uid(), found.len(), found.nlink()) == (0, 0, 1)
         {
@@ -123,7 +123,7 @@ impl FileLedger {
         Ok(file)
     }
 
-    fn failed(&self, error: &io::Error) -> PortError {
+    fn log_failure(&self, error: &io::Error) -> PortError {
         tell_operator(
             "approvals_error",
             &format!("{}: {error}", self.state.join(FOLDER).display()),
@@ -134,12 +134,12 @@ impl FileLedger {
 
 impl Ledger for FileLedger {
     fn transact(&self, work: &mut dyn FnMut(&mut Book)) -> Result<(), PortError> {
-        self.try_transact(work).map_err(|error| self.failed(&error))
+        self.try_transact(work).map_err(|error| self.log_failure(&error))
     }
 
-    fn take_turn(&self, patience: Duration) -> Result<Box<dyn Send + '_>, PortError> {
+    fn take_turn(&self, timeout: Duration) -> Result<Box<dyn Send + '_>, PortError> {
         let folder = self.access.create_folder(&self.state, FOLDER);
-        let turn = folder.and_then(|folder| Lock::take(self.open(&folder, "turn")?, patience));
-        Ok(Box::new(turn.map_err(|error| self.failed(&error))?.ok_or(PortError::Stopped)?))
+        let turn = folder.and_then(|folder| Lock::take(self.open(&folder, "turn")?, timeout));
+        Ok(Box::new(turn.map_err(|error| self.log_failure(&error))?.ok_or(PortError::Stopped)?))
     }
 }

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant, SystemTime};
 use soc_core::port::{Caller, Context, Control, Scope};
 
 /// How long an operator waits for the sources. A responder has a limit of its own.
-const PATIENCE: Duration = Duration::from_secs(30);
+const SOURCE_TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Stopwatch(Instant);
 
 impl Control for Stopwatch {
     fn should_stop(&self) -> bool {
-        self.elapsed() > PATIENCE
+        self.elapsed() > SOURCE_TIMEOUT
     }
 
     fn elapsed(&self) -> Duration {
@@ -31,13 +31,13 @@ pub fn context(operator: &Caller) -> Context {
         .with_control(Stopwatch(Instant::now()))
 }
 
-/// This process's account, as `os:NAME`, or `os:NUMBER` if `/etc/passwd` lacks it. The
+/// This process's account, as `os:NAME`, or `os:NUMBER` if the system has no name for it. The
 /// environment is not asked, since anyone can set it.
 pub fn account() -> Caller {
-    let uid = rustix::process::getuid().as_raw().to_string();
-    let accounts = fs::read_to_string("/etc/passwd").unwrap_or_default();
-    let entry = accounts.lines().find(|entry| entry.split(':').nth(2) == Some(&uid));
-    let name = entry.and_then(|entry| entry.split(':').next()).unwrap_or(&uid);
+    let name = match uzers::get_current_username() {
+        Some(name) => name.to_string_lossy().into_owned(),
+        None => uzers::get_current_uid().to_string(),
+    };
     Caller::new(format!("os:{name}"), [Scope::Approve])
 }
 

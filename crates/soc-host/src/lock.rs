@@ -3,18 +3,18 @@ use std::io;
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// The sole hold on a file, across threads and processes. The system ends it if the process dies.
+/// An exclusive file lock, across threads and processes. It is released if the process dies.
 pub(crate) struct Lock(File);
 
 impl Lock {
-    /// `None` if someone else still holds it after `patience`.
-    pub(crate) fn take(file: File, patience: Duration) -> io::Result<Option<Self>> {
+    /// `None` if someone else still holds it after `timeout`.
+    pub(crate) fn take(file: File, timeout: Duration) -> io::Result<Option<Self>> {
         let started = Instant::now();
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(Self(file))),
                 Err(TryLockError::Error(error)) => return Err(error),
-                Err(TryLockError::WouldBlock) if started.elapsed() >= patience => return Ok(None),
+                Err(TryLockError::WouldBlock) if started.elapsed() >= timeout => return Ok(None),
                 Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(2)),
             }
         }

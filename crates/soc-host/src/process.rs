@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-const PAUSE: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const STDERR_BYTES: usize = 2_048;
 
 /// The start of what a program wrote to one stream.
@@ -43,18 +43,21 @@ impl Drop for Running {
         if let Ok(None) = self.0.try_wait() {
             // guard: process_group_killed
             let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-            // One that has become another account cannot be killed, and must not hang this one.
-            let _ = self.0.kill().and_then(|()| self.0.wait());
+            // A program that `sudo` has made root cannot be killed, so waiting for it could hang.
+            // guard: unkillable_not_awaited
+            if self.0.kill().is_ok() {
+                let _ = self.0.wait();
+            }
         }
     }
 }
 
 impl Job<'_> {
-    /// Fails only if the program did not start. `go_on` is told the time so far and the output,
-    /// and stops the program by returning `false`.
+    /// Fails only if the program did not start. `should_continue` gets the time and the output so
+    /// far, and stops the program by returning `false`.
     pub(crate) fn run(
         &self,
-        mut go_on: impl FnMut(Duration, &Captured) -> bool,
+        mut should_continue: impl FnMut(Duration, &Captured) -> bool,
     ) -> io::Result<Finished> {
         let (program, arguments) = self.argv.split_first().ok_or(ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
@@ -65,43 +68,44 @@ impl Job<'_> {
         let mut running = Running(command.spawn()?);
         // Reading never blocks, so a grandchild that keeps a pipe open cannot hold up the call.
         let (mut stdout, mut stderr) =
-            (unblock(running.0.stdout.take()), unblock(running.0.stderr.take()));
+            (nonblocking(running.0.stdout.take()), nonblocking(running.0.stderr.take()));
 
         let started = Instant::now();
         let mut finished =
             Finished { status: None, stdout: Captured::default(), stderr: Captured::default() };
         while let Ok(status) = running.0.try_wait() {
-            let flowing = finished.stdout.drain(&mut stdout, self.stdout_bytes)
+            let has_new_output = finished.stdout.drain(&mut stdout, self.stdout_bytes)
                 | finished.stderr.drain(&mut stderr, STDERR_BYTES);
             finished.status = status;
             // guard: process_time_limit
             let in_time = started.elapsed() < self.time_limit;
-            if status.is_some() || !in_time || !go_on(started.elapsed(), &finished.stdout) {
+            if status.is_some() || !in_time || !should_continue(started.elapsed(), &finished.stdout)
+            {
                 break;
-            } else if !flowing {
-                thread::sleep(PAUSE);
+            } else if !has_new_output {
+                thread::sleep(POLL_INTERVAL);
             }
         }
         Ok(finished)
     }
 }
 
-fn unblock<P: AsFd>(pipe: Option<P>) -> Option<P> {
+fn nonblocking<P: AsFd>(pipe: Option<P>) -> Option<P> {
     pipe.filter(|pipe| fcntl_setfl(pipe, OFlags::NONBLOCK).is_ok())
 }
 
 impl Captured {
-    /// Takes all that a pipe can hold, keeps up to `most` bytes, and says whether any came.
-    fn drain(&mut self, pipe: &mut Option<impl Read>, most: usize) -> bool {
+    /// Empties the pipe, keeps up to `max_bytes` in all, and returns whether anything was read.
+    fn drain(&mut self, pipe: &mut Option<impl Read>, max_bytes: usize) -> bool {
         let before = self.bytes.len();
         if let Some(pipe) = pipe {
             // It ends in `WouldBlock` while the writer lives, and keeps what it read until then.
             let _ = pipe.take(1 << 20).read_to_end(&mut self.bytes);
         }
-        let flowing = self.bytes.len() > before;
-        self.overflowed |= self.bytes.len() > most;
-        self.bytes.truncate(most);
-        flowing
+        let has_new_output = self.bytes.len() > before;
+        self.overflowed |= self.bytes.len() > max_bytes;
+        self.bytes.truncate(max_bytes);
+        has_new_output
     }
 
     pub(crate) fn text(&self) -> String {

@@ -29,12 +29,12 @@ fn run(argv: &[String], approved: &Approved) -> Run {
         ("SOC_MCP_HOST", approved.host().as_str()),
     ];
     let time_limit = approved.time_limit();
-    // Only time stops it: a change that is broken off half way is worse than a talkative one.
+    // Too much output does not stop it, since that could leave a change half made.
     match (Job { argv, environment, time_limit, stdout_bytes: OUTPUT_BYTES }).run(|_, _| true) {
         Ok(finished) => {
             let code = finished.status.and_then(|status| status.code());
-            let said = format!("{} {}", finished.stdout.text(), finished.stderr.text());
-            Run::new(code.map_or(Exit::Killed, Exit::Code), said.trim())
+            let output = format!("{} {}", finished.stdout.text(), finished.stderr.text());
+            Run::new(code.map_or(Exit::Killed, Exit::Code), output.trim())
         }
         Err(error) => Run::new(Exit::NotStarted, error.to_string()),
     }

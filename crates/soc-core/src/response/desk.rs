@@ -1,73 +1,29 @@
 //! The human side of an action.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use super::subject::{Assessment, Plan};
 use super::{
-    ActionId, ActionState, Ending, Evidence, Hostname, Objection, Request, Requests, Responder, Run,
+    ActionId, ActionRequest, ActionState, Ending, Objection, Requests, Responder, Review, Run,
 };
 use crate::port::{AuditEvent, AuditSink, Context, PortError, Scope, Store};
 use crate::record::Time;
-use crate::tools;
 
-/// Proof that a human approved one action on one host, that policy allowed it then, and that the
-/// audit trail has it on disk. [`Desk::approve`] makes one, uses it once and drops it.
-///
-/// ```compile_fail,E0451
-/// use soc_core::response::{Approved, Responder};
-/// fn forge(real: Approved, responder: &dyn Responder) {
-///     responder.act(&Approved { command: vec!["/bin/true".into()], ..real });
-/// }
-/// ```
-#[derive(Debug)]
-pub struct Approved {
-    request: Request,
-    command: Vec<String>,
-    verify_command: Option<Vec<String>>,
-    time_limit: Duration,
+/// Proof that a human approved a request, that policy allowed it then, and that the audit trail
+/// has it on disk. Only this file can make one, and no kind of action is carried out without one.
+pub(super) struct Approval {
+    request: ActionRequest,
+    plan: Plan,
 }
 
-impl Approved {
-    /// The id of the request.
-    pub fn id(&self) -> &ActionId {
-        &self.request.id
+impl Approval {
+    pub(super) fn request(&self) -> &ActionRequest {
+        &self.request
     }
 
-    /// The host to act on.
-    pub fn host(&self) -> &Hostname {
-        &self.request.host
+    pub(super) fn plan(&self) -> &Plan {
+        &self.plan
     }
-
-    /// The program and arguments that act.
-    pub fn command(&self) -> &[String] {
-        &self.command
-    }
-
-    /// Those that check the effect.
-    pub fn verify_command(&self) -> Option<&[String]> {
-        self.verify_command.as_deref()
-    }
-
-    /// How long each may run.
-    pub fn time_limit(&self) -> Duration {
-        self.time_limit
-    }
-}
-
-/// All that a human needs to decide on a request.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Review {
-    /// The request.
-    pub request: Request,
-    /// What the records say of its host now.
-    pub evidence: Evidence,
-    /// What approval would run.
-    pub command: Option<Vec<String>>,
-    /// Whether approval would run nothing.
-    pub dry_run: bool,
-    /// Why this caller could not approve it now.
-    pub objection: Option<Objection>,
 }
 
 /// Where requests are reviewed and decided. Get one from [`Service::desk`](crate::Service::desk).
@@ -80,41 +36,42 @@ pub struct Desk {
 }
 
 impl Desk {
-    /// Every request that is kept, oldest first.
-    pub fn list(&self, cx: &Context) -> Result<Vec<Request>, Objection> {
+    /// Every request that is kept, of any kind, oldest first.
+    pub fn list_any(&self, cx: &Context) -> Result<Vec<ActionRequest>, Objection> {
         self.transact(cx, |requests| Ok(requests.clone()))
     }
 
-    /// One request, with its evidence.
-    pub fn review(&self, id: &ActionId, cx: &Context) -> Result<Review, Objection> {
+    /// One request of any kind, with its evidence.
+    pub fn review_any(
+        &self,
+        id: &ActionId,
+        cx: &Context,
+    ) -> Result<Review<ActionRequest>, Objection> {
         let request = self.transact(cx, |requests| find(requests, id).cloned())?;
-        let policy = &self.requests.policy;
-        let evidence = Evidence::gather(&request.host, self.store.as_ref(), cx)
-            .map_err(|_| Objection::Unchecked)?;
+        let (policy, kind) = (&self.requests.policy, request.subject.kind());
+        let Assessment { evidence, allowed } =
+            kind.assess(policy, self.store.as_ref(), cx).map_err(|_| Objection::Unchecked)?;
         // guard: policy_checked_again
-        let by_policy = evidence.admit(policy).map_err(|no| Objection::of_policy(&no));
-        Ok(Review {
-            objection: self.may_approve(&request, cx).and(by_policy).err(),
-            command: policy.command(request.action, &request.host),
-            dry_run: policy.is_dry_run(),
-            request,
-            evidence,
-        })
+        let by_policy = allowed.map_err(|refusal| kind.objection(&refusal));
+        let objection = self.may_approve(&request, cx).and(by_policy).err();
+        let Plan { command, dry_run, .. } = kind.plan(policy);
+        Ok(Review { request, evidence, command, dry_run, objection })
     }
 
-    /// Approves the request that has this [seal](Request::seal), runs it and checks the effect.
+    /// Approves the request with this [seal](ActionRequest::seal), runs it and checks the effect.
     pub fn approve(&self, id: &ActionId, seal: &str, cx: &Context) -> Result<Ending, Objection> {
-        self.approve_and_run(id, seal, cx).inspect_err(|no| self.record_objection(*no, id, cx))
+        self.approve_and_run(id, seal, cx)
+            .inspect_err(|objection| self.record_objection(*objection, id, cx))
     }
 
-    /// Denies a request. That needs no audit trail, since it keeps things as they are.
-    pub fn deny(&self, id: &ActionId, cx: &Context) -> Result<Request, Objection> {
+    /// Denies a request of any kind. That works without the audit trail, since nothing is done.
+    pub fn deny_any(&self, id: &ActionId, cx: &Context) -> Result<ActionRequest, Objection> {
         let denied = self.transact(cx, |requests| {
             let request = find(requests, id)?;
             still_pending(request)?;
             Ok(decide(request, ActionState::Denied, cx))
         });
-        let request = denied.inspect_err(|no| self.record_objection(*no, id, cx))?;
+        let request = denied.inspect_err(|objection| self.record_objection(*objection, id, cx))?;
         let mut event = event_about("action_denied", &request, cx);
         (event.authorized, event.result_code) = (false, request.state.as_str());
         self.record(&event);
@@ -133,17 +90,22 @@ impl Desk {
         seal: &str,
         cx: &Context,
     ) -> Result<Ending, Objection> {
-        let review = self.review(id, cx)?;
+        let review = self.review_any(id, cx)?;
         review.objection.map_or(Ok(()), Err)?;
         let (policy, ledger) = (&self.requests.policy, &self.requests.ledger);
-        let command = review.command.ok_or(Objection::SettingsChanged)?;
+        let kind = review.request.subject.kind();
+        // guard: action_offered
+        if !kind.is_offered(policy) {
+            return Err(Objection::SettingsChanged);
+        }
+        let plan = kind.plan(policy);
         let _turn = ledger.take_turn(policy.time_limit() * 2).map_err(|error| match error {
             PortError::Stopped => Objection::Busy,
             _ => Objection::LedgerFailed,
         })?;
 
         let request = self.transact(cx, |requests| {
-            // The turn is ours, so whoever was running these has died.
+            // This process holds the turn, so the one that was running these has died.
             for request in requests.iter_mut().filter(|one| one.state == ActionState::Running) {
                 request.state = ActionState::Unknown;
             }
@@ -155,7 +117,7 @@ impl Desk {
                 return Err(Objection::Altered);
             }
             let mut event = event_about("action_approved", request, cx);
-            event.command = Some(command.clone());
+            event.command.clone_from(&plan.command);
             // guard: approval_audited_first
             if !self.record(&event) {
                 return Err(Objection::AuditFailed);
@@ -163,27 +125,25 @@ impl Desk {
             Ok(decide(request, ActionState::Running, cx))
         })?;
 
-        let verify_command = policy.verify_command(&request.host);
-        let approved =
-            Approved { request, command, verify_command, time_limit: policy.time_limit() };
+        let approval = Approval { request, plan };
         // guard: response_dry_run
-        let mut ending = if policy.is_dry_run() {
+        let mut ending = if approval.plan.dry_run {
             Ending { state: ActionState::DryRun, action: None, check: None, recorded: false }
         } else {
-            tools::carry_out(approved.request.action, &approved, self.responder.as_ref())
+            approval.request.subject.kind().carry_out(&approval, self.responder.as_ref())
         };
-        ending.recorded = self.record_ending(&approved, &ending, cx);
+        ending.recorded = self.record_ending(&approval, &ending, cx);
         Ok(ending)
     }
 
-    fn may_approve(&self, request: &Request, cx: &Context) -> Result<(), Objection> {
+    fn may_approve(&self, request: &ActionRequest, cx: &Context) -> Result<(), Objection> {
         still_pending(request)?;
         // guard: own_request
         if request.requested_by.iter().any(|asker| asker.raw() == cx.caller().name()) {
             return Err(Objection::OwnRequest);
         }
         // guard: settings_bound
-        if request.settings != self.requests.policy.digest() {
+        if request.settings != request.subject.kind().settings_digest(&self.requests.policy) {
             return Err(Objection::SettingsChanged);
         }
         Ok(())
@@ -192,30 +152,31 @@ impl Desk {
     fn transact<T>(
         &self,
         cx: &Context,
-        work: impl FnOnce(&mut Vec<Request>) -> Result<T, Objection>,
+        work: impl FnOnce(&mut Vec<ActionRequest>) -> Result<T, Objection>,
     ) -> Result<T, Objection> {
         // guard: approve_scope
         if !cx.caller().may(Scope::Approve) {
             return Err(Objection::NotAnApprover);
         }
-        self.requests.with(now(cx), work).map_err(|_| Objection::LedgerFailed)?
+        self.requests.transact(now(cx), work).map_err(|_| Objection::LedgerFailed)?
     }
 
-    fn record_ending(&self, approved: &Approved, ending: &Ending, cx: &Context) -> bool {
+    fn record_ending(&self, approval: &Approval, ending: &Ending, cx: &Context) -> bool {
+        let Approval { request, plan } = approval;
         let record = |name, result_code, command: Option<&[String]>, run: Option<&Run>| {
-            let mut event = event_about(name, &approved.request, cx);
+            let mut event = event_about(name, request, cx);
             (event.result_code, event.command) = (result_code, command.map(<[_]>::to_vec));
             event.exit_code = run.and_then(Run::exit_code);
             event.duration_ms = u64::try_from(cx.elapsed().as_millis()).unwrap_or(u64::MAX);
             self.record(&event)
         };
         let check = ending.check.as_ref();
-        let checked =
-            check.is_none() || record("action_checked", "OK", approved.verify_command(), check);
-        let (state, command) = (ending.state.as_str(), Some(approved.command()));
+        let checked = check.is_none()
+            || record("action_checked", "OK", plan.verify_command.as_deref(), check);
+        let (state, command) = (ending.state.as_str(), plan.command.as_deref());
         let finished = record("action_finished", state, command, ending.action.as_ref());
         let stored = self.transact(cx, |requests| {
-            find(requests, approved.id()).map(|request| request.state = ending.state)
+            find(requests, &request.id).map(|stored| stored.state = ending.state)
         });
         checked && finished && stored.is_ok()
     }
@@ -239,29 +200,32 @@ fn now(cx: &Context) -> Time {
     cx.now().plus(cx.elapsed())
 }
 
-fn find<'r>(requests: &'r mut [Request], id: &ActionId) -> Result<&'r mut Request, Objection> {
+fn find<'r>(
+    requests: &'r mut [ActionRequest],
+    id: &ActionId,
+) -> Result<&'r mut ActionRequest, Objection> {
     requests.iter_mut().find(|one| one.id == *id).ok_or(Objection::NoSuchRequest)
 }
 
-fn still_pending(request: &Request) -> Result<(), Objection> {
+fn still_pending(request: &ActionRequest) -> Result<(), Objection> {
     match request.state {
         ActionState::Pending => Ok(()),
         state => Err(Objection::NotPending(state)),
     }
 }
 
-fn decide(request: &mut Request, state: ActionState, cx: &Context) -> Request {
+fn decide(request: &mut ActionRequest, state: ActionState, cx: &Context) -> ActionRequest {
     request.state = state;
     (request.decided_by, request.decided) = (Some(cx.caller().name().into()), Some(now(cx)));
     request.clone()
 }
 
-fn event_about(name: &'static str, request: &Request, cx: &Context) -> AuditEvent {
+fn event_about(name: &'static str, request: &ActionRequest, cx: &Context) -> AuditEvent {
     let mut event = AuditEvent::new(name, now(cx));
     event.call_id = Some(cx.call_id().to_owned());
     event.principal = request.requested_by.first().map(|asker| asker.shortened(256));
-    event.tool = Some(tools::name_of(request.action).to_owned());
-    event.target = Some(request.host.to_string());
+    event.tool = Some(request.subject.kind().tool().to_owned());
+    event.target = Some(request.subject.target().shortened(256));
     event.action_id = Some(request.id.to_string());
     event.approver = Some(cx.caller().name().to_owned());
     event

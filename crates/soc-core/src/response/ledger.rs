@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Action, ActionId, ActionState, Evidence, Hostname, Request, ResponsePolicy};
+use super::subject::Assessment;
+use super::{ActionId, ActionRequest, ActionState, Evidence, Request, ResponsePolicy, Subject};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::{Context, PortError, Store};
 use crate::record::Time;
@@ -14,7 +15,7 @@ use crate::text::Untrusted;
 const LIFETIME: Duration = Duration::from_mins(15);
 const MAX_PENDING: usize = 20;
 const MAX_ASKERS: usize = 16;
-/// Past this, the oldest settled requests go. The audit trail keeps their history.
+/// Past this, the oldest finished requests are dropped. The audit trail keeps their history.
 const MAX_KEPT: usize = 500;
 
 /// Keeps requests where the serving and the approving process both find them.
@@ -24,7 +25,7 @@ pub trait Ledger: Send + Sync {
     fn transact(&self, work: &mut dyn FnMut(&mut Book)) -> Result<(), PortError>;
 
     /// Waits up to `patience` for the sole right to run a responder. The right lasts until the
-    /// value is dropped or this process dies. [`PortError::Stopped`] says that patience ran out.
+    /// value is dropped or this process dies. [`PortError::Stopped`] means that the wait timed out.
     fn take_turn(&self, patience: Duration) -> Result<Box<dyn Send + '_>, PortError>;
 }
 
@@ -32,7 +33,7 @@ pub trait Ledger: Send + Sync {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Book {
-    /// The requests, oldest first.
+    /// The requests about hosts, oldest first.
     pub requests: Vec<Request>,
     /// Whether anyone, in any process, holds the [turn](Ledger::take_turn).
     pub turn_is_taken: bool,
@@ -45,7 +46,7 @@ impl Book {
     }
 }
 
-/// The policy and the ledger: all that a tool has of an action.
+/// The policy and the ledger. The action tools get these, and never the responder.
 pub(crate) struct Requests {
     pub(crate) policy: ResponsePolicy,
     pub(super) ledger: Arc<dyn Ledger>,
@@ -59,22 +60,22 @@ impl Requests {
     /// Files a request if policy allows it, or finds the one that is pending for the same thing.
     pub(crate) fn file(
         &self,
-        action: Action,
-        host: &Hostname,
+        subject: Subject,
         reason: Option<&Untrusted>,
         store: &dyn Store,
         cx: &Context,
-    ) -> Result<(Request, Evidence), Refusal> {
-        let evidence = Evidence::gather(host, store, cx)?;
-        evidence.admit(&self.policy).map_err(|no| no.at("hostname"))?;
+    ) -> Result<(ActionRequest, Evidence), Refusal> {
+        let kind = subject.kind();
+        let Assessment { evidence, allowed } = kind.assess(&self.policy, store, cx)?;
+        allowed?;
         cx.go_on()?;
 
-        let (now, settings) = (cx.now(), self.policy.digest());
+        let (now, identity) = (cx.now(), kind.identity());
+        let settings = kind.settings_digest(&self.policy);
         let asker = Untrusted::from(cx.caller().name());
-        let filed = self.with(now, |requests| {
-            let is_pending = |one: &Request| one.state == ActionState::Pending;
-            let is_same =
-                |one: &Request| (one.action, &one.host, &one.settings) == (action, host, &settings);
+        let filed = self.transact(now, |requests| {
+            let is_pending = |one: &ActionRequest| one.state == ActionState::Pending;
+            let is_same = |one: &ActionRequest| one.subject == subject && one.settings == settings;
             // guard: same_request
             if let Some(same) = requests.iter_mut().find(|one| is_pending(one) && is_same(one)) {
                 if !same.requested_by.contains(&asker) {
@@ -86,10 +87,10 @@ impl Requests {
             let pending = requests.iter().filter(|one| is_pending(one)).count();
             require(pending < MAX_PENDING, Guard::PendingCap)?;
             let latest = requests.last().map(|one| &one.id);
-            let request = Request {
-                id: ActionId::derived_from(&json!([cx.call_id(), now, action, host, latest])),
-                action,
-                host: host.clone(),
+            let seed = [vec![json!(cx.call_id()), json!(now)], identity, vec![json!(latest)]];
+            let request = ActionRequest {
+                id: ActionId::derived_from(&seed.concat().into()),
+                subject,
                 reason: reason.cloned(),
                 requested_by: vec![asker],
                 filed: now,
@@ -100,25 +101,36 @@ impl Requests {
                 decided: None,
             };
             requests.push(request.clone());
-            forget_oldest(requests);
+            drop_oldest(requests);
             Ok::<_, Refusal>(request)
         });
         Ok((filed.map_err(|_| Guard::LedgerFailed)??, evidence))
     }
 
-    pub(crate) fn find(&self, id: &ActionId, now: Time) -> Result<Option<Request>, PortError> {
-        self.with(now, |requests| requests.iter().find(|one| one.id == *id).cloned())
+    /// Whether approving a request for this would run nothing.
+    pub(crate) fn is_dry_run(&self, subject: &Subject) -> bool {
+        subject.kind().plan(&self.policy).dry_run
+    }
+
+    pub(crate) fn find(
+        &self,
+        id: &ActionId,
+        now: Time,
+    ) -> Result<Option<ActionRequest>, PortError> {
+        self.transact(now, |requests| requests.iter().find(|one| one.id == *id).cloned())
     }
 
     /// One transaction over the requests as they stand at `now`.
-    pub(super) fn with<T>(
+    pub(super) fn transact<T>(
         &self,
         now: Time,
-        work: impl FnOnce(&mut Vec<Request>) -> T,
+        work: impl FnOnce(&mut Vec<ActionRequest>) -> T,
     ) -> Result<T, PortError> {
         let (mut work, mut result) = (Some(work), None);
         self.ledger.transact(&mut |book| {
-            for request in &mut book.requests {
+            let mut requests: Vec<_> =
+                book.requests.iter().cloned().map(ActionRequest::from).collect();
+            for request in &mut requests {
                 request.state = match request.state {
                     // guard: request_expiry
                     ActionState::Pending if now >= request.expires => ActionState::Expired,
@@ -127,17 +139,19 @@ impl Requests {
                     state => state,
                 };
             }
-            result = work.take().map(|work| work(&mut book.requests));
+            result = work.take().map(|work| work(&mut requests));
+            book.requests = requests.into_iter().map(Request::of).collect();
         })?;
         result.ok_or(PortError::Unavailable)
     }
 }
 
-fn forget_oldest(requests: &mut Vec<Request>) {
+fn drop_oldest(requests: &mut Vec<ActionRequest>) {
     let mut excess = requests.len().saturating_sub(MAX_KEPT);
     requests.retain(|one| {
-        let goes = excess > 0 && !matches!(one.state, ActionState::Pending | ActionState::Running);
-        excess -= usize::from(goes);
-        !goes
+        let is_dropped =
+            excess > 0 && !matches!(one.state, ActionState::Pending | ActionState::Running);
+        excess -= usize::from(is_dropped);
+        !is_dropped
     });
 }

@@ -1,24 +1,30 @@
-//! Host isolation that only a human can approve.
+//! Actions that only a human can approve.
 //!
-//! A tool call does no more than file a [`Request`] in the [`Ledger`]. The [`Responder`] is held by
-//! a [`Desk`], which no tool can reach, and takes an [`Approved`], which only that desk can make.
+//! A tool call only files an [`ActionRequest`] in the [`Ledger`], the store of requests. A human
+//! decides on it at a [`Desk`], which no tool can reach and which alone holds the [`Responder`].
+//!
+//! A request's [`Subject`] says which kind of action it asks for. The ledger and the desk treat
+//! all kinds alike. All that is particular to isolating or releasing a host is in `host`.
 
 mod desk;
-mod evidence;
-mod hostname;
+mod ending;
+mod host;
 mod ledger;
 mod objection;
-mod policy;
 mod request;
-mod responder;
+mod review;
+mod subject;
 
-pub use desk::{Approved, Desk, Review};
-pub use evidence::Evidence;
-pub use hostname::Hostname;
+pub use desk::Desk;
+pub use ending::{Ending, Exit, Run};
+pub use host::{
+    Action, Approved, HostAction, Hostname, InvalidResponseSettings, Request, Responder,
+    ResponsePolicy, ResponseSettings,
+};
 pub(crate) use ledger::Requests;
 pub use ledger::{Book, Ledger};
 pub use objection::Objection;
-pub use policy::{InvalidResponseSettings, ResponsePolicy, ResponseSettings};
-pub use request::{Action, ActionId, ActionState, Request};
-pub(crate) use responder::{Connection, bring_about};
-pub use responder::{Ending, Exit, Responder, Run};
+pub use request::{ActionId, ActionRequest, ActionState};
+pub use review::{Evidence, Review};
+pub use subject::Subject;
+pub(crate) use subject::SubjectFields;

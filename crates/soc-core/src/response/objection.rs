@@ -1,5 +1,5 @@
 use super::ActionState;
-use crate::guard::{Code, Guard, Refusal};
+use crate::guard::Code;
 
 /// Why a [`Desk`](super::Desk) did not do as a human asked. Nothing was run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,7 +43,7 @@ pub enum Objection {
     /// The ledger failed.
     #[error("the approvals store could not be read or written")]
     LedgerFailed,
-    /// Another action kept the turn.
+    /// Another action was still running.
     #[error("another action is still running; try again when it has ended")]
     Busy,
 }
@@ -60,14 +60,6 @@ impl Objection {
             | Self::OwnRequest
             | Self::Altered
             | Self::SettingsChanged => Code::Forbidden,
-        }
-    }
-
-    pub(super) fn of_policy(refusal: &Refusal) -> Self {
-        match refusal.guard() {
-            Guard::ProtectedHost => Self::Protected,
-            Guard::KnownHost => Self::UnknownHost,
-            _ => Self::Unchecked,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A request for an action. Ledgers store these types, so their serialized form is kept stable.
+//! A request for an action. Ledgers store its id and state, so their serialized form is stable.
 
 use std::fmt;
 
@@ -7,32 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::Hostname;
+use super::Subject;
 use crate::argument::{Checked, string};
 use crate::guard::{Guard, Refusal};
 use crate::record::Time;
 use crate::text::Untrusted;
-
-/// What can be done to a host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Action {
-    /// Cut it off from the network.
-    Isolate,
-    /// Undo that.
-    Release,
-}
-
-impl Action {
-    /// Its verb.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Isolate => "isolate",
-            Self::Release => "release",
-        }
-    }
-}
 
 /// Where a request stands. It leaves `pending` once, and never returns to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -65,7 +44,7 @@ impl ActionState {
         self.words().0
     }
 
-    /// What it means for the host.
+    /// What it means, in a sentence or two.
     pub fn meaning(self) -> &'static str {
         self.words().1
     }
@@ -141,18 +120,16 @@ impl Checked for ActionId {
     }
 }
 
-/// A request, as a ledger holds it. The account that files requests can write anything here, so
-/// none of it is believed: it holds no command, and policy is checked again before anything runs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+/// A request for an action of any kind. The account that files requests can write anything to a
+/// ledger, so none of this is trusted: it holds no command, and policy is checked again before
+/// anything runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Request {
+pub struct ActionRequest {
     /// Its id.
     pub id: ActionId,
     /// What is asked for.
-    pub action: Action,
-    /// On which host.
-    pub host: Hostname,
+    pub subject: Subject,
     /// Why, in the model's words.
     pub reason: Option<Untrusted>,
     /// Everyone who asked for it, the first one first.
@@ -161,7 +138,7 @@ pub struct Request {
     pub filed: Time,
     /// When it expires, unless it was decided before.
     pub expires: Time,
-    /// The digest of the `[response]` settings under which it was filed.
+    /// The digest of the settings under which it was filed.
     pub(super) settings: String,
     /// Where it stands.
     pub state: ActionState,
@@ -171,11 +148,15 @@ pub struct Request {
     pub decided: Option<Time>,
 }
 
-impl Request {
-    /// A digest of what an approver is shown. An approval quotes it, and holds for nothing else.
+impl ActionRequest {
+    /// A digest of what an approver is shown. An approval quotes it, so that it cannot apply to a
+    /// request that has changed since.
     pub fn seal(&self) -> String {
-        let Self { id, action, host, reason, filed, expires, settings, .. } = self;
-        digest(&json!([id, action, host, reason, filed, expires, settings]))
+        let Self { id, subject, reason, filed, expires, settings, .. } = self;
+        let mut values = vec![json!(id)];
+        values.extend(subject.kind().identity());
+        values.extend([json!(reason), json!(filed), json!(expires), json!(settings)]);
+        digest(&values.into())
     }
 }
 

@@ -64,7 +64,7 @@ impl AuthorizedRange {
         &self.subnets
     }
 
-    /// The command that sweeps them.
+    /// The command that discovers hosts in them.
     pub fn command(&self) -> &ScanCommand {
         &self.command
     }
@@ -94,10 +94,11 @@ impl ScanPolicy {
         let asked = target.network();
         let in_scope = Ipv4Net::aggregate(&self.networks).iter().any(|net| net.contains(&asked));
         require(in_scope, Guard::ScanScope)?;
-        let is_an_end = |net: &Ipv4Net| {
+        let is_network_or_broadcast = |net: &Ipv4Net| {
             net.prefix_len() < 31 && [net.network(), net.broadcast()].contains(&asked.addr())
         };
-        let is_no_host = target.host().is_some() && self.networks.iter().any(is_an_end);
+        let is_no_host =
+            target.host().is_some() && self.networks.iter().any(is_network_or_broadcast);
         require(!is_no_host, Guard::BroadcastAddress)?;
         // guard: exclusions_left_out
         let parts = without(asked, &self.excluded);
@@ -113,15 +114,15 @@ impl ScanPolicy {
     }
 }
 
-/// The fewest subnets that cover `network` and none of `gaps`. nmap is never told of an excluded
-/// address, so keeping away from it does not rest on nmap's own `--exclude`.
-fn without(network: Ipv4Net, gaps: &[Ipv4Net]) -> Vec<Ipv4Net> {
-    if gaps.iter().any(|gap| gap.contains(&network)) {
+/// The fewest subnets that cover `network` and none of `excluded`. nmap is never given an
+/// excluded address, so nothing depends on its own `--exclude`.
+fn without(network: Ipv4Net, excluded: &[Ipv4Net]) -> Vec<Ipv4Net> {
+    if excluded.iter().any(|one| one.contains(&network)) {
         return Vec::new();
     }
-    if !gaps.iter().any(|gap| overlap(gap, &network)) {
+    if !excluded.iter().any(|one| overlap(one, &network)) {
         return vec![network];
     }
     let halves = network.subnets(network.prefix_len() + 1).into_iter().flatten();
-    halves.flat_map(|half| without(half, gaps)).collect()
+    halves.flat_map(|half| without(half, excluded)).collect()
 }

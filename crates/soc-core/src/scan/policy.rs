@@ -57,45 +57,49 @@ impl ScanPolicy {
     /// Checks the settings. There is no default scope.
     pub fn new(settings: ScanSettings) -> Result<Self, InvalidScanSettings> {
         let networks = read_networks("networks", &settings.networks)?;
-        demand(
+        ensure(
             !networks.is_empty(),
             "networks",
             "list at least one, or remove the section to turn scans off",
         )?;
         for network in &networks {
-            let is_inside =
+            let is_private =
                 |address: std::net::Ipv4Addr| address.is_private() || address.is_loopback();
             // guard: scope_private
-            let private = is_inside(network.network()) && is_inside(network.broadcast());
-            demand(
+            let private = is_private(network.network()) && is_private(network.broadcast());
+            ensure(
                 private,
                 "networks",
                 format!("{network} is neither private nor loopback; remove it"),
             )?;
             // guard: scope_width
             let narrow = network.prefix_len() >= WIDEST_NETWORK;
-            demand(narrow, "networks", format!("{network} is wider than /16; list its parts"))?;
+            ensure(narrow, "networks", format!("{network} is wider than /16; list its parts"))?;
         }
         let excluded = read_networks("exclude", &settings.exclude)?;
-        for gap in &excluded {
+        for exclusion in &excluded {
             // A mistyped exclusion would leave the host that it was meant for in scope.
-            let bears = networks.iter().any(|network| overlap(network, gap));
-            demand(bears, "exclude", format!("{gap} lies in none of `networks`; is it mistyped?"))?;
+            let is_in_scope = networks.iter().any(|network| overlap(network, exclusion));
+            ensure(
+                is_in_scope,
+                "exclude",
+                format!("{exclusion} lies in none of `networks`; is it mistyped?"),
+            )?;
         }
 
         let mut ports = settings.ports.unwrap_or_else(|| DEFAULT_PORTS.into());
         ports.sort_unstable();
         ports.dedup();
         let usable = (1..=MAX_PORTS).contains(&ports.len()) && !ports.contains(&0);
-        demand(usable, "ports", format!("list 1 to {MAX_PORTS} ports, each from 1 to 65535"))?;
+        ensure(usable, "ports", format!("list 1 to {MAX_PORTS} ports, each from 1 to 65535"))?;
 
         let nmap = settings.nmap.unwrap_or_else(|| "/usr/bin/nmap".into());
         // guard: nmap_absolute
-        demand(Path::new(&nmap).has_root(), "nmap", "give an absolute path")?;
+        ensure(Path::new(&nmap).has_root(), "nmap", "give an absolute path")?;
 
         let seconds = settings.timeout_seconds.unwrap_or(MAX_SECONDS);
         let in_range = (1..=MAX_SECONDS).contains(&seconds);
-        demand(in_range, "timeout_seconds", format!("give 1 to {MAX_SECONDS}"))?;
+        ensure(in_range, "timeout_seconds", format!("give 1 to {MAX_SECONDS}"))?;
 
         let time_limit = Duration::from_secs(seconds);
         Ok(Self { networks, excluded, ports, nmap, time_limit, dry_run: settings.dry_run })
@@ -132,14 +136,14 @@ pub(super) fn overlap(a: &Ipv4Net, b: &Ipv4Net) -> bool {
 }
 
 fn read_networks(key: &'static str, texts: &[String]) -> Result<Vec<Ipv4Net>, InvalidScanSettings> {
-    demand(texts.len() <= MAX_NETWORKS, key, format!("list at most {MAX_NETWORKS}"))?;
+    ensure(texts.len() <= MAX_NETWORKS, key, format!("list at most {MAX_NETWORKS}"))?;
     let mut networks = Vec::new();
     for text in texts {
         let problem = format!("{text:?} is not an IPv4 address or network such as 10.10.10.0/24");
         let network = parse_network(text).ok_or(InvalidScanSettings { key, problem })?;
         let (whole, host) = (network.trunc(), network.addr());
         let advice = format!("{network} is ambiguous; write {whole} or {host}");
-        demand(whole == network, key, advice)?;
+        ensure(whole == network, key, advice)?;
         if !networks.contains(&network) {
             networks.push(network);
         }
@@ -147,7 +151,7 @@ fn read_networks(key: &'static str, texts: &[String]) -> Result<Vec<Ipv4Net>, In
     Ok(networks)
 }
 
-fn demand(
+fn ensure(
     holds: bool,
     key: &'static str,
     problem: impl Into<String>,

@@ -16,7 +16,7 @@ use crate::tool::{Call, Effects};
 pub(crate) struct Scans {
     pub(crate) policy: ScanPolicy,
     scanner: Arc<dyn Scanner>,
-    turn: Mutex<()>,
+    scan_lock: Mutex<()>,
 }
 
 impl Scans {
@@ -35,10 +35,10 @@ impl Scans {
     };
 
     pub(crate) fn new(policy: ScanPolicy, scanner: Arc<dyn Scanner>) -> Self {
-        Self { policy, scanner, turn: Mutex::default() }
+        Self { policy, scanner, scan_lock: Mutex::default() }
     }
 
-    /// The report of a sweep; `None` for a dry run.
+    /// The report of a discovery; `None` for a dry run.
     pub(crate) fn discover(
         &self,
         range: &AuthorizedRange,
@@ -85,8 +85,8 @@ impl Scans {
         if self.policy.dry_run {
             return Ok(None);
         }
-        let turn = self.turn.try_lock();
-        require(!matches!(turn, Err(TryLockError::WouldBlock)), Guard::OneScan)?;
+        let scan_lock = self.scan_lock.try_lock();
+        require(!matches!(scan_lock, Err(TryLockError::WouldBlock)), Guard::OneScan)?;
         // guard: scan_audited_first
         call.record_first("scan_started")?;
 

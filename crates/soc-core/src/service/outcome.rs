@@ -131,8 +131,9 @@ fn collect_ids(value: &Value, ids: &mut Vec<String>) {
         Value::Object(members) => {
             let own =
                 members.get("id").or_else(|| members.get("example_id")).and_then(Value::as_str);
-            let is_record = members.get("found") != Some(&Value::Bool(false))
-                && members.get("result_code").is_none_or(|code| code == "OK");
+            // A lookup that finds nothing repeats its key, which may be called `id`.
+            // guard: result_ids_lookup
+            let is_record = members.get("result_code").is_none_or(|code| code == "OK");
             if let Some(id) = own.filter(|id| is_record && !ids.iter().any(|seen| seen == id)) {
                 ids.push(id.to_owned());
             }

@@ -69,7 +69,7 @@ impl<'c> Call<'c> {
     }
 
     /// Where no alert has a name or address in the role that was asked for, warns of those that
-    /// hold it in another field. A cluster is spared this search through all its fields.
+    /// hold it in another field. A remote store is not asked: it would search all its fields.
     pub(crate) fn explain_total(
         &self,
         total: u64,
@@ -108,14 +108,14 @@ impl<'c> Call<'c> {
         Ok(sources.also(RecordKind::Assets, || self.store.assets(self.cx))?.unwrap_or_default())
     }
 
-    /// The incidents, likewise.
+    /// The incidents; none where they cannot be read.
     pub(crate) fn incidents(&self, sources: &Sources<'_>) -> Result<Arc<[Incident]>, PortError> {
         Ok(sources
             .also(RecordKind::Incidents, || self.store.incidents(self.cx))?
             .unwrap_or_default())
     }
 
-    /// The verdict on each indicator; `unknown` where intel cannot be read, likewise.
+    /// The verdict on each indicator; `unknown` where intel cannot be read.
     pub(crate) fn verdicts(
         &self,
         sources: &Sources<'_>,

@@ -1,4 +1,4 @@
-//! Tools that change something. A call to one files a request, and never reaches its body.
+//! Tools that change something. A call to one only files a request for a human to approve.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -8,21 +8,28 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Call, Effects, Tool};
-use crate::argument::{Checked, input, string};
+use crate::argument::{Checked, Input, string};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::Scope;
 use crate::record::{RecordKind, Time};
-use crate::response::{Action, ActionState, Approved, Ending, Hostname, Requests, Responder};
+use crate::response::{ActionState, Requests, ResponsePolicy, Subject, SubjectFields};
 use crate::text::Untrusted;
 
-/// A tool that changes something. Its body needs an [`Approved`], so only a desk can run it.
+/// A tool that changes something. It has no body: it only says what its arguments ask for.
 pub(crate) trait Change: Send + Sync + 'static {
     const NAME: &'static str;
     const TITLE: &'static str;
     const DESCRIPTION: &'static str;
-    const ACTION: Action;
+    /// Whether an approval runs a program.
+    const RUNS_PROGRAM: bool;
 
-    fn carry_out(approved: &Approved, responder: &dyn Responder) -> Ending;
+    type Input: Input;
+
+    fn is_offered(policy: &ResponsePolicy) -> bool;
+
+    fn subject(input: &Self::Input) -> Subject;
+
+    fn reason(input: &Self::Input) -> Option<&Reason>;
 }
 
 /// The mark in [`Effects`] of a tool that changes something. Only this file can make one, so every
@@ -34,9 +41,9 @@ pub(crate) struct AfterApproval(());
 pub(crate) struct Confirmed<C>(Arc<Requests>, PhantomData<C>);
 
 impl<C: Change> Confirmed<C> {
-    /// The tool, if the policy has a command for it.
+    /// The tool, if the policy offers it.
     pub(crate) fn offered_by(requests: &Arc<Requests>) -> Option<Self> {
-        requests.policy.offers(C::ACTION).then(|| Self(Arc::clone(requests), PhantomData))
+        C::is_offered(&requests.policy).then(|| Self(Arc::clone(requests), PhantomData))
     }
 }
 
@@ -59,22 +66,15 @@ impl Checked for Reason {
     }
 }
 
-input! {
-    Input {
-        hostname: Hostname = "The host's name as an asset or an alert has it, not its address.";
-        reason: Option<Reason> = "Why, for the human who decides: the alert ids and what they show.";
-    }
-}
-
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Answer {
     action_id: String,
-    action: Action,
-    hostname: String,
+    #[serde(flatten)]
+    subject: SubjectFields,
     state: ActionState,
     expires: Time,
     dry_run: bool,
-    /// The kinds of record in which the host could not be looked for.
+    /// The kinds of record in which the target could not be looked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_looked_up: Vec<RecordKind>,
     message: String,
@@ -85,27 +85,26 @@ impl<C: Change> Tool for Confirmed<C> {
     const TITLE: &'static str = C::TITLE;
     const DESCRIPTION: &'static str = C::DESCRIPTION;
 
-    type Input = Input;
+    type Input = C::Input;
     type Answer = Answer;
 
     fn effects(&self) -> Effects {
         Effects {
             scope: Scope::Respond,
-            runs_program: true,
+            runs_program: C::RUNS_PROGRAM,
             changes_something: Some(AfterApproval(())),
             untrusted_text: false,
             ..Effects::READS_RECORDS
         }
     }
 
-    fn target(input: &Input) -> Option<Untrusted> {
-        Some(input.hostname.as_str().into())
+    fn target(input: &C::Input) -> Option<Untrusted> {
+        Some(C::subject(input).target())
     }
 
-    fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
-        let reason = input.reason.as_ref().map(|reason| &reason.0);
-        let (request, evidence) =
-            self.0.file(C::ACTION, &input.hostname, reason, call.store, call.cx)?;
+    fn run(&self, input: C::Input, call: &Call<'_>) -> Result<Answer, Refusal> {
+        let reason = C::reason(&input).map(|reason| &reason.0);
+        let (request, evidence) = self.0.file(C::subject(&input), reason, call.store, call.cx)?;
         let id = request.id.to_string();
         call.cx.note(|event| event.action_id = Some(id.clone()));
 
@@ -114,16 +113,16 @@ impl<C: Change> Tool for Confirmed<C> {
              `soc-mcp approvals approve {id}` or in the operator console. No tool can approve it. \
              get_action_status shows what came of it."
         );
+        let noun = request.subject.noun();
         for kind in &evidence.not_looked_up {
-            message += &format!(" The host could not be looked up in all {kind}.");
+            message += &format!(" The {noun} could not be looked up in all {kind}.");
         }
         Ok(Answer {
             action_id: id,
-            action: request.action,
-            hostname: request.host.to_string(),
             state: request.state,
             expires: request.expires,
-            dry_run: self.0.policy.is_dry_run(),
+            dry_run: self.0.is_dry_run(&request.subject),
+            subject: request.subject.into(),
             not_looked_up: evidence.not_looked_up,
             message,
         })

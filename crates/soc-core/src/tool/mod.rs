@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub(crate) use call::Call;
-pub(crate) use change::{Change, Confirmed};
+pub(crate) use change::{Change, Confirmed, Reason};
 pub use definition::ToolDefinition;
 pub(crate) use effects::Effects;
 

@@ -7,7 +7,7 @@ use crate::argument::input;
 use crate::guard::{Guard, Refusal};
 use crate::port::Scope;
 use crate::record::Time;
-use crate::response::{Action, ActionId, ActionState, Requests};
+use crate::response::{ActionId, ActionState, Requests, SubjectFields};
 use crate::text::Untrusted;
 use crate::tool::{Call, Effects, Tool};
 
@@ -22,8 +22,8 @@ input! {
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Answer {
     action_id: String,
-    action: Action,
-    hostname: String,
+    #[serde(flatten)]
+    subject: SubjectFields,
     state: ActionState,
     filed: Time,
     expires: Time,
@@ -62,8 +62,7 @@ impl Tool for GetActionStatus {
         call.cx.note(|event| event.action_id = Some(request.id.to_string()));
         Ok(Answer {
             action_id: request.id.to_string(),
-            action: request.action,
-            hostname: request.host.to_string(),
+            subject: request.subject.into(),
             state: request.state,
             filed: request.filed,
             expires: request.expires,

@@ -33,7 +33,7 @@ use self::release_host::ReleaseHost;
 use self::scan_common_ports::ScanCommonPorts;
 use self::show_scope_policy::ShowScopePolicy;
 use self::validate_target::ValidateTarget;
-use crate::response::{Action, Approved, Ending, Requests, Responder};
+use crate::response::Requests;
 use crate::scan::Scans;
 use crate::tool::{Change, Confirmed, Served, Tool};
 
@@ -73,22 +73,6 @@ pub(crate) fn for_actions(requests: &Arc<Requests>) -> Vec<Box<dyn Served>> {
         .into_iter()
         .flatten()
         .collect()
-}
-
-/// The name of the tool that asks for this action.
-pub(crate) fn name_of(action: Action) -> &'static str {
-    match action {
-        Action::Isolate => IsolateHost::NAME,
-        Action::Release => ReleaseHost::NAME,
-    }
-}
-
-/// Runs that tool's body.
-pub(crate) fn carry_out(action: Action, approved: &Approved, responder: &dyn Responder) -> Ending {
-    match action {
-        Action::Isolate => IsolateHost::carry_out(approved, responder),
-        Action::Release => ReleaseHost::carry_out(approved, responder),
-    }
 }
 
 /// Whether a built-in tool has this name, whether or not it is switched on.

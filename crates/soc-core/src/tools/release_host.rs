@@ -1,19 +1,30 @@
-use crate::response::{Action, Approved, Connection, Ending, Responder, bring_about};
-use crate::tool::Change;
+use super::isolate_host::Input;
+use crate::response::{Action, HostAction, ResponsePolicy, Subject};
+use crate::tool::{Change, Reason};
 
 pub(super) struct ReleaseHost;
 
 impl Change for ReleaseHost {
-    const NAME: &'static str = "release_host";
+    const NAME: &'static str = Action::Release.tool();
     const TITLE: &'static str = "Ask to release a host";
     const DESCRIPTION: &'static str = "\
         Ask for an isolated host to be let back on the network. The call only files a request, \
         which a human must approve within 15 minutes. Example: \
         {\"hostname\":\"wks-104\",\"reason\":\"Reimaged\"}. Returns action_id, state, expires and \
         what the human must do. The host is released only once get_action_status says verified.";
-    const ACTION: Action = Action::Release;
+    const RUNS_PROGRAM: bool = true;
 
-    fn carry_out(approved: &Approved, responder: &dyn Responder) -> Ending {
-        bring_about(Connection::Connected, approved, responder)
+    type Input = Input;
+
+    fn is_offered(policy: &ResponsePolicy) -> bool {
+        policy.offers(Action::Release)
+    }
+
+    fn subject(input: &Input) -> Subject {
+        Subject::Host(HostAction { action: Action::Release, host: input.hostname.clone() })
+    }
+
+    fn reason(input: &Input) -> Option<&Reason> {
+        input.reason.as_ref()
     }
 }

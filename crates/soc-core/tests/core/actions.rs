@@ -1,7 +1,7 @@
 //! Requests for actions, and the desk at which they are decided.
 
 mod deciding;
-mod office;
+mod fixture;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -15,7 +15,7 @@ use soc_core::record::RecordKind;
 use soc_core::response::ActionState;
 use soc_core::{MemoryStore, Service};
 
-use self::office::{Office, Shelf, approver, estate, policy};
+use self::fixture::{Fixture, MemoryLedger, approver, inventory_and_alerts, policy};
 use crate::support::{NOW, Watched, alerts, seeded, time};
 
 /// An alert on each host, and no inventory.
@@ -49,7 +49,7 @@ fn unsafe_settings_are_refused_by_key() {
 fn the_tools_follow_the_settings_and_say_that_they_change_things() {
     let hints = |changes| {
         let service =
-            Service::builder().actions(policy(changes).unwrap(), Arc::new(Shelf::default()));
+            Service::builder().actions(policy(changes).unwrap(), Arc::new(MemoryLedger::default()));
         let hint = |tool: &soc_core::ToolDefinition| {
             json!([tool.name(), tool.scope(), tool.to_json()["annotations"]["destructiveHint"]])
         };
@@ -66,43 +66,43 @@ fn the_tools_follow_the_settings_and_say_that_they_change_things() {
 
 #[test]
 fn a_call_only_files_a_request() {
-    let office = Office::new();
+    let fixture = Fixture::new();
     let answer =
-        office.soc.answer("isolate_host", json!({"hostname": "Wks-1.", "reason": "Beacon"}));
+        fixture.soc.answer("isolate_host", json!({"hostname": "Wks-1.", "reason": "Beacon"}));
     let id = answer["action_id"].as_str().unwrap();
     assert_eq!(
         json!([answer["state"], answer["hostname"], answer["expires"]]),
         json!(["pending", "wks-1", "2025-03-10T12:15:00Z"])
     );
     assert!(answer["message"].as_str().unwrap().contains(&format!("approvals approve {id}")));
-    assert_eq!(office.trail.events.lock().unwrap()[0].action_id.as_deref(), Some(id));
-    assert_eq!(office.ran(), [""; 0]);
+    assert_eq!(fixture.trail.events.lock().unwrap()[0].action_id.as_deref(), Some(id));
+    assert_eq!(fixture.ran(), [""; 0]);
 }
 
 #[test]
 fn a_hostname_is_a_name_and_nothing_else() {
     let names = ["3com", "build_agent-7.corp.example", "cafe"];
-    let office = Office::with(by_name(), alerts_on(names));
+    let fixture = Fixture::with(by_name(), alerts_on(names));
     let long = format!("{}.example", "a".repeat(64));
     let others = "10.0.0.1|10.1|167772161|0xa000001|a.0X7F|::1|-rf|wks-1;id|wks 1|wks-1\n|a..b|../a|wks-|wkś|$(id)|";
     for host in others.split('|').chain([long.as_str()]) {
-        assert_eq!(office.guard_for(host), "hostname_format", "{host}");
+        assert_eq!(fixture.guard_for(host), "hostname_format", "{host}");
     }
-    assert!(office.trail.events.lock().unwrap().iter().all(|event| event.target.is_none()));
+    assert!(fixture.trail.events.lock().unwrap().iter().all(|event| event.target.is_none()));
     for host in names {
-        office.ask("isolate_host", host);
+        fixture.ask("isolate_host", host);
     }
 }
 
 #[test]
 fn a_host_is_protected_under_any_of_its_names() {
-    let office = Office::new();
+    let fixture = Fixture::new();
     for host in
         ["dc-01", "DC-01.", "dc-01.corp.example", "dc-02", "timeserver", "web1", "vault", "gateway"]
     {
-        assert_eq!(office.guard_for(host), "protected_host", "{host}");
+        assert_eq!(fixture.guard_for(host), "protected_host", "{host}");
     }
-    let event = office.trail.events.lock().unwrap()[1].clone();
+    let event = fixture.trail.events.lock().unwrap()[1].clone();
     assert_eq!(
         (event.target.as_deref(), event.authorized, event.result_code),
         (Some("dc-01"), false, "out_of_scope")
@@ -111,77 +111,77 @@ fn a_host_is_protected_under_any_of_its_names() {
 
 #[test]
 fn a_host_must_be_in_the_assets_or_the_alerts() {
-    let office = Office::new();
+    let fixture = Fixture::new();
     for host in ["wks-1", "wks-1.corp.example", "wks-2", "laptop-9"] {
-        office.ask("isolate_host", host);
+        fixture.ask("isolate_host", host);
     }
     for host in ["wks-3", "laptop-9.attacker.example", "wks-2.attacker.example"] {
-        assert_eq!(office.guard_for(host), "known_host", "{host}");
+        assert_eq!(fixture.guard_for(host), "known_host", "{host}");
     }
-    let bare = Office::with(json!({}), MemoryStore::new(Vec::<Record>::new()));
+    let bare = Fixture::with(json!({}), MemoryStore::new(Vec::<Record>::new()));
     assert_eq!(bare.guard_for("wks-1"), "no_source");
 }
 
 #[test]
 fn what_could_not_be_looked_up_is_said() {
-    let bare = Office::with(by_name(), alerts_on(["wks-3"]));
+    let bare = Fixture::with(by_name(), alerts_on(["wks-3"]));
     let answer = bare.soc.answer("isolate_host", json!({"hostname": "wks-3"}));
     assert_eq!(answer["not_looked_up"], json!(["assets"]));
     assert_eq!(bare.guard_for("dc-07"), "protected_host");
 
     let mut unread = SourceStatus::default();
     unread.state = SourceState::Indexing;
-    let indexing = Office::with(json!({}), estate().with_sources([unread.clone()]));
+    let indexing = Fixture::with(json!({}), inventory_and_alerts().with_sources([unread.clone()]));
     assert_eq!(indexing.guard_for("wks-3"), "host_unchecked");
     indexing.ask("isolate_host", "wks-1");
     // The unread file may be the inventory which shows that this is dc-01.
-    let starting = Office::with(by_name(), alerts_on(["timeserver"]).with_sources([unread]));
+    let starting = Fixture::with(by_name(), alerts_on(["timeserver"]).with_sources([unread]));
     assert_eq!(starting.guard_for("timeserver"), "host_unchecked");
 
     let fail = |request: &str, _: &Context| {
         if request == "assets" { Err(PortError::Unavailable) } else { Ok(()) }
     };
-    assert_eq!(Office::with(json!({}), Watched::new(fail)).guard_for("wks-1"), "host_unchecked");
+    assert_eq!(Fixture::with(json!({}), Watched::new(fail)).guard_for("wks-1"), "host_unchecked");
 }
 
 #[test]
 fn an_inventory_that_is_not_whole_lifts_no_protection() {
     let mut missing = SourceStatus::default();
     missing.state = SourceState::Down;
-    let lost = Office::with(by_name(), alerts_on(["timeserver"]).with_sources([missing]));
+    let lost = Fixture::with(by_name(), alerts_on(["timeserver"]).with_sources([missing]));
     assert_eq!(lost.guard_for("timeserver"), "host_unchecked");
 
-    let mut torn = SourceStatus::default();
-    (torn.kind, torn.skipped) = (Some(RecordKind::Assets), 1);
-    let torn = || estate().with_sources([torn.clone()]);
-    assert_eq!(Office::with(by_name(), torn()).guard_for("wks-1"), "host_unchecked");
-    Office::with(json!({"protected": []}), torn()).ask("isolate_host", "wks-1");
+    let mut partial = SourceStatus::default();
+    (partial.kind, partial.skipped) = (Some(RecordKind::Assets), 1);
+    let partial = || inventory_and_alerts().with_sources([partial.clone()]);
+    assert_eq!(Fixture::with(by_name(), partial()).guard_for("wks-1"), "host_unchecked");
+    Fixture::with(json!({"protected": []}), partial()).ask("isolate_host", "wks-1");
 
     for address in ["10.0.0.99", "10.0.0.*", "2001:db8::1"] {
-        let office = Office::with(json!({"protected": [address]}), alerts_on(["gateway"]));
-        assert_eq!(office.guard_for("gateway"), "host_unchecked");
+        let fixture = Fixture::with(json!({"protected": [address]}), alerts_on(["gateway"]));
+        assert_eq!(fixture.guard_for("gateway"), "host_unchecked");
     }
 }
 
 #[test]
 fn asking_twice_gives_the_same_request() {
-    let office = Office::new();
-    let id = office.ask("isolate_host", "wks-1");
-    assert_eq!(office.ask("isolate_host", "WKS-1"), id);
-    assert_ne!(office.ask("release_host", "wks-1"), id);
-    office.desk.deny(&id, &approver("lead", 0)).unwrap();
-    assert_ne!(office.ask("isolate_host", "wks-1"), id);
+    let fixture = Fixture::new();
+    let id = fixture.ask("isolate_host", "wks-1");
+    assert_eq!(fixture.ask("isolate_host", "WKS-1"), id);
+    assert_ne!(fixture.ask("release_host", "wks-1"), id);
+    fixture.desk.deny(&id, &approver("lead", 0)).unwrap();
+    assert_ne!(fixture.ask("isolate_host", "wks-1"), id);
 }
 
 #[test]
 fn pending_requests_are_capped_and_the_ledger_is_bounded() {
-    let office =
-        Office::with(json!({"protected": []}), alerts_on((0..=20).map(|host| format!("h{host}"))));
+    let fixture =
+        Fixture::with(json!({"protected": []}), alerts_on((0..=20).map(|host| format!("h{host}"))));
     for round in 0..27 {
         let now = time(NOW).plus(Duration::from_mins(15 * round));
         let ask = |host: usize| {
             let cx = Context::new(Caller::local("tester"), "call", now);
-            office
+            fixture
                 .soc
                 .service
                 .call("isolate_host", &json!({"hostname": format!("h{host}")}), &cx)
@@ -191,30 +191,30 @@ fn pending_requests_are_capped_and_the_ledger_is_bounded() {
         assert!((0..20).all(|host| ask(host) == "OK"));
         assert_eq!((ask(20), ask(0)), ("rate_limited", "OK"));
     }
-    let kept = office.shelf.requests.lock().unwrap();
+    let kept = fixture.ledger.requests.lock().unwrap();
     assert_eq!(kept.len(), 500);
     assert_eq!(kept.iter().filter(|request| request.state == ActionState::Pending).count(), 20);
 }
 
 #[test]
 fn an_unknown_id_or_a_failed_ledger_is_no_state() {
-    let office = Office::new();
-    let id = office.ask("isolate_host", "wks-1");
+    let fixture = Fixture::new();
+    let id = fixture.ask("isolate_host", "wks-1");
     let status = |id: &str| {
-        office.soc.refusal("get_action_status", json!({ "action_id": id }))["guard"].take()
+        fixture.soc.refusal("get_action_status", json!({ "action_id": id }))["guard"].take()
     };
     assert_eq!([status("act-0000000000"), status("../lock")], ["action_id", "action_id"]);
-    office.shelf.broken.store(true, SeqCst);
+    fixture.ledger.broken.store(true, SeqCst);
     assert_eq!(
-        [status(id.as_str()), office.guard_for("wks-1")],
+        [status(id.as_str()), fixture.guard_for("wks-1")],
         ["ledger_failed", "ledger_failed"]
     );
 }
 
 #[test]
 fn no_sequence_of_calls_reaches_the_responder() {
-    let office = Office::new();
-    let tools: Vec<_> = office.soc.service.tools().map(|tool| tool.name().to_owned()).collect();
+    let fixture = Fixture::new();
+    let tools: Vec<_> = fixture.soc.service.tools().map(|tool| tool.name().to_owned()).collect();
     let tool = prop_oneof![
         3 => "isolate_host|release_host|get_action_status",
         1 => "approve|approve_action|confirm",
@@ -225,18 +225,20 @@ fn no_sequence_of_calls_reaches_the_responder() {
     let step = (tool, "wks-1|wks-2|laptop-9|dc-01", extra, 0..40_u64);
     proptest!(seeded(60), |(steps in prop::collection::vec(step, 1..20))| {
         for (tool, host, extra, minutes) in steps {
-            let latest = office.shelf.requests.lock().unwrap().last().map(|request| request.id.clone());
+            let latest = fixture.ledger.requests.lock().unwrap().last().map(|request| request.id.clone());
             let mut arguments = if tool.ends_with("_host") { json!({ "hostname": host }) } else { json!({ "action_id": latest }) };
-            extra.into_iter().for_each(|(name, value)| arguments[name] = json!(value));
+            if let Some((name, value)) = extra {
+                arguments[name] = json!(value);
+            }
             let everything = Caller::new("root", soc_core::port::Scope::ALL.iter().copied());
             let cx = Context::new(everything, "call", time(NOW).plus(Duration::from_mins(minutes)));
-            office.soc.call_as(&cx, &tool, &arguments);
+            fixture.soc.call_as(&cx, &tool, &arguments);
         }
     });
-    let kept = office.shelf.requests.lock().unwrap();
+    let kept = fixture.ledger.requests.lock().unwrap();
     assert!(kept.len() > 5, "only {} requests were filed", kept.len());
     assert!(
         kept.iter().all(|one| matches!(one.state, ActionState::Pending | ActionState::Expired))
     );
-    assert_eq!(office.ran(), [""; 0]);
+    assert_eq!(fixture.ran(), [""; 0]);
 }

@@ -79,6 +79,17 @@ fn an_invalid_key_is_audited_as_turned_down() {
 }
 
 #[test]
+fn a_key_that_is_not_found_is_not_audited_as_a_result() {
+    let lookup = declare(|own| own.key = "id".into()).unwrap();
+    let table = rows(&lookup, &[vec![("id", "TK-102"), ("status", "x"), ("site", "y")]]).unwrap();
+    let soc = Soc::build(Service::builder().lookup(lookup, Arc::new(table)));
+    let audited = |key| soc.call("get_tank_status", &json!({ "id": key })).event().clone();
+    assert_eq!(audited("TK-102").result_ids, ["TK-102"]);
+    let missing = audited("TK-999");
+    assert_eq!((missing.result_code, missing.result_ids), ("NOT_FOUND", vec![]));
+}
+
+#[test]
 fn cells_are_escaped_and_capped() {
     assert_eq!(ask("TK-102", "\u{1b}[31m<b>")["status"], "⟦U+001B⟧[31m⟦U+003C⟧b>");
     assert!(ask("TK-102", &"x".repeat(50_000))["status"].as_str().unwrap().ends_with("⟦…cut⟧"));

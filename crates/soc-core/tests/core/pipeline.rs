@@ -82,6 +82,13 @@ fn an_answer_is_audited_with_its_arguments_and_ids() {
 }
 
 #[test]
+fn an_id_that_is_not_found_is_not_audited_as_a_result() {
+    assert_eq!(recorded("get_alert", json!({"id": "A-2"})).result_ids[0], "A-2");
+    let missing = recorded("get_alert", json!({"id": "A-404"}));
+    assert_eq!((missing.result_code, missing.result_ids), ("OK", vec![]));
+}
+
+#[test]
 fn a_refused_call_is_audited_without_its_input() {
     for (tool, arguments) in [
         ("search_alerts", json!({"query": "zq7", "since": "1h", "until": "2h"})),

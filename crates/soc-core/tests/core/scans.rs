@@ -22,12 +22,12 @@ const HOST: &str = "10.10.10.5";
 
 type Scanned = Result<ScanReport, ScanFailure>;
 
-struct Fake {
+struct FakeScanner {
     commands: Mutex<Vec<Vec<String>>>,
     reply: Box<dyn Fn() -> Scanned + Send + Sync>,
 }
 
-impl Fake {
+impl FakeScanner {
     fn new(reply: impl Fn() -> Scanned + Send + Sync + 'static) -> Arc<Self> {
         Arc::new(Self { commands: Mutex::default(), reply: Box::new(reply) })
     }
@@ -41,7 +41,7 @@ impl Fake {
     }
 }
 
-impl Scanner for Fake {
+impl Scanner for FakeScanner {
     fn discover(&self, _: &Context, range: &AuthorizedRange) -> Scanned {
         self.commands.lock().unwrap().push(range.command().argv().to_vec());
         (self.reply)()
@@ -69,7 +69,7 @@ fn policy(settings: Value) -> Result<ScanPolicy, String> {
     ScanPolicy::new(serde_json::from_value(settings).unwrap()).map_err(|error| error.to_string())
 }
 
-fn scoped(fake: &Arc<Fake>) -> ServiceBuilder {
+fn scoped(fake: &Arc<FakeScanner>) -> ServiceBuilder {
     let settings = json!({
         "networks": ["10.10.10.0/24", "10.10.11.0/24", "172.16.0.0/16"],
         "exclude": ["10.10.10.1", "10.10.10.128/25"],
@@ -77,15 +77,15 @@ fn scoped(fake: &Arc<Fake>) -> ServiceBuilder {
     Service::builder().scans(policy(settings).unwrap(), fake.clone())
 }
 
-fn aim(target: &str) -> Value {
+fn target_of(target: &str) -> Value {
     json!({ "target": target })
 }
 
 /// The code and guard with which `tool` refuses the target, without a scan or an echo.
 #[track_caller]
 fn refused(tool: &str, target: &str) -> String {
-    let fake = Fake::finding(Vec::new());
-    let error = Soc::build(scoped(&fake)).refusal(tool, aim(target));
+    let fake = FakeScanner::finding(Vec::new());
+    let error = Soc::build(scoped(&fake)).refusal(tool, target_of(target));
     assert_eq!((fake.runs(), &error["field"]), (vec![], &json!("target")));
     assert!(target.len() < 3 || !error.to_string().contains(target), "{error}");
     format!("{} {}", error["code"].as_str().unwrap(), error["guard"].as_str().unwrap())
@@ -93,7 +93,7 @@ fn refused(tool: &str, target: &str) -> String {
 
 #[track_caller]
 fn guard_after(scanned: Scanned) -> Value {
-    Soc::build(scoped(&Fake::new(move || scanned.clone()))).refusal(PORTS, aim(HOST))["guard"]
+    Soc::build(scoped(&FakeScanner::new(move || scanned.clone()))).refusal(PORTS, target_of(HOST))["guard"]
         .take()
 }
 
@@ -122,10 +122,10 @@ fn unsafe_settings_are_refused_by_key() {
 
 #[test]
 fn the_commands_are_the_fixed_ones() {
-    let fake = Fake::finding(Vec::new());
+    let fake = FakeScanner::finding(Vec::new());
     let soc = Soc::build(scoped(&fake));
-    soc.answer(DISCOVER, aim("10.10.11.9/24"));
-    soc.answer(PORTS, aim("10.10.10.5/32"));
+    soc.answer(DISCOVER, target_of("10.10.11.9/24"));
+    soc.answer(PORTS, target_of("10.10.10.5/32"));
     let expected = [
         "/usr/bin/nmap -sn -n --max-retries 1 --host-timeout 10s -oX - 10.10.11.0/24",
         "/usr/bin/nmap -sT -n -Pn --open --max-retries 1 --host-timeout 30s \
@@ -164,19 +164,19 @@ fn policy_turns_down_what_is_not_in_scope() {
 
 #[test]
 fn a_discovery_leaves_exclusions_out() {
-    let fake = Fake::finding(Vec::new());
+    let fake = FakeScanner::finding(Vec::new());
     let soc = Soc::build(scoped(&fake));
-    soc.answer(DISCOVER, aim("10.10.10.0/29"));
+    soc.answer(DISCOVER, target_of("10.10.10.0/29"));
     assert!(fake.runs()[0].ends_with(" - 10.10.10.0 10.10.10.2/31 10.10.10.4/30"));
     assert_eq!(soc.refusal(DISCOVER, json!({}))["guard"], "missing_argument");
 }
 
 #[test]
 fn a_dry_run_gives_the_command_and_runs_nothing() {
-    let fake = Fake::finding(Vec::new());
+    let fake = FakeScanner::finding(Vec::new());
     let settings = json!({"networks": ["10.10.10.0/24"], "ports": [443, 22], "dry_run": true});
     let soc = Soc::build(Service::builder().scans(policy(settings).unwrap(), fake.clone()));
-    let (sweep, ports) = (soc.answer(DISCOVER, json!({})), soc.answer(PORTS, aim(HOST)));
+    let (sweep, ports) = (soc.answer(DISCOVER, json!({})), soc.answer(PORTS, target_of(HOST)));
     assert_eq!(fake.runs(), [""; 0]);
     assert_eq!(
         json!([sweep["dry_run"], sweep["complete"], sweep["command"][9]]),
@@ -196,7 +196,8 @@ fn only_open_ports_are_listed() {
     let mut closed = PortReport::open(80);
     closed.open = false;
     found.ports.as_mut().unwrap().push(closed);
-    let answer = Soc::build(scoped(&Fake::finding(vec![found]))).answer(PORTS, aim(HOST));
+    let answer =
+        Soc::build(scoped(&FakeScanner::finding(vec![found]))).answer(PORTS, target_of(HOST));
     assert_eq!(
         answer["open_ports"],
         json!([{"port": 22, "protocol": "tcp"}, {"port": 443, "protocol": "tcp"}])
@@ -229,33 +230,34 @@ fn a_report_is_checked_against_what_was_asked() {
     assert_eq!(of(HostReport::up(HOST.parse().unwrap())), "host_timeout");
     assert_eq!(guard_after(Ok(report(Vec::new(), Some(1), 0))), "host_down");
     assert_eq!(guard_after(Ok(report(Vec::new(), Some(0), 0))), "no_route");
-    let excluded = Soc::build(scoped(&Fake::finding(vec![host("10.10.10.1", &[])])));
-    assert_eq!(excluded.refusal(DISCOVER, aim("10.10.10.0/24"))["guard"], "report_host");
+    let excluded = Soc::build(scoped(&FakeScanner::finding(vec![host("10.10.10.1", &[])])));
+    assert_eq!(excluded.refusal(DISCOVER, target_of("10.10.10.0/24"))["guard"], "report_host");
 }
 
 #[test]
 fn a_sweep_whose_totals_do_not_add_up_is_not_complete() {
     for (hosts_up, complete) in [(Some(3), false), (None, false), (Some(0), true)] {
-        let mut told = report(Vec::new(), Some(256), 0);
-        told.hosts_up = hosts_up;
-        let soc = Soc::build(scoped(&Fake::new(move || Ok(told.clone()))));
-        assert_eq!(soc.answer(DISCOVER, aim("10.10.11.0/24"))["complete"], complete);
+        let mut partial = report(Vec::new(), Some(256), 0);
+        partial.hosts_up = hosts_up;
+        let soc = Soc::build(scoped(&FakeScanner::new(move || Ok(partial.clone()))));
+        assert_eq!(soc.answer(DISCOVER, target_of("10.10.11.0/24"))["complete"], complete);
     }
 }
 
 #[test]
 fn a_sweep_says_what_it_left_untried() {
-    let soc = Soc::build(scoped(&Fake::new(|| Ok(report(Vec::new(), Some(200), 0)))));
-    let answer = soc.answer(DISCOVER, aim("10.10.11.0/24"));
+    let soc = Soc::build(scoped(&FakeScanner::new(|| Ok(report(Vec::new(), Some(200), 0)))));
+    let answer = soc.answer(DISCOVER, target_of("10.10.11.0/24"));
     assert_eq!(answer["complete"], false);
     assert!(answer["warnings"][0].as_str().unwrap().contains("left 56 of the addresses"));
 }
 
 #[test]
 fn unknown_devices_come_first_and_need_an_inventory() {
-    let fake = Fake::finding(vec![host(HOST, &[]), host("10.10.10.66", &[])]);
+    let fake = FakeScanner::finding(vec![host(HOST, &[]), host("10.10.10.66", &[])]);
     let known = |builder| {
-        let hosts = Soc::build(builder).answer(DISCOVER, aim("10.10.10.0/24"))["hosts"].take();
+        let hosts =
+            Soc::build(builder).answer(DISCOVER, target_of("10.10.10.0/24"))["hosts"].take();
         json!([column(&hosts, "ip"), column(&hosts, "known_asset")])
     };
     let assets = || [Record::from(asset("wks-5", HOST, Severity::Low))];
@@ -273,8 +275,9 @@ fn unknown_devices_come_first_and_need_an_inventory() {
 #[test]
 fn a_full_subnet_fits_the_answer_and_says_what_is_missing() {
     let all = "172.16.4.0/22".parse::<Ipv4Net>().unwrap().hosts();
-    let fake = Fake::finding(all.map(|address| HostReport::up(IpAddr::V4(address))).collect());
-    let answer = Soc::build(scoped(&fake)).answer(DISCOVER, aim("172.16.4.0/22"));
+    let fake =
+        FakeScanner::finding(all.map(|address| HostReport::up(IpAddr::V4(address))).collect());
+    let answer = Soc::build(scoped(&fake)).answer(DISCOVER, target_of("172.16.4.0/22"));
     assert_eq!(answer["total"], 1_022);
     assert!(answer["count"].as_u64() < Some(1_022));
     assert!(answer["warnings"][0].as_str().unwrap().contains("smaller subnets"));
@@ -284,34 +287,35 @@ fn a_full_subnet_fits_the_answer_and_says_what_is_missing() {
 fn a_second_scan_is_refused_while_one_runs() {
     static SOC: OnceLock<Weak<Soc>> = OnceLock::new();
     static SECOND: Mutex<Option<Reply>> = Mutex::new(None);
-    let soc = Arc::new(Soc::build(scoped(&Fake::new(|| {
+    let soc = Arc::new(Soc::build(scoped(&FakeScanner::new(|| {
         if let Ok(mut second) = SECOND.try_lock() {
-            *second =
-                Some(SOC.get().unwrap().upgrade().unwrap().call(PORTS, &aim(HOST)).into_reply());
+            *second = Some(
+                SOC.get().unwrap().upgrade().unwrap().call(PORTS, &target_of(HOST)).into_reply(),
+            );
         }
         Ok(report(Vec::new(), Some(1), 1))
     }))));
     SOC.set(Arc::downgrade(&soc)).unwrap();
-    soc.answer(DISCOVER, aim(HOST));
+    soc.answer(DISCOVER, target_of(HOST));
     let Some(Reply::Refusal(second)) = SECOND.lock().unwrap().take() else { panic!("it ran") };
     assert_eq!(second.guard().name(), "one_scan");
-    soc.answer(PORTS, aim(HOST));
+    soc.answer(PORTS, target_of(HOST));
 }
 
 #[test]
 fn checks_and_runs_are_audited() {
     let (fake, trail) =
-        (Fake::new(|| Err(ScanFailure::Failed(Some(3)))), Arc::new(Trail::default()));
+        (FakeScanner::new(|| Err(ScanFailure::Failed(Some(3)))), Arc::new(Trail::default()));
     let soc = Soc::build(scoped(&fake).audit(trail.clone(), false));
     let checked = ["10.10.10.5/32", "10.9.9.9/24", "evil.example"]
-        .map(|one| soc.answer("validate_target", aim(one)));
+        .map(|one| soc.answer("validate_target", target_of(one)));
     assert_eq!(
         checked[0],
         json!({"authorized": true, "target": HOST, "allowed_tools": [DISCOVER, PORTS]})
     );
     assert!(checked[1..].iter().all(|one| one["authorized"] == false && one["target"].is_null()));
     for (tool, target) in [(DISCOVER, "10.9.9.9/24"), (PORTS, "0x7f.1"), (PORTS, HOST)] {
-        soc.refusal(tool, aim(target));
+        soc.refusal(tool, target_of(target));
     }
     let events = trail.events.lock().unwrap();
     let rows: Vec<_> = events
@@ -336,16 +340,16 @@ fn checks_and_runs_are_audited() {
 
 #[test]
 fn a_required_trail_is_written_before_any_scan() {
-    let fake = Fake::finding(Vec::new());
+    let fake = FakeScanner::finding(Vec::new());
     let broken = Arc::new(Trail { broken: true, ..Trail::default() });
     let soc = Soc::build(scoped(&fake).audit(broken, true));
-    assert_eq!(soc.refusal(PORTS, aim(HOST))["guard"], "audit_required");
+    assert_eq!(soc.refusal(PORTS, target_of(HOST))["guard"], "audit_required");
     assert_eq!(fake.runs(), [""; 0]);
 }
 
 #[test]
 fn scans_declare_what_they_do() {
-    let service = scoped(&Fake::finding(Vec::new())).build().unwrap();
+    let service = scoped(&FakeScanner::finding(Vec::new())).build().unwrap();
     assert_eq!(service.tools().count(), 4);
     for tool in service.tools() {
         let (json, scans) = (tool.to_json(), [PORTS, DISCOVER].contains(&tool.name()));
@@ -376,10 +380,10 @@ fn no_input_aims_a_command_outside_the_scope() {
         [10, 10, 11, _] | [172, 16, ..] => true,
         _ => false,
     };
-    let fake = Fake::finding(Vec::new());
+    let fake = FakeScanner::finding(Vec::new());
     let soc = Soc::build(scoped(&fake));
     proptest!(seeded(1_500), |(target in near_scope(), sweep: bool)| {
-        soc.call(if sweep { DISCOVER } else { PORTS }, &aim(&target));
+        soc.call(if sweep { DISCOVER } else { PORTS }, &target_of(&target));
     });
     let commands = fake.commands.lock().unwrap();
     assert!(commands.len() > 200, "only {} scans ran", commands.len());

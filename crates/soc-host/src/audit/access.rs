@@ -27,15 +27,14 @@ impl Access {
     /// pass through `state`, but not list it.
     pub(crate) fn create_folder(self, state: &Path, name: &str) -> io::Result<PathBuf> {
         let folder = state.join(name);
-        let above = state.parent().filter(|_| self.group.is_some());
-        above
-            .map(|above| DirBuilder::new().recursive(true).mode(0o711).create(above))
-            .transpose()?;
+        if let Some(parent) = state.parent().filter(|_| self.is_shared()) {
+            DirBuilder::new().recursive(true).mode(0o711).create(parent)?;
+        }
         DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         if let Some(group) = self.group {
             let found = fs::metadata(state)?;
-            let passable = if found.gid() == group { 0o010 } else { 0o001 };
-            if found.mode() & passable == 0 && is_ours(&found) {
+            let search_bit = if found.gid() == group { 0o010 } else { 0o001 };
+            if found.mode() & search_bit == 0 && is_ours(&found) {
                 self.share(&File::open(state)?, found.mode() & 0o7707 | 0o010)?;
             }
             self.share(&File::open(&folder)?, 0o2770)?;
@@ -58,7 +57,7 @@ impl Access {
         self.share(file, 0o660)
     }
 
-    /// What belongs to another account is left as that account made it.
+    /// Gives the file to the group, with this mode. Another account's file is left as it is.
     fn share(self, file: &File, mode: u32) -> io::Result<()> {
         let Some(group) = self.group else { return Ok(()) };
         let found = file.metadata()?;
@@ -88,9 +87,5 @@ fn is_ours(found: &Metadata) -> bool {
 }
 
 fn group_id(name: &str) -> Option<u32> {
-    let in_entry = |entry: &str| {
-        let mut fields = entry.split(':');
-        (fields.next()? == name).then(|| fields.nth(1)?.parse().ok())?
-    };
-    name.parse().ok().or_else(|| fs::read_to_string("/etc/group").ok()?.lines().find_map(in_entry))
+    name.parse().ok().or_else(|| Some(uzers::get_group_by_name(name)?.gid()))
 }

@@ -1,7 +1,7 @@
-//! The trail's files, and the lock by which processes take turns.
+//! The trail's files, and the lock that writers share.
 //!
 //! Records go to `current.jsonl`, which is also the lock. Rotation renames it after its last
-//! record, so whoever gets the lock checks that the name still leads to the file that it holds.
+//! record, so whoever gets the lock checks that the name still refers to the file that it holds.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub(super) const FOLDER: &str = "audit";
 pub(super) const CURRENT: &str = "current.jsonl";
 /// A process that is suspended while it holds the lock must not hang the others for good.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Sorts in the chain's order, and before [`CURRENT`].
 pub(super) fn closed_name(last_seq: u64) -> String {
@@ -46,7 +46,7 @@ impl Current {
         Ok(Self { file, identity: (found.dev(), found.ino()) })
     }
 
-    /// Takes the lock, and gives the file's length if `path` still leads to it.
+    /// Takes the lock, and gives the file's length if `path` still refers to it.
     pub(super) fn lock(&self, path: &Path, deadline: Instant) -> io::Result<Option<u64>> {
         let mut pause = Duration::from_micros(20);
         // guard: audit_lock

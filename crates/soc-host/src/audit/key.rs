@@ -30,7 +30,7 @@ impl Key {
         Ok(key)
     }
 
-    /// Tells keys apart, and gives nothing of them away.
+    /// A fingerprint of the key, from which the key cannot be derived.
     pub(super) fn id(&self) -> &str {
         &self.id
     }
@@ -39,7 +39,7 @@ impl Key {
         hex::encode(self.hmac.clone().chain_update(hash).finalize().into_bytes())
     }
 
-    pub(super) fn signed(&self, hash: &str, mac: &str) -> bool {
+    pub(super) fn verifies(&self, hash: &str, mac: &str) -> bool {
         hex::decode(mac)
             .is_ok_and(|mac| self.hmac.clone().chain_update(hash).verify_slice(&mac).is_ok())
     }

@@ -8,13 +8,13 @@ use super::record::MAX_LINE_BYTES;
 
 /// Yields what follows the last line break (nothing, in a whole file), then each line, last
 /// first. A line that is too long to be a record comes in pieces.
-pub(super) struct Backwards<'f> {
+pub(super) struct ReverseLines<'f> {
     file: &'f File,
     unread: u64,
     buffer: Option<Vec<u8>>,
 }
 
-impl<'f> Backwards<'f> {
+impl<'f> ReverseLines<'f> {
     pub(super) fn new(file: &'f File, length: u64) -> Self {
         Self { file, unread: length, buffer: Some(Vec::new()) }
     }

@@ -46,7 +46,9 @@ pub enum AuditError {
     )]
     KeyLength(PathBuf),
     /// `group` names no group.
-    #[error("the audit `group` {0:?} is not in /etc/group; give its number instead")]
+    #[error(
+        "the audit `group` {0:?} is not known to this system; check its name, or give its number"
+    )]
     UnknownGroup(String),
     /// The trail is `required`, and cannot be written.
     #[error("the audit trail is `required`, but {path:?} cannot be written: {cause}")]

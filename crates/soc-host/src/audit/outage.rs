@@ -1,6 +1,6 @@
-//! Keeps count while the trail cannot be written, and tells the operator.
+//! Counts lost events while the trail cannot be written, and logs the failure.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -26,8 +26,8 @@ pub struct AuditHealth {
 pub(super) struct Outage {
     error: Option<String>,
     lost: u64,
-    /// How many lost events the trail has not been told of, and the first and last one's time.
-    untold: Option<(u64, Time, Time)>,
+    /// The lost events that no `events_lost` record covers yet: count, first time and last time.
+    unrecorded: Option<(u64, Time, Time)>,
     logged_at: Option<Instant>,
     logged_as_failing: bool,
 }
@@ -37,24 +37,24 @@ impl Outage {
         AuditHealth { ok: self.error.is_none(), error: self.error.clone(), lost: self.lost }
     }
 
-    pub(super) fn is_on(&self) -> bool {
+    pub(super) fn is_active(&self) -> bool {
         self.error.is_some()
     }
 
-    pub(super) fn lose(&mut self, at: Time) {
-        let (count, first, last) = self.untold.unwrap_or((0, at, at));
-        self.untold = Some((count + 1, first.min(at), last.max(at)));
+    pub(super) fn count_lost(&mut self, at: Time) {
+        let (count, first, last) = self.unrecorded.unwrap_or((0, at, at));
+        self.unrecorded = Some((count + 1, first.min(at), last.max(at)));
         self.lost += 1;
     }
 
     /// The detail of the `events_lost` record that is due.
-    pub(super) fn untold(&self) -> Option<Value> {
-        self.untold
+    pub(super) fn unrecorded(&self) -> Option<Value> {
+        self.unrecorded
             .map(|(count, first, last)| json!({"count": count, "first": first, "last": last}))
     }
 
-    pub(super) fn told(&mut self) {
-        self.untold = None;
+    pub(super) fn mark_recorded(&mut self) {
+        self.unrecorded = None;
     }
 
     /// Notes a failure, and gives the log line if one is due.
@@ -75,9 +75,9 @@ impl Outage {
             .then(|| self.log_line("audit_recovered", folder))
     }
 
-    /// The log line for a process that ends with losses that the trail does not know of.
-    pub(super) fn last_words(&self, folder: &Path) -> Option<Value> {
-        self.untold.map(|_| self.log_line("audit_failed", folder))
+    /// The log line for a process that ends with losses that are not recorded.
+    pub(super) fn exit_log_line(&self, folder: &Path) -> Option<Value> {
+        self.unrecorded.map(|_| self.log_line("audit_failed", folder))
     }
 
     fn log_line(&self, event: &str, folder: &Path) -> Value {
@@ -93,7 +93,6 @@ impl Outage {
 
 pub(super) fn log(line: Option<Value>) {
     if let Some(line) = line {
-        // With stderr gone too, the health status is all that is left.
-        let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+        soc_log::line(&line.to_string());
     }
 }

@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 use soc_core::text::Untrusted;
 
 use super::access::open_to_read;
-use super::folder::{CURRENT, Current, FOLDER, PATIENCE, closed_files, timed_out};
+use super::folder::{CURRENT, Current, FOLDER, LOCK_TIMEOUT, closed_files, timed_out};
 use super::key::Key;
-use super::lines::Backwards;
-use super::record::{Claims, MAX_LINE_BYTES};
+use super::lines::ReverseLines;
+use super::record::{ChainFields, MAX_LINE_BYTES};
 use super::verify::{Rules, verify};
 use super::{AuditError, AuditSettings, Checkpoint, Place, Verification};
 
@@ -56,7 +56,7 @@ impl AuditReader {
             kept_from: self.settings.first_kept(),
             checkpoint,
         };
-        let check = || verify(Forwards::new(Snapshot::take(&self.folder)?), &rules);
+        let check = || verify(SnapshotLines::new(Snapshot::take(&self.folder)?), &rules);
         check().map_err(|cause| self.unreadable(cause))
     }
 
@@ -76,7 +76,7 @@ struct Snapshot {
 
 impl Snapshot {
     fn take(folder: &Path) -> io::Result<Self> {
-        let (path, deadline) = (folder.join(CURRENT), Instant::now() + PATIENCE);
+        let (path, deadline) = (folder.join(CURRENT), Instant::now() + LOCK_TIMEOUT);
         while Instant::now() < deadline {
             let current = match open_to_read(&path) {
                 Ok(file) => Current::new(file)?,
@@ -85,8 +85,9 @@ impl Snapshot {
                 Err(_) => return Ok(Self { closed: closed_files(folder)?, ..Self::default() }),
             };
             if let Some(length) = current.lock(&path, deadline)? {
-                let rest = Backwards::new(&current.file, length).next_line()?.unwrap_or_default();
-                let torn = if Claims::of(&rest).is_some() { 0 } else { rest.len() as u64 };
+                let rest =
+                    ReverseLines::new(&current.file, length).next_line()?.unwrap_or_default();
+                let torn = if ChainFields::of(&rest).is_some() { 0 } else { rest.len() as u64 };
                 return Ok(Self {
                     closed: closed_files(folder)?,
                     current: Some((current.file.try_clone()?, length - torn)),
@@ -104,11 +105,11 @@ impl Snapshot {
         while newest.records.len() < count
             && let Some((file, length)) = files.next().transpose()?
         {
-            let mut lines = Backwards::new(&file, length);
+            let mut lines = ReverseLines::new(&file, length);
             while newest.records.len() < count
                 && let Some(line) = lines.next_line()?
             {
-                match Claims::of(&line).and_then(|_| serde_json::from_slice(&line).ok()) {
+                match ChainFields::of(&line).and_then(|_| serde_json::from_slice(&line).ok()) {
                     Some(record) => newest.records.push(record),
                     None => newest.unreadable += u64::from(!line.is_empty()),
                 }
@@ -126,12 +127,12 @@ fn open_whole(path: &Path) -> io::Result<(File, u64)> {
 }
 
 /// Every line of a snapshot, oldest first. One that is too long to be a record comes in pieces.
-pub(super) struct Forwards {
+pub(super) struct SnapshotLines {
     rest: Snapshot,
     reading: Option<(BufReader<io::Take<File>>, Place)>,
 }
 
-impl Forwards {
+impl SnapshotLines {
     fn new(mut snapshot: Snapshot) -> Self {
         snapshot.closed.reverse();
         Self { rest: snapshot, reading: None }

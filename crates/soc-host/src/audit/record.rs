@@ -42,7 +42,7 @@ struct Body<'a> {
 }
 
 /// The line, with its line break, that records `event` after `before`.
-pub(super) fn seal(
+pub(super) fn encode(
     event: &AuditEvent,
     detail: Option<&Value>,
     before: &Link,
@@ -55,7 +55,7 @@ pub(super) fn seal(
     line.pop();
     let hash = hex::encode(Sha256::digest(&line));
     let mac = key.map(|key| key.sign(&hash));
-    writeln!(line, "{}", ending(&hash, mac.as_deref()))?;
+    writeln!(line, "{}", suffix(&hash, mac.as_deref()))?;
     if line.len() > MAX_LINE_BYTES {
         return Err(io::Error::other("the record is longer than 1 MiB"));
     }
@@ -63,16 +63,16 @@ pub(super) fn seal(
 }
 
 /// The part of a line that its hash does not cover.
-fn ending(hash: &str, mac: Option<&str>) -> String {
+fn suffix(hash: &str, mac: Option<&str>) -> String {
     match mac {
         Some(mac) => format!(r#"{HASH_MEMBER}{hash}","mac":"{mac}"}}"#),
         None => format!(r#"{HASH_MEMBER}{hash}"}}"#),
     }
 }
 
-/// What a line says of its place in the chain.
+/// The fields that link a line into the chain, not yet verified.
 #[derive(Deserialize)]
-pub(super) struct Claims {
+pub(super) struct ChainFields {
     pub(super) v: u32,
     pub(super) seq: u64,
     pub(super) key_id: Option<String>,
@@ -81,21 +81,21 @@ pub(super) struct Claims {
     pub(super) mac: Option<String>,
 }
 
-impl Claims {
+impl ChainFields {
     pub(super) fn of(line: &[u8]) -> Option<Self> {
         let is_hex = |text: &str, length| {
             text.len() == length && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
         };
-        serde_json::from_slice(line).ok().filter(|claims: &Self| {
-            is_hex(&claims.hash, 64)
-                && claims.mac.as_ref().is_none_or(|mac| is_hex(mac, 64))
-                && claims.key_id.as_ref().is_none_or(|id| is_hex(id, 16))
+        serde_json::from_slice(line).ok().filter(|fields: &Self| {
+            is_hex(&fields.hash, 64)
+                && fields.mac.as_ref().is_none_or(|mac| is_hex(mac, 64))
+                && fields.key_id.as_ref().is_none_or(|id| is_hex(id, 16))
         })
     }
 
     /// Whether every byte of the line is as it was when it was hashed.
-    pub(super) fn fit(&self, line: &[u8]) -> bool {
-        let body = line.strip_suffix(ending(&self.hash, self.mac.as_deref()).as_bytes());
+    pub(super) fn hash_matches(&self, line: &[u8]) -> bool {
+        let body = line.strip_suffix(suffix(&self.hash, self.mac.as_deref()).as_bytes());
         self.key_id.is_some() == self.mac.is_some()
             // guard: audit_hash
             && body.is_some_and(|body| hex::encode(Sha256::digest(body)) == self.hash)

@@ -7,13 +7,13 @@ use std::time::Duration;
 use soc_core::port::{AuditEvent, AuditSink, PortError};
 
 use super::access::open_to_read;
-use super::folder::{FOLDER, PATIENCE, closed_files};
+use super::folder::{FOLDER, LOCK_TIMEOUT, closed_files};
 use super::outage::{Outage, log};
-use super::writer::{Turn, Writer};
+use super::writer::{LockedWriter, Writer};
 use super::{AuditError, AuditHealth, AuditSettings};
 
 /// How long to wait for the lock once waiting has failed, so that calls still get answers.
-const PATIENCE_IN_OUTAGE: Duration = Duration::from_millis(20);
+const LOCK_TIMEOUT_IN_OUTAGE: Duration = Duration::from_millis(20);
 
 /// Writes the audit trail. Share one in a process; other processes may write at the same time.
 ///
@@ -23,7 +23,7 @@ const PATIENCE_IN_OUTAGE: Duration = Duration::from_millis(20);
 pub struct AuditTrail {
     folder: PathBuf,
     writer: Mutex<Writer>,
-    /// Apart from the writer, so that asking for the health never waits for an append.
+    /// Has its own mutex, so that asking for the health never waits for an append.
     outage: Mutex<Outage>,
 }
 
@@ -35,7 +35,8 @@ impl AuditTrail {
     pub fn open(state: &Path, settings: &AuditSettings) -> Result<Self, AuditError> {
         let mut writer = Writer::new(state, settings)?;
         let (folder, mut outage) = (state.join(FOLDER), Outage::default());
-        match writer.in_turn(PATIENCE, |_| Ok(())).and_then(|()| writer.share_closed_files()) {
+        match writer.with_lock(LOCK_TIMEOUT, |_| Ok(())).and_then(|()| writer.share_closed_files())
+        {
             Ok(()) => {}
             // guard: audit_required_at_start
             Err(cause) if settings.required => {
@@ -49,7 +50,7 @@ impl AuditTrail {
     /// Whether the trail can be written. After a failure this tries again, so that a server that
     /// gets no calls while it is unhealthy still recovers.
     pub fn health(&self) -> AuditHealth {
-        let failing = self.outage().is_on();
+        let failing = self.outage().is_active();
         if failing && let Ok(mut writer) = self.writer.try_lock() {
             let _ = self.write(&mut writer, None, |_| Ok(()));
         }
@@ -60,22 +61,24 @@ impl AuditTrail {
         &self,
         writer: &mut Writer,
         event: Option<&AuditEvent>,
-        then: impl FnOnce(&Turn<'_>) -> io::Result<T>,
+        then: impl FnOnce(&LockedWriter<'_>) -> io::Result<T>,
     ) -> Result<T, PortError> {
-        let patience = if self.outage().is_on() { PATIENCE_IN_OUTAGE } else { PATIENCE };
-        let written = writer.in_turn(patience, |turn| {
-            let untold = self.outage().untold();
+        let timeout = if self.outage().is_active() { LOCK_TIMEOUT_IN_OUTAGE } else { LOCK_TIMEOUT };
+        let written = writer.with_lock(timeout, |locked| {
+            let unrecorded = self.outage().unrecorded();
             // guard: audit_losses_recorded
-            if let Some(detail) = untold {
-                turn.note("events_lost", &detail)?;
-                self.outage().told();
+            if let Some(detail) = unrecorded {
+                locked.note("events_lost", &detail)?;
+                self.outage().mark_recorded();
             }
-            event.map(|event| turn.append(event, None)).transpose()?;
-            then(turn)
+            if let Some(event) = event {
+                locked.append(event, None)?;
+            }
+            then(locked)
         });
         let mut outage = self.outage();
         if let (Err(_), Some(event)) = (&written, event) {
-            outage.lose(event.ts);
+            outage.count_lost(event.ts);
         }
         let line = match &written {
             Ok(_) => outage.end(&self.folder),
@@ -86,7 +89,7 @@ impl AuditTrail {
         written.map_err(|_| PortError::Unavailable)
     }
 
-    /// A record is of use only with its file's name and the records that lead up to it.
+    /// Also syncs the folder and the file before: a record cannot be verified without them.
     fn flush(&self, current: &File) -> io::Result<()> {
         if let Some(previous) = closed_files(&self.folder)?.last() {
             open_to_read(previous)?.sync_data()?;
@@ -110,7 +113,7 @@ impl AuditSink for AuditTrail {
     }
 
     fn append_durably(&self, event: &AuditEvent) -> Result<(), PortError> {
-        let current = self.write(&mut self.writer(), Some(event), |turn| turn.file())?;
+        let current = self.write(&mut self.writer(), Some(event), |locked| locked.file())?;
         self.flush(&current).map_err(|error| {
             let line = self.outage().fail(&error, &self.folder);
             log(line);
@@ -122,6 +125,6 @@ impl AuditSink for AuditTrail {
 impl Drop for AuditTrail {
     fn drop(&mut self) {
         self.health();
-        log(self.outage().last_words(&self.folder));
+        log(self.outage().exit_log_line(&self.folder));
     }
 }

@@ -3,8 +3,8 @@
 use std::io;
 
 use super::key::Key;
-use super::reader::Forwards;
-use super::record::{Claims, Link, VERSION};
+use super::reader::SnapshotLines;
+use super::record::{ChainFields, Link, VERSION};
 use super::{Checkpoint, Fault, FaultKind, Place, Verification};
 
 /// What is known of the chain from outside its files.
@@ -15,38 +15,41 @@ pub(super) struct Rules<'c> {
     pub(super) checkpoint: Option<&'c Checkpoint>,
 }
 
-pub(super) fn verify(lines: Forwards, rules: &Rules<'_>) -> io::Result<Verification> {
+pub(super) fn verify(lines: SnapshotLines, rules: &Rules<'_>) -> io::Result<Verification> {
     let found = Verification { torn_end: lines.torn_end(), ..Verification::default() };
-    let mut walk = Walk { lines, rules, last: Link::origin(), last_place: None, found };
-    let fault = walk.first_fault()?;
-    let head = walk.last_place.map(|_| Checkpoint { seq: walk.last.seq, hash: walk.last.hash });
-    Ok(Verification { fault, head, ..walk.found })
+    let mut verifier = Verifier { lines, rules, last: Link::origin(), last_place: None, found };
+    let fault = verifier.first_fault()?;
+    let head = verifier
+        .last_place
+        .map(|_| Checkpoint { seq: verifier.last.seq, hash: verifier.last.hash });
+    Ok(Verification { fault, head, ..verifier.found })
 }
 
-struct Walk<'r> {
-    lines: Forwards,
+struct Verifier<'r> {
+    lines: SnapshotLines,
     rules: &'r Rules<'r>,
     last: Link,
     last_place: Option<Place>,
     found: Verification,
 }
 
-impl Walk<'_> {
+impl Verifier<'_> {
     fn first_fault(&mut self) -> io::Result<Option<Fault>> {
         while let Some((line, place)) = self.lines.next_line()? {
-            let Some(record) = Claims::of(&line).filter(|record| record.fit(&line)) else {
-                return self.foreign_line(FaultKind::Edited, place).map(Some);
+            let Some(record) = ChainFields::of(&line).filter(|record| record.hash_matches(&line))
+            else {
+                return self.unexpected_line(FaultKind::Edited, place).map(Some);
             };
             if self.last_place.is_none() && record.seq > 1 {
                 self.last.seq = record.seq.min(self.rules.kept_from) - 1;
                 self.last.hash.clone_from(&record.prev);
             }
             // guard: audit_sequence
-            if record.seq != self.due() {
+            if record.seq != self.expected_seq() {
                 return self.out_of_sequence(&record, place).map(Some);
             }
-            if let Some(kind) = self.objection(&record) {
-                return self.foreign_line(kind, place).map(Some);
+            if let Some(kind) = self.key_or_version_fault(&record) {
+                return self.unexpected_line(kind, place).map(Some);
             }
             // guard: audit_link
             if record.prev != self.last.hash {
@@ -72,25 +75,25 @@ impl Walk<'_> {
     }
 
     /// The number of the record that should come next.
-    fn due(&self) -> u64 {
+    fn expected_seq(&self) -> u64 {
         self.last.seq.saturating_add(1)
     }
 
     fn fault(&self, kind: FaultKind, place: Option<Place>) -> Fault {
-        Fault { kind, seq: self.due(), place }
+        Fault { kind, seq: self.expected_seq(), place }
     }
 
-    fn key_for(&self, record: &Claims) -> Option<&Key> {
+    fn key_for(&self, record: &ChainFields) -> Option<&Key> {
         self.rules.key.as_ref().filter(|_| record.seq >= self.rules.keyed_from)
     }
 
-    fn objection(&self, record: &Claims) -> Option<FaultKind> {
+    fn key_or_version_fault(&self, record: &ChainFields) -> Option<FaultKind> {
         let forged = self.key_for(record).and_then(|key| match &record.mac {
             // guard: audit_no_downgrade
             None => Some(FaultKind::Unkeyed),
             Some(_) if record.key_id.as_deref() != Some(key.id()) => Some(FaultKind::OtherKey),
             // guard: audit_hmac
-            Some(mac) => (!key.signed(&record.hash, mac)).then_some(FaultKind::Edited),
+            Some(mac) => (!key.verifies(&record.hash, mac)).then_some(FaultKind::Edited),
         });
         forged.or((record.v != VERSION).then_some(FaultKind::NewerFormat))
     }
@@ -119,52 +122,53 @@ impl Walk<'_> {
         }
     }
 
-    /// A line that is not the due record: it was inserted if that record still follows.
-    fn foreign_line(&mut self, otherwise: FaultKind, place: Place) -> io::Result<Fault> {
-        let kind = if self.due_record_follows()? { FaultKind::Inserted } else { otherwise };
+    /// A line that is not the expected record: it was inserted if that record still follows.
+    fn unexpected_line(&mut self, otherwise: FaultKind, place: Place) -> io::Result<Fault> {
+        let kind = if self.expected_record_follows()? { FaultKind::Inserted } else { otherwise };
         Ok(self.fault(kind, Some(place)))
     }
 
-    fn out_of_sequence(&mut self, record: &Claims, place: Place) -> io::Result<Fault> {
-        if record.seq > self.due() {
-            let moved = self.due_record_follows()?;
+    fn out_of_sequence(&mut self, record: &ChainFields, place: Place) -> io::Result<Fault> {
+        if record.seq > self.expected_seq() {
+            let moved = self.expected_record_follows()?;
             let kind = if moved { FaultKind::Reordered } else { FaultKind::Removed };
             return Ok(self.fault(kind, Some(place)));
         }
-        // Of two records with one number, the true one is that which the chain goes on from.
-        let is_rival = record.seq == self.last.seq && record.hash != self.last.hash;
-        if is_rival && self.next_record()?.is_some_and(|next| next.prev == record.hash) {
-            return Ok(self.blame_last(FaultKind::Inserted));
+        // Of two records with one number, the genuine one is the one that the next record links to.
+        let is_duplicate = record.seq == self.last.seq && record.hash != self.last.hash;
+        if is_duplicate && self.next_record()?.is_some_and(|next| next.prev == record.hash) {
+            return Ok(self.fault_in_last(FaultKind::Inserted));
         }
         Ok(self.fault(FaultKind::Inserted, Some(place)))
     }
 
-    /// Each of two records fits its own hash, so one of them was edited and hashed anew.
-    fn broken_link(&mut self, record: &Claims, place: Place) -> io::Result<Fault> {
+    /// Two records match their own hashes but do not link, so one was edited and hashed again.
+    fn broken_link(&mut self, record: &ChainFields, place: Place) -> io::Result<Fault> {
         Ok(match self.next_record()? {
             Some(next) if next.seq == record.seq => self.fault(FaultKind::Inserted, Some(place)),
             Some(next) if next.prev != record.hash => self.fault(FaultKind::Edited, Some(place)),
             _ if self.last_place.is_none() => self.fault(FaultKind::Edited, Some(place)),
-            _ => self.blame_last(FaultKind::Edited),
+            _ => self.fault_in_last(FaultKind::Edited),
         })
     }
 
-    fn blame_last(&self, kind: FaultKind) -> Fault {
+    fn fault_in_last(&self, kind: FaultKind) -> Fault {
         Fault { kind, seq: self.last.seq, place: self.last_place.clone() }
     }
 
-    fn due_record_follows(&mut self) -> io::Result<bool> {
+    fn expected_record_follows(&mut self) -> io::Result<bool> {
         while let Some(record) = self.next_record()? {
-            if record.seq == self.due() {
+            if record.seq == self.expected_seq() {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn next_record(&mut self) -> io::Result<Option<Claims>> {
+    fn next_record(&mut self) -> io::Result<Option<ChainFields>> {
         while let Some((line, _)) = self.lines.next_line()? {
-            if let Some(record) = Claims::of(&line).filter(|record| record.fit(&line)) {
+            if let Some(record) = ChainFields::of(&line).filter(|record| record.hash_matches(&line))
+            {
                 return Ok(Some(record));
             }
         }

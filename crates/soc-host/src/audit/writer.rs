@@ -14,11 +14,11 @@ use soc_core::port::AuditEvent;
 use super::access::{Access, open_to_read};
 use super::folder::{CURRENT, Current, FOLDER, closed_files, closed_name, timed_out};
 use super::key::Key;
-use super::lines::Backwards;
-use super::record::{Claims, Link, MAX_LINE_BYTES, seal};
+use super::lines::ReverseLines;
+use super::record::{ChainFields, Link, MAX_LINE_BYTES, encode};
 use super::{AuditError, AuditSettings};
 
-/// The most that still fits in a record once it is escaped.
+/// The longest torn line that fits in a record once it is escaped.
 const MAX_FRAGMENT_BYTES: usize = MAX_LINE_BYTES / 8;
 const OTHER_KEY: &str = "the trail is written under a key that this process does not have; give \
     it the same `key_file`, or set `keyed_from` to the next record's number to change the key";
@@ -37,8 +37,8 @@ pub(super) struct Writer {
     head: Link,
 }
 
-/// The right to append, while the lock is held.
-pub(super) struct Turn<'w> {
+/// A writer that holds the lock, and so may append.
+pub(super) struct LockedWriter<'w> {
     writer: &'w mut Writer,
     current: Current,
     length: u64,
@@ -59,16 +59,16 @@ impl Writer {
         })
     }
 
-    /// Runs `work` with the lock held, at the true end of the chain. After an error, nothing
-    /// that was known of the file is relied on.
-    pub(super) fn in_turn<T>(
+    /// Runs `work` with the lock held, at the current end of the chain. After an error, the next
+    /// call opens the file and reads its end again.
+    pub(super) fn with_lock<T>(
         &mut self,
-        patience: Duration,
-        work: impl FnOnce(&mut Turn<'_>) -> io::Result<T>,
+        timeout: Duration,
+        work: impl FnOnce(&mut LockedWriter<'_>) -> io::Result<T>,
     ) -> io::Result<T> {
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + timeout;
         loop {
-            let (current, left_at) = match self.open.take() {
+            let (current, known_length) = match self.open.take() {
                 Some((current, length)) => (current, Some(length)),
                 None => (self.open_current()?, None),
             };
@@ -78,13 +78,13 @@ impl Writer {
                 }
                 continue;
             };
-            let mut turn = Turn { writer: self, current, length };
-            if left_at != Some(length) {
-                turn.catch_up()?;
+            let mut locked = LockedWriter { writer: self, current, length };
+            if known_length != Some(length) {
+                locked.find_head()?;
             }
-            if !turn.rotate()? {
-                let done = work(&mut turn)?;
-                let Turn { current, length, .. } = turn;
+            if !locked.rotate()? {
+                let done = work(&mut locked)?;
+                let LockedWriter { current, length, .. } = locked;
                 current.file.unlock()?;
                 self.open = Some((current, length));
                 return Ok(done);
@@ -97,9 +97,12 @@ impl Writer {
         if !self.access.is_shared() {
             return Ok(());
         }
-        let mut files =
-            closed_files(&self.folder)?.into_iter().flat_map(|path| open_to_read(&path));
-        files.try_for_each(|file| self.access.share_file(&file))
+        for path in closed_files(&self.folder)? {
+            if let Ok(file) = open_to_read(&path) {
+                self.access.share_file(&file)?;
+            }
+        }
+        Ok(())
     }
 
     fn open_current(&self) -> io::Result<Current> {
@@ -118,9 +121,9 @@ impl Writer {
     }
 }
 
-impl Turn<'_> {
+impl LockedWriter<'_> {
     pub(super) fn append(&mut self, event: &AuditEvent, detail: Option<&Value>) -> io::Result<()> {
-        let (line, link) = seal(event, detail, &self.writer.head, self.writer.key.as_ref())?;
+        let (line, link) = encode(event, detail, &self.writer.head, self.writer.key.as_ref())?;
         self.extend(&line)?;
         self.writer.head = link;
         Ok(())
@@ -145,24 +148,25 @@ impl Turn<'_> {
     }
 
     /// Finds the end of the chain after someone else has changed the file.
-    fn catch_up(&mut self) -> io::Result<()> {
-        self.shorten_zeros()?;
-        let mut lines = Backwards::new(&self.current.file, self.length);
+    fn find_head(&mut self) -> io::Result<()> {
+        // guard: audit_trailing_zeros
+        self.trim_zeros()?;
+        let mut lines = ReverseLines::new(&self.current.file, self.length);
         let fragment = lines.next_line()?.unwrap_or_default();
-        let unended = Claims::of(&fragment).map(Claims::into_link);
-        let is_torn = unended.is_none() && fragment.len() <= MAX_FRAGMENT_BYTES;
-        let found = match unended {
+        let unterminated = ChainFields::of(&fragment).map(ChainFields::into_link);
+        let is_torn = unterminated.is_none() && fragment.len() <= MAX_FRAGMENT_BYTES;
+        let found = match unterminated {
             Some(link) => link,
             None => newest_link(lines, &self.writer.folder)?,
         };
         let writer = &mut *self.writer;
         let own_key = writer.key.as_ref().map(Key::id);
-        let keyed_otherwise = found.key_id.is_some() && found.key_id.as_deref() != own_key;
+        let has_other_key = found.key_id.is_some() && found.key_id.as_deref() != own_key;
         // guard: audit_key_agreement
-        if keyed_otherwise && found.seq >= writer.keyed_from {
+        if has_other_key && found.seq >= writer.keyed_from {
             return Err(io::Error::other(OTHER_KEY));
         }
-        // If records that this process saw are gone, going on from them keeps the gap in view.
+        // Linking to records that have since vanished lets `verify` find the gap.
         // guard: audit_remembers_head
         let vanished = found.seq <= writer.head.seq && found != writer.head;
         if !vanished {
@@ -171,7 +175,7 @@ impl Turn<'_> {
         match fragment.as_slice() {
             [] => {}
             // guard: audit_torn_line
-            fragment if is_torn => self.enclose(fragment)?,
+            fragment if is_torn => self.record_torn_line(fragment)?,
             _ => self.extend(b"\n")?,
         }
         if vanished {
@@ -180,8 +184,9 @@ impl Turn<'_> {
         Ok(())
     }
 
-    /// A power cut can leave more zeros at the end than a record can hold. One stands for them.
-    fn shorten_zeros(&mut self) -> io::Result<()> {
+    /// A power cut can leave more zeros at the end than a `torn_line` record can hold. This cuts
+    /// them down to a few, which are then recorded like any torn line.
+    fn trim_zeros(&mut self) -> io::Result<()> {
         let (mut end, mut block) = (self.length, [0; 256]);
         while let Some(start) = end.checked_sub(block.len() as u64) {
             self.current.file.read_exact_at(&mut block, start)?;
@@ -198,13 +203,13 @@ impl Turn<'_> {
     }
 
     /// Turns the start of a line that a killed process left into a record that holds it.
-    fn enclose(&mut self, fragment: &[u8]) -> io::Result<()> {
+    fn record_torn_line(&mut self, fragment: &[u8]) -> io::Result<()> {
         let start = self.length - fragment.len() as u64;
         let event = AuditEvent::new("torn_line", SystemTime::now().into());
         let detail = json!({ "fragment": fragment.escape_ascii().to_string() });
         let (line, link) =
-            seal(&event, Some(&detail), &self.writer.head, self.writer.key.as_ref())?;
-        // Claim the room first: on a full disk, the fragment must not be half overwritten.
+            encode(&event, Some(&detail), &self.writer.head, self.writer.key.as_ref())?;
+        // Reserve the space first: on a full disk, the fragment must not be half overwritten.
         self.extend(&vec![b' '; line.len() - fragment.len()])?;
         self.current.file.write_all_at(&line, start)?;
         self.writer.head = link;
@@ -225,23 +230,23 @@ impl Turn<'_> {
 }
 
 /// The last record in `current`, or else in the newest closed file that has one.
-fn newest_link(current: Backwards<'_>, folder: &Path) -> io::Result<Link> {
+fn newest_link(current: ReverseLines<'_>, folder: &Path) -> io::Result<Link> {
     if let Some(link) = last_link(current)? {
         return Ok(link);
     }
     for path in closed_files(folder)?.iter().rev() {
         let file = open_to_read(path)?;
-        if let Some(link) = last_link(Backwards::new(&file, file.metadata()?.len()))? {
+        if let Some(link) = last_link(ReverseLines::new(&file, file.metadata()?.len()))? {
             return Ok(link);
         }
     }
     Ok(Link::origin())
 }
 
-fn last_link(mut lines: Backwards<'_>) -> io::Result<Option<Link>> {
+fn last_link(mut lines: ReverseLines<'_>) -> io::Result<Option<Link>> {
     while let Some(line) = lines.next_line()? {
-        if let Some(claims) = Claims::of(&line) {
-            return Ok(Some(claims.into_link()));
+        if let Some(fields) = ChainFields::of(&line) {
+            return Ok(Some(fields.into_link()));
         }
     }
     Ok(None)

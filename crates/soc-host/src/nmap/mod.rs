@@ -20,9 +20,9 @@ use crate::lock::Lock;
 use crate::log::tell_operator;
 use crate::process::{Captured, Job};
 
-/// A sweep that finds all 1,024 hosts writes about a tenth of this.
+/// A discovery that finds all 1,024 hosts writes about a tenth of this.
 const REPORT_BYTES: usize = 4 << 20;
-const USUAL_PLACES: [&str; 3] = ["/usr/bin/nmap", "/usr/local/bin/nmap", "/opt/homebrew/bin/nmap"];
+const USUAL_PATHS: [&str; 3] = ["/usr/bin/nmap", "/usr/local/bin/nmap", "/opt/homebrew/bin/nmap"];
 
 /// Runs the commands that a scan policy makes. Processes that share a state folder take turns.
 pub struct Nmap {
@@ -38,16 +38,16 @@ impl Nmap {
 
     /// Where nmap is installed, among the usual places. `PATH` is never searched.
     pub fn locate() -> Option<&'static str> {
-        USUAL_PLACES.into_iter().find(|path| Path::new(path).is_file())
+        USUAL_PATHS.into_iter().find(|path| Path::new(path).is_file())
     }
 
     fn run(&self, cx: &Context, command: &ScanCommand) -> Result<ScanReport, ScanFailure> {
-        // A state folder that cannot be written leaves the limit of one scan in each process.
+        // If the state folder cannot be written, scans are still limited to one a process.
         let folder = self.access.create_folder(&self.state, "scan");
         let file = folder.and_then(|folder| self.access.open_file(&folder.join("turn")));
-        let turn = file.and_then(|file| Lock::take(file, Duration::ZERO));
+        let lock = file.and_then(|file| Lock::take(file, Duration::ZERO));
         // guard: one_scan_across_processes
-        if matches!(turn, Ok(None)) {
+        if matches!(lock, Ok(None)) {
             return Err(ScanFailure::Busy);
         }
         cx.go_on().map_err(|_| ScanFailure::Stopped)?;
@@ -55,7 +55,7 @@ impl Nmap {
         let (argv, time_limit) = (command.argv(), command.time_limit());
         let job = Job { argv, environment: &[], time_limit, stdout_bytes: REPORT_BYTES };
         let mut reported = None;
-        let go_on = |elapsed: Duration, report: &Captured| {
+        let should_continue = |elapsed: Duration, report: &Captured| {
             if reported.replace(elapsed.as_secs()) != Some(elapsed.as_secs()) {
                 cx.progress(
                     elapsed.as_secs_f64().floor(),
@@ -66,7 +66,7 @@ impl Nmap {
             // guard: scan_cancelled
             cx.go_on().is_ok() && !report.overflowed
         };
-        let finished = job.run(go_on).map_err(|error| {
+        let finished = job.run(should_continue).map_err(|error| {
             let program = argv.first().map_or("nmap", String::as_str);
             let advice = "install nmap, or set `nmap` in [scan]";
             tell_operator("scan_error", &format!("cannot start {program}: {error}; {advice}"));

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -59,7 +60,7 @@ impl Process {
 const FORMAT_ONE: &str =
     include_str!("../../../../fixtures/released/v1/state/approvals/requests.json");
 
-fn rehearsal() -> Value {
+fn dry_run() -> Value {
     json!({"isolate": ["/q", "add", "{host}"], "dry_run": true})
 }
 
@@ -74,16 +75,37 @@ fn with_store(text: &str) -> tempfile::TempDir {
 fn a_store_of_format_one_opens_and_its_pending_request_can_be_approved() {
     let state = with_store(FORMAT_ONE);
     fs::write(state.path().join("approvals/requests.new"), "left by a crash").unwrap();
-    let Process(_, desk) = Process::new(state.path(), &rehearsal());
+    let Process(_, desk) = Process::new(state.path(), &dry_run());
     let then = "2026-01-05T09:05:00Z".parse().unwrap();
     let cx = Context::new(Caller::new("lead", [Scope::Approve]), "op", then);
     let requests = desk.list(&cx).unwrap();
     let states: Vec<_> = requests.iter().map(|request| request.state.as_str()).collect();
     assert_eq!(states, ["verified", "unknown", "pending"]);
-    let ending = desk.approve(&requests[2].id, &requests[2].seal(), &cx).unwrap();
+    let seal = "06141fbf6811dfc7b77a42e5d2c4832109c831ffdbb119a62428b57641e1486f";
+    assert_eq!(requests[2].seal(), seal);
+    let ending = desk.approve(&requests[2].id, seal, &cx).unwrap();
     assert_eq!((ending.state, ending.recorded), (ActionState::DryRun, true));
     let stored = fs::metadata(state.path().join("approvals/requests.json")).unwrap();
     assert_eq!(stored.permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_store_of_format_one_is_written_back_in_that_format() {
+    let state = with_store(FORMAT_ONE);
+    let Process(_, desk) = Process::new(state.path(), &dry_run());
+    desk.list_any(&approver::context(&approver::account())).unwrap();
+    let expected = FORMAT_ONE.replace("running", "unknown").replace("pending", "expired");
+    assert_eq!(fs::read_to_string(state.path().join("approvals/requests.json")).unwrap(), expected);
+}
+
+#[test]
+fn the_approver_is_named_after_the_account() {
+    let id = |option| {
+        String::from_utf8(Command::new("id").arg(option).output().unwrap().stdout).unwrap()
+    };
+    // For an account without a name, `id` prints the number or nothing.
+    let name = Some(id("-run")).filter(|name| !name.is_empty()).unwrap_or_else(|| id("-ru"));
+    assert_eq!(approver::account().name(), format!("os:{}", name.trim()));
 }
 
 #[test]
@@ -92,7 +114,7 @@ fn a_store_that_cannot_be_read_is_left_as_it_is() {
     let newer = good.replace("\"v\": 1", "\"v\": 2");
     for text in [newer, good.replace("wks-2", "-rf /"), good.replace(']', ""), String::new()] {
         let state = with_store(&text);
-        assert_eq!(Process::new(state.path(), &rehearsal()).ask("wks-9"), None);
+        assert_eq!(Process::new(state.path(), &dry_run()).ask("wks-9"), None);
         assert_eq!(fs::read_to_string(state.path().join("approvals/requests.json")).unwrap(), text);
     }
 }
@@ -148,4 +170,49 @@ fn a_responder_gets_its_words_as_they_are_and_ends_in_time() {
     assert_eq!(ending("sleep 10", 1), (ActionState::Unknown, Exit::Killed, String::new()));
     let (state, _, output) = ending("head -c 9000000 /dev/zero | tr '\\0' x", 60);
     assert_eq!((state, output.len()), (ActionState::Unverified, 2_048));
+}
+
+/// Makes `kill` fail for this thread and its children, as it does towards a program that `sudo`
+/// has made root. Unlike a second account, this needs no privileges.
+#[cfg(target_os = "linux")]
+fn deny_kill_in_this_thread() {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+    let calls = [libc::SYS_kill, libc::SYS_pidfd_send_signal].map(|call| (call, Vec::new()));
+    let denied = SeccompAction::Errno(libc::EPERM.unsigned_abs());
+    let machine = std::env::consts::ARCH.try_into().unwrap();
+    let filter = SeccompFilter::new(calls.into(), SeccompAction::Allow, denied, machine).unwrap();
+    seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_responder_that_cannot_be_killed_is_not_waited_for() {
+    use rustix::process::{Pid, WaitOptions, waitpid};
+
+    // It exits with 7 when it is told to stop, and with 0 if it never is.
+    let script = r#"
+        echo $$ >"$0.new"; mv "$0.new" "$0.pid"
+        for _ in $(seq 150); do test -e "$0.stop" && exit 7; sleep 0.1; done"#;
+    let state = tempfile::tempdir().unwrap();
+    let responder = program(state.path(), script);
+    let process =
+        Process::new(state.path(), &json!({"isolate": [responder], "timeout_seconds": 1}));
+    let id = process.ask("wks-1").unwrap();
+
+    let approver = std::thread::spawn(move || {
+        deny_kill_in_this_thread();
+        process.approve(&id)
+    });
+    let ending = approver.join();
+
+    fs::write(responder.with_extension("stop"), "").unwrap();
+    assert!(crate::stand_in::eventually(|| responder.with_extension("pid").exists()));
+    let pid = fs::read_to_string(responder.with_extension("pid")).unwrap().trim().parse().unwrap();
+    let (_, status) = waitpid(Some(Pid::from_raw(pid).unwrap()), WaitOptions::empty())
+        .expect("the approver waited for the responder")
+        .unwrap();
+    assert_eq!(status.exit_status(), Some(7), "the responder did not outlive the approval");
+    let ending = ending.unwrap().unwrap();
+    assert_eq!((ending.state, ending.recorded), (ActionState::Unknown, true));
 }

@@ -14,12 +14,12 @@ use soc_host::audit::{Access, AuditSettings};
 use soc_host::nmap::{Nmap, parse_report};
 use tempfile::TempDir;
 
-use crate::stand_in::{fixture, program, soon};
+use crate::stand_in::{eventually, fixture, program};
 
 /// Starts a child, says so, and ends by itself if nothing stops it.
-const LINGER: &str = r#"sleep 25 & echo $$ $! >"$0.new"; mv "$0.new" "$0.pids"; wait"#;
+const SLOW_SCRIPT: &str = r#"sleep 25 & echo $$ $! >"$0.new"; mv "$0.new" "$0.pids"; wait"#;
 
-struct Bench {
+struct FakeNmap {
     folder: TempDir,
     nmap: PathBuf,
 }
@@ -41,7 +41,7 @@ impl Control for CancelOn {
     }
 }
 
-impl Bench {
+impl FakeNmap {
     fn new(script: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let script = format!("report='{}'\n{script}", fixture("ports.xml").display());
@@ -66,7 +66,7 @@ impl Bench {
         self.scan_in(&context(), 120)
     }
 
-    fn beside(&self, extension: &str) -> PathBuf {
+    fn side_file(&self, extension: &str) -> PathBuf {
         self.nmap.with_extension(extension)
     }
 }
@@ -88,62 +88,66 @@ fn state_of(pid: &str) -> String {
 
 #[test]
 fn nmap_gets_its_arguments_and_no_environment() {
-    let bench = Bench::new(r#"printf '%s|' "$@" >"$0.args"; export -p >"$0.env"; cat "$report""#);
+    let fake = FakeNmap::new(r#"printf '%s|' "$@" >"$0.args"; export -p >"$0.env"; cat "$report""#);
     assert_eq!(
-        bench.scan(),
+        fake.scan(),
         json!([{"port": 22, "protocol": "tcp"}, {"port": 445, "protocol": "tcp"}])
     );
-    let arguments = fs::read_to_string(bench.beside("args")).unwrap();
+    let arguments = fs::read_to_string(fake.side_file("args")).unwrap();
     assert!(arguments.starts_with("-sT|-n|-Pn|") && arguments.ends_with("|-oX|-|10.10.10.5|"));
-    let environment = fs::read_to_string(bench.beside("env")).unwrap();
+    let environment = fs::read_to_string(fake.side_file("env")).unwrap();
     assert!(!environment.contains(" PATH="), "it inherited the environment");
 }
 
 #[test]
 fn each_way_to_fail_is_told_apart() {
-    assert_eq!(Bench::new(r#"cat "$report"; exit 1"#).scan(), "scanner_failed");
-    assert_eq!(Bench::new(r#"cat "$report"; kill -9 $$"#).scan(), "scanner_failed");
-    assert_eq!(Bench::new(r#"head -n 14 "$report""#).scan(), "report_cut_off");
-    assert_eq!(Bench::new("head -c 20000000 /dev/zero").scan(), "report_size");
+    assert_eq!(FakeNmap::new(r#"cat "$report"; exit 1"#).scan(), "scanner_failed");
+    assert_eq!(FakeNmap::new(r#"cat "$report"; kill -9 $$"#).scan(), "scanner_failed");
+    assert_eq!(FakeNmap::new(r#"head -n 14 "$report""#).scan(), "report_cut_off");
+    assert_eq!(FakeNmap::new("head -c 20000000 /dev/zero").scan(), "report_size");
     assert_eq!(
-        Bench::new(r#"sed 's/<host>/<host timedout="true">/' "$report""#).scan(),
+        FakeNmap::new(r#"sed 's/<host>/<host timedout="true">/' "$report""#).scan(),
         "host_timeout"
     );
-    let missing = Bench::new("");
+    let missing = FakeNmap::new("");
     fs::remove_file(&missing.nmap).unwrap();
     assert_eq!(missing.scan(), "scanner_missing");
 }
 
 #[test]
 fn a_scan_ends_at_its_time_limit() {
-    assert_eq!(Bench::new(r#"sleep 10; cat "$report""#).scan_in(&context(), 1), "scan_time_limit");
+    assert_eq!(
+        FakeNmap::new(r#"sleep 10; cat "$report""#).scan_in(&context(), 1),
+        "scan_time_limit"
+    );
 }
 
 #[test]
 fn a_cancelled_scan_leaves_no_process() {
-    let (bench, progress) = (Bench::new(LINGER), Arc::default());
-    let cx = context().with_control(CancelOn(bench.beside("pids"), Arc::clone(&progress)));
-    assert_eq!(bench.scan_in(&cx, 120), "scan_time_limit");
-    let pids = fs::read_to_string(bench.beside("pids")).unwrap();
+    let (fake, progress) = (FakeNmap::new(SLOW_SCRIPT), Arc::default());
+    let cx = context().with_control(CancelOn(fake.side_file("pids"), Arc::clone(&progress)));
+    assert_eq!(fake.scan_in(&cx, 120), "scan_time_limit");
+    let pids = fs::read_to_string(fake.side_file("pids")).unwrap();
     let (nmap, child) = pids.trim().split_once(' ').unwrap();
     assert_eq!(state_of(nmap), "");
-    assert!(soon(|| matches!(state_of(child).as_str(), "" | "Z")), "its child lives on");
+    assert!(eventually(|| matches!(state_of(child).as_str(), "" | "Z")), "its child lives on");
     assert_eq!(progress.lock().unwrap().first(), Some(&Some(120.0)));
 }
 
 #[test]
 fn processes_that_share_a_state_folder_take_turns() {
-    let bench =
-        Bench::new(&format!(r#"if [ -e "$0.pids" ]; then cat "$report"; else {LINGER}; fi"#));
+    let fake = FakeNmap::new(&format!(
+        r#"if [ -e "$0.pids" ]; then cat "$report"; else {SLOW_SCRIPT}; fi"#
+    ));
     std::thread::scope(|threads| {
-        let cx = context().with_control(CancelOn(bench.beside("stop"), Arc::default()));
-        let (bench, running) = (&bench, || bench.beside("pids").exists());
-        threads.spawn(move || bench.scan_in(&cx, 120));
-        let second = soon(running).then(|| bench.scan());
-        fs::write(bench.beside("stop"), "").unwrap();
+        let cx = context().with_control(CancelOn(fake.side_file("stop"), Arc::default()));
+        let (fake, running) = (&fake, || fake.side_file("pids").exists());
+        threads.spawn(move || fake.scan_in(&cx, 120));
+        let second = eventually(running).then(|| fake.scan());
+        fs::write(fake.side_file("stop"), "").unwrap();
         assert_eq!(second.unwrap(), "one_scan");
     });
-    assert!(bench.scan().is_array());
+    assert!(fake.scan().is_array());
 }
 
 #[test]

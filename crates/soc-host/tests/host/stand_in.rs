@@ -18,7 +18,7 @@ pub(crate) fn program(folder: &Path, script: &str) -> PathBuf {
 }
 
 /// Whether `holds` comes true within a generous time.
-pub(crate) fn soon(mut holds: impl FnMut() -> bool) -> bool {
+pub(crate) fn eventually(mut holds: impl FnMut() -> bool) -> bool {
     let started = Instant::now();
     while !holds() {
         if started.elapsed() > Duration::from_secs(15) {

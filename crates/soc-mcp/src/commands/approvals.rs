@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
 use soc_core::port::{Caller, Context};
-use soc_core::response::{ActionId, ActionState, Desk, Objection, Review};
+use soc_core::response::{ActionId, ActionRequest, ActionState, Desk, Objection, Review};
 use soc_host::approver;
 use soc_host::responder::Programs;
 
@@ -78,18 +78,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !matches!(args.command, Command::List { .. }) {
         settings.stores().wait_until_indexed()?;
     }
-    let operator = Operator { desk, account: approver::account(), signals: Signals::take_over()? };
+    let operator = Operator { desk, account: approver::account(), signals: Signals::install()? };
     let done = match args.command {
         Command::List { json } => operator.list(json),
         Command::Watch => operator.watch(),
         Command::Approve(decision) => operator.decide(&decision, "approve", Operator::approve),
         Command::Deny(decision) => operator.decide(&decision, "deny", Operator::deny),
     };
-    Ok(if overruled(done)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report_objection(done)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Tells of the desk's objection, which is a refusal and no usage error.
-fn overruled(done: anyhow::Result<bool>) -> anyhow::Result<bool> {
+/// Prints the desk's objection as a refusal, so that it does not exit as a usage error.
+fn report_objection(done: anyhow::Result<bool>) -> anyhow::Result<bool> {
     done.or_else(|error| {
         terminal::warn(&format!("nothing was done: {}", error.downcast::<Objection>()?));
         Ok(false)
@@ -98,12 +98,12 @@ fn overruled(done: anyhow::Result<bool>) -> anyhow::Result<bool> {
 
 impl Operator {
     /// Made anew for each step, so that the time spent reading counts towards the expiry.
-    fn now(&self) -> Context {
+    fn context(&self) -> Context {
         approver::context(&self.account)
     }
 
     fn list(&self, json: bool) -> anyhow::Result<bool> {
-        let requests = self.desk.list(&self.now())?;
+        let requests = self.desk.list_any(&self.context())?;
         terminal::print_line(&if json { show::json(&requests) } else { show::table(&requests) })?;
         Ok(true)
     }
@@ -112,13 +112,13 @@ impl Operator {
         &self,
         decision: &Decision,
         verb: &str,
-        act: fn(&Self, &Review) -> anyhow::Result<bool>,
+        act: fn(&Self, &Review<ActionRequest>) -> anyhow::Result<bool>,
     ) -> anyhow::Result<bool> {
         let review =
             self.present(&ActionId::parse(&decision.id).ok_or(Objection::NoSuchRequest)?)?;
         if let Some(objection) = review.objection.filter(|_| verb == "approve") {
-            // So that the desk records the attempt. No request has the empty seal.
-            drop(self.desk.approve(&review.request.id, "", &self.now()));
+            // This puts the attempt in the audit trail. It cannot succeed: no seal is empty.
+            drop(self.desk.approve(&review.request.id, "", &self.context()));
             return Err(objection.into());
         }
         if decision.yes {
@@ -146,8 +146,8 @@ impl Operator {
         );
         let (typed, mut seen) = (typed_lines(), Vec::new());
         terminal::print_line("Waiting for requests. Ctrl-C or Ctrl-D ends this.")?;
-        while !self.signals.came() {
-            let mut pending = self.desk.list(&self.now())?;
+        while !self.signals.received() {
+            let mut pending = self.desk.list_any(&self.context())?;
             pending.retain(|request| request.state == ActionState::Pending);
             seen.retain(|id| pending.iter().any(|request| request.id == *id));
             let Some(request) = pending.into_iter().find(|request| !seen.contains(&request.id))
@@ -157,7 +157,7 @@ impl Operator {
                 }
                 continue;
             };
-            overruled(self.ask_about(&request.id, &typed))?;
+            report_objection(self.ask_about(&request.id, &typed))?;
             seen.push(request.id);
         }
         Ok(true)
@@ -166,7 +166,7 @@ impl Operator {
     fn ask_about(&self, id: &ActionId, typed: &Receiver<String>) -> anyhow::Result<bool> {
         let review = self.present(id)?;
         // What was typed before the request was shown is no answer to it.
-        typed.try_iter().for_each(drop);
+        while typed.try_recv().is_ok() {}
         terminal::print(&match review.objection {
             Some(objection) => format!(
                 "You cannot approve this: {objection}.\nType no to deny it, or Enter to leave it: "
@@ -183,21 +183,22 @@ impl Operator {
         }
     }
 
-    fn present(&self, id: &ActionId) -> anyhow::Result<Review> {
-        let review = self.desk.review(id, &self.now())?;
+    fn present(&self, id: &ActionId) -> anyhow::Result<Review<ActionRequest>> {
+        let review = self.desk.review_any(id, &self.context())?;
         terminal::print_line(&show::review(&review))?;
         Ok(review)
     }
 
-    fn approve(&self, review: &Review) -> anyhow::Result<bool> {
-        let approve = || self.desk.approve(&review.request.id, &review.request.seal(), &self.now());
-        let ending = self.signals.held_during(approve)?;
+    fn approve(&self, review: &Review<ActionRequest>) -> anyhow::Result<bool> {
+        let approve =
+            || self.desk.approve(&review.request.id, &review.request.seal(), &self.context());
+        let ending = self.signals.defer_during(approve)?;
         terminal::print_line(&show::ending(&ending))?;
         Ok(ending.recorded && matches!(ending.state, ActionState::Verified | ActionState::DryRun))
     }
 
-    fn deny(&self, review: &Review) -> anyhow::Result<bool> {
-        let state = self.desk.deny(&review.request.id, &self.now())?.state;
+    fn deny(&self, review: &Review<ActionRequest>) -> anyhow::Result<bool> {
+        let state = self.desk.deny_any(&review.request.id, &self.context())?.state;
         terminal::print_line(&format!("{}: {}", state.as_str(), state.meaning()))?;
         Ok(true)
     }
@@ -210,7 +211,11 @@ fn is_word(line: Option<String>, word: &str) -> bool {
 fn typed_lines() -> Receiver<String> {
     let (sender, lines) = mpsc::channel();
     thread::spawn(move || {
-        stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        for line in stdin().lines().map_while(Result::ok) {
+            if sender.send(line).is_err() {
+                break;
+            }
+        }
     });
     lines
 }

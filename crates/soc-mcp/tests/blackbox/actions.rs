@@ -16,7 +16,7 @@ case $1 in
 esac"#;
 
 /// A configuration whose nmap prints a fixed report, and whose responder runs `responder`.
-fn office(responder: &str) -> Desk {
+fn with_responder(responder: &str) -> Desk {
     let (desk, fixtures) = (Desk::new(), repository().join("fixtures/actions"));
     let nmap = format!(r#": >"$0.ran"; cat '{}'"#, fixtures.join("ports.xml").display());
     for (name, script) in [("nmap", nmap.as_str()), ("quarantine", responder)] {
@@ -62,7 +62,7 @@ fn state(desk: &Desk, id: &str) -> Value {
 #[test]
 fn a_host_is_scanned_isolated_and_released_over_each_transport() {
     for transport in TRANSPORTS {
-        let desk = office(QUARANTINE);
+        let desk = with_responder(QUARANTINE);
         assert_eq!(run(&desk, &["index"]).status, 0);
         let mut session = desk.connect(transport, &CONFIG);
         let ports = session.ask("scan_common_ports", json!({"target": "10.10.10.5"}));
@@ -84,7 +84,7 @@ fn a_host_is_scanned_isolated_and_released_over_each_transport() {
 
 #[test]
 fn a_yes_that_is_piped_in_approves_nothing() {
-    let desk = office(QUARANTINE);
+    let desk = with_responder(QUARANTINE);
     let id = ask(&desk);
     let typed = || fs::File::open(desk.write("typed", "yes\n").path("typed")).unwrap();
     let piped = |words: &[&str]| Ran::of(desk.command(&[words, &CONFIG].concat()).stdin(typed()));
@@ -116,7 +116,8 @@ fn the_approver_sees_the_evidence_and_the_reason_cannot_pass_for_it() {
 
 #[test]
 fn the_approval_is_on_disk_first_and_a_crash_leaves_unknown() {
-    let desk = office(r#"cd "${0%/*}"; cp state/audit/current.jsonl seen; : >began; sleep 20"#);
+    let desk =
+        with_responder(r#"cd "${0%/*}"; cp state/audit/current.jsonl seen; : >began; sleep 20"#);
     let id = ask(&desk);
     let mut approve =
         desk.command(&[&["approvals", "approve", &id, "--yes"][..], &CONFIG].concat());
@@ -138,7 +139,7 @@ fn the_approval_is_on_disk_first_and_a_crash_leaves_unknown() {
 #[test]
 fn a_signal_lets_a_running_action_end_and_be_recorded() {
     for name in ["INT", "TERM", "HUP"] {
-        let desk = office(
+        let desk = with_responder(
             r#"cd "${0%/*}"; : >began; until test -e go; do sleep 0.05; test -e began || exit; done"#,
         );
         let id = ask(&desk);
@@ -155,15 +156,50 @@ fn a_signal_lets_a_running_action_end_and_be_recorded() {
 
 #[test]
 fn a_responder_that_does_nothing_is_unverified() {
-    let desk = office(r#"test "$1" != status"#);
+    let desk = with_responder(r#"test "$1" != status"#);
     let id = ask(&desk);
     assert_eq!(run(&desk, &["approvals", "approve", &id, "--yes"]).status, 1);
     assert_eq!(state(&desk, &id), "unverified");
 }
 
 #[test]
+fn requests_are_listed_with_their_action_and_host() {
+    let desk = with_responder(QUARANTINE);
+    let id = ask(&desk);
+    let table = run(&desk, &["approvals", "list"]).stdout;
+    let start = format!(
+        "ID              STATE       ACTION   HOST   FILED                 ASKED BY\n{id}  pending     isolate  wks-1  "
+    );
+    assert!(table.starts_with(&start), "{table}");
+    let row = run(&desk, &["approvals", "list", "--json"]).json()["requests"][0].take();
+    let keys: Vec<_> = row.as_object().unwrap().keys().map(String::as_str).collect();
+    assert_eq!(
+        keys.join(" "),
+        "action_id action hostname state reason requested_by filed expires decided_by decided"
+    );
+    assert_eq!([&row["action"], &row["hostname"]], ["isolate", "wks-1"]);
+    let shown = run(&desk, &["approvals", "deny", &id, "--yes"]).stdout;
+    assert!(
+        shown.contains("Host      wks-1\n") && shown.contains("isolate wks-1; runs"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn approvals_of_a_newer_format_are_refused_and_kept() {
+    let (path, newer) = ("state/approvals/requests.json", r#"{"v": 2, "queue": []}"#);
+    let desk = with_responder(QUARANTINE);
+    desk.write(path, newer);
+    for words in [&["approvals", "list"][..], &["call", "isolate_host", "hostname=wks-1"]] {
+        let ran = run(&desk, words);
+        assert!(ran.status == 1 && ran.stderr.contains("has format 2; upgrade soc-mcp"), "{ran:?}");
+    }
+    assert_eq!(fs::read_to_string(desk.path(path)).unwrap(), newer);
+}
+
+#[test]
 fn the_demo_runs_nothing_whatever_the_configuration_says() {
-    let desk = office(QUARANTINE);
+    let desk = with_responder(QUARANTINE);
     let demo = |words: &[&str]| desk.run(&[words, &["--demo", "--config", "@bare.toml"]].concat());
     assert_eq!(demo(&["call", "scan_common_ports", "target=10.10.10.5"]).json()["dry_run"], true);
     let id = id_of(&demo(&["call", "isolate_host", "hostname=wks-104"]).json());

@@ -18,12 +18,12 @@ use soc_host::audit::{AuditReader, AuditSettings, AuditTrail, FaultKind, Verific
 use tempfile::TempDir;
 
 /// A state folder, and the settings with which it is written and read.
-struct Site {
+struct StateDir {
     root: TempDir,
     settings: AuditSettings,
 }
 
-impl Site {
+impl StateDir {
     fn new() -> Self {
         Self { root: TempDir::new().unwrap(), settings: AuditSettings::default() }
     }
@@ -60,13 +60,17 @@ impl Site {
 
     fn append(&self, count: usize) {
         let trail = self.open();
-        (0..count).for_each(|number| trail.append(&event(&format!("call-{number}"))).unwrap());
+        for number in 0..count {
+            trail.append(&event(&format!("call-{number}"))).unwrap();
+        }
     }
 
     /// Five of these fill a file of 1 MiB.
     fn append_large(&self, count: usize) {
         let trail = self.open();
-        (0..count).for_each(|_| trail.append(&event(&"x".repeat(220_000))).unwrap());
+        for _ in 0..count {
+            trail.append(&event(&"x".repeat(220_000))).unwrap();
+        }
     }
 
     fn files(&self) -> Vec<PathBuf> {

@@ -3,27 +3,27 @@ use soc_host::audit::Checkpoint;
 use super::*;
 
 fn after(change: impl FnOnce(&mut Vec<String>)) -> Option<(FaultKind, u64)> {
-    let site = Site::new();
-    site.append(5);
-    site.change_lines(change);
-    site.fault()
+    let dir = StateDir::new();
+    dir.append(5);
+    dir.change_lines(change);
+    dir.fault()
 }
 
-fn against(site: &Site, checkpoint: &Checkpoint) -> Option<(FaultKind, u64)> {
-    site.reader().verify(Some(checkpoint)).unwrap().fault.map(|fault| (fault.kind, fault.seq))
+fn against(dir: &StateDir, checkpoint: &Checkpoint) -> Option<(FaultKind, u64)> {
+    dir.reader().verify(Some(checkpoint)).unwrap().fault.map(|fault| (fault.kind, fault.seq))
 }
 
 #[test]
 fn a_change_to_any_byte_names_its_record() {
-    let mut site = Site::new();
-    site.set_key("k");
-    site.append(3);
-    let (bytes, lines) = (fs::read(site.current()).unwrap(), lines(&site.current()));
+    let mut dir = StateDir::new();
+    dir.set_key("k");
+    dir.append(3);
+    let (bytes, lines) = (fs::read(dir.current()).unwrap(), lines(&dir.current()));
     for at in (0..=lines[1].len()).map(|offset| lines[0].len() + 1 + offset) {
         let mut changed = bytes.clone();
         changed[at] ^= 1;
-        fs::write(site.current(), changed).unwrap();
-        assert_eq!(site.fault(), Some((FaultKind::Edited, 2)), "byte {at}");
+        fs::write(dir.current(), changed).unwrap();
+        assert_eq!(dir.fault(), Some((FaultKind::Edited, 2)), "byte {at}");
     }
 }
 
@@ -54,7 +54,7 @@ fn a_removed_record_is_named() {
         assert_eq!(after(|lines| drop(lines.remove(index))), Some((FaultKind::Removed, seq)));
     }
     assert_eq!(after(Vec::clear), Some((FaultKind::Empty, 1)));
-    assert_eq!(Site::new().fault(), Some((FaultKind::Empty, 1)));
+    assert_eq!(StateDir::new().fault(), Some((FaultKind::Empty, 1)));
 }
 
 #[test]
@@ -75,52 +75,52 @@ fn a_reordered_record_is_named() {
 
 #[test]
 fn a_planted_file_is_named_safely() {
-    let site = Site::new();
-    site.append(1);
-    fs::write(site.folder().join("x\u{1b}[2J.jsonl"), "{}\n").unwrap();
+    let dir = StateDir::new();
+    dir.append(1);
+    fs::write(dir.folder().join("x\u{1b}[2J.jsonl"), "{}\n").unwrap();
     assert_eq!(
-        site.reader().verify(None).unwrap().fault.unwrap().to_string(),
+        dir.reader().verify(None).unwrap().fault.unwrap().to_string(),
         "a line was inserted where record 1 belongs (x⟦U+001B⟧[2J.jsonl, line 1)"
     );
 }
 
 #[test]
 fn only_a_checkpoint_shows_a_cut_tail() {
-    let site = Site::new();
-    site.append(5);
-    let checkpoint = site.intact().head.unwrap().to_string().parse().unwrap();
-    site.append(1);
-    assert_eq!(against(&site, &checkpoint), None);
-    site.change_lines(|lines| lines.truncate(3));
-    assert_eq!(site.fault(), None);
-    assert_eq!(against(&site, &checkpoint), Some((FaultKind::CutTail, 4)));
+    let dir = StateDir::new();
+    dir.append(5);
+    let checkpoint = dir.intact().head.unwrap().to_string().parse().unwrap();
+    dir.append(1);
+    assert_eq!(against(&dir, &checkpoint), None);
+    dir.change_lines(|lines| lines.truncate(3));
+    assert_eq!(dir.fault(), None);
+    assert_eq!(against(&dir, &checkpoint), Some((FaultKind::CutTail, 4)));
 }
 
 #[test]
 fn only_a_checkpoint_shows_that_an_unkeyed_chain_was_rewritten() {
-    let site = Site::new();
-    site.append(3);
-    let checkpoint = site.intact().head.unwrap();
-    site.change_lines(|lines| rewrite(lines, |record| record["tool"] = "list_sources".into()));
-    assert_eq!(site.fault(), None);
-    assert_eq!(against(&site, &checkpoint), Some((FaultKind::Rewritten, 3)));
+    let dir = StateDir::new();
+    dir.append(3);
+    let checkpoint = dir.intact().head.unwrap();
+    dir.change_lines(|lines| rewrite(lines, |record| record["tool"] = "list_sources".into()));
+    assert_eq!(dir.fault(), None);
+    assert_eq!(against(&dir, &checkpoint), Some((FaultKind::Rewritten, 3)));
 }
 
 #[test]
 fn old_files_may_go_only_as_far_as_the_settings_say() {
-    let mut site = Site::with(json!({"rotate_mb": 1}));
-    site.append_large(11);
+    let mut dir = StateDir::with(json!({"rotate_mb": 1}));
+    dir.append_large(11);
     let checkpoints: Vec<Checkpoint> =
-        site.records().iter().map(|record| record.to_string().parse().unwrap()).collect();
-    fs::remove_file(&site.files()[0]).unwrap();
-    assert_eq!(site.fault(), Some((FaultKind::Removed, 1)));
+        dir.records().iter().map(|record| record.to_string().parse().unwrap()).collect();
+    fs::remove_file(&dir.files()[0]).unwrap();
+    assert_eq!(dir.fault(), Some((FaultKind::Removed, 1)));
 
-    site.settings.kept_from = 6.try_into().ok();
-    assert_eq!(against(&site, &checkpoints[4]), None);
-    assert_eq!(against(&site, &checkpoints[3]), Some((FaultKind::Removed, 4)));
+    dir.settings.kept_from = 6.try_into().ok();
+    assert_eq!(against(&dir, &checkpoints[4]), None);
+    assert_eq!(against(&dir, &checkpoints[3]), Some((FaultKind::Removed, 4)));
     let other = json!({"seq": 5, "hash": "f".repeat(64)}).to_string().parse().unwrap();
-    assert_eq!(against(&site, &other), Some((FaultKind::Rewritten, 5)));
+    assert_eq!(against(&dir, &other), Some((FaultKind::Rewritten, 5)));
 
-    fs::remove_file(&site.files()[0]).unwrap();
-    assert_eq!(site.fault(), Some((FaultKind::Removed, 6)));
+    fs::remove_file(&dir.files()[0]).unwrap();
+    assert_eq!(dir.fault(), Some((FaultKind::Removed, 6)));
 }

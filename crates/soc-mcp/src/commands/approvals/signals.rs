@@ -8,30 +8,31 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
 pub(super) struct Signals {
-    may_end: Arc<AtomicBool>,
-    came: Arc<AtomicBool>,
+    may_exit: Arc<AtomicBool>,
+    received: Arc<AtomicBool>,
 }
 
 impl Signals {
-    pub(super) fn take_over() -> io::Result<Self> {
-        let signals = Self { may_end: Arc::new(true.into()), came: Arc::default() };
+    pub(super) fn install() -> io::Result<Self> {
+        let signals = Self { may_exit: Arc::new(true.into()), received: Arc::default() };
         for signal in [SIGHUP, SIGINT, SIGTERM] {
-            flag::register_conditional_default(signal, Arc::clone(&signals.may_end))?;
-            flag::register(signal, Arc::clone(&signals.came))?;
+            flag::register_conditional_default(signal, Arc::clone(&signals.may_exit))?;
+            flag::register(signal, Arc::clone(&signals.received))?;
         }
         Ok(signals)
     }
 
-    /// A responder has a process group of its own, so it would outlive this process and its limit.
-    pub(super) fn held_during<T>(&self, work: impl FnOnce() -> T) -> T {
+    /// Runs `work` to its end despite signals. A responder has a process group of its own, so it
+    /// would outlive this process, with nothing left to enforce its time limit.
+    pub(super) fn defer_during<T>(&self, work: impl FnOnce() -> T) -> T {
         // guard: approver_outlives_responder
-        self.may_end.store(false, SeqCst);
+        self.may_exit.store(false, SeqCst);
         let done = work();
-        self.may_end.store(true, SeqCst);
+        self.may_exit.store(true, SeqCst);
         done
     }
 
-    pub(super) fn came(&self) -> bool {
-        self.came.load(SeqCst)
+    pub(super) fn received(&self) -> bool {
+        self.received.load(SeqCst)
     }
 }

@@ -57,15 +57,19 @@ impl ResponsePolicy {
     /// Checks the settings.
     pub fn new(settings: ResponseSettings) -> Result<Self, InvalidResponseSettings> {
         check_command("isolate", &settings.isolate)?;
-        settings.release.iter().try_for_each(|argv| check_command("release", argv))?;
-        settings.verify.iter().try_for_each(|argv| check_command("verify", argv))?;
+        if let Some(argv) = &settings.release {
+            check_command("release", argv)?;
+        }
+        if let Some(argv) = &settings.verify {
+            check_command("verify", argv)?;
+        }
 
         let seconds = settings.timeout_seconds.unwrap_or(DEFAULT_SECONDS);
         if !(1..=MAX_SECONDS).contains(&seconds) {
             return Err(invalid("timeout_seconds", format!("give 1 to {MAX_SECONDS}")));
         }
 
-        // A pattern that can match no name would protect nothing, and say nothing of that.
+        // A pattern that can match no name would silently protect nothing.
         let can_match = |pattern: &String| {
             let allowed = |c: char| c.is_ascii_alphanumeric() || "*?._-:".contains(c);
             pattern.chars().all(allowed) && !pattern.is_empty() && !pattern.starts_with(['.', '-'])
@@ -85,7 +89,7 @@ impl ResponsePolicy {
     }
 
     /// Whether approved requests run nothing.
-    pub(crate) fn is_dry_run(&self) -> bool {
+    pub(super) fn is_dry_run(&self) -> bool {
         self.settings.dry_run
     }
 
@@ -93,7 +97,7 @@ impl ResponsePolicy {
         self.template(action).is_some()
     }
 
-    pub(super) fn time_limit(&self) -> Duration {
+    pub(in crate::response) fn time_limit(&self) -> Duration {
         self.time_limit
     }
 
@@ -119,7 +123,7 @@ impl ResponsePolicy {
         self.settings.protected.iter().any(|pattern| pattern.contains(':') || is_dotted(pattern))
     }
 
-    /// Whether a pattern fits the name, with or without a domain on either side.
+    /// Whether a pattern matches the name, with or without a domain on either side.
     pub(super) fn protects(&self, name: &str) -> bool {
         let name = fold(name);
         let name = name.trim_end_matches('.');

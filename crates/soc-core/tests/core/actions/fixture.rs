@@ -15,26 +15,26 @@ use soc_core::{MemoryStore, Service};
 
 use crate::support::{NOW, Soc, Trail, alerts, asset, time};
 
-type Meanwhile = Box<dyn FnOnce() + Send>;
+type Hook = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
-pub(super) struct Shelf {
+pub(super) struct MemoryLedger {
     pub(super) requests: Mutex<Vec<Request>>,
     pub(super) turn: AtomicBool,
     pub(super) broken: AtomicBool,
-    /// Happens while the next approver waits for the turn.
-    pub(super) meanwhile: Mutex<Option<Meanwhile>>,
+    /// Runs once, while the next approver waits for the turn.
+    pub(super) before_turn: Mutex<Option<Hook>>,
 }
 
-struct Turn<'s>(&'s Shelf);
+struct TurnGuard<'s>(&'s MemoryLedger);
 
-impl Drop for Turn<'_> {
+impl Drop for TurnGuard<'_> {
     fn drop(&mut self) {
         self.0.turn.store(false, SeqCst);
     }
 }
 
-impl Ledger for Shelf {
+impl Ledger for MemoryLedger {
     fn transact(&self, work: &mut dyn FnMut(&mut Book)) -> Result<(), PortError> {
         if self.broken.load(SeqCst) {
             return Err(PortError::Unavailable);
@@ -47,30 +47,32 @@ impl Ledger for Shelf {
     }
 
     fn take_turn(&self, _: Duration) -> Result<Box<dyn Send + '_>, PortError> {
-        let meanwhile = self.meanwhile.lock().unwrap().take();
-        meanwhile.into_iter().for_each(|happen| happen());
+        let before_turn = self.before_turn.lock().unwrap().take();
+        if let Some(hook) = before_turn {
+            hook();
+        }
         if self.turn.swap(true, SeqCst) {
             Err(PortError::Stopped)
         } else {
-            Ok(Box::new(Turn(self)))
+            Ok(Box::new(TurnGuard(self)))
         }
     }
 }
 
-pub(super) struct Fake {
+pub(super) struct FakeResponder {
     ran: Mutex<Vec<String>>,
     /// How the action and the check end.
     pub(super) exits: Mutex<[Exit; 2]>,
 }
 
-impl Fake {
+impl FakeResponder {
     fn run(&self, argv: &[String], which: usize) -> Run {
         self.ran.lock().unwrap().push(argv.join(" "));
         Run::new(self.exits.lock().unwrap()[which], "")
     }
 }
 
-impl Responder for Fake {
+impl Responder for FakeResponder {
     fn act(&self, approved: &Approved) -> Run {
         self.run(approved.command(), 0)
     }
@@ -93,7 +95,7 @@ pub(super) fn policy(changes: Value) -> Result<ResponsePolicy, String> {
         .map_err(|error| error.to_string())
 }
 
-pub(super) fn estate() -> MemoryStore {
+pub(super) fn inventory_and_alerts() -> MemoryStore {
     let hosts = [
         ("WKS-1", "10.0.0.1"),
         ("wks-2.corp.example", "10.0.0.2"),
@@ -120,35 +122,38 @@ pub(super) fn approver(name: &str, minutes_later: u64) -> Context {
     Context::new(Caller::new(name, [Scope::Approve]), "op-1", now)
 }
 
-pub(super) struct Office {
+pub(super) struct Fixture {
     pub(super) soc: Soc,
     pub(super) desk: Desk,
-    pub(super) shelf: Arc<Shelf>,
-    pub(super) fake: Arc<Fake>,
+    pub(super) ledger: Arc<MemoryLedger>,
+    pub(super) responder: Arc<FakeResponder>,
     pub(super) trail: Arc<Trail>,
 }
 
-impl Office {
+impl Fixture {
     pub(super) fn new() -> Self {
-        Self::with(json!({}), estate())
+        Self::with(json!({}), inventory_and_alerts())
     }
 
     pub(super) fn with(changes: Value, store: impl Store + 'static) -> Self {
         Self::build(changes, store, Arc::default(), Trail::default())
     }
 
-    /// Offices that share a shelf are processes that share a state folder.
+    /// Fixtures that share a ledger stand for processes that share a state folder.
     pub(super) fn build(
         changes: Value,
         store: impl Store + 'static,
-        shelf: Arc<Shelf>,
+        ledger: Arc<MemoryLedger>,
         trail: Trail,
     ) -> Self {
-        let fake = Arc::new(Fake { ran: Mutex::default(), exits: Mutex::new([Exit::Code(0); 2]) });
+        let responder = Arc::new(FakeResponder {
+            ran: Mutex::default(),
+            exits: Mutex::new([Exit::Code(0); 2]),
+        });
         let trail = Arc::new(trail);
         let builder = Service::builder().store(Arc::new(store)).audit(trail.clone(), false);
-        let soc = Soc::build(builder.actions(policy(changes).unwrap(), shelf.clone()));
-        Self { desk: soc.service.desk(fake.clone()).unwrap(), soc, shelf, fake, trail }
+        let soc = Soc::build(builder.actions(policy(changes).unwrap(), ledger.clone()));
+        Self { desk: soc.service.desk(responder.clone()).unwrap(), soc, ledger, responder, trail }
     }
 
     #[track_caller]
@@ -178,6 +183,6 @@ impl Office {
     }
 
     pub(super) fn ran(&self) -> Vec<String> {
-        self.fake.ran.lock().unwrap().clone()
+        self.responder.ran.lock().unwrap().clone()
     }
 }
