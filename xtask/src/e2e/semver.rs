@@ -41,13 +41,15 @@ pub(super) fn run(_binary: &Path) -> Result<()> {
     ensure!(!files.is_empty(), "rustdoc described no crate of {RELEASE}");
     let mut broken = Vec::new();
     for file in &files {
+        let name = file.with_extension("").display().to_string();
+        println!("{name}");
         let mut check = Command::new(&checker);
         // The versions may be equal, so the kind of release is stated: one that only adds.
         check.args(["semver-checks", "--release-type", "minor"]);
         check.arg("--baseline-rustdoc").arg(released.join("target/doc").join(file));
         check.arg("--current-rustdoc").arg(current.join("target/doc").join(file));
         if !check.status()?.success() {
-            broken.push(file.with_extension("").display().to_string());
+            broken.push(name);
         }
     }
     ensure!(broken.is_empty(), "not compatible with {RELEASE}: {}", broken.join(", "));
