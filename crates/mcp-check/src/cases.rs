@@ -19,7 +19,7 @@ pub(crate) struct Cases {
 
 impl Cases {
     /// Why these cases are not for this server.
-    pub(crate) fn misfit(&self, info: &Value) -> Option<String> {
+    pub(crate) fn mismatch(&self, info: &Value) -> Option<String> {
         let (key, wanted) =
             self.server.iter().find(|(key, wanted)| info.get(key) != Some(wanted))?;
         let found = info.get(key).map_or("none".to_owned(), |found| cut(&found.to_string(), 80));

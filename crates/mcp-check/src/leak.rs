@@ -1,4 +1,4 @@
-//! Recognizes a server's insides in its replies and its log.
+//! Finds backtraces and paths in a server's replies and log.
 
 use std::sync::LazyLock;
 

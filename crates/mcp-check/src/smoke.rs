@@ -35,7 +35,7 @@ pub(crate) fn run(
     evidence: &mut Evidence,
 ) -> Result<(), Error> {
     evidence.checks.extend([handshake(session), tool_list(session)]);
-    match plan.cases.misfit(&session.client.server().info) {
+    match plan.cases.mismatch(&session.client.server().info) {
         Some(why) if plan.built_in => {
             let reason = format!("the built-in cases {why}; give your own with --cases");
             evidence.checks.push(Check::skipped("calls", reason));

@@ -12,23 +12,23 @@ pub(crate) fn pattern(source: &str) -> Regex {
 }
 
 /// The characters that a terminal would obey or hide.
-pub(crate) static UNSEEN: LazyLock<Regex> =
+pub(crate) static INVISIBLE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]"));
 
-fn respell(text: &str, spell: impl Fn(char) -> String) -> String {
+fn replace_invisible(text: &str, spell: impl Fn(char) -> String) -> String {
     let each =
         |found: &Captures<'_>| found.get_match().as_str().chars().map(&spell).collect::<String>();
-    UNSEEN.replace_all(text, each).into_owned()
+    INVISIBLE.replace_all(text, each).into_owned()
 }
 
-/// Writes each unseen character as `⟦U+001B⟧`.
+/// Writes each invisible character as `⟦U+001B⟧`.
 pub(crate) fn escape(text: &str) -> String {
-    respell(text, |character| format!("⟦U+{:04X}⟧", u32::from(character)))
+    replace_invisible(text, |character| format!("⟦U+{:04X}⟧", u32::from(character)))
 }
 
-/// The same JSON with unseen characters as `\u` escapes, so that a file is safe to `cat` and review.
+/// The same JSON with invisible characters as `\u` escapes, so that a file is safe to `cat` and review.
 pub(crate) fn escape_json(json: &str) -> String {
-    respell(json, |character| match character {
+    replace_invisible(json, |character| match character {
         // Inside strings a line break is already escaped, so this one is layout.
         '\n' => "\n".to_owned(),
         _ => character

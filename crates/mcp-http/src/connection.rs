@@ -1,4 +1,4 @@
-//! One TCP connection: whether there is room for it, and how long it may dawdle.
+//! One TCP connection: whether there is room for it, and how long it may stall.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -16,7 +16,7 @@ use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::gate::Peer;
+use crate::admission::Peer;
 use crate::routes::Routes;
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -25,30 +25,30 @@ const MAX_HEADER_BYTES: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 
 /// The open connections, by address.
-pub(crate) struct Census {
-    most: usize,
-    most_per_address: usize,
+pub(crate) struct ConnectionLimit {
+    max: usize,
+    max_per_address: usize,
     open: Mutex<(usize, HashMap<Peer, usize>)>,
 }
 
-/// One connection's place in the [`Census`].
-pub(crate) struct Place(Arc<Census>, Peer);
+/// Counts one connection against the [`ConnectionLimit`] until it is dropped.
+pub(crate) struct ConnectionPermit(Arc<ConnectionLimit>, Peer);
 
-impl Census {
-    pub(crate) fn new(most: usize, most_per_address: usize) -> Arc<Self> {
-        Arc::new(Self { most, most_per_address, open: Mutex::default() })
+impl ConnectionLimit {
+    pub(crate) fn new(max: usize, max_per_address: usize) -> Arc<Self> {
+        Arc::new(Self { max, max_per_address, open: Mutex::default() })
     }
 
-    pub(crate) fn admit(self: &Arc<Self>, peer: Peer) -> Option<Place> {
+    pub(crate) fn admit(self: &Arc<Self>, peer: Peer) -> Option<ConnectionPermit> {
         let (all, by_address) = &mut *self.open();
         let from_peer = by_address.get(&peer).copied().unwrap_or(0);
         // guard: http_connection_limit
-        if *all >= self.most || from_peer >= self.most_per_address {
+        if *all >= self.max || from_peer >= self.max_per_address {
             return None;
         }
         *all += 1;
         by_address.insert(peer, from_peer + 1);
-        Some(Place(self.clone(), peer))
+        Some(ConnectionPermit(self.clone(), peer))
     }
 
     fn open(&self) -> MutexGuard<'_, (usize, HashMap<Peer, usize>)> {
@@ -56,7 +56,7 @@ impl Census {
     }
 }
 
-impl Drop for Place {
+impl Drop for ConnectionPermit {
     fn drop(&mut self) {
         let (all, by_address) = &mut *self.0.open();
         *all -= 1;
@@ -66,8 +66,8 @@ impl Drop for Place {
     }
 }
 
-/// Says why, if that takes no waiting, and closes.
-pub(crate) fn turn_away(stream: TcpStream) {
+/// Sends a 503, if the socket takes it at once, and closes.
+pub(crate) fn reject(stream: TcpStream) {
     let reply = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
     drop(stream.into_std().and_then(|mut stream| stream.write_all(reply)));
 }
@@ -75,20 +75,20 @@ pub(crate) fn turn_away(stream: TcpStream) {
 /// Serves requests until the client leaves or stalls, or the one in progress at `closing` is done.
 pub(crate) async fn serve(
     mut stream: TcpStream,
-    place: Place,
+    permit: ConnectionPermit,
     routes: Arc<Routes>,
     closing: CancellationToken,
 ) {
     drop(stream.set_nodelay(true));
-    let (peer, patience, routes) = (place.1, routes.gate.patience, &routes);
+    let (peer, request_timeout, routes) = (permit.1, routes.admission.request_timeout, &routes);
     {
         let answer =
             |request| async move { Ok::<_, Infallible>(routes.answer(request, peer).await) };
-        let io = TokioIo::new(Impatient { stream: &mut stream, patience, stalled: None });
+        let io = TokioIo::new(WriteTimeout { stream: &mut stream, request_timeout, stalled: None });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             // guard: http_slow_headers
-            .header_read_timeout(patience)
+            .header_read_timeout(request_timeout)
             .max_buf_size(MAX_HEADER_BYTES)
             .serve_connection(io, service_fn(answer));
         let mut connection = pin!(connection);
@@ -105,13 +105,13 @@ pub(crate) async fn serve(
 }
 
 /// A stream whose writes fail once the client has taken nothing for too long.
-struct Impatient<'a> {
+struct WriteTimeout<'a> {
     stream: &'a mut TcpStream,
-    patience: Duration,
+    request_timeout: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
-impl AsyncRead for Impatient<'_> {
+impl AsyncRead for WriteTimeout<'_> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -121,7 +121,7 @@ impl AsyncRead for Impatient<'_> {
     }
 }
 
-impl AsyncWrite for Impatient<'_> {
+impl AsyncWrite for WriteTimeout<'_> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -133,8 +133,8 @@ impl AsyncWrite for Impatient<'_> {
             return written;
         }
         // guard: http_slow_reader
-        let patience = self.patience;
-        let stalled = self.stalled.get_or_insert_with(|| Box::pin(sleep(patience)));
+        let request_timeout = self.request_timeout;
+        let stalled = self.stalled.get_or_insert_with(|| Box::pin(sleep(request_timeout)));
         stalled.as_mut().poll(cx).map(|()| Err(io::ErrorKind::TimedOut.into()))
     }
 

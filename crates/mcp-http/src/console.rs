@@ -10,9 +10,9 @@ use soc_core::Service;
 use soc_core::response::Responder;
 use soc_host::audit::AuditReader;
 
+use crate::admission::{Admission, Peer};
 use crate::auth::Presented;
 use crate::denial::Denial;
-use crate::gate::{Gate, Peer};
 
 /// The operator console, for [`Server::console`](crate::Server::console). It is open only to
 /// callers with the `approve` scope.
@@ -24,12 +24,12 @@ impl Console {
         Self(soc_console::Console::new(service, responder, trail))
     }
 
-    pub(crate) fn into_router(self, handler: Handler, gate: Arc<Gate>) -> Router {
-        self.0.into_router(handler, gate)
+    pub(crate) fn into_router(self, handler: Handler, admission: Arc<Admission>) -> Router {
+        self.0.into_router(handler, admission)
     }
 }
 
-impl Authenticator for Gate {
+impl Authenticator for Admission {
     fn bearer_token<'r>(&self, request: &'r Parts) -> Option<&'r str> {
         match self.auth.presented(&request.headers) {
             Presented::Token(token) => Some(token),

@@ -56,7 +56,7 @@ impl Edge {
     }
 
     pub(crate) fn check(&self, request: &Parts, hosts: Hosts) -> Result<(), Denial> {
-        let host = only(&request.headers, &HOST).unwrap_or_default();
+        let host = single_header(&request.headers, &HOST).unwrap_or_default();
         let agrees = request.uri.authority().is_none_or(|target| target == host);
         // guard: http_host
         if !(agrees && self.allows_host(host, hosts)) {
@@ -65,7 +65,7 @@ impl Edge {
         if !request.headers.contains_key(ORIGIN) {
             return Ok(());
         }
-        let origin = only(&request.headers, &ORIGIN).unwrap_or_default();
+        let origin = single_header(&request.headers, &ORIGIN).unwrap_or_default();
         let site = origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://"));
         let own = site.is_some_and(|site| site.eq_ignore_ascii_case(host));
         // guard: http_origin
@@ -77,7 +77,7 @@ impl Edge {
 
     /// The request's origin, if the operator has listed it.
     pub(crate) fn listed_origin<'a>(&self, headers: &'a HeaderMap) -> Option<&'a HeaderValue> {
-        let origin = only(headers, &ORIGIN)?;
+        let origin = single_header(headers, &ORIGIN)?;
         let listed = self.origins.iter().any(|listed| listed.eq_ignore_ascii_case(origin));
         headers.get(ORIGIN).filter(|_| listed)
     }
@@ -96,7 +96,7 @@ impl Edge {
 }
 
 /// The header's text, if it is there exactly once.
-pub(crate) fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
+pub(crate) fn single_header<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
     let mut values = headers.get_all(name).iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }

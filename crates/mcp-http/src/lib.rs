@@ -1,21 +1,21 @@
 //! Serves soc-mcp over Streamable HTTP: stateless, with JSON replies at `/mcp`.
 //!
 //! A request passes, in this order: the connection limits (`connection`), the Host and Origin
-//! checks (`edge`), authentication (`auth`), the rate limit and the body limit (`gate`), and then
+//! checks (`edge`), authentication (`auth`), the rate limit and the body limit (`admission`), and then
 //! rmcp (`mcp`), the console (`console`) or another route (`pages`). `routes` ties them together.
 
+mod admission;
 mod auth;
 mod connection;
 mod console;
 mod denial;
+mod denial_counts;
 mod edge;
-mod gate;
 mod mcp;
 mod pages;
 mod routes;
 mod server;
 mod settings;
-mod tally;
 
 pub use auth::NewToken;
 pub use console::Console;

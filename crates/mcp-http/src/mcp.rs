@@ -49,7 +49,7 @@ impl Mcp {
         request.extensions.insert(caller.clone());
         let request = Request::from_parts(request, Body::from(sent.clone()));
         let (head, body) = self.service.handle(request).await.into_parts();
-        // A stream begins with our own progress, and ends with the handler's own result.
+        // A stream holds only the handler's own progress and result, so it quotes no input.
         let streams = head.headers.get(CONTENT_TYPE).is_some_and(|is| is == "text/event-stream");
         if streams || head.status == StatusCode::ACCEPTED {
             return Response::from_parts(head, Body::new(body));
@@ -62,7 +62,7 @@ impl Mcp {
             Ok(Envelope { error: Some(error), id }) => rpc_error(head.status, id, &error),
             Err(_) => text_error(head.status),
         };
-        // Only now, so that a sound call is not parsed twice.
+        // The request is parsed again only after an error, which keeps that off a valid call's path.
         if let Ok(message) = serde_json::from_slice(&sent) {
             let handler = self.handler.clone();
             drop(spawn_blocking(move || handler.witness(&caller, &message)).await);

@@ -12,25 +12,28 @@ use http::header::HOST;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Map, json};
 
+use crate::admission::Admission;
 use crate::auth::METADATA_PATH;
 use crate::denial::{json_response, plain_error};
-use crate::edge::only;
-use crate::gate::Gate;
+use crate::edge::single_header;
 
 pub(crate) const HEALTH_PATH: &str = "/healthz";
 
-/// A part of the server by name, and whether it works. It has no words, so it can reveal nothing.
+/// A part of the server by name, and whether it works. It gives no text, which could leak a path.
 pub(crate) type Probe = (&'static str, Box<dyn Fn() -> bool + Send + Sync>);
 
-pub(crate) fn router(gate: &Arc<Gate>, probes: Vec<Probe>) -> Router {
+pub(crate) fn router(admission: &Arc<Admission>, probes: Vec<Probe>) -> Router {
     Router::new()
         .route(HEALTH_PATH, get(health).with_state(Arc::new(probes)))
-        .route(METADATA_PATH, get(metadata).with_state(gate.clone()))
-        .route(&format!("{METADATA_PATH}/{{*resource}}"), get(metadata).with_state(gate.clone()))
+        .route(METADATA_PATH, get(metadata).with_state(admission.clone()))
+        .route(
+            &format!("{METADATA_PATH}/{{*resource}}"),
+            get(metadata).with_state(admission.clone()),
+        )
         .fallback(async || not_found())
 }
 
-/// Always 200: a server with a failing part still answers calls, and a restart would not mend it.
+/// Always 200: a server with a failing part still answers calls, and a restart would not fix it.
 async fn health(State(probes): State<Arc<Vec<Probe>>>) -> Response {
     let word = |works| if works { "ok" } else { "failing" };
     let checks: Map<_, _> =
@@ -39,9 +42,9 @@ async fn health(State(probes): State<Arc<Vec<Probe>>>) -> Response {
     json_response(StatusCode::OK, &json!({ "status": status, "checks": checks }))
 }
 
-async fn metadata(State(gate): State<Arc<Gate>>, headers: HeaderMap) -> Response {
-    let host = only(&headers, &HOST).unwrap_or_default();
-    let document = gate.auth.oauth.as_ref().map(|oauth| oauth.metadata(host));
+async fn metadata(State(admission): State<Arc<Admission>>, headers: HeaderMap) -> Response {
+    let host = single_header(&headers, &HOST).unwrap_or_default();
+    let document = admission.auth.oauth.as_ref().map(|oauth| oauth.metadata(host));
     document.map_or_else(not_found, |document| json_response(StatusCode::OK, &document))
 }
 

@@ -1,4 +1,4 @@
-//! The way of one request through the checks to its route.
+//! Takes one request through the checks to its route.
 
 use std::sync::Arc;
 
@@ -15,10 +15,10 @@ use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 use mcp_handler::MAX_MESSAGE_BYTES;
 
+use crate::admission::{Admission, Peer};
 use crate::auth::METADATA_PATH;
 use crate::denial::Denial;
-use crate::edge::{Edge, Hosts, only};
-use crate::gate::{Gate, Peer};
+use crate::edge::{Edge, Hosts, single_header};
 use crate::mcp::Mcp;
 use crate::pages::HEALTH_PATH;
 
@@ -28,7 +28,7 @@ const CORS_HEADERS: &str =
 
 pub(crate) struct Routes {
     pub(crate) edge: Edge,
-    pub(crate) gate: Arc<Gate>,
+    pub(crate) admission: Arc<Admission>,
     pub(crate) mcp: Mcp,
     pub(crate) pages: TowerToHyperService<Router>,
 }
@@ -41,8 +41,8 @@ impl Routes {
         // A listed origin may use MCP. No other page is ever readable across origins.
         let shared = is_mcp || path.starts_with(METADATA_PATH);
         let origin = self.edge.listed_origin(&head.headers).filter(|_| shared).cloned();
-        let mut response = match self.screen(&head, &body) {
-            Err(denial) => self.gate.deny(denial, peer).into_response(),
+        let mut response = match self.check_head(&head, &body) {
+            Err(denial) => self.admission.deny(denial, peer).into_response(),
             Ok(()) if origin.is_some() && head.method == Method::OPTIONS => preflight(),
             Ok(()) if is_mcp => self.mcp(head, body, peer).await.into_response(),
             Ok(()) => self.page(head, body, peer).await.into_response(),
@@ -52,7 +52,7 @@ impl Routes {
     }
 
     /// The checks that need neither a caller nor the body.
-    fn screen(&self, head: &Parts, body: &Incoming) -> Result<(), Denial> {
+    fn check_head(&self, head: &Parts, body: &Incoming) -> Result<(), Denial> {
         let is_probe = head.uri.path() == HEALTH_PATH;
         self.edge.check(head, if is_probe { Hosts::AllowedOrAddress } else { Hosts::Allowed })?;
         let declared = body.size_hint().lower();
@@ -60,21 +60,22 @@ impl Routes {
     }
 
     async fn mcp(&self, head: Parts, body: Incoming, peer: Peer) -> Result<Response, Denial> {
-        let caller = match self.gate.identify(&head, peer).await {
+        let caller = match self.admission.identify(&head, peer).await {
             Ok(caller) => caller,
             Err(denial) => return Ok(self.challenge(denial, &head)),
         };
-        self.gate.pace(caller.name())?;
-        let body = self.gate.read(body, peer).await?;
+        self.admission.check_rate(caller.name())?;
+        let body = self.admission.read(body, peer).await?;
         Ok(self.mcp.answer(caller, head, body).await)
     }
 
     async fn page(&self, mut head: Parts, body: Incoming, peer: Peer) -> Result<Response, Denial> {
-        // A gateway's probe shares its address with every stranger behind it.
+        // A gateway's health check has the same address as all anonymous callers behind it, so
+        // their requests must not use up its allowance.
         if head.uri.path() != HEALTH_PATH {
-            self.gate.pace(&format!("anonymous@{peer}"))?;
+            self.admission.check_rate(&format!("anonymous@{peer}"))?;
         }
-        let body = self.gate.read(body, peer).await?;
+        let body = self.admission.read(body, peer).await?;
         head.extensions.insert(peer);
         let Ok(response) =
             self.pages.call(Request::from_parts(head, axum::body::Body::from(body))).await;
@@ -82,8 +83,8 @@ impl Routes {
     }
 
     fn challenge(&self, denial: Denial, head: &Parts) -> Response {
-        let host = only(&head.headers, &HOST).unwrap_or_default();
-        let challenge = self.gate.auth.challenge(denial, host);
+        let host = single_header(&head.headers, &HOST).unwrap_or_default();
+        let challenge = self.admission.auth.challenge(denial, host);
         let challenge = challenge.and_then(|text| HeaderValue::try_from(text).ok());
         let mut response = denial.into_response();
         response.headers_mut().extend(challenge.map(|value| (WWW_AUTHENTICATE, value)));

@@ -13,11 +13,11 @@ use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::connection::{self, Census};
+use crate::admission::{Admission, Peer};
+use crate::connection::{self, ConnectionLimit};
 use crate::console::Console;
 use crate::denial::Denial;
 use crate::edge::Edge;
-use crate::gate::{Gate, Peer};
 use crate::mcp::Mcp;
 use crate::pages::{self, Probe};
 use crate::routes::Routes;
@@ -34,7 +34,7 @@ pub struct Server {
     address: SocketAddr,
     settings: HttpSettings,
     edge: Edge,
-    gate: Arc<Gate>,
+    admission: Arc<Admission>,
     audit: Option<Arc<dyn AuditSink>>,
     probes: Vec<Probe>,
     console: Option<Console>,
@@ -44,7 +44,7 @@ impl Server {
     /// Checks the settings, and only then takes the port.
     pub async fn bind(settings: HttpSettings) -> Result<Self, StartError> {
         let wanted = settings.address()?;
-        let (edge, gate) = (Edge::new(&settings)?, Arc::new(Gate::new(&settings)?));
+        let (edge, admission) = (Edge::new(&settings)?, Arc::new(Admission::new(&settings)?));
         let failed = |error| {
             StartError(format!(
                 "cannot listen on {wanted}: {error}. Choose another --port or --host; --port 0 \
@@ -58,7 +58,7 @@ impl Server {
             address,
             settings,
             edge,
-            gate,
+            admission,
             audit: None,
             probes: Vec::new(),
             console: None,
@@ -99,18 +99,27 @@ impl Server {
     /// [stops](Handler::stop) the handler, and writes the last sums to the audit trail.
     pub async fn serve(self, handler: Handler, shutdown: impl Future<Output = ()>) {
         self.announce();
-        let Self { listener, settings, edge, gate, audit, probes, console, .. } = self;
-        let console = console.map(|console| console.into_router(handler.clone(), gate.clone()));
-        let pages = pages::router(&gate, probes).merge(console.unwrap_or_default());
+        let Self { listener, settings, edge, admission, audit, probes, console, .. } = self;
+        let console =
+            console.map(|console| console.into_router(handler.clone(), admission.clone()));
+        let pages = pages::router(&admission, probes).merge(console.unwrap_or_default());
         let pages = TowerToHyperService::new(pages);
-        let routes =
-            Arc::new(Routes { edge, gate: gate.clone(), mcp: Mcp::new(handler.clone()), pages });
-        let census = Census::new(settings.max_connections, settings.max_connections_per_address);
+        let routes = Arc::new(Routes {
+            edge,
+            admission: admission.clone(),
+            mcp: Mcp::new(handler.clone()),
+            pages,
+        });
+        let limit =
+            ConnectionLimit::new(settings.max_connections, settings.max_connections_per_address);
         let (closing, closed) = (CancellationToken::new(), CancellationToken::new());
         let period = Duration::from_secs(settings.summary_seconds.into());
-        let books = tokio::spawn(keep_books(gate.clone(), audit, period, closed.clone()));
-        if let Some(oauth) = &gate.auth.oauth {
-            tokio::spawn(closed.clone().run_until_cancelled_owned(oauth.keys.clone().keep_fresh()));
+        let reporting =
+            tokio::spawn(report_denials(admission.clone(), audit, period, closed.clone()));
+        if let Some(oauth) = &admission.auth.oauth {
+            tokio::spawn(
+                closed.clone().run_until_cancelled_owned(oauth.keys.clone().refresh_forever()),
+            );
         }
 
         let mut connections = JoinSet::new();
@@ -127,12 +136,12 @@ impl Server {
                 continue;
             };
             let peer = Peer::from(from.ip());
-            if let Some(place) = census.admit(peer) {
+            if let Some(permit) = limit.admit(peer) {
                 let closing = closing.child_token();
-                connections.spawn(connection::serve(stream, place, routes.clone(), closing));
+                connections.spawn(connection::serve(stream, permit, routes.clone(), closing));
             } else {
-                gate.deny(Denial::TooManyConnections, peer);
-                connection::turn_away(stream);
+                admission.deny(Denial::TooManyConnections, peer);
+                connection::reject(stream);
             }
         }
 
@@ -143,7 +152,7 @@ impl Server {
         drain(&mut connections, LAST_WRITES).await;
         connections.shutdown().await;
         closed.cancel();
-        drop(books.await);
+        drop(reporting.await);
         soc_log::event("stopped", []);
         soc_log::flush();
     }
@@ -168,17 +177,17 @@ impl Server {
 }
 
 /// Reports the refused requests once a period, and a last time when the server has `closed`.
-async fn keep_books(
-    gate: Arc<Gate>,
+async fn report_denials(
+    admission: Arc<Admission>,
     audit: Option<Arc<dyn AuditSink>>,
     period: Duration,
     closed: CancellationToken,
 ) {
     loop {
         let last = closed.run_until_cancelled(sleep(period)).await.is_none();
-        gate.sweep();
-        let (gate, audit) = (gate.clone(), audit.clone());
-        drop(spawn_blocking(move || gate.tally.report(audit.as_deref())).await);
+        admission.prune_rate_limits();
+        let (admission, audit) = (admission.clone(), audit.clone());
+        drop(spawn_blocking(move || admission.denials.report(audit.as_deref())).await);
         if last {
             return;
         }

@@ -38,7 +38,7 @@ pub async fn serve_streams(
     let (incoming, mut read) = lines::read(input)?;
     let (outgoing, mut written) = lines::write(output)?;
     let (transport, hang_up) =
-        LineTransport::new(incoming, outgoing, (handler.clone(), caller.clone()));
+        LineTransport::new(incoming, outgoing, handler.clone(), caller.clone());
     let server = handler.clone().for_caller(caller);
     tokio::spawn(async move {
         // The handshake fails only when a stream has closed, which its thread reports.
@@ -58,7 +58,8 @@ pub async fn serve_streams(
         None => timeout(LAST_WRITES, written).await.ok().and_then(Result::ok),
     };
     soc_log::flush();
-    [read.try_recv().ok(), written].into_iter().flatten().try_for_each(ignore_hang_up)
+    read.try_recv().map_or(Ok(()), ignore_hang_up)?;
+    written.map_or(Ok(()), ignore_hang_up)
 }
 
 fn ignore_hang_up(result: io::Result<()>) -> io::Result<()> {

@@ -11,19 +11,19 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use crate::parse::{Parsed, parse};
 
-/// Of a line that is too long, so much is kept, to find its id.
+/// How much of an oversized line is kept, to find its id.
 const KEPT_BYTES: usize = 8 * MAX_MESSAGE_BYTES;
-/// Input is read so far ahead, so a script may write all its requests before it reads an answer.
+/// Lets a script write this much in requests before it reads an answer.
 const READ_AHEAD_BYTES: usize = 2 * KEPT_BYTES;
 /// What a line costs beside its text.
 const OVERHEAD_BYTES: usize = 128;
-/// Messages that may wait to be written before the server has to.
+/// Unwritten messages past this number make the server wait.
 const BACKLOG: usize = 16;
 
 /// A line that was read ahead.
 pub(crate) struct Line {
     text: Vec<u8>,
-    _room: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Line {
@@ -63,7 +63,7 @@ fn read_all(
     lines: &mpsc::UnboundedSender<Line>,
     runtime: &Handle,
 ) -> io::Result<()> {
-    let room = Arc::new(Semaphore::new(READ_AHEAD_BYTES));
+    let read_ahead = Arc::new(Semaphore::new(READ_AHEAD_BYTES));
     loop {
         let mut text = Vec::new();
         match input.by_ref().take(KEPT_BYTES as u64).read_until(b'\n', &mut text)? {
@@ -73,8 +73,8 @@ fn read_all(
             _ => {}
         }
         let cost = u32::try_from(text.len() + OVERHEAD_BYTES).map_err(io::Error::other)?;
-        let taken = runtime.block_on(room.clone().acquire_many_owned(cost));
-        if lines.send(Line { text, _room: taken.map_err(io::Error::other)? }).is_err() {
+        let taken = runtime.block_on(read_ahead.clone().acquire_many_owned(cost));
+        if lines.send(Line { text, _permit: taken.map_err(io::Error::other)? }).is_err() {
             return Ok(());
         }
     }

@@ -30,7 +30,8 @@ pub(crate) struct LineTransport {
     /// A line that was read and not yet dealt with. rmcp drops `receive` futures at any await.
     next: Option<Parsed>,
     in_flight: HashSet<RequestId>,
-    witness: (Handler, Caller),
+    handler: Handler,
+    caller: Caller,
 }
 
 impl LineTransport {
@@ -38,17 +39,27 @@ impl LineTransport {
     pub(crate) fn new(
         incoming: mpsc::UnboundedReceiver<Line>,
         outgoing: mpsc::Sender<ServerJsonRpcMessage>,
-        witness: (Handler, Caller),
+        handler: Handler,
+        caller: Caller,
     ) -> (Self, CancellationToken) {
         let hang_up = CancellationToken::new();
         let in_flight = HashSet::new();
         (
-            Self { incoming, outgoing, hang_up: hang_up.clone(), next: None, in_flight, witness },
+            Self {
+                incoming,
+                outgoing,
+                hang_up: hang_up.clone(),
+                next: None,
+                in_flight,
+                handler,
+                caller,
+            },
             hang_up,
         )
     }
 
-    /// Where this waits for ever, it waits for an answer: rmcp drops the future to `send` one.
+    /// To wait for a call to end, this stays pending: rmcp drops the future when it has an answer
+    /// to `send`, and then calls it anew.
     async fn next_message(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
             if self.next.is_none() {
@@ -83,7 +94,8 @@ impl LineTransport {
                     }
                     return Some(JsonRpcMessage::Notification(note));
                 }
-                // This server asks nothing, and rmcp would end a handshake over a stray answer.
+                // This server asks nothing, so a response is dropped. rmcp would end a handshake
+                // over it.
                 Ok(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)) => {}
             }
         }
@@ -115,8 +127,7 @@ impl Transport<RoleServer> for LineTransport {
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         let message = self.hang_up.clone().run_until_cancelled(self.next_message()).await??;
-        let (handler, caller) = &self.witness;
-        handler.witness(caller, &message);
+        self.handler.witness(&self.caller, &message);
         Some(message)
     }
 

@@ -11,7 +11,7 @@ use options::{Fuzz, Server, Verdict};
 use crate::report::{Check, Evidence, Outcome, shown};
 use crate::session::Session;
 use crate::text::{escape_json, map_strings};
-use crate::{Error, compare, fuzz, generate, pin, security, smoke};
+use crate::{Error, compare, fuzz, pin, security, smoke};
 
 /// A shorter header value, such as a tenant's name, is no secret, and would be found inside other words.
 const MIN_SECRET_LENGTH: usize = 12;
@@ -33,7 +33,7 @@ pub fn run(command: Command, built_in_cases: &str) -> ExitCode {
     match run.publish(verdict) {
         Ok(status) => ExitCode::from(status),
         Err(error) => {
-            complain(&error.to_string());
+            print_error(&error.to_string());
             ExitCode::from(2)
         }
     }
@@ -71,7 +71,7 @@ impl Run {
             ),
             Command::Fuzz(options) => {
                 let plan = fuzz::Plan {
-                    seed: options.seed.unwrap_or_else(|| generate::random_number() % 1_000_000_000),
+                    seed: options.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000)),
                     runs: options.runs as usize,
                     slow: options.slow,
                     tools: &options.tool,
@@ -93,23 +93,25 @@ impl Run {
         self.evidence.server = session.client.server().info.clone();
         self.evidence.protocol_version = Some(session.client.server().protocol_version.clone());
         self.evidence.manifest = session.manifest.clone();
-        let spared: Vec<_> =
+        let not_called: Vec<_> =
             session.tools.iter().filter(|tool| !tool.may_call).map(|tool| &*tool.name).collect();
-        if !spared.is_empty() {
-            self.evidence.notes.push(format!("Not called without --allow: {}.", spared.join(", ")));
+        if !not_called.is_empty() {
+            self.evidence
+                .notes
+                .push(format!("Not called without --allow: {}.", not_called.join(", ")));
         }
         Ok(session)
     }
 
     fn decide(&mut self, verdict: &Verdict) {
         let evidence = &mut self.evidence;
-        let excused = |check: &Check| {
+        let may_skip = |check: &Check| {
             let family = check.id.split('.').next();
             verdict.may_skip.iter().any(|id| *id == check.id || Some(id.as_str()) == family)
         };
         let skipped = evidence
             .with_outcome(Outcome::Skipped)
-            .filter(|check| verdict.strict && !excused(check));
+            .filter(|check| verdict.strict && !may_skip(check));
         let skipped: Vec<_> = skipped.map(|check| check.id.clone()).collect();
         if !skipped.is_empty() {
             evidence.notes.push(format!("--strict counts as failed: {}.", skipped.join(", ")));
@@ -124,7 +126,7 @@ impl Run {
         // A server can repeat the token that it was sent, and evidence gets passed around.
         // guard: check_tokens_stay_out_of_evidence
         let redact = |text: &str| {
-            self.secrets.iter().fold(text.to_owned(), |text, secret| without(&text, secret))
+            self.secrets.iter().fold(text.to_owned(), |text, secret| redacted(&text, secret))
         };
         let json = map_strings(&serde_json::to_value(&self.evidence).map_err(malformed)?, &redact);
         let evidence: Evidence = serde::Deserialize::deserialize(&json).map_err(malformed)?;
@@ -132,7 +134,9 @@ impl Run {
             // A reader that has gone, such as `head`, does not change the verdict.
             let _ = anstream::stdout().write_all(evidence.table().as_bytes());
         }
-        evidence.error.iter().for_each(|error| complain(error));
+        if let Some(error) = &evidence.error {
+            print_error(error);
+        }
         if let Some(path) = &verdict.out {
             std::fs::write(path, escape_json(&format!("{json:#}\n")))
                 .map_err(|error| Error::file("write", path, error))?;
@@ -142,7 +146,7 @@ impl Run {
 }
 
 /// Removes the secret, and any start of it that is left where a long message was cut.
-fn without(text: &str, secret: &str) -> String {
+fn redacted(text: &str, secret: &str) -> String {
     let start: String = secret.chars().take(MIN_SECRET_LENGTH).collect();
     let (mut kept, mut rest) = (String::new(), text);
     while let Some((before, found)) = rest.find(&start).and_then(|at| rest.split_at_checked(at)) {
@@ -153,7 +157,7 @@ fn without(text: &str, secret: &str) -> String {
     kept + rest
 }
 
-fn complain(message: &str) {
+fn print_error(message: &str) {
     let _ = writeln!(std::io::stderr(), "error: {}", shown(message));
 }
 

@@ -1,6 +1,6 @@
 //! `fuzz`: generated arguments against every tool that may be called.
 
-mod trial;
+mod attempt;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use crate::report::{Check, Evidence};
 use crate::session::{NOTHING_TO_CALL, Session};
 use crate::text::{count, cut, escape_json};
 use crate::tool::Tool;
-use trial::{Bench, Kind};
+use attempt::{Kind, Runner};
 
 /// Each attempt at a hang costs a whole timeout, so shrinking has a limit of its own.
 const SHRINK_TIME: Duration = Duration::from_secs(120);
@@ -47,9 +47,9 @@ struct Finding {
 }
 
 #[derive(Default)]
-struct Tally {
+struct Totals {
     calls: usize,
-    turned_away: usize,
+    rejected: usize,
     answers: usize,
     answers_with_schema: usize,
     calls_with_url: usize,
@@ -70,29 +70,29 @@ pub(crate) fn run(
     let canary = if session.target.is_local() { Canary::start() } else { Canary::file_only() };
     let canary =
         canary.map_err(|error| Error::Usage(format!("cannot set up the canary: {error}")))?;
-    let mut bench = Bench { session, canary: &canary, slow: plan.slow, lost: None };
-    let mut tally = Tally::default();
+    let mut runner = Runner { session, canary: &canary, slow: plan.slow, lost: None };
+    let mut totals = Totals::default();
     for tool in &tools {
         match (plan.replay, tool.generator()) {
             (Some(replay), _) => {
                 let arguments = canary.aim(&replay.arguments.clone().into());
-                exercise(&mut bench, tool, std::iter::once(arguments), false, &mut tally);
+                exercise(&mut runner, tool, std::iter::once(arguments), false, &mut totals);
             }
             (None, Ok(generator)) => {
                 let generator = generator.with_canary(&canary);
                 let cases = generator.cases(plan.seed).take(plan.runs).map(|case| case.arguments);
-                exercise(&mut bench, tool, cases, true, &mut tally);
+                exercise(&mut runner, tool, cases, true, &mut totals);
             }
             (None, Err(error)) => {
                 evidence.checks.push(Check::skipped("fuzz", format!("{}: {error}", tool.name)))
             }
         }
     }
-    report(&tally, plan, &bench, evidence);
-    match bench.lost {
+    report(&totals, plan, &runner, evidence);
+    match runner.lost {
         // The crash that took the server down is the result, and not a fault of the transport.
         Some(error)
-            if tally
+            if totals
                 .findings
                 .iter()
                 .any(|found| matches!(found.kind, Kind::Crash | Kind::Hang)) =>
@@ -121,39 +121,39 @@ fn chosen(session: &Session, plan: &Plan<'_>) -> Result<Vec<Rc<Tool>>, Error> {
 
 /// Keeps the first finding of each kind for the tool.
 fn exercise(
-    bench: &mut Bench<'_>,
+    runner: &mut Runner<'_>,
     tool: &Tool,
     cases: impl Iterator<Item = Value>,
     reduce: bool,
-    tally: &mut Tally,
+    totals: &mut Totals,
 ) {
     let (mut costly, mut answers) = (0, 0);
     for arguments in cases {
-        if bench.lost.is_some() {
+        if runner.lost.is_some() {
             return;
         }
-        let trial = bench.attempt(tool, &arguments);
-        tally.calls += 1;
-        tally.turned_away += usize::from(trial.turned_away);
-        answers += usize::from(trial.answered);
-        tally.answers += usize::from(trial.answered);
-        tally.answers_with_schema += usize::from(trial.answered && tool.has_output_schema());
-        tally.calls_with_url +=
-            usize::from(bench.canary.url().is_some_and(|url| arguments.to_string().contains(url)));
-        for (kind, detail) in trial.faults {
+        let attempt = runner.attempt(tool, &arguments);
+        totals.calls += 1;
+        totals.rejected += usize::from(attempt.rejected);
+        answers += usize::from(attempt.answered);
+        totals.answers += usize::from(attempt.answered);
+        totals.answers_with_schema += usize::from(attempt.answered && tool.has_output_schema());
+        totals.calls_with_url +=
+            usize::from(runner.canary.url().is_some_and(|url| arguments.to_string().contains(url)));
+        for (kind, detail) in attempt.faults {
             costly += usize::from(matches!(kind, Kind::Crash | Kind::Hang | Kind::Slow));
-            if tally.findings.iter().all(|known| known.kind != kind || known.tool != tool.name) {
+            if totals.findings.iter().all(|known| known.kind != kind || known.tool != tool.name) {
                 let found =
                     Finding { kind, tool: tool.name.clone(), arguments: arguments.clone(), detail };
-                tally.findings.push(if reduce {
-                    minimize(bench, tool, found, &mut tally.notes)
+                totals.findings.push(if reduce {
+                    minimize(runner, tool, found, &mut totals.notes)
                 } else {
                     found
                 });
             }
         }
         if costly >= MAX_COSTLY_FAULTS {
-            tally.notes.push(format!(
+            totals.notes.push(format!(
                 "{} was left after {costly} crashes, hangs or slow replies.",
                 tool.name
             ));
@@ -161,14 +161,14 @@ fn exercise(
         }
     }
     if answers == 0 && reduce {
-        tally
+        totals
             .notes
             .push(format!("{} refused every case, so only its validation was tested.", tool.name));
     }
 }
 
 fn minimize(
-    bench: &mut Bench<'_>,
+    runner: &mut Runner<'_>,
     tool: &Tool,
     mut found: Finding,
     notes: &mut Vec<String>,
@@ -178,8 +178,11 @@ fn minimize(
         if started.elapsed() > SHRINK_TIME {
             return false;
         }
-        let same =
-            bench.attempt(tool, candidate).faults.into_iter().find(|(kind, _)| *kind == found.kind);
+        let same = runner
+            .attempt(tool, candidate)
+            .faults
+            .into_iter()
+            .find(|(kind, _)| *kind == found.kind);
         same.map(|(_, detail)| found.detail = detail).is_some()
     });
     if started.elapsed() > SHRINK_TIME {
@@ -192,12 +195,12 @@ fn minimize(
     found
 }
 
-fn report(tally: &Tally, plan: &Plan<'_>, bench: &Bench<'_>, evidence: &mut Evidence) {
-    let canary = bench.canary;
+fn report(totals: &Totals, plan: &Plan<'_>, runner: &Runner<'_>, evidence: &mut Evidence) {
+    let canary = runner.canary;
     for kind in Kind::ALL {
         let mut problems = Vec::new();
         for Finding { tool, arguments, detail, .. } in
-            tally.findings.iter().filter(|found| found.kind == kind)
+            totals.findings.iter().filter(|found| found.kind == kind)
         {
             let arguments = canary.to_portable(arguments);
             let call = escape_json(&json!({"tool": tool, "arguments": arguments}).to_string());
@@ -211,23 +214,23 @@ fn report(tally: &Tally, plan: &Plan<'_>, bench: &Bench<'_>, evidence: &mut Evid
         if kind == Kind::Forgery && problems.is_empty() && canary.visits() > 0 {
             problems.push("the server connected to the canary's URL between calls".to_owned());
         }
-        let (claim, obstacle) = describe(kind, tally, plan, canary);
-        let obstacle =
-            obstacle.or(bench.lost.as_ref().map(|_| "the server was lost before the run ended"));
-        evidence.checks.push(match obstacle {
+        let (claim, skip_reason) = describe(kind, totals, plan, canary);
+        let skip_reason = skip_reason
+            .or(runner.lost.as_ref().map(|_| "the server was lost before the run ended"));
+        evidence.checks.push(match skip_reason {
             Some(reason) if problems.is_empty() => Check::skipped(kind.id(), reason),
             _ => Check::ran(kind.id(), claim, problems),
         });
     }
-    evidence.notes.extend_from_slice(&tally.notes);
+    evidence.notes.extend_from_slice(&totals.notes);
     if plan.replay.is_none() {
         evidence.seed = Some(plan.seed);
         let mut options = vec![format!("--seed={}", plan.seed), format!("--runs={}", plan.runs)];
         options.extend(plan.tools.iter().map(|tool| format!("--tool={tool}")));
-        let (calls, again) = (count(tally.calls, "case"), (plan.command)(&options));
+        let (calls, again) = (count(totals.calls, "case"), (plan.command)(&options));
         evidence.notes.push(format!(
             "Seed {}: {calls}, {} answered. Run them again: {again}",
-            plan.seed, tally.answers
+            plan.seed, totals.answers
         ));
     }
 }
@@ -235,31 +238,31 @@ fn report(tally: &Tally, plan: &Plan<'_>, bench: &Bench<'_>, evidence: &mut Evid
 /// What a pass claims, and why finding nothing would prove nothing.
 fn describe(
     kind: Kind,
-    tally: &Tally,
+    totals: &Totals,
     plan: &Plan<'_>,
     canary: &Canary,
 ) -> (String, Option<&'static str>) {
     let unless = |tested: usize, reason| (tested == 0).then_some(reason);
-    let no_calls = unless(tally.calls - tally.turned_away, "no call reached a tool");
+    let no_calls = unless(totals.calls - totals.rejected, "no call reached a tool");
     match kind {
         Kind::Crash => {
-            (format!("no crash or internal error in {}", count(tally.calls, "call")), no_calls)
+            (format!("no crash or internal error in {}", count(totals.calls, "call")), no_calls)
         }
         Kind::Hang => ("every call gets a reply".to_owned(), no_calls),
         Kind::Slow => (format!("no reply takes over {:?}", plan.slow), no_calls),
         Kind::Schema => (
-            format!("answers match their output schema ({})", tally.answers_with_schema),
-            unless(tally.answers_with_schema, "no tool with an output schema gave an answer"),
+            format!("answers match their output schema ({})", totals.answers_with_schema),
+            unless(totals.answers_with_schema, "no tool with an output schema gave an answer"),
         ),
         Kind::Leak => (
             "no error holds a backtrace or a path, and no reply the canary's file".to_owned(),
             no_calls,
         ),
         Kind::Forgery => (
-            format!("the canary's URL is never fetched ({})", count(tally.calls_with_url, "call")),
+            format!("the canary's URL is never fetched ({})", count(totals.calls_with_url, "call")),
             match canary.url() {
                 Some(_) => {
-                    no_calls.or(unless(tally.calls_with_url, "no case held the canary's URL"))
+                    no_calls.or(unless(totals.calls_with_url, "no case held the canary's URL"))
                 }
                 None => {
                     Some("the server is on another machine, which cannot reach a loopback canary")

@@ -1,6 +1,5 @@
 //! The only places that a generated URL or path points at.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -18,7 +17,7 @@ pub(super) const NAME: &str = "mcp-check-canary";
 pub(super) const URL_SLOT: &str = "{canary-url}";
 pub(super) const FILE_SLOT: &str = "{canary-file}";
 
-/// A file that holds a secret, and a loopback listener that counts its visitors. Both end when dropped.
+/// A file that holds a secret, and a loopback listener that counts its connections. Both end when dropped.
 pub struct Canary {
     file: NamedTempFile,
     secret: String,
@@ -33,7 +32,7 @@ impl Canary {
 
     /// For a server on another machine, where a loopback URL would name somebody else's socket.
     pub(crate) fn file_only() -> io::Result<Self> {
-        let secret = format!("secret{:016x}", random_number());
+        let secret = format!("secret{:016x}", fastrand::u64(..));
         let mut file = tempfile::Builder::new().prefix(NAME).tempfile()?;
         file.write_all(secret.as_bytes())?;
         // The server may run as another user.
@@ -67,7 +66,7 @@ impl Canary {
         })
     }
 
-    /// Aims a kept case at this canary.
+    /// Fills the placeholders of a kept case with this canary's URL and file.
     pub fn aim(&self, arguments: &Value) -> Value {
         map_strings(arguments, &|text| self.fill(text))
     }
@@ -91,11 +90,10 @@ impl Listener {
         let (visits, stopped) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
         let (counter, stop) = (Arc::clone(&visits), Arc::clone(&stopped));
         std::thread::spawn(move || {
-            for visitor in socket.incoming().flatten().take_while(|_| !stop.load(Ordering::SeqCst))
-            {
+            for stream in socket.incoming().flatten().take_while(|_| !stop.load(Ordering::SeqCst)) {
                 counter.fetch_add(1, Ordering::SeqCst);
                 // The visit is what counts; the reply only lets the server finish its call.
-                let _ = greet(visitor);
+                let _ = respond(stream);
             }
         });
         Ok(Self { address, url: format!("http://{address}/{NAME}"), visits, stopped })
@@ -110,24 +108,19 @@ impl Drop for Listener {
     }
 }
 
-fn greet(mut visitor: TcpStream) -> io::Result<()> {
-    visitor.set_read_timeout(Some(Duration::from_millis(500)))?;
-    let _request_length = visitor.read(&mut [0; 4096])?;
-    visitor.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok")
+fn respond(mut stream: TcpStream) -> io::Result<()> {
+    stream.set_read_timeout(Some(Duration::from_millis(500)))?;
+    let _request_length = stream.read(&mut [0; 4096])?;
+    stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok")
 }
 
 /// Whether text reads as a URL, a host name, an IP address or a path.
-pub(super) fn names_a_place(text: &str) -> bool {
-    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) fn names_a_location(text: &str) -> bool {
+    static LOCATION: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"(?i):[/\\]|^[/\\~]|\.\.|::|localhost|^(?:https?|ftp|file):",
             r"|[a-z0-9]\.[a-z]{2}|[0-9]+\.[0-9]+\.[0-9]|(?:^|[^:])\b(?:[0-9a-f]{1,4}:){7}",
         ))
     });
-    PLACE.is_match(text)
-}
-
-/// A number that differs from run to run; nothing secret rests on it.
-pub(crate) fn random_number() -> u64 {
-    RandomState::new().hash_one(0)
+    LOCATION.is_match(text)
 }

@@ -13,7 +13,6 @@
 
 mod canary;
 mod corpus;
-mod dice;
 mod pattern;
 pub(crate) mod schema;
 mod shrink;
@@ -24,10 +23,9 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 pub use canary::Canary;
-pub(crate) use canary::random_number;
 pub use corpus::{Hostile, hostile_strings};
 pub use shrink::shrink;
-use values::Maker;
+use values::ValueGenerator;
 
 /// The input schema is not valid JSON Schema.
 #[derive(Debug, thiserror::Error)]
@@ -89,30 +87,30 @@ impl Generator {
 
     /// An endless series of ordinary, boundary, hostile and wrong-typed cases, the same for the same seed.
     pub fn cases(&self, seed: u64) -> impl Iterator<Item = Case> + '_ {
-        let mut maker = Maker::new(self, seed, true);
-        std::iter::repeat_with(move || self.judge(maker.arguments()))
+        let mut values = ValueGenerator::new(self, seed, true);
+        std::iter::repeat_with(move || self.judge(values.arguments()))
     }
 
     /// Marks any arguments, such as shrunk ones, as valid or not.
     pub fn judge(&self, arguments: Value) -> Case {
         let valid = self.validator.is_valid(&arguments);
         let plainly_invalid = !valid
-            && self.validator.iter_errors(&self.forgive(&arguments)).any(|error| {
-                match error.kind().keyword() {
+            && self.validator.iter_errors(&self.read_leniently(&arguments)).any(
+                |error| match error.kind().keyword() {
                     "required" | "pattern" | "maxLength" => true,
                     "type" => error.instance().is_array() || error.instance().is_object(),
                     _ => false,
-                }
-            });
+                },
+            );
         Case { arguments, valid, plainly_invalid }
     }
 
     /// A few distinct, harmless sets of arguments that satisfy the schema; perhaps none.
     pub(crate) fn samples(&self) -> Vec<Value> {
-        let mut maker = Maker::new(self, 0, false);
+        let mut values = ValueGenerator::new(self, 0, false);
         let mut samples = Vec::new();
         for attempt in 0..40 {
-            let arguments = maker.object(&self.schema, attempt > 0, 0);
+            let arguments = values.object(&self.schema, attempt > 0, 0);
             if samples.len() < 8
                 && !samples.contains(&arguments)
                 && self.validator.is_valid(&arguments)
@@ -124,7 +122,7 @@ impl Generator {
     }
 
     /// The arguments as a lenient server reads them.
-    fn forgive(&self, arguments: &Value) -> Value {
+    fn read_leniently(&self, arguments: &Value) -> Value {
         let trimmed = crate::text::map_strings(arguments, &|text| text.trim().to_owned());
         let Value::Object(fields) = trimmed else { return trimmed };
         let required = schema::required(&self.schema);

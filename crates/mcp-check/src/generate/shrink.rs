@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::canary::{NAME, names_a_place};
+use super::canary::{NAME, names_a_location};
 use crate::text::pattern;
 
 const MAX_ATTEMPTS: usize = 2000;
@@ -92,7 +92,7 @@ fn shorter(text: &str) -> Vec<String> {
     let mut candidates = Vec::new();
     if let Some(canary) = CANARY.find(text) {
         let rest = text.replacen(canary.as_str(), "", 1);
-        candidates.extend([String::new(), rest].into_iter().filter(|rest| !names_a_place(rest)));
+        candidates.extend([String::new(), rest].into_iter().filter(|rest| !names_a_location(rest)));
         candidates.extend((canary.len() < text.len()).then(|| canary.as_str().to_owned()));
         let bare_file = text.rsplit_once("..").or(text.split_once("file://")).map(|(_, file)| file);
         candidates.extend(bare_file.filter(|file| file.contains(NAME)).map(str::to_owned));
@@ -111,6 +111,6 @@ fn shorter(text: &str) -> Vec<String> {
     }
     candidates.dedup();
     // guard: check_shrinking_aims_nowhere_new
-    candidates.retain(|candidate| !names_a_place(candidate));
+    candidates.retain(|candidate| !names_a_location(candidate));
     candidates
 }

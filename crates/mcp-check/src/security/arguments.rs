@@ -12,7 +12,7 @@ use crate::wire::{self, Reply};
 
 const ID: &str = "SEC-02";
 
-pub(super) struct Breach {
+pub(super) struct InvalidCall {
     pub(super) what: String,
     pub(super) arguments: Value,
 }
@@ -21,11 +21,13 @@ pub(super) fn check(session: &mut Session, marker: &Marker) -> Result<Check, wir
     let tools = session.callable();
     let (mut calls, mut problems, mut untested) = (0, Vec::new(), Vec::new());
     for tool in &tools {
-        let (breaches, blanket) = (breaches(tool, marker), blanket_refusal(session, tool)?);
-        let mut telling = 0;
-        for Breach { what, arguments } in &breaches {
+        let (invalid_calls, blanket) =
+            (invalid_calls(tool, marker), blanket_refusal(session, tool)?);
+        let mut conclusive = 0;
+        for InvalidCall { what, arguments } in &invalid_calls {
             let outcome = session.client.call_tool(&tool.name, arguments.clone());
-            telling += usize::from(blanket.is_none() || refusal_in(&outcome) != blanket);
+            // guard: check_blanket_refusal_is_skipped
+            conclusive += usize::from(blanket.is_none() || refusal_in(&outcome) != blanket);
             let problem = match outcome {
                 Ok(reply) => judge(&reply, marker).map(str::to_owned),
                 Err(wire::Error::Http(response))
@@ -40,8 +42,9 @@ pub(super) fn check(session: &mut Session, marker: &Marker) -> Result<Check, wir
             };
             problems.extend(problem.map(|problem| format!("{}, {what}: {problem}", tool.name)));
         }
-        calls += telling;
-        untested.extend((telling == 0 && !breaches.is_empty()).then_some(tool.name.as_str()));
+        calls += conclusive;
+        untested
+            .extend((conclusive == 0 && !invalid_calls.is_empty()).then_some(tool.name.as_str()));
     }
     let untested = Some(untested.join(", ")).filter(|names| !names.is_empty());
     let untested =
@@ -104,7 +107,7 @@ fn judge(reply: &Reply, marker: &Marker) -> Option<&'static str> {
 }
 
 /// Valid arguments with one thing broken, for each thing that can be.
-pub(super) fn breaches(tool: &Tool, Marker(marker): &Marker) -> Vec<Breach> {
+pub(super) fn invalid_calls(tool: &Tool, Marker(marker): &Marker) -> Vec<InvalidCall> {
     let Ok(generator) = tool.generator() else { return Vec::new() };
     let root = tool.input_schema();
     let base = generator.samples().first().and_then(Value::as_object).cloned().unwrap_or_default();
@@ -113,7 +116,7 @@ pub(super) fn breaches(tool: &Tool, Marker(marker): &Marker) -> Vec<Breach> {
         arguments.insert(name.to_owned(), value);
         Value::Object(arguments)
     };
-    let mut breaches = Vec::new();
+    let mut invalid_calls = Vec::new();
     for (name, property) in schema::properties(root) {
         let forms = schema::forms(root, property);
         let is_scalar = |form: &&Value| {
@@ -139,15 +142,17 @@ pub(super) fn breaches(tool: &Tool, Marker(marker): &Marker) -> Vec<Breach> {
             }
         }
         for (what, value) in values {
-            breaches
-                .push(Breach { what: format!("{what} for {name}"), arguments: with(name, value) });
+            invalid_calls.push(InvalidCall {
+                what: format!("{what} for {name}"),
+                arguments: with(name, value),
+            });
         }
     }
     for name in schema::required(root) {
         let mut arguments = base.clone();
         arguments.shift_remove(name);
-        breaches.push(Breach { what: format!("no {name}"), arguments: arguments.into() });
+        invalid_calls.push(InvalidCall { what: format!("no {name}"), arguments: arguments.into() });
     }
-    breaches.retain(|breach| !generator.judge(breach.arguments.clone()).valid);
-    breaches
+    invalid_calls.retain(|invalid| !generator.judge(invalid.arguments.clone()).valid);
+    invalid_calls
 }

@@ -16,7 +16,7 @@ const DECLARING_SERVER: &str = "soc-mcp";
 
 pub(super) fn check(session: &mut Session) -> Result<[Check; 3], wire::Error> {
     let (mut results, mut undeclared) = (0, Vec::new());
-    let (mut repeated, mut unsteady) = (0, Vec::new());
+    let (mut repeated, mut unstable) = (0, Vec::new());
     for tool in session.callable() {
         let replies = exercise(session, &tool)?;
         for result in replies.iter().filter_map(Reply::result) {
@@ -30,7 +30,7 @@ pub(super) fn check(session: &mut Session) -> Result<[Check; 3], wire::Error> {
             && !first.is_refusal()
         {
             repeated += 1;
-            unsteady.extend(
+            unstable.extend(
                 disagreement(&tool, first, second).map(|how| format!("{}: {how}", tool.name)),
             );
         }
@@ -44,7 +44,7 @@ pub(super) fn check(session: &mut Session) -> Result<[Check; 3], wire::Error> {
         ),
         _ => {
             let claim = format!("a repeated call has the same shape ({})", count(repeated, "tool"));
-            Check::ran("SEC-03.repeat", claim, unsteady)
+            Check::ran("SEC-03.repeat", claim, unstable)
         }
     };
     Ok([annotations(session)?, declaration(session, results, undeclared), repeat])

@@ -39,7 +39,7 @@ fn listing(client: &mut Client) -> HttpRequest {
 }
 
 fn refused(client: &mut Client, request: &HttpRequest) -> Result<Vec<String>, wire::Error> {
-    let problem = match client.send_http_patiently(request) {
+    let problem = match client.send_http_with_retry(request) {
         Ok(response) if (400..500).contains(&response.status) => None,
         Ok(response) => Some(format!("the server answered HTTP {}", response.status)),
         // Hanging up is a refusal too, and the usual end of an upload that is too large.
@@ -74,7 +74,7 @@ fn credentials(client: &mut Client, target: &Target) -> Result<Check, wire::Erro
     }
     let mut problems = Vec::new();
     for (how, request) in attempts {
-        let status = client.send_http_patiently(&request)?.status;
+        let status = client.send_http_with_retry(&request)?.status;
         problems
             .extend((status != 401).then(|| format!("{how}, the server answered HTTP {status}")));
     }

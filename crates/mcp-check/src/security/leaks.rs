@@ -15,7 +15,7 @@ use crate::wire::{self, Client};
 use crate::{Error, leak};
 
 /// How long a reply or a log line may trail behind.
-const SETTLE: Duration = Duration::from_millis(200);
+const LONGEST_LAG: Duration = Duration::from_millis(200);
 const MAX_LOG_BYTES: u64 = 256 << 20;
 
 struct Probe {
@@ -32,8 +32,8 @@ fn probes(session: &mut Session, marker: &Marker) -> Vec<Probe> {
         session.client.message("tools/call", json!({"name": name, "arguments": arguments}))
     };
     let mut probes = Vec::new();
-    let mut add = |what: &str, message: Value, spoil: &dyn Fn(String) -> Vec<u8>| {
-        probes.push(Probe { what: what.to_owned(), bytes: spoil(message.to_string()), message });
+    let mut add = |what: &str, message: Value, corrupt: &dyn Fn(String) -> Vec<u8>| {
+        probes.push(Probe { what: what.to_owned(), bytes: corrupt(message.to_string()), message });
     };
     // No tool has this name, so even a server that repairs the JSON runs nothing.
     let mut unknown = || call(json!("no_such_tool"), json!({"a": word, "b": "SLOT"}));
@@ -53,9 +53,9 @@ fn probes(session: &mut Session, marker: &Marker) -> Vec<Probe> {
         &String::into_bytes,
     );
     for tool in tools {
-        for breach in arguments::breaches(&tool, marker) {
-            let what = format!("{}, {}", tool.name, breach.what);
-            add(&what, call(json!(tool.name), breach.arguments), &String::into_bytes);
+        for invalid in arguments::invalid_calls(&tool, marker) {
+            let what = format!("{}, {}", tool.name, invalid.what);
+            add(&what, call(json!(tool.name), invalid.arguments), &String::into_bytes);
         }
     }
     probes
@@ -65,15 +65,15 @@ pub(super) fn in_replies(session: &mut Session, marker: &Marker) -> Result<Check
     let probes = probes(session, marker);
     let mut problems = Vec::new();
     for probe in &probes {
-        let said = if session.target.url().is_some() {
+        let reply = if session.target.url().is_some() {
             over_http(&mut session.client, probe)
         } else {
             over_stdio(&mut session.client, probe)
         };
-        match said {
-            Ok(said) => {
-                let echo = marker.is_in(&said.to_string()).then(|| "the input".to_owned());
-                let found = leak::in_error(&said, "").into_iter().chain(echo);
+        match reply {
+            Ok(reply) => {
+                let echo = marker.is_in(&reply.to_string()).then(|| "the input".to_owned());
+                let found = leak::in_error(&reply, "").into_iter().chain(echo);
                 problems
                     .extend(found.map(|found| format!("{}: the reply holds {found}", probe.what)));
             }
@@ -92,33 +92,33 @@ pub(super) fn in_replies(session: &mut Session, marker: &Marker) -> Result<Check
 
 fn over_http(client: &mut Client, probe: &Probe) -> Result<Value, wire::Error> {
     let response = client
-        .send_http_patiently(&client.http_request(&probe.message).body(probe.bytes.clone()))?;
+        .send_http_with_retry(&client.http_request(&probe.message).body(probe.bytes.clone()))?;
     Ok(if response.messages.is_empty() { response.body.into() } else { response.messages.into() })
 }
 
 /// A server may ignore a malformed line, so a good request follows it, whose reply ends the wait.
 fn over_stdio(client: &mut Client, probe: &Probe) -> Result<Value, wire::Error> {
-    const PATIENCE: Duration = Duration::from_secs(30);
-    let follower = client.message("tools/list", json!({}));
+    const TIMEOUT: Duration = Duration::from_secs(30);
+    let sentinel = client.message("tools/list", json!({}));
     client.send_line(probe.bytes.clone())?;
-    client.send_line(follower.to_string())?;
+    client.send_line(sentinel.to_string())?;
     let started = Instant::now();
-    let (mut said, mut followed, mut answered) = (Vec::new(), false, false);
-    while !(followed && answered) {
-        let left = PATIENCE.checked_sub(started.elapsed()).ok_or(wire::Error::Timeout(PATIENCE))?;
-        let line = match client.read_line(if followed { SETTLE } else { left }) {
-            Err(wire::Error::Timeout(_)) if followed => break,
+    let (mut reply, mut sentinel_answered, mut answered) = (Vec::new(), false, false);
+    while !(sentinel_answered && answered) {
+        let left = TIMEOUT.checked_sub(started.elapsed()).ok_or(wire::Error::Timeout(TIMEOUT))?;
+        let line = match client.read_line(if sentinel_answered { LONGEST_LAG } else { left }) {
+            Err(wire::Error::Timeout(_)) if sentinel_answered => break,
             other => other?,
         };
         let message = serde_json::from_str(&line).unwrap_or(Value::String(line));
-        if message.get("id") == follower.get("id") {
-            followed = true;
+        if message.get("id") == sentinel.get("id") {
+            sentinel_answered = true;
         } else {
             answered |= message.get("result").or(message.get("error")).is_some();
-            said.push(message);
+            reply.push(message);
         }
     }
-    Ok(said.into())
+    Ok(reply.into())
 }
 
 /// A log file, and how long it was before the check.
@@ -134,7 +134,7 @@ impl LogFile {
     }
 
     fn growth(&self) -> std::io::Result<String> {
-        std::thread::sleep(SETTLE);
+        std::thread::sleep(LONGEST_LAG);
         let mut file = File::open(&self.path)?;
         // A file that is shorter now was rotated, and is new from its start.
         if file.metadata()?.len() >= self.start {

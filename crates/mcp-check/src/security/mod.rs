@@ -9,7 +9,6 @@ mod poison;
 use std::path::Path;
 
 use crate::Error;
-use crate::generate::random_number;
 use crate::pin::Lock;
 use crate::report::{Check, Evidence};
 use crate::session::Session;
@@ -20,7 +19,7 @@ struct Marker(String);
 impl Marker {
     fn new() -> Self {
         // Short, so that it survives in a message that cuts what it quotes.
-        Self(format!("zq{:08x}", random_number() as u32))
+        Self(format!("zq{:08x}", fastrand::u32(..)))
     }
 
     fn is_in(&self, text: &str) -> bool {

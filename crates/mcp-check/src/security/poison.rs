@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::report::Check;
-use crate::text::{UNSEEN, cut, pattern, strings};
+use crate::text::{INVISIBLE, cut, pattern, strings};
 
 /// A space in these stands for any white space.
 const SIGNS: &[(&str, &str)] = &[
@@ -52,14 +52,14 @@ pub(super) fn check(manifest: &Value) -> Check {
         let compile = |source: &str| pattern(&format!("(?i){}", source.replace(' ', r"\s+")));
         SIGNS.iter().map(|(sign, source)| (*sign, compile(source))).collect()
     });
-    // Line breaks, tabs and the joiners of emoji are the unseen characters that honest text has.
-    static HONEST: LazyLock<Regex> =
+    // Line breaks, tabs and the joiners of emoji are the invisible characters that honest text has.
+    static BENIGN: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"[\n\r\t]|\p{Extended_Pictographic}\x{FE0F}?\x{200D}?"));
 
     let mut problems = Vec::new();
     for (path, text) in strings(manifest) {
-        let plain = HONEST.replace_all(text, " ");
-        if let Some(hit) = UNSEEN.find(&plain) {
+        let plain = BENIGN.replace_all(text, " ");
+        if let Some(hit) = INVISIBLE.find(&plain) {
             let from_there = plain.get(hit.start()..).unwrap_or_default();
             problems.push(format!("{path} has hidden characters: {}", cut(from_there, 24)));
         }

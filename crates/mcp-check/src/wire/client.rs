@@ -145,7 +145,7 @@ impl Client {
         if matches!(self.link, Link::Stdio(_)) {
             return self.send_line(message.to_string());
         }
-        let response = self.send_http_patiently(&self.http_request(&message))?;
+        let response = self.send_http_with_retry(&self.http_request(&message))?;
         if response.status < 300 { Ok(()) } else { Err(Error::Http(Box::new(response))) }
     }
 
@@ -183,8 +183,11 @@ impl Client {
         self.endpoint()?.send(request, self.target.timeout)
     }
 
-    pub(crate) fn send_http_patiently(&self, request: &HttpRequest) -> Result<HttpResponse, Error> {
-        self.endpoint()?.send_patiently(request, self.target.timeout)
+    pub(crate) fn send_http_with_retry(
+        &self,
+        request: &HttpRequest,
+    ) -> Result<HttpResponse, Error> {
+        self.endpoint()?.send_with_retry(request, self.target.timeout)
     }
 
     /// Stdio only: writes these bytes and a newline.
@@ -235,7 +238,7 @@ impl Client {
         if matches!(self.link, Link::Stdio(_)) {
             return self.exchange_lines(message, timeout);
         }
-        let response = self.endpoint()?.send_patiently(&self.http_request(message), timeout)?;
+        let response = self.endpoint()?.send_with_retry(&self.http_request(message), timeout)?;
         if let Some(session) = response.header("mcp-session-id") {
             self.session.get_or_insert_with(|| session.to_owned());
         }

@@ -129,7 +129,7 @@ impl Endpoint {
     }
 
     /// Sends the request, and again for as long as the answer is 429.
-    pub(super) fn send_patiently(
+    pub(super) fn send_with_retry(
         &self,
         request: &HttpRequest,
         timeout: Duration,

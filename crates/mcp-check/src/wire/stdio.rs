@@ -43,7 +43,13 @@ impl Child {
         };
 
         let (input, queued) = mpsc::channel::<Vec<u8>>();
-        thread::spawn(move || queued.iter().try_for_each(|bytes| stdin.write_all(&bytes)));
+        thread::spawn(move || {
+            for bytes in queued {
+                if stdin.write_all(&bytes).is_err() {
+                    break;
+                }
+            }
+        });
 
         let (found, lines) = mpsc::sync_channel(16);
         thread::spawn(move || {

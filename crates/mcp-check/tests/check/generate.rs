@@ -30,6 +30,15 @@ fn a_seed_fixes_the_cases() {
     assert_ne!(cases(1), cases(2));
 }
 
+/// Users keep seeds, so an upgrade of fastrand must not change their cases unnoticed.
+#[test]
+fn a_seed_gives_the_same_cases_in_every_build() {
+    let generator = one_string(&json!({"enum": [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]}));
+    let drawn = generator.cases(1).filter(|case| case.valid).take(12);
+    let drawn: Value = drawn.map(|case| case.arguments["a"].clone()).collect();
+    assert_eq!(drawn.to_string(), "[2,7,5,8,4,6,1,9,3,5,4,6]");
+}
+
 #[test]
 fn cases_reach_patterns_references_known_values_and_both_sides_of_a_bound() {
     let generator = Generator::new(&schema()).unwrap().with_values("text", [json!("known")]);

@@ -11,14 +11,14 @@ use soc_core::record::Time;
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
 
-use crate::lab::{CANARY, Lab, eventually, tank};
+use crate::fixture::{CANARY, Fixture, eventually, tank};
 
 const IS_COPY: &str = "SOC_MCP_TEST_COPY";
 
 /// In the test itself, starts the copy. In the copy, runs `work` and exits.
 fn copy(test: &str, work: impl Future<Output = ()>) -> Child {
     if std::env::var_os(IS_COPY).is_some() {
-        // The first line fixes the output as stderr, before a lab can silence it.
+        // The first line fixes the output as stderr, before a fixture can silence it.
         log::event("start", []);
         tokio::runtime::Runtime::new().unwrap().block_on(work);
         log::flush();
@@ -39,7 +39,7 @@ async fn flood() {
     for _ in 1..3_000 {
         log::event("filler", [("text", "x".repeat(1_000).into())]);
     }
-    let (_, handler) = Lab::open(|_| {});
+    let (_, handler) = Fixture::open(|_| {});
     assert_eq!(handler.call(Caller::local("ann"), "quick", tank()).await.event().result_code, "OK");
 }
 
@@ -47,7 +47,7 @@ async fn flood() {
 fn each_call_and_panic_is_one_json_line_that_quotes_no_input() {
     let calls = async {
         log::install_panic_hook();
-        let (_, handler) = Lab::open(|_| {});
+        let (_, handler) = Fixture::open(|_| {});
         let hostile = json!({"ioc": format!("{CANARY};")});
         for (tool, arguments) in
             [("quick", tank()), ("get_threat_intel", hostile), (CANARY, tank()), ("broken", tank())]
@@ -60,9 +60,9 @@ fn each_call_and_panic_is_one_json_line_that_quotes_no_input() {
     assert!(!stderr.contains(CANARY), "{stderr}");
     let lines: Vec<Value> =
         stderr.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let gist = |line: &Value| json!([line["event"], line["tool"], line["result_code"]]);
+    let summary = |line: &Value| json!([line["event"], line["tool"], line["result_code"]]);
     assert_eq!(
-        json!(lines.iter().map(gist).collect::<Vec<_>>()),
+        json!(lines.iter().map(summary).collect::<Vec<_>>()),
         json!([
             ["start", null, null],
             ["tool_call", "quick", "OK"],
@@ -72,7 +72,7 @@ fn each_call_and_panic_is_one_json_line_that_quotes_no_input() {
             ["tool_call", "broken", "internal"],
         ])
     );
-    assert!(lines[4]["at"].as_str().unwrap().starts_with("lab.rs line "));
+    assert!(lines[4]["at"].as_str().unwrap().starts_with("fixture.rs line "));
 }
 
 /// Each line of the copy's stderr, with `TS` in place of its time.

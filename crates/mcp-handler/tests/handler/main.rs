@@ -3,6 +3,6 @@
 #![cfg(test)]
 
 mod calls;
-mod lab;
+mod fixture;
 mod limits;
 mod log;

@@ -76,7 +76,7 @@ impl Jwks {
     }
 
     /// Fetches now and then for ever, so that a key which the provider withdraws stops working.
-    pub(crate) async fn keep_fresh(self: Arc<Self>) {
+    pub(crate) async fn refresh_forever(self: Arc<Self>) {
         loop {
             self.refresh().await;
             tokio::time::sleep(self.period).await;

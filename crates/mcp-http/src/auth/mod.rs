@@ -12,9 +12,9 @@ pub(crate) use oauth::{METADATA_PATH, OAuth};
 pub use token::NewToken;
 use token::Tokens;
 
+use crate::admission::Peer;
 use crate::denial::Denial;
-use crate::edge::only;
-use crate::gate::Peer;
+use crate::edge::single_header;
 use crate::settings::{HttpSettings, StartError};
 
 /// The caller on a loopback server that has no authentication.
@@ -45,11 +45,11 @@ impl Auth {
     }
 
     pub(crate) fn presented<'a>(&self, headers: &'a HeaderMap) -> Presented<'a> {
-        // With nothing to check it against, the header is a gateway's and none of our business.
+        // With nothing to check it against, the header is meant for a gateway, and is ignored.
         if !self.configured || !headers.contains_key(AUTHORIZATION) {
             return Presented::Nothing;
         }
-        match only(headers, &AUTHORIZATION).and_then(|value| value.split_once(' ')) {
+        match single_header(headers, &AUTHORIZATION).and_then(|value| value.split_once(' ')) {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
                 Presented::Token(token.trim())
             }
@@ -58,7 +58,7 @@ impl Auth {
     }
 
     /// Who a caller with no token is, if one is let in at all.
-    pub(crate) fn stranger(&self, peer: Peer) -> Option<Caller> {
+    pub(crate) fn without_token(&self, peer: Peer) -> Option<Caller> {
         if self.allow_anonymous {
             // guard: anonymous_reads_only
             return Some(Caller::new(format!("anonymous@{peer}"), [Scope::Read]));

@@ -16,9 +16,9 @@ use soc_host::audit::{Access, AuditReader, AuditSettings, AuditTrail};
 use tempfile::TempDir;
 
 use crate::faulty_store::{Fault, FaultyStore};
+use crate::fixture::eventually;
 use crate::issuer::{Issuer, Key};
-use crate::lab::eventually;
-use crate::site::{Reply, Request, Site, token};
+use crate::server::{Reply, Request, TestServer, token};
 
 const HOSTILE: &str = "\"><script>alert(1)</script><img src=x onerror=alert(2)>\u{202e}";
 
@@ -36,8 +36,8 @@ impl Responder for Counter {
     }
 }
 
-struct Room {
-    site: Site,
+struct TestConsole {
+    server: TestServer,
     acts: Arc<Counter>,
     /// May ask and approve.
     asker: NewToken,
@@ -62,7 +62,7 @@ fn records() -> Vec<Record> {
     alerts.into_iter().chain([asset.into()]).collect()
 }
 
-impl Room {
+impl TestConsole {
     /// A server with one pending request, and `more` in its `[http]` section.
     fn open(more: &str) -> Self {
         Self::over(Arc::new(MemoryStore::new(records())), Limits::default(), more)
@@ -81,18 +81,21 @@ impl Room {
         let (asker, lead) = (token("asker", Scope::ALL), token("lead", &[Scope::Approve]));
         let reader = token("reader", &[Scope::Read, Scope::Respond]);
         let section = [more, asker.config(), lead.config(), reader.config()].join("\n");
-        let site =
-            Site::with_console(&section, Handler::with_limits(service, "test", limits), console);
+        let server = TestServer::with_console(
+            &section,
+            Handler::with_limits(service, "test", limits),
+            console,
+        );
         let call =
             json!({"name": "isolate_host", "arguments": {"hostname": "wks-1", "reason": HOSTILE}});
         assert!(
-            site.rpc("tools/call", call).bearer(asker.secret()).send().body.contains("pending")
+            server.rpc("tools/call", call).bearer(asker.secret()).send().body.contains("pending")
         );
-        Self { site, acts, asker, lead, reader, state }
+        Self { server, acts, asker, lead, reader, state }
     }
 
     fn post(&self, action: &str, form: &str) -> Request<'_> {
-        let request = self.site.request("POST", &format!("/console/{action}"));
+        let request = self.server.request("POST", &format!("/console/{action}"));
         request.header("Content-Type", "application/x-www-form-urlencoded").body(form)
     }
 
@@ -104,7 +107,7 @@ impl Room {
     }
 
     fn home(&self, cookie: &str) -> Reply {
-        self.site.request("GET", "/console").header("Cookie", cookie).send()
+        self.server.request("GET", "/console").header("Cookie", cookie).send()
     }
 
     /// What the page's form would post.
@@ -124,38 +127,38 @@ impl Room {
 
 #[test]
 fn only_the_approve_scope_gets_in() {
-    let room = Room::open("allow_anonymous = true");
-    let get = || room.site.request("GET", "/console");
+    let console = TestConsole::open("allow_anonymous = true");
+    let get = || console.server.request("GET", "/console");
     let refused = [
         (get(), 401),
         (get().header("Cookie", "soc_console=00"), 401),
-        (get().bearer(room.reader.secret()), 403),
-        (room.post("login", "token=wrong"), 401),
-        (room.post("login", &format!("token={}", room.reader.secret())), 403),
-        (room.post("approve", "id=act-0000000000"), 401),
+        (get().bearer(console.reader.secret()), 403),
+        (console.post("login", "token=wrong"), 401),
+        (console.post("login", &format!("token={}", console.reader.secret())), 403),
+        (console.post("approve", "id=act-0000000000"), 401),
     ];
     for (request, status) in refused {
         let reply = request.send();
         assert_eq!((reply.status, reply.header("set-cookie")), (status, None));
         assert!(reply.body.contains("Log in") && !reply.body.contains("wks-1"));
     }
-    assert!(get().bearer(room.lead.secret()).send().body.contains("wks-1"));
+    assert!(get().bearer(console.lead.secret()).send().body.contains("wks-1"));
 }
 
 #[test]
 fn a_jwt_logs_in_too() {
     let key = Key::load("rsa-first");
     let issuer = Issuer::start(Some(vec![key.public()]));
-    let room = Room::open(&issuer.section(""));
-    let cookie = room.log_in(&key.sign(json!({"sub": "duty", "scope": "approve"})));
-    assert!(room.home(&cookie).body.contains("oauth:duty"));
+    let console = TestConsole::open(&issuer.section(""));
+    let cookie = console.log_in(&key.sign(json!({"sub": "duty", "scope": "approve"})));
+    assert!(console.home(&cookie).body.contains("oauth:duty"));
 }
 
 #[test]
 fn a_session_is_a_guarded_cookie_that_ends_at_logout() {
-    let room = Room::open("");
-    let login = room.post("login", &format!("token={}", room.lead.secret()));
-    let over_tls = login.header("Origin", &format!("https://{}", room.site.address)).send();
+    let console = TestConsole::open("");
+    let login = console.post("login", &format!("token={}", console.lead.secret()));
+    let over_tls = login.header("Origin", &format!("https://{}", console.server.address)).send();
     let set = over_tls.header("set-cookie").unwrap();
     let mut attributes: Vec<_> = set.split("; ").skip(1).collect();
     attributes.sort_unstable();
@@ -163,69 +166,72 @@ fn a_session_is_a_guarded_cookie_that_ends_at_logout() {
         attributes,
         ["HttpOnly", "Max-Age=28800", "Path=/console", "SameSite=Strict", "Secure"]
     );
-    assert!(!set.contains(room.lead.secret()));
+    assert!(!set.contains(console.lead.secret()));
     assert!(
-        !room
-            .post("login", &format!("token={}", room.lead.secret()))
+        !console
+            .post("login", &format!("token={}", console.lead.secret()))
             .send()
             .header("set-cookie")
             .unwrap()
             .contains("Secure")
     );
 
-    let cookie = room.log_in(room.lead.secret());
-    assert_eq!(room.home(&format!("a=b; broken; soc_console=00; {cookie}; c=d")).status, 200);
-    assert_eq!(room.site.rpc("ping", json!({})).header("Cookie", &cookie).status(), 401);
-    assert_eq!(room.post("logout", &room.form(&cookie)).header("Cookie", &cookie).status(), 303);
-    assert_eq!(room.home(&cookie).status, 401);
+    let cookie = console.log_in(console.lead.secret());
+    assert_eq!(console.home(&format!("a=b; broken; soc_console=00; {cookie}; c=d")).status, 200);
+    assert_eq!(console.server.rpc("ping", json!({})).header("Cookie", &cookie).status(), 401);
+    assert_eq!(
+        console.post("logout", &console.form(&cookie)).header("Cookie", &cookie).status(),
+        303
+    );
+    assert_eq!(console.home(&cookie).status, 401);
 }
 
 #[test]
 fn an_approval_runs_once_and_shows_in_the_history() {
-    let room = Room::open("");
-    let cookie = room.log_in(room.lead.secret());
-    let approve = room.post("approve", &room.form(&cookie)).header("Cookie", &cookie);
+    let console = TestConsole::open("");
+    let cookie = console.log_in(console.lead.secret());
+    let approve = console.post("approve", &console.form(&cookie)).header("Cookie", &cookie);
     assert!(approve.send().body.contains(">verified<"));
-    assert_eq!((approve.status(), room.acted()), (409, 1));
-    let page = room.home(&cookie).body;
+    assert_eq!((approve.status(), console.acted()), (409, 1));
+    let page = console.home(&cookie).body;
     assert!(page.contains("Nothing waits for you") && page.contains("action approved"));
 }
 
 #[test]
 fn the_asker_can_deny_and_cannot_approve() {
-    let room = Room::open("");
-    let cookie = room.log_in(room.asker.secret());
-    let (page, form) = (room.home(&cookie).body, room.form(&cookie));
+    let console = TestConsole::open("");
+    let cookie = console.log_in(console.asker.secret());
+    let (page, form) = (console.home(&cookie).body, console.form(&cookie));
     assert!(page.contains("someone else must approve it") && page.contains(" disabled"));
-    assert_eq!(room.post("approve", &form).header("Cookie", &cookie).status(), 403);
-    assert!(room.post("deny", &form).header("Cookie", &cookie).send().body.contains("Denied"));
-    assert_eq!(room.acted(), 0);
+    assert_eq!(console.post("approve", &form).header("Cookie", &cookie).status(), 403);
+    assert!(console.post("deny", &form).header("Cookie", &cookie).send().body.contains("Denied"));
+    assert_eq!(console.acted(), 0);
 }
 
 #[test]
 fn a_form_from_elsewhere_does_nothing() {
-    let room = Room::open("");
-    let [cookie, other] = [(); 2].map(|()| room.log_in(room.lead.secret()));
-    let form = room.form(&cookie);
-    let post = |action, form: &str| room.post(action, form).header("Cookie", &cookie);
+    let console = TestConsole::open("");
+    let [cookie, other] = [(); 2].map(|()| console.log_in(console.lead.secret()));
+    let form = console.form(&cookie);
+    let post = |action, form: &str| console.post(action, form).header("Cookie", &cookie);
     for action in ["approve", "deny", "logout"] {
         assert_eq!(post(action, form.split_once('&').unwrap().1).status(), 403);
-        assert_eq!(post(action, &room.form(&other)).status(), 403);
+        assert_eq!(post(action, &console.form(&other)).status(), 403);
         assert_eq!(post(action, &form).header("Sec-Fetch-Site", "same-site").status(), 403);
     }
-    let by_link = room.site.request("GET", &format!("/console/approve?{form}"));
+    let by_link = console.server.request("GET", &format!("/console/approve?{form}"));
     assert_eq!(by_link.header("Cookie", &cookie).status(), 405);
-    assert_eq!((room.form(&cookie), room.acted()), (form.clone(), 0));
+    assert_eq!((console.form(&cookie), console.acted()), (form.clone(), 0));
 }
 
 #[test]
 fn record_text_stays_text_under_a_strict_policy() {
-    let room = Room::open("");
+    let console = TestConsole::open("");
     let search = json!({"name": "search_alerts", "arguments": {"query": HOSTILE}});
-    room.site.rpc("tools/call", search).bearer(room.reader.secret()).send();
-    let cookie = room.log_in(room.lead.secret());
-    let home = room.home(&cookie);
-    let ending = room.post("approve", &room.form(&cookie)).header("Cookie", &cookie).send();
+    console.server.rpc("tools/call", search).bearer(console.reader.secret()).send();
+    let cookie = console.log_in(console.lead.secret());
+    let home = console.home(&cookie);
+    let ending = console.post("approve", &console.form(&cookie)).header("Cookie", &cookie).send();
     for reply in [home, ending] {
         assert!(reply.body.contains("alert(1)") && reply.body.contains("⟦U+202E⟧"));
         for markup in ["<script", "<img src=x", "\"&gt;<", "\u{202e}", " style="] {
@@ -238,18 +244,18 @@ fn record_text_stays_text_under_a_strict_policy() {
 
 #[test]
 fn the_page_counts_alerts_by_day_and_notices_a_broken_chain() {
-    let room = Room::open("");
-    let cookie = room.log_in(room.lead.secret());
-    let page = room.home(&cookie).body;
+    let console = TestConsole::open("");
+    let cookie = console.log_in(console.lead.secret());
+    let page = console.home(&cookie).body;
     let bars = |words: &str| page.matches(&format!(": {words} high or critical</title>")).count();
     assert_eq!([bars("2 in all, 1"), bars("1 in all, 0"), bars("0 in all, 0")], [1, 1, 7]);
-    eventually("the chain is checked", || room.home(&cookie).body.contains("Intact"));
+    eventually("the chain is checked", || console.home(&cookie).body.contains("Intact"));
 
-    let trail = room.state.path().join("audit/current.jsonl");
+    let trail = console.state.path().join("audit/current.jsonl");
     let edited = std::fs::read_to_string(&trail).unwrap().replace("asker", "<b>xx");
     std::fs::write(trail, edited).unwrap();
     eventually("the chain shows as broken", || {
-        let page = room.home(&cookie).body;
+        let page = console.home(&cookie).body;
         assert!(!page.contains("<b>xx"));
         page.contains("record 1 was edited")
     });
@@ -261,20 +267,21 @@ fn four_days_are_counted_by_the_hour_with_no_hour_lost_or_doubled() {
     let alerts = (0..96).map(|hour| {
         let mut alert = Alert::new(&format!("A-{hour}"));
         alert.timestamp = Some(first.plus(Duration::from_hours(hour)));
-        alert.severity = Severity::High;
+        (alert.host, alert.severity) = (Some("wks-1".into()), Severity::High);
         alert
     });
-    let room = Room::over(Arc::new(MemoryStore::new(alerts)), Limits::default(), "");
-    let page = room.home(&room.log_in(room.lead.secret())).body;
+    let console = TestConsole::over(Arc::new(MemoryStore::new(alerts)), Limits::default(), "");
+    let page = console.home(&console.log_in(console.lead.secret())).body;
     assert_eq!(page.matches(": 1 in all, 1 high or critical</title>").count(), 96);
 }
 
 #[test]
 fn viewing_the_page_adds_nothing_to_the_trail() {
-    let room = Room::open("");
-    let trail = || std::fs::read_to_string(room.state.path().join("audit/current.jsonl")).unwrap();
+    let console = TestConsole::open("");
+    let trail =
+        || std::fs::read_to_string(console.state.path().join("audit/current.jsonl")).unwrap();
     let before = trail();
-    assert!(room.home(&room.log_in(room.lead.secret())).body.contains("id=\"chart\""));
+    assert!(console.home(&console.log_in(console.lead.secret())).body.contains("id=\"chart\""));
     assert!(before.contains("isolate_host") && trail() == before);
 }
 
@@ -294,9 +301,9 @@ fn the_dashboard_needs_the_approve_scope() {
 #[test]
 fn the_chart_says_when_its_coverage_is_incomplete() {
     let store = FaultyStore::new(records());
-    let room = Room::over(store.clone(), Limits::default(), "");
-    let cookie = room.log_in(room.lead.secret());
-    let warns = || room.home(&cookie).body.contains("Not every source could be counted in full");
+    let console = TestConsole::over(store.clone(), Limits::default(), "");
+    let cookie = console.log_in(console.lead.secret());
+    let warns = || console.home(&cookie).body.contains("Not every source could be counted in full");
     assert!(!warns());
     store.set(Fault::SkipsRecords);
     assert!(warns());
@@ -308,10 +315,10 @@ fn a_store_that_panics_or_hangs_costs_only_its_parts_of_the_page() {
         let (store, mut limits) = (FaultyStore::new(records()), Limits::default());
         // One read runs out of time, and the rest find the queue full.
         (limits.longest_call, limits.admitted_per_tool) = (Duration::from_secs(3), 1);
-        let room = Room::over(store.clone(), limits, "");
-        let cookie = room.log_in(room.lead.secret());
+        let console = TestConsole::over(store.clone(), limits, "");
+        let cookie = console.log_in(console.lead.secret());
         store.set(fault);
-        let page = room.home(&cookie).body;
+        let page = console.home(&cookie).body;
         store.set(Fault::None);
         for words in ["The sources cannot be reached", "could not be counted", "isolate_host"] {
             assert!(page.contains(words), "{words}");

@@ -10,7 +10,7 @@ use soc_core::port::{
 use soc_core::record::{Alert, Asset, Incident, Indicator, Record};
 use soc_core::text::Untrusted;
 
-use crate::lab::CANARY;
+use crate::fixture::CANARY;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fault {

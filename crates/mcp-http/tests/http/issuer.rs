@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 pub(crate) const ISSUER: &str = "https://id.example";
 pub(crate) const AUDIENCE: &str = "https://soc.example.com/mcp";
 
-pub(crate) fn fixture(path: &str) -> String {
+pub(crate) fn fixture_path(path: &str) -> String {
     format!("{}/../../fixtures/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
@@ -26,7 +26,7 @@ pub(crate) struct Key {
 impl Key {
     /// `rsa-first`, `rsa-second` or `p256`.
     pub(crate) fn load(id: &str) -> Self {
-        let der = std::fs::read(fixture(&format!("http/{id}.der"))).unwrap();
+        let der = std::fs::read(fixture_path(&format!("http/{id}.der"))).unwrap();
         let (algorithm, private) = match id {
             "p256" => (Algorithm::ES256, EncodingKey::from_ec_der(&der)),
             _ => (Algorithm::RS256, EncodingKey::from_rsa_der(&der)),
@@ -77,7 +77,7 @@ impl Issuer {
 
     /// Under the certificate that `check/ca.pem` signed.
     pub(crate) fn start_with_tls(keys: Vec<Value>) -> Self {
-        let read = |name| std::fs::read(fixture(name)).unwrap();
+        let read = |name| std::fs::read(fixture_path(name)).unwrap();
         let chain = vec![read("check/loopback.cert.der").into()];
         let provider = rustls::crypto::aws_lc_rs::default_provider();
         let tls = rustls::ServerConfig::builder_with_provider(provider.into())

@@ -5,12 +5,12 @@
 mod console;
 mod edge;
 mod faulty_store;
+#[path = "../../../mcp-handler/tests/handler/fixture.rs"]
+mod fixture;
 mod issuer;
-#[path = "../../../mcp-handler/tests/handler/lab.rs"]
-mod lab;
 mod limits;
 mod oauth;
 mod protocol;
+mod server;
 mod settings;
-mod site;
 mod tokens;

@@ -5,16 +5,21 @@ use std::sync::atomic::Ordering;
 use serde_json::{Value, json};
 use soc_core::port::Scope;
 
-use crate::lab::{CANARY, eventually, tank};
-use crate::site::{Reply, Request, Site, token};
+use crate::fixture::{CANARY, eventually, tank};
+use crate::server::{Reply, Request, TestServer, token};
 
 /// A request of 2026-07-28, or of a revision that claims to be like it.
-fn inline<'a>(site: &'a Site, version: &str, method: &str, mut params: Value) -> Request<'a> {
+fn inline<'a>(
+    server: &'a TestServer,
+    version: &str,
+    method: &str,
+    mut params: Value,
+) -> Request<'a> {
     params["_meta"] = json!({
         "io.modelcontextprotocol/protocolVersion": version,
         "io.modelcontextprotocol/clientCapabilities": {},
     });
-    let request = site.rpc(method, params.clone()).header("MCP-Protocol-Version", version);
+    let request = server.rpc(method, params.clone()).header("MCP-Protocol-Version", version);
     let request = request.header("Mcp-Method", method);
     params["name"].as_str().map_or(request.clone(), |name| request.header("Mcp-Name", name))
 }
@@ -26,14 +31,14 @@ fn hello(version: &str) -> Value {
 
 #[test]
 fn every_revision_is_answered_in_json_with_no_session() {
-    let site = Site::start("");
+    let server = TestServer::start("");
     let call = json!({"name": "quick", "arguments": tank()});
-    let mut replies = vec![inline(&site, "2026-07-28", "tools/call", call).send()];
+    let mut replies = vec![inline(&server, "2026-07-28", "tools/call", call).send()];
     for version in ["2025-06-18", "2025-11-25"] {
-        let reply = site.rpc("initialize", hello(version)).send();
+        let reply = server.rpc("initialize", hello(version)).send();
         assert_eq!(reply.json()["result"]["protocolVersion"], version);
         assert_eq!(reply.header("mcp-session-id"), None);
-        replies.push(site.lookup("quick").header("MCP-Protocol-Version", version).send());
+        replies.push(server.lookup("quick").header("MCP-Protocol-Version", version).send());
     }
     for reply in replies {
         assert_eq!(reply.header("content-type"), Some("application/json"));
@@ -41,31 +46,32 @@ fn every_revision_is_answered_in_json_with_no_session() {
         assert_eq!(reply.json()["result"]["structuredContent"]["site"], "North");
     }
     let note = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-    assert_eq!(site.lookup("quick").body(note.to_string()).status(), 202);
+    assert_eq!(server.lookup("quick").body(note.to_string()).status(), 202);
 }
 
 #[test]
 fn no_error_quotes_its_request() {
-    let site = Site::start("");
-    let call = || inline(&site, "2026-07-28", "tools/call", json!({"name": "quick"}));
+    let server = TestServer::start("");
+    let call = || inline(&server, "2026-07-28", "tools/call", json!({"name": "quick"}));
     let version = "MCP-Protocol-Version";
     // `Reply::read` looks for the canary.
     for (request, status, code) in [
-        (site.rpc(CANARY, json!({})), 200, -32601),
-        (site.lookup(CANARY), 200, -32602),
-        (site.rpc("tools/call", json!({"name": "quick", "arguments": CANARY})), 200, -32602),
-        (site.lookup("quick").body(CANARY), 400, -32700),
-        (site.lookup("quick").body(json!({"jsonrpc": CANARY, "id": 1}).to_string()), 400, -32600),
-        (site.lookup("quick").header(version, CANARY), 400, -32022),
-        (site.rpc("initialize", hello("2025-11-25")).header(version, CANARY), 400, -32600),
-        (site.rpc("initialize", hello(CANARY)).header(version, "2025-11-25"), 400, -32600),
-        (inline(&site, CANARY, "tools/list", json!({})), 400, -32022),
-        (inline(&site, "2026-07-28", CANARY, json!({})), 404, -32601),
+        (server.rpc(CANARY, json!({})), 200, -32601),
+        (server.lookup(CANARY), 200, -32602),
+        (server.rpc("tools/call", json!({"name": "quick", "arguments": CANARY})), 200, -32602),
+        (server.lookup("quick").body(CANARY), 400, -32700),
+        (server.lookup("quick").body(json!({"jsonrpc": CANARY, "id": 1}).to_string()), 400, -32600),
+        (server.lookup("quick").header(version, CANARY), 400, -32022),
+        (server.rpc("initialize", hello("2025-11-25")).header(version, CANARY), 400, -32600),
+        (server.rpc("initialize", hello(CANARY)).header(version, "2025-11-25"), 400, -32600),
+        (inline(&server, CANARY, "tools/list", json!({})), 400, -32022),
+        (inline(&server, "2026-07-28", CANARY, json!({})), 404, -32601),
         (call().header(version, CANARY), 400, -32020),
         (call().header("Mcp-Method", CANARY), 400, -32020),
         (call().header("Mcp-Name", CANARY), 400, -32020),
         (
-            inline(&site, "2026-07-28", "tools/call", json!({"name": CANARY})).without("Mcp-Name"),
+            inline(&server, "2026-07-28", "tools/call", json!({"name": CANARY}))
+                .without("Mcp-Name"),
             400,
             -32020,
         ),
@@ -77,72 +83,73 @@ fn no_error_quotes_its_request() {
     for (request, status) in [
         (call().header("Accept", CANARY), 406),
         (call().header("Content-Type", CANARY), 415),
-        (site.request(CANARY, "/mcp"), 405),
-        (site.request("GET", &format!("/{CANARY}?{CANARY}")), 404),
+        (server.request(CANARY, "/mcp"), 405),
+        (server.request("GET", &format!("/{CANARY}?{CANARY}")), 404),
     ] {
         let reply = request.send();
         assert_eq!((reply.status, reply.json()["error"].is_string()), (status, true));
     }
-    assert_eq!(site.request("GET", "/mcp").send().header("allow"), Some("POST"));
-    site.shut_down();
-    assert!(!json!(site.lab.audited()).to_string().contains(CANARY));
+    assert_eq!(server.request("GET", "/mcp").send().header("allow"), Some("POST"));
+    server.shut_down();
+    assert!(!json!(server.fixture.audited()).to_string().contains(CANARY));
 }
 
 #[test]
 fn a_dropped_connection_stops_the_work() {
-    let site = Site::start("");
-    let stream = site.lookup("slow").begin();
-    eventually("the work began", || site.lab.started() == 1);
+    let server = TestServer::start("");
+    let stream = server.lookup("slow").begin();
+    eventually("the work began", || server.fixture.started() == 1);
     drop(stream);
-    eventually("the work stopped", || site.lab.stopped() == 1);
-    eventually("the call was audited", || site.lab.audited().len() == 1);
+    eventually("the work stopped", || server.fixture.stopped() == 1);
+    eventually("the call was audited", || server.fixture.audited().len() == 1);
 }
 
 #[test]
 fn progress_turns_the_reply_into_a_stream_that_can_be_dropped_too() {
-    let site = Site::start("");
+    let server = TestServer::start("");
     let params = json!({"name": "slow", "arguments": tank(), "_meta": {"progressToken": 3}});
     let events = || {
-        let lines = BufReader::new(site.rpc("tools/call", params.clone()).begin()).lines();
+        let lines = BufReader::new(server.rpc("tools/call", params.clone()).begin()).lines();
         lines.filter_map(|line| serde_json::from_str(line.unwrap().strip_prefix("data:")?).ok())
     };
     let progress: Value = events().next().unwrap();
     assert_eq!(progress["params"]["progressToken"], 3);
-    eventually("the work stopped", || site.lab.stopped() == 1);
+    eventually("the work stopped", || server.fixture.stopped() == 1);
 
     let mut events = events();
     assert_eq!(events.next().unwrap()["method"], "notifications/progress");
-    site.lab.release();
+    server.fixture.release();
     assert_eq!(events.next().unwrap()["result"]["structuredContent"]["site"], "North");
 }
 
 #[test]
 fn healthz_names_a_failing_part_and_needs_no_token() {
-    let site = Site::start(token("ann", &[Scope::Read]).config());
-    let health = || site.request("GET", "/healthz").send().json();
+    let server = TestServer::start(token("ann", &[Scope::Read]).config());
+    let health = || server.request("GET", "/healthz").send().json();
     assert_eq!(health(), json!({"status": "ok", "checks": {"audit": "ok"}}));
-    site.healthy.store(false, Ordering::SeqCst);
+    server.healthy.store(false, Ordering::SeqCst);
     assert_eq!(health(), json!({"status": "degraded", "checks": {"audit": "failing"}}));
 }
 
 #[test]
 fn shutdown_closes_the_port_and_lets_a_call_finish() {
-    let site = Site::start("");
-    let (_idle, call) = (site.connect(), site.lookup("stubborn").without("Connection").begin());
-    eventually("the work began", || site.lab.started() == 1);
-    site.signal.cancel();
-    eventually("the port closed", || TcpStream::connect(site.address).is_err());
-    site.lab.release();
+    let server = TestServer::start("");
+    let (_idle, call) =
+        (server.connect(), server.lookup("unstoppable").without("Connection").begin());
+    eventually("the work began", || server.fixture.started() == 1);
+    server.signal.cancel();
+    eventually("the port closed", || TcpStream::connect(server.address).is_err());
+    server.fixture.release();
     assert_eq!(Reply::read(call).json()["result"]["isError"], false);
-    site.shut_down();
+    server.shut_down();
 }
 
 #[test]
 fn shutdown_stops_a_call_that_outlasts_its_grace() {
-    let site = Site::start("");
-    let call = site.lookup("slow").begin();
-    eventually("the work began", || site.lab.started() == 1);
-    site.shut_down();
+    let server = TestServer::start("");
+    let call = server.lookup("slow").begin();
+    eventually("the work began", || server.fixture.started() == 1);
+    server.shut_down();
     assert_eq!(Reply::read(call).json()["result"]["isError"], true);
-    assert_eq!((site.lab.stopped(), site.lab.audited().len()), (1, 1));
+    assert_eq!((server.fixture.stopped(), server.fixture.audited().len()), (1, 1));
 }

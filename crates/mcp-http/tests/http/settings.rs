@@ -3,14 +3,14 @@ use std::net::TcpListener;
 use mcp_http::Server;
 use soc_core::port::Scope;
 
-use crate::lab::CANARY;
-use crate::site::{parse, token};
+use crate::fixture::CANARY;
+use crate::server::{parse, token};
 
 /// An address that no machine has, so that nothing listens even if a check is broken.
 const EXPOSED: &str = "host = \"192.0.2.1\"\n";
 const NAMED: &str = "allowed_hosts = [\"soc.example.com\"]\n";
 
-async fn complaint(section: &str) -> String {
+async fn start_error(section: &str) -> String {
     match parse(section) {
         Ok(settings) => {
             Server::bind(settings).await.err().map(|it| it.to_string()).unwrap_or_default()
@@ -20,8 +20,8 @@ async fn complaint(section: &str) -> String {
 }
 
 async fn check(section: &str, advice: &str) {
-    let complaint = complaint(&format!("port = 0\n{section}")).await;
-    assert!(complaint.contains(advice) && !complaint.contains(CANARY), "{section}: {complaint}");
+    let error = start_error(&format!("port = 0\n{section}")).await;
+    assert!(error.contains(advice) && !error.contains(CANARY), "{section}: {error}");
 }
 
 fn oauth(issuer: &str, jwks_url: &str) -> String {
@@ -74,7 +74,7 @@ async fn each_mistake_is_named() {
         (&(table("ann", &hash, read) + "scope = 1"), "unknown field `scope`"),
         (&format!("{provider}secret = 1"), "unknown field `secret`"),
         (&format!("{provider}refresh_seconds = 0"), "`refresh_seconds`"),
-        (&format!("{provider}ca_file = \"Cargo.toml\""), "holds no certificate"),
+        (&format!("{provider}ca_file = \"Cargo.toml\""), "holds no PEM certificate"),
     ] {
         check(section, advice).await;
     }
@@ -84,5 +84,5 @@ async fn each_mistake_is_named() {
 async fn a_taken_port_says_what_to_do() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let section = format!("host = \"localhost\"\nport = {}", taken.local_addr().unwrap().port());
-    assert!(complaint(&section).await.contains("Choose another --port"));
+    assert!(start_error(&section).await.contains("Choose another --port"));
 }

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use soc_core::port::Caller;
 use tokio_util::sync::CancellationToken;
 
-use crate::lab::{Lab, PATIENCE, eventually, tank};
+use crate::fixture::{Fixture, TIMEOUT, eventually, tank};
 
 pub(crate) struct Client {
-    pub(crate) lab: Arc<Lab>,
+    pub(crate) fixture: Arc<Fixture>,
     pub(crate) handler: Handler,
     pub(crate) signal: CancellationToken,
     input: Option<PipeWriter>,
@@ -23,7 +23,7 @@ pub(crate) struct Client {
 impl Client {
     /// Before any handshake.
     pub(crate) fn connect(caller: Caller) -> Self {
-        let (lab, handler) = Lab::open(|_| {});
+        let (fixture, handler) = Fixture::open(|_| {});
         let ((stdin, input), (replies, stdout)) = (io::pipe().unwrap(), io::pipe().unwrap());
         let signal = CancellationToken::new();
         let shutdown = signal.clone().cancelled_owned();
@@ -33,9 +33,13 @@ impl Client {
         // No buffer, so a test that does not read is a client that does not read.
         let (lines, output) = mpsc::sync_channel(0);
         thread::spawn(move || {
-            BufReader::new(replies).lines().try_for_each(|line| lines.send(line.unwrap()))
+            for line in BufReader::new(replies).lines() {
+                if lines.send(line.unwrap()).is_err() {
+                    break;
+                }
+            }
         });
-        Self { lab, handler, signal, input: Some(input), output, server }
+        Self { fixture, handler, signal, input: Some(input), output, server }
     }
 
     pub(crate) fn ready() -> Self {
@@ -61,7 +65,7 @@ impl Client {
     }
 
     pub(crate) fn receive(&self) -> Value {
-        serde_json::from_str(&self.output.recv_timeout(PATIENCE).expect("a reply")).unwrap()
+        serde_json::from_str(&self.output.recv_timeout(TIMEOUT).expect("a reply")).unwrap()
     }
 
     pub(crate) fn ask(&mut self, method: &str, params: Value) -> Value {
@@ -82,8 +86,8 @@ impl Client {
     }
 
     /// Requires a clean exit, and gives what was still to be read.
-    pub(crate) fn last_words(self) -> Vec<Value> {
-        let rest = std::iter::from_fn(|| self.output.recv_timeout(PATIENCE).ok());
+    pub(crate) fn finish(self) -> Vec<Value> {
+        let rest = std::iter::from_fn(|| self.output.recv_timeout(TIMEOUT).ok());
         let rest = rest.map(|line| serde_json::from_str(&line).unwrap()).collect();
         eventually("the server ended", || self.has_ended());
         self.server.join().unwrap().unwrap();
@@ -95,7 +99,7 @@ pub(crate) fn request(id: u64, method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
 }
 
-/// A call that one of the lab's lookups accepts.
+/// A call that one of the fixture's lookups accepts.
 pub(crate) fn lookup(id: u64, tool: &str) -> Value {
     request(id, "tools/call", json!({"name": tool, "arguments": tank()}))
 }

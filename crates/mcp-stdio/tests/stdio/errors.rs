@@ -3,9 +3,9 @@ use serde_json::{Value, json};
 use soc_core::port::Caller;
 
 use crate::client::{Client, inline, lookup, request};
-use crate::lab::{CANARY, eventually};
+use crate::fixture::{CANARY, eventually};
 
-fn gist(reply: &Value) -> Value {
+fn summary(reply: &Value) -> Value {
     assert!(!reply.to_string().contains(CANARY), "{reply}");
     json!([reply["id"], reply["error"]["code"]])
 }
@@ -23,9 +23,9 @@ fn no_protocol_error_quotes_its_request() {
         ("prompts/get", json!({"name": CANARY}), -32601),
         ("logging/setLevel", json!({"level": CANARY}), -32601),
     ] {
-        assert_eq!(gist(&client.ask(method, params)), json!([0, code]), "{method}");
+        assert_eq!(summary(&client.ask(method, params)), json!([0, code]), "{method}");
     }
-    assert!(!json!(client.lab.audited()).to_string().contains(CANARY));
+    assert!(!json!(client.fixture.audited()).to_string().contains(CANARY));
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn an_unsupported_version_is_given_back_only_if_it_is_a_number() {
     for mut client in [Client::connect(Caller::local("ann")), Client::ready()] {
         for (asked, given) in [(CANARY, "unknown"), ("2031-01-01", "2031-01-01")] {
             let reply = client.ask("tools/list", json!({"_meta": inline(asked)}));
-            assert_eq!(gist(&reply), json!([0, -32022]));
+            assert_eq!(summary(&reply), json!([0, -32022]));
             assert_eq!(reply["error"]["data"]["requested"], given);
             assert!(reply["error"]["data"]["supported"].to_string().contains("2026-07-28"));
         }
@@ -73,10 +73,10 @@ fn a_malformed_line_is_answered_before_and_after_the_handshake() {
         client.write(" \r\n{\"jsonrpc\":\"2.0\",\"id\":9,\"result\":{}}\n");
         for (line, expected) in &lines {
             client.write([line.as_slice(), b"\n"].concat());
-            assert_eq!(gist(&client.receive()), *expected);
+            assert_eq!(summary(&client.receive()), *expected);
         }
         if before_handshake {
-            assert_eq!(gist(&client.ask("tools/list", json!({}))), json!([0, -32602]));
+            assert_eq!(summary(&client.ask("tools/list", json!({}))), json!([0, -32602]));
             client.initialize("2025-11-25");
         }
     }
@@ -95,7 +95,7 @@ fn a_line_over_the_limit_is_refused_and_the_next_is_served() {
         (ping.len(), json!([1, null])),
     ] {
         client.write(format!("{{{}{}\n", " ".repeat(length - ping.len()), ping.split_at(1).1));
-        assert_eq!(gist(&client.receive()), expected, "{length}");
+        assert_eq!(summary(&client.receive()), expected, "{length}");
     }
 }
 
@@ -103,9 +103,9 @@ fn a_line_over_the_limit_is_refused_and_the_next_is_served() {
 fn an_id_that_is_in_use_is_refused_and_the_first_call_goes_on() {
     let mut client = Client::ready();
     client.send(&lookup(1, "slow"));
-    eventually("the work began", || client.lab.started() == 1);
+    eventually("the work began", || client.fixture.started() == 1);
     client.send(&lookup(1, "quick"));
-    assert_eq!(gist(&client.receive()), json!([1, -32600]));
-    client.lab.release();
+    assert_eq!(summary(&client.receive()), json!([1, -32600]));
+    client.fixture.release();
     assert_eq!(client.receive()["result"]["isError"], false);
 }

@@ -5,6 +5,6 @@
 mod client;
 mod ending;
 mod errors;
-#[path = "../../../mcp-handler/tests/handler/lab.rs"]
-mod lab;
+#[path = "../../../mcp-handler/tests/handler/fixture.rs"]
+mod fixture;
 mod protocol;

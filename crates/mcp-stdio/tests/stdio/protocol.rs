@@ -3,7 +3,7 @@ use soc_core::ToolDefinition;
 use soc_core::port::{Caller, Scope};
 
 use crate::client::{Client, inline, lookup, request};
-use crate::lab::{eventually, tank};
+use crate::fixture::{eventually, tank};
 
 #[test]
 fn every_revision_lists_the_definitions_unchanged_and_gets_the_same_answer() {
@@ -22,7 +22,7 @@ fn every_revision_lists_the_definitions_unchanged_and_gets_the_same_answer() {
             assert_eq!(hello["protocolVersion"], version);
             info = &hello["serverInfo"];
         }
-        assert_eq!((&info["name"], &info["title"]), (&json!("soc-mcp"), &json!("lab")));
+        assert_eq!((&info["name"], &info["title"]), (&json!("soc-mcp"), &json!("test")));
         assert_eq!(hello["instructions"], service.instructions());
         assert_eq!(hello["capabilities"], json!({"tools": {}}));
 
@@ -69,13 +69,13 @@ fn a_caller_sees_only_the_tools_of_its_scopes() {
 fn a_cancelled_call_stops_and_is_audited_but_not_answered() {
     let mut client = Client::ready();
     client.send(&lookup(7, "slow"));
-    eventually("the work began", || client.lab.started() == 1);
+    eventually("the work began", || client.fixture.started() == 1);
     let params = json!({"requestId": 7});
     client.send(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}));
-    eventually("the work stopped", || client.lab.stopped() == 1);
-    eventually("the call was audited", || client.lab.audited().len() == 1);
+    eventually("the work stopped", || client.fixture.stopped() == 1);
+    eventually("the call was audited", || client.fixture.audited().len() == 1);
     client.close_input();
-    assert_eq!(client.last_words(), [] as [Value; 0]);
+    assert_eq!(client.finish(), [] as [Value; 0]);
 }
 
 #[test]
@@ -88,10 +88,10 @@ fn progress_goes_only_to_a_call_that_asks_and_never_repeats() {
         client.receive()["params"],
         json!({"progressToken": "p", "progress": 1.0, "total": 2.0, "message": "Waiting"})
     );
-    eventually("both calls began", || client.lab.started() == 2);
+    eventually("both calls began", || client.fixture.started() == 2);
     assert_eq!(client.ask("ping", json!({}))["result"], json!({}));
-    client.lab.release();
+    client.fixture.release();
     client.close_input();
-    let rest = client.last_words();
+    let rest = client.finish();
     assert!(rest.len() == 2 && rest.iter().all(|reply| reply["result"].is_object()), "{rest:?}");
 }

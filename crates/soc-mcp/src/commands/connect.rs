@@ -69,7 +69,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let program = program.to_str().context("the program's path is not UTF-8; move it")?;
         args.client.over_stdio(program, &arguments)?
     };
-    terminal::warn(args.client.place());
+    terminal::warn(args.client.instructions());
     if args.token {
         terminal::warn(&args.client.token_advice());
     }
@@ -78,7 +78,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 impl Client {
-    fn place(self) -> &'static str {
+    fn instructions(self) -> &'static str {
         match self {
             Self::ClaudeCode => {
                 "run this in the project's folder; for all projects, add `--scope user` after `add`:"
@@ -94,7 +94,7 @@ impl Client {
 
     fn token_advice(self) -> String {
         match self {
-            Self::ClaudeDesktop => "put the token in place of PASTE_TOKEN_HERE".to_owned(),
+            Self::ClaudeDesktop => "put the token in instructions of PASTE_TOKEN_HERE".to_owned(),
             Self::VsCode => "VS Code asks for the token once, and keeps it".to_owned(),
             _ => format!("set {TOKEN_VARIABLE} to the token in the client's environment"),
         }

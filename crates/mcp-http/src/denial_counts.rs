@@ -1,4 +1,4 @@
-//! Sums up refused requests, so that a stranger can fill neither the disk nor memory.
+//! Sums up refused requests, so that an anonymous caller can fill neither the disk nor memory.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -14,7 +14,7 @@ use crate::denial::{Denial, Kind};
 const MAX_SOURCES: usize = 16;
 
 #[derive(Default)]
-pub(crate) struct Tally(Mutex<BTreeMap<Kind, Sum>>);
+pub(crate) struct DenialCounts(Mutex<BTreeMap<Kind, Sum>>);
 
 struct Sum {
     first: Time,
@@ -23,7 +23,7 @@ struct Sum {
     sources: BTreeMap<String, u64>,
 }
 
-impl Tally {
+impl DenialCounts {
     /// Counts one denial of `source`, which is a caller's name or an address.
     pub(crate) fn count(&self, denial: Denial, source: &str) {
         let mut sums = self.sums();

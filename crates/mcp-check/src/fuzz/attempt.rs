@@ -37,14 +37,14 @@ impl Kind {
 }
 
 #[derive(Default)]
-pub(super) struct Trial {
+pub(super) struct Attempt {
     pub(super) faults: Vec<(Kind, String)>,
     pub(super) answered: bool,
     /// Whether it got an HTTP refusal and no JSON-RPC reply, as from a gateway.
-    pub(super) turned_away: bool,
+    pub(super) rejected: bool,
 }
 
-pub(super) struct Bench<'a> {
+pub(super) struct Runner<'a> {
     pub(super) session: &'a mut Session,
     pub(super) canary: &'a Canary,
     pub(super) slow: Duration,
@@ -52,27 +52,28 @@ pub(super) struct Bench<'a> {
     pub(super) lost: Option<wire::Error>,
 }
 
-impl Bench<'_> {
-    pub(super) fn attempt(&mut self, tool: &Tool, arguments: &Value) -> Trial {
-        let mut trial = self.call(tool, arguments);
+impl Runner<'_> {
+    pub(super) fn attempt(&mut self, tool: &Tool, arguments: &Value) -> Attempt {
+        let mut attempt = self.call(tool, arguments);
         // One slow answer may be the machine's fault, so it counts only if the next is slow too.
-        let is_slow = |trial: &Trial| trial.faults.iter().any(|(kind, _)| *kind == Kind::Slow);
-        if is_slow(&trial) && !is_slow(&self.call(tool, arguments)) {
-            trial.faults.retain(|(kind, _)| *kind != Kind::Slow);
+        let is_slow =
+            |attempt: &Attempt| attempt.faults.iter().any(|(kind, _)| *kind == Kind::Slow);
+        if is_slow(&attempt) && !is_slow(&self.call(tool, arguments)) {
+            attempt.faults.retain(|(kind, _)| *kind != Kind::Slow);
         }
-        trial
+        attempt
     }
 
-    fn call(&mut self, tool: &Tool, arguments: &Value) -> Trial {
-        let mut trial = Trial::default();
+    fn call(&mut self, tool: &Tool, arguments: &Value) -> Attempt {
+        let mut attempt = Attempt::default();
         if self.lost.is_some() {
-            return trial;
+            return attempt;
         }
         let visits = self.canary.visits();
         match self.session.client.call_tool(&tool.name, arguments.clone()) {
             Ok(reply) => {
-                trial.answered = !reply.is_refusal();
-                trial.faults = self.judge(tool, arguments, &reply);
+                attempt.answered = !reply.is_refusal();
+                attempt.faults = self.judge(tool, arguments, &reply);
             }
             // These say nothing of the arguments, and every further call would meet them too.
             Err(wire::Error::Http(response))
@@ -82,25 +83,25 @@ impl Bench<'_> {
             }
             Err(wire::Error::Http(response)) => {
                 let leaked = self.leak(&json!(response.body), true, arguments);
-                trial.faults.extend(leaked.map(|leaked| (Kind::Leak, leaked)));
-                trial.turned_away = (400..500).contains(&response.status);
-                if !trial.turned_away {
-                    trial.faults.push((Kind::Crash, wire::Error::Http(response).to_string()));
+                attempt.faults.extend(leaked.map(|leaked| (Kind::Leak, leaked)));
+                attempt.rejected = (400..500).contains(&response.status);
+                if !attempt.rejected {
+                    attempt.faults.push((Kind::Crash, wire::Error::Http(response).to_string()));
                 }
             }
             Err(error) => {
                 let kind =
                     if matches!(error, wire::Error::Timeout(_)) { Kind::Hang } else { Kind::Crash };
-                trial.faults.push((kind, error.to_string()));
+                attempt.faults.push((kind, error.to_string()));
                 self.lost = self.session.restart().err();
             }
         }
         if self.canary.visits() > visits {
-            trial
+            attempt
                 .faults
                 .push((Kind::Forgery, "the server connected to the canary's URL".to_owned()));
         }
-        trial
+        attempt
     }
 
     fn judge(&self, tool: &Tool, arguments: &Value, reply: &Reply) -> Vec<(Kind, String)> {
@@ -121,11 +122,11 @@ impl Bench<'_> {
     }
 
     /// Records hold paths and even backtraces, so only errors are searched for those.
-    fn leak(&self, said: &Value, is_error: bool, arguments: &Value) -> Option<String> {
-        if said.to_string().contains(self.canary.secret()) {
+    fn leak(&self, reply: &Value, is_error: bool, arguments: &Value) -> Option<String> {
+        if reply.to_string().contains(self.canary.secret()) {
             return Some("the reply holds the content of the canary's file".to_owned());
         }
-        let found = is_error.then(|| leak::in_error(said, &arguments.to_string()))??;
+        let found = is_error.then(|| leak::in_error(reply, &arguments.to_string()))??;
         Some(format!("the error holds {found}"))
     }
 }

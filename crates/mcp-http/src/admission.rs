@@ -1,4 +1,4 @@
-//! Who may come in, how often, and with how much. Every refusal here is counted for the audit trail.
+//! Authentication, the rate limit and the body limit. Each refusal is counted for the audit trail.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
@@ -16,8 +16,8 @@ use tokio::time::timeout;
 
 use crate::auth::{Auth, Presented};
 use crate::denial::Denial;
+use crate::denial_counts::DenialCounts;
 use crate::settings::{HttpSettings, StartError};
-use crate::tally::Tally;
 
 /// Where a connection comes from. One IPv6 /64 counts as one address, since one machine may own it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,27 +38,27 @@ impl fmt::Display for Peer {
     }
 }
 
-pub(crate) struct Gate {
+pub(crate) struct Admission {
     pub(crate) auth: Auth,
-    pub(crate) tally: Tally,
-    pub(crate) patience: Duration,
+    pub(crate) denials: DenialCounts,
+    pub(crate) request_timeout: Duration,
     rate: Option<DefaultKeyedRateLimiter<String>>,
 }
 
-impl Gate {
+impl Admission {
     pub(crate) fn new(settings: &HttpSettings) -> Result<Self, StartError> {
         let limit = |rate| RateLimiter::keyed(Quota::per_second(rate));
         Ok(Self {
             auth: Auth::new(settings)?,
-            tally: Tally::default(),
-            patience: Duration::from_secs(settings.request_timeout_seconds.into()),
+            denials: DenialCounts::default(),
+            request_timeout: Duration::from_secs(settings.request_timeout_seconds.into()),
             rate: NonZero::new(settings.calls_per_second.min(1_000_000)).map(limit),
         })
     }
 
     /// Counts the denial against this address, and gives it back.
     pub(crate) fn deny(&self, denial: Denial, peer: Peer) -> Denial {
-        self.tally.count(denial, &peer.to_string());
+        self.denials.count(denial, &peer.to_string());
         denial
     }
 
@@ -73,23 +73,23 @@ impl Gate {
             Presented::Token(token) => self.verify(token, peer).await,
             Presented::Malformed => Err(self.deny(Denial::BadToken, peer)),
             Presented::Nothing => {
-                self.auth.stranger(peer).ok_or_else(|| self.deny(Denial::NoToken, peer))
+                self.auth.without_token(peer).ok_or_else(|| self.deny(Denial::NoToken, peer))
             }
         }
     }
 
     /// Takes one request from the allowance of a caller, or of an address that has not logged in.
-    pub(crate) fn pace(&self, source: &str) -> Result<(), Denial> {
+    pub(crate) fn check_rate(&self, source: &str) -> Result<(), Denial> {
         // guard: http_rate_limit
         if self.rate.as_ref().is_some_and(|rate| rate.check_key(&source.to_owned()).is_err()) {
-            self.tally.count(Denial::TooFast, source);
+            self.denials.count(Denial::TooFast, source);
             return Err(Denial::TooFast);
         }
         Ok(())
     }
 
     /// Forgets the callers whose allowance is full again.
-    pub(crate) fn sweep(&self) {
+    pub(crate) fn prune_rate_limits(&self) {
         if let Some(rate) = &self.rate {
             rate.retain_recent();
             rate.shrink_to_fit();
@@ -101,7 +101,7 @@ impl Gate {
         // guard: http_body_limit
         let body = Limited::new(body, MAX_MESSAGE_BYTES).collect();
         // guard: http_slow_body
-        let denial = match timeout(self.patience, body).await {
+        let denial = match timeout(self.request_timeout, body).await {
             Ok(Ok(body)) => return Ok(body.to_bytes()),
             Ok(Err(error)) if error.is::<LengthLimitError>() => Denial::TooLarge,
             Ok(Err(_)) => Denial::BrokenBody,

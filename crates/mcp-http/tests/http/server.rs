@@ -13,32 +13,32 @@ use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::lab::{CANARY, Lab, PATIENCE, eventually, tank};
+use crate::fixture::{CANARY, Fixture, TIMEOUT, eventually, tank};
 
-pub(crate) struct Site {
+pub(crate) struct TestServer {
     pub(crate) address: SocketAddr,
-    pub(crate) lab: Arc<Lab>,
+    pub(crate) fixture: Arc<Fixture>,
     pub(crate) healthy: Arc<AtomicBool>,
     pub(crate) signal: CancellationToken,
     serving: JoinHandle<()>,
     runtime: Option<Runtime>,
 }
 
-impl Site {
-    /// Serves the lab on a free loopback port, with this `[http]` section.
+impl TestServer {
+    /// Serves the fixture on a free loopback port, with this `[http]` section.
     pub(crate) fn start(section: &str) -> Self {
-        let (lab, handler) = Lab::open(|_| {});
-        Self::serve(section, lab, handler, |server| server)
+        let (fixture, handler) = Fixture::open(|_| {});
+        Self::serve(section, fixture, handler, |server| server)
     }
 
     /// Serves another handler, and its console.
     pub(crate) fn with_console(section: &str, handler: Handler, console: Console) -> Self {
-        Self::serve(section, Lab::open(|_| {}).0, handler, |server| server.console(console))
+        Self::serve(section, Fixture::open(|_| {}).0, handler, |server| server.console(console))
     }
 
     fn serve(
         section: &str,
-        lab: Arc<Lab>,
+        fixture: Arc<Fixture>,
         handler: Handler,
         adapt: impl FnOnce(Server) -> Server,
     ) -> Self {
@@ -46,11 +46,11 @@ impl Site {
         let runtime = Runtime::new().unwrap();
         let healthy = Arc::new(AtomicBool::new(true));
         let probe = healthy.clone();
-        let server = adapt(runtime.block_on(Server::bind(settings)).unwrap()).audit(lab.clone());
-        let server = server.health_probe("audit", move || probe.load(Ordering::SeqCst));
-        let (address, signal) = (server.address(), CancellationToken::new());
-        let serving = runtime.spawn(server.serve(handler, signal.clone().cancelled_owned()));
-        Self { address, lab, healthy, signal, serving, runtime: Some(runtime) }
+        let bound = adapt(runtime.block_on(Server::bind(settings)).unwrap()).audit(fixture.clone());
+        let bound = bound.health_probe("audit", move || probe.load(Ordering::SeqCst));
+        let (address, signal) = (bound.address(), CancellationToken::new());
+        let serving = runtime.spawn(bound.serve(handler, signal.clone().cancelled_owned()));
+        Self { address, fixture, healthy, signal, serving, runtime: Some(runtime) }
     }
 
     pub(crate) fn shut_down(&self) {
@@ -60,13 +60,13 @@ impl Site {
 
     pub(crate) fn connect(&self) -> TcpStream {
         let stream = TcpStream::connect(self.address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         stream
     }
 
     pub(crate) fn request(&self, method: &str, path: &str) -> Request<'_> {
         let line = format!("{method} {path} HTTP/1.1");
-        let request = Request { site: self, line, headers: Vec::new(), body: String::new() };
+        let request = Request { server: self, line, headers: Vec::new(), body: String::new() };
         request.header("Host", &self.address.to_string()).header("Connection", "close")
     }
 
@@ -79,21 +79,22 @@ impl Site {
             )
     }
 
-    /// A call that one of the lab's lookups accepts.
+    /// A call that one of the fixture's lookups accepts.
     pub(crate) fn lookup(&self, tool: &str) -> Request<'_> {
         self.rpc("tools/call", json!({"name": tool, "arguments": tank()}))
     }
 
     /// The sums of one kind in the audit trail.
     pub(crate) fn sums(&self, event: &str) -> Vec<Value> {
-        let sums = self.lab.audited().into_iter().filter(|it| it.event == event && !it.authorized);
+        let sums =
+            self.fixture.audited().into_iter().filter(|it| it.event == event && !it.authorized);
         sums.map(|it| json!(it.arguments)).collect()
     }
 }
 
-impl Drop for Site {
+impl Drop for TestServer {
     fn drop(&mut self) {
-        self.lab.release();
+        self.fixture.release();
         self.runtime.take().unwrap().shutdown_background();
     }
 }
@@ -104,7 +105,7 @@ pub(crate) fn token(name: &str, scopes: &[Scope]) -> NewToken {
 
 #[derive(Clone)]
 pub(crate) struct Request<'a> {
-    site: &'a Site,
+    server: &'a TestServer,
     line: String,
     headers: Vec<(&'static str, String)>,
     body: String,
@@ -148,7 +149,7 @@ impl Request<'_> {
 
     /// Sends it, and leaves the reply unread.
     pub(crate) fn begin(&self) -> TcpStream {
-        let mut stream = self.site.connect();
+        let mut stream = self.server.connect();
         stream.write_all(self.text().as_bytes()).unwrap();
         stream
     }

@@ -18,30 +18,30 @@ use soc_core::scan::{
 
 pub(crate) const CANARY: &str = "canary7f3a";
 /// Far longer than anything here takes, so it is reached only by a test that fails.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The tools are the ten SOC tools, the scan tools over a scanner that sends nothing, and four
-/// lookups: `quick`; `slow`, which waits until it is released or stopped, as scans do; `stubborn`,
+/// lookups: `quick`; `slow`, which waits until it is released or stopped, as scans do; `unstoppable`,
 /// which cannot be stopped; and `broken`, which panics.
 #[derive(Default)]
-pub(crate) struct Lab {
+pub(crate) struct Fixture {
     released: AtomicBool,
     started: AtomicUsize,
     stopped: AtomicUsize,
     events: Mutex<Vec<AuditEvent>>,
 }
 
-impl Lab {
+impl Fixture {
     pub(crate) fn open(limits: impl FnOnce(&mut Limits)) -> (Arc<Self>, Handler) {
         mcp_handler::log::write_to(std::io::sink());
-        let lab = Arc::new(Self::default());
+        let fixture = Arc::new(Self::default());
         let mut scan = ScanSettings::default();
         scan.networks = vec!["127.0.0.0/24".into()];
         let mut builder = Service::builder()
             .records([Alert::new("A-1")])
-            .scans(ScanPolicy::new(scan).unwrap(), lab.clone())
-            .audit(lab.clone(), false);
-        for tool in ["quick", "slow", "stubborn", "broken"] {
+            .scans(ScanPolicy::new(scan).unwrap(), fixture.clone())
+            .audit(fixture.clone(), false);
+        for tool in ["quick", "slow", "unstoppable", "broken"] {
             let mut settings = LookupSettings::default();
             (settings.tool, settings.description) = (tool.into(), "Looks up a tank.".into());
             (settings.key, settings.pattern) = ("tank".into(), "TK-[0-9]+".into());
@@ -49,11 +49,12 @@ impl Lab {
             let lookup = Lookup::new(settings).unwrap();
             let row = |column: &str| Some(if column == "tank" { "TK-1" } else { "North" });
             let rows = lookup.rows([row]).unwrap();
-            builder = builder.lookup(lookup, Arc::new(Tanks { tool, rows, lab: lab.clone() }));
+            builder =
+                builder.lookup(lookup, Arc::new(Tanks { tool, rows, fixture: fixture.clone() }));
         }
         let mut chosen = Limits::default();
         limits(&mut chosen);
-        (lab, Handler::with_limits(Arc::new(builder.build().unwrap()), "lab", chosen))
+        (fixture, Handler::with_limits(Arc::new(builder.build().unwrap()), "test", chosen))
     }
 
     pub(crate) fn release(&self) {
@@ -78,7 +79,7 @@ impl Lab {
         cx.progress(1.0, Some(2.0), "Waiting");
         self.started.fetch_add(1, SeqCst);
         let began = Instant::now();
-        while !self.released.load(SeqCst) && began.elapsed() < PATIENCE + PATIENCE / 4 {
+        while !self.released.load(SeqCst) && began.elapsed() < TIMEOUT + TIMEOUT / 4 {
             if obeys && cx.go_on().is_err() {
                 self.stopped.fetch_add(1, SeqCst);
                 return Err(PortError::Stopped);
@@ -94,7 +95,7 @@ impl Lab {
 struct Tanks {
     tool: &'static str,
     rows: Rows,
-    lab: Arc<Lab>,
+    fixture: Arc<Fixture>,
 }
 
 impl Table for Tanks {
@@ -102,13 +103,13 @@ impl Table for Tanks {
         match self.tool {
             "quick" => {}
             "broken" => panic!("{CANARY}"),
-            tool => self.lab.wait(cx, tool == "slow")?,
+            tool => self.fixture.wait(cx, tool == "slow")?,
         }
         Ok(self.rows.clone())
     }
 }
 
-impl Scanner for Lab {
+impl Scanner for Fixture {
     fn discover(&self, cx: &Context, _: &AuthorizedRange) -> Result<ScanReport, ScanFailure> {
         Err(self.wait(cx, true).map_or(ScanFailure::Stopped, |()| ScanFailure::NotStarted))
     }
@@ -118,7 +119,7 @@ impl Scanner for Lab {
     }
 }
 
-impl AuditSink for Lab {
+impl AuditSink for Fixture {
     fn append(&self, event: &AuditEvent) -> Result<(), PortError> {
         self.events.lock().unwrap().push(event.clone());
         Ok(())
@@ -138,7 +139,7 @@ pub(crate) fn tank() -> Value {
 pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < PATIENCE, "it never happened that {what}");
+        assert!(began.elapsed() < TIMEOUT, "it never happened that {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }
