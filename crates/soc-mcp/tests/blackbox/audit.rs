@@ -7,27 +7,27 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use mcp_check::wire::{HttpRequest, Target};
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Desk, Ran, TRANSPORTS, Transport, eventually, json_lines, signal};
+use crate::support::{BINARY, Ran, Sandbox, TRANSPORTS, Transport, eventually, json_lines, signal};
 
 const CANARY: &str = "canary7f3a";
 
 /// The text of each file of the trail.
-fn trail_files(desk: &Desk) -> Vec<String> {
-    let files = std::fs::read_dir(desk.path("state/audit")).unwrap();
+fn trail_files(sandbox: &Sandbox) -> Vec<String> {
+    let files = std::fs::read_dir(sandbox.path("state/audit")).unwrap();
     files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect()
 }
 
 #[test]
 fn calls_and_refusals_from_every_entry_point_are_in_one_chain() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     for transport in TRANSPORTS {
-        let mut session = desk.connect(transport, &["--demo"]);
+        let mut session = sandbox.connect(transport, &["--demo"]);
         session.ask("summarize_incident", json!({"id": "INC-2025-0042"}));
         session.ask("summarize_incident", json!({"id": "../x"}));
     }
-    desk.run(&["call", "scan_common_ports", "target=192.0.2.9", "--demo"]);
+    sandbox.run(&["call", "scan_common_ports", "target=192.0.2.9", "--demo"]);
 
-    let records = json_lines(&desk.run(&["audit", "tail"]).stdout);
+    let records = json_lines(&sandbox.run(&["audit", "tail"]).stdout);
     let gist = |record: &Value| {
         json!(["principal", "target", "authorized", "result_code"].map(|name| &record[name]))
     };
@@ -39,20 +39,20 @@ fn calls_and_refusals_from_every_entry_point_are_in_one_chain() {
         ["cli", "192.0.2.9", false, "out_of_scope"],
     ]);
     assert_eq!(records.iter().map(gist).collect::<Value>(), expected);
-    assert!(desk.run(&["audit", "verify"]).stdout.starts_with("OK: 5 record(s)"));
+    assert!(sandbox.run(&["audit", "verify"]).stdout.starts_with("OK: 5 record(s)"));
 }
 
 #[test]
 fn the_commands_name_an_edit_and_with_a_checkpoint_a_cut_tail() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     for tank in ["tank_id=TK-101", "tank_id=TK-102", "tank_id=TK-103"] {
-        desk.run(&["call", "get_tank_status", tank, "--demo"]);
+        sandbox.run(&["call", "get_tank_status", tank, "--demo"]);
     }
-    desk.write("checkpoint", desk.run(&["audit", "checkpoint"]).stdout);
-    let whole = trail_files(&desk).concat();
+    sandbox.write("checkpoint", sandbox.run(&["audit", "checkpoint"]).stdout);
+    let whole = trail_files(&sandbox).concat();
     let verify = |trail: &str| {
-        desk.write("state/audit/current.jsonl", trail);
-        let ran = desk.run(&["audit", "verify", "--checkpoint", "@checkpoint"]);
+        sandbox.write("state/audit/current.jsonl", trail);
+        let ran = sandbox.run(&["audit", "verify", "--checkpoint", "@checkpoint"]);
         (ran.status, ran.stdout)
     };
     assert_eq!(verify(&whole).0, 0);
@@ -66,14 +66,14 @@ fn the_commands_name_an_edit_and_with_a_checkpoint_a_cut_tail() {
 fn four_processes_of_which_one_is_killed_leave_a_record_of_every_answer() {
     const BY_EACH_SURVIVOR: usize = 3_000;
     const BEFORE_THE_KILL: usize = 1_000;
-    let desk = Desk::new();
-    desk.write("key", "k".repeat(32)).write("intel.txt", "192.0.2.1\n");
-    desk.write(
+    let sandbox = Sandbox::new();
+    sandbox.write("key", "k".repeat(32)).write("intel.txt", "192.0.2.1\n");
+    sandbox.write(
         "soc.toml",
         "[audit]\nrotate_mb = 1\nkey_file = 'key'\n[[source]]\npath = 'intel.txt'",
     );
     let flags = ["--config", "@soc.toml"];
-    let sessions = [(); 4].map(|()| desk.connect(Transport::Stdio, &flags));
+    let sessions = [(); 4].map(|()| sandbox.connect(Transport::Stdio, &flags));
     let victim = sessions[0].process_id().unwrap();
     let victims_answers = AtomicUsize::new(0);
 
@@ -100,24 +100,24 @@ fn four_processes_of_which_one_is_killed_leave_a_record_of_every_answer() {
     });
 
     assert!(answered.len() >= 3 * BY_EACH_SURVIVOR + BEFORE_THE_KILL, "{}", answered.len());
-    let files = trail_files(&desk);
+    let files = trail_files(&sandbox);
     assert!(files.len() > 2, "it did not rotate");
     let records = json_lines(&files.concat());
     let recorded: BTreeSet<_> = records.iter().filter_map(|one| one["target"].as_str()).collect();
     assert_eq!(answered.iter().find(|ioc| !recorded.contains(ioc.as_str())), None);
-    let verified = desk.run(&[&["audit", "verify"], &flags[..]].concat());
+    let verified = sandbox.run(&[&["audit", "verify"], &flags[..]].concat());
     assert!(verified.status == 0 && verified.stdout.contains("bear the key"), "{verified:?}");
 }
 
 #[test]
 fn while_the_trail_cannot_be_written_policy_holds_and_the_failure_shows() {
     for required in [false, true] {
-        let desk = Desk::new();
-        desk.write("soc.toml", format!("[audit]\nrequired = {required}"));
-        let server = desk.http(&["--demo", "--config", "@soc.toml"]);
+        let sandbox = Sandbox::new();
+        sandbox.write("soc.toml", format!("[audit]\nrequired = {required}"));
+        let server = sandbox.http(&["--demo", "--config", "@soc.toml"]);
         let mut client = Target::http(&server.url).connect().unwrap();
-        std::fs::remove_dir_all(desk.path("state/audit")).unwrap();
-        desk.write("state/audit", "a file where the folder was");
+        std::fs::remove_dir_all(sandbox.path("state/audit")).unwrap();
+        sandbox.write("state/audit", "a file where the folder was");
 
         let mut ask = |tool, arguments| client.call_tool(tool, arguments).unwrap().body();
         let tank = ask("get_tank_status", json!({"tank_id": "TK-101"}));
@@ -142,15 +142,15 @@ fn while_the_trail_cannot_be_written_policy_holds_and_the_failure_shows() {
 fn a_canary_in_tokens_headers_and_refused_arguments_shows_nowhere() {
     let printed = Ran::of(Command::new(BINARY).args(["token", "new", "ann", "--scope", "read"]));
     let secret = printed.stdout.lines().find(|line| line.starts_with("socmcp_")).unwrap();
-    let desk = Desk::new();
-    desk.write("soc.toml", printed.stdout.split_at(printed.stdout.find("[[").unwrap()).1);
+    let sandbox = Sandbox::new();
+    sandbox.write("soc.toml", printed.stdout.split_at(printed.stdout.find("[[").unwrap()).1);
     let flags = ["--demo", "--config", "@soc.toml"];
-    let mut server = desk.http(&flags);
+    let mut server = sandbox.http(&flags);
     let over_http = Target::http(&server.url)
         .header("Authorization", format!("Bearer {secret}"))
         .header("User-Agent", CANARY)
         .header("Cookie", format!("session={CANARY}"));
-    let mut clients = [over_http, desk.stdio(&flags)].map(|target| target.connect().unwrap());
+    let mut clients = [over_http, sandbox.stdio(&flags)].map(|target| target.connect().unwrap());
 
     let mut seen = Vec::new();
     let spoilt = format!("{CANARY}\0;");
@@ -197,7 +197,7 @@ fn a_canary_in_tokens_headers_and_refused_arguments_shows_nowhere() {
     signal(server.child.id(), "TERM");
     server.child.wait().unwrap();
 
-    let trail = trail_files(&desk).concat();
+    let trail = trail_files(&sandbox).concat();
     assert!(
         ["invalid_input", "auth_failed", "request_refused"].iter().all(|it| trail.contains(it))
     );

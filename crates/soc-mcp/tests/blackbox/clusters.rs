@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 
 use serde_json::json;
 
-use crate::support::Desk;
+use crate::support::Sandbox;
 
 /// A port that is taken, and on which nothing listens: the near end of a connection.
 struct ClosedPort {
@@ -21,14 +21,14 @@ impl ClosedPort {
         }
     }
 
-    fn desk(&self, more: &str) -> Desk {
-        let (desk, address) = (Desk::new(), self.stream.local_addr().unwrap());
+    fn sandbox(&self, more: &str) -> Sandbox {
+        let (sandbox, address) = (Sandbox::new(), self.stream.local_addr().unwrap());
         let source = format!(
             "[[source]]\nopensearch = 'http://{address}'\nindex = 'siem'\nformat = 'wazuh'"
         );
-        desk.write("soc.toml", format!("{source}\n{more}\n"));
-        desk.write("a.json", r#"{"id": "A-1", "title": "words", "severity": "low"}"#);
-        desk
+        sandbox.write("soc.toml", format!("{source}\n{more}\n"));
+        sandbox.write("a.json", r#"{"id": "A-1", "title": "words", "severity": "low"}"#);
+        sandbox
     }
 }
 
@@ -37,7 +37,7 @@ const SEARCH: [&str; 5] = ["call", "search_alerts", "query=words", "--config", "
 #[test]
 fn a_cluster_that_is_down_is_unavailable_and_the_log_says_why() {
     let port = ClosedPort::new();
-    let ran = port.desk("").run(&SEARCH);
+    let ran = port.sandbox("").run(&SEARCH);
     assert_eq!(ran.json()["error"]["code"], "unavailable");
     assert!(
         ran.stderr.contains("connection was refused") && !ran.stdout.contains("127.0.0.1"),
@@ -48,15 +48,15 @@ fn a_cluster_that_is_down_is_unavailable_and_the_log_says_why() {
 #[test]
 fn files_answer_beside_it_and_coverage_names_it() {
     let port = ClosedPort::new();
-    let desk = port.desk("[[source]]\npath = 'a.json'");
-    let ran = desk.run(&SEARCH);
+    let sandbox = port.sandbox("[[source]]\npath = 'a.json'");
+    let ran = sandbox.run(&SEARCH);
     let (answer, coverage) = (ran.json(), &ran.json()["coverage"]);
     assert_eq!(
         json!([answer["total"], coverage["complete"], coverage["warnings"][0]["source"]]),
         json!([1, false, "siem"])
     );
     assert!(!ran.stdout.contains("127.0.0.1"), "{ran:?}");
-    let indexed = desk.run(&["index", "--json", "--config", "@soc.toml"]);
+    let indexed = sandbox.run(&["index", "--json", "--config", "@soc.toml"]);
     assert_eq!((indexed.status, &indexed.json()["files"][1]["path"]), (1, &json!("siem")));
 }
 
@@ -69,7 +69,7 @@ fn a_mistake_in_its_settings_stops_the_start() {
         ("api_key_env = 'zq7'", "`api_key_env` names is not set"),
         ("[[source]]\npath = 'a.json'\nname = 'SIEM'", "two sources are called `siem`"),
     ] {
-        let ran = port.desk(more).run(&SEARCH);
+        let ran = port.sandbox(more).run(&SEARCH);
         ran.fails_saying(words);
         assert!(!ran.stderr.contains("zq7"), "{ran:?}");
     }

@@ -2,15 +2,15 @@
 
 use serde_json::json;
 
-use crate::support::Desk;
+use crate::support::Sandbox;
 
 const ALERT: &str = "{\"id\":\"A-1\",\"title\":\"a=b\",\"severity\":\"low\"}\n";
 
 #[test]
 fn call_prints_the_answer_or_the_refusal() {
-    let desk = Desk::new();
-    desk.write("alerts", ALERT);
-    let answered = desk.run(&[
+    let sandbox = Sandbox::new();
+    sandbox.write("alerts", ALERT);
+    let answered = sandbox.run(&[
         "call",
         "search_alerts",
         "query=a=b",
@@ -20,43 +20,46 @@ fn call_prints_the_answer_or_the_refusal() {
         "@alerts",
     ]);
     assert_eq!((answered.status, &answered.json()["alerts"][0]["id"]), (0, &json!("A-1")));
-    let refused = desk.run(&["call", "search_alerts", "since=zq7", "--data", "@alerts"]);
+    let refused = sandbox.run(&["call", "search_alerts", "since=zq7", "--data", "@alerts"]);
     assert_eq!((refused.status, &refused.json()["error"]["guard"]), (1, &json!("time_format")));
     assert!(!format!("{refused:?}").contains("zq7"));
 }
 
 #[test]
 fn call_says_how_to_call() {
-    let desk = Desk::new();
-    desk.run(&["call", "nope", "--demo"]).fails_saying("search_alerts");
-    desk.run(&["call", "search_alerts", "powershell", "--demo"]).fails_saying("KEY=VALUE");
-    desk.run(&["call", "search_alerts", "query=a", "query=b", "--demo"])
+    let sandbox = Sandbox::new();
+    sandbox.run(&["call", "nope", "--demo"]).fails_saying("search_alerts");
+    sandbox.run(&["call", "search_alerts", "powershell", "--demo"]).fails_saying("KEY=VALUE");
+    sandbox
+        .run(&["call", "search_alerts", "query=a", "query=b", "--demo"])
         .fails_saying("given before");
-    desk.run(&["call", "search_alerts", "--args", "[]", "--demo"]).fails_saying("JSON object");
+    sandbox.run(&["call", "search_alerts", "--args", "[]", "--demo"]).fails_saying("JSON object");
 }
 
 #[test]
 fn input_that_was_not_fully_read_is_exit_status_one() {
-    let desk = Desk::new();
-    desk.write("soc/alerts", ALERT);
-    assert_eq!(desk.run(&["index", "--data", "@soc"]).status, 0);
+    let sandbox = Sandbox::new();
+    sandbox.write("soc/alerts", ALERT);
+    assert_eq!(sandbox.run(&["index", "--data", "@soc"]).status, 0);
 
-    desk.write("soc/alerts", format!("{ALERT}{{broken\n{ALERT}")).write("soc/notes.md", "# Notes");
-    let indexed = desk.run(&["index", "--json", "--data", "@soc"]);
+    sandbox
+        .write("soc/alerts", format!("{ALERT}{{broken\n{ALERT}"))
+        .write("soc/notes.md", "# Notes");
+    let indexed = sandbox.run(&["index", "--json", "--data", "@soc"]);
     let mut report = indexed.json();
     assert!(report["files"][0]["problems"][0]["message"].take().is_string());
-    let file = json!({"path": desk.path("soc/alerts"), "format": "native", "kind": "alerts", "records": 2, "ignored": 0, "skipped": 1, "problems": [{"line": 2, "message": null}]});
+    let file = json!({"path": sandbox.path("soc/alerts"), "format": "native", "kind": "alerts", "records": 2, "ignored": 0, "skipped": 1, "problems": [{"line": 2, "message": null}]});
     assert_eq!((indexed.status, report), (1, json!({"files": [file]})));
-    let called = desk.run(&["call", "count_alerts", "--data", "@soc"]);
+    let called = sandbox.run(&["call", "count_alerts", "--data", "@soc"]);
     assert_eq!((called.status, &called.json()["total"]), (1, &json!(2)));
 }
 
 #[test]
 fn the_demo_is_read_whole_and_holds_every_file_of_its_folder() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     let records = crate::support::repository().join("data/records");
     let counts = |flags: &[&str]| {
-        let ran = desk.run(&[&["index", "--json"], flags].concat());
+        let ran = sandbox.run(&[&["index", "--json"], flags].concat());
         assert_eq!(ran.status, 0, "{ran:?}");
         ran.json()["files"]
             .as_array()
@@ -70,11 +73,14 @@ fn the_demo_is_read_whole_and_holds_every_file_of_its_folder() {
 
 #[test]
 fn nothing_that_is_printed_can_steer_a_terminal() {
-    let desk = Desk::new();
-    desk.write("soc/a\u{1b}[2J\u{202e}\nb", "?\u{1b}]0;x\u{7}")
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("soc/a\u{1b}[2J\u{202e}\nb", "?\u{1b}]0;x\u{7}")
         .write("soc.toml", "\"\\u001b[2J\" = 1");
-    let printed =
-        [desk.run(&["index", "--data", "@soc"]), desk.run(&["stdio", "--config", "@soc.toml"])];
+    let printed = [
+        sandbox.run(&["index", "--data", "@soc"]),
+        sandbox.run(&["stdio", "--config", "@soc.toml"]),
+    ];
     assert!(printed[0].stdout.contains("a⟦U+001B⟧[2J⟦U+202E⟧⟦U+000A⟧b"), "{printed:?}");
     assert!(printed[1].stderr.contains("⟦U+001B⟧[2J"), "{printed:?}");
     assert!(printed.iter().all(|ran| {
@@ -85,10 +91,10 @@ fn nothing_that_is_printed_can_steer_a_terminal() {
 #[test]
 fn the_manifests_hash_is_the_hash_of_what_is_printed() {
     use sha2::Digest;
-    let desk = Desk::new();
-    let printed = desk.run(&["manifest", "--demo"]).stdout;
+    let sandbox = Sandbox::new();
+    let printed = sandbox.run(&["manifest", "--demo"]).stdout;
     assert_eq!(
-        desk.run(&["manifest", "--sha256", "--demo"]).stdout.trim(),
+        sandbox.run(&["manifest", "--sha256", "--demo"]).stdout.trim(),
         hex::encode(sha2::Sha256::digest(printed))
     );
 }

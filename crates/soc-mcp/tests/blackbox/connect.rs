@@ -5,7 +5,7 @@ use std::process::Command;
 use mcp_check::wire::Target;
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Desk, Ran};
+use crate::support::{BINARY, Ran, Sandbox};
 
 const FOLDER: &str = "it's $HOME; \"logs\"";
 
@@ -46,11 +46,11 @@ fn plain(arguments: &[&str]) -> Ran {
 
 #[test]
 fn what_is_printed_for_stdio_works_from_any_folder() {
-    let desk = Desk::new();
-    desk.write(&format!("{FOLDER}/alerts"), r#"{"id": "A-1", "title": "t", "severity": "low"}"#);
+    let sandbox = Sandbox::new();
+    sandbox.write(&format!("{FOLDER}/alerts"), r#"{"id": "A-1", "title": "t", "severity": "low"}"#);
     for client in ["claude-code", "claude-desktop", "cursor", "vscode", "goose"] {
         let ran = Ran::of(
-            desk.command(&["connect", client, "--data", FOLDER]).current_dir(desk.path("")),
+            sandbox.command(&["connect", client, "--data", FOLDER]).current_dir(sandbox.path("")),
         );
         let mut session = Target::stdio(command_line(client, &ran.stdout)).connect().unwrap();
         assert_eq!(
@@ -86,7 +86,7 @@ fn what_is_printed_for_http_names_the_url_and_holds_no_token() {
 
 #[test]
 fn a_set_up_that_would_not_start_is_not_printed() {
-    Desk::new().run(&["connect", "cursor"]).fails_saying("nothing to serve");
+    Sandbox::new().run(&["connect", "cursor"]).fails_saying("nothing to serve");
     plain(&["connect", "cursor", "--url", "soc.example"]).fails_saying("whole URL");
 }
 
@@ -98,16 +98,16 @@ fn the_completions_are_a_script_that_the_shell_takes() {
         COMP_WORDS=(soc-mcp ind); COMP_CWORD=1; $complete soc-mcp ind soc-mcp; echo "${COMPREPLY[@]}"
         COMP_WORDS=(soc-mcp index --js); COMP_CWORD=2; $complete soc-mcp --js index; echo "${COMPREPLY[@]}"
     "#;
-    let desk = Desk::new();
-    let ran = Ran::of(Command::new("bash").arg(desk.write("ask", script + ask).path("ask")));
+    let sandbox = Sandbox::new();
+    let ran = Ran::of(Command::new("bash").arg(sandbox.write("ask", script + ask).path("ask")));
     assert_eq!(ran.stdout, "index\n--json\n");
 }
 
 #[test]
 fn a_wrong_pin_fails_and_a_url_without_tls_is_warned_of() {
-    let desk = Desk::new();
-    desk.write("soc.toml", format!("manifest_sha256 = '{}'", "0".repeat(64)));
-    desk.run(&["connect", "cursor", "--demo", "--config", "@soc.toml"]).fails_saying("manifest");
+    let sandbox = Sandbox::new();
+    sandbox.write("soc.toml", format!("manifest_sha256 = '{}'", "0".repeat(64)));
+    sandbox.run(&["connect", "cursor", "--demo", "--config", "@soc.toml"]).fails_saying("manifest");
     let at = |url| Ran::of(Command::new(BINARY).args(["connect", "cursor", "--url", url]));
     assert!(at("http://soc.example/mcp").stderr.contains("in the clear"));
     assert!(!at("https://soc.example/mcp").stderr.contains("in the clear"));

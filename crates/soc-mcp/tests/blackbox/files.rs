@@ -5,7 +5,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, TRANSPORTS, Transport, eventually, json_lines, repository};
+use crate::support::{Sandbox, TRANSPORTS, Transport, eventually, json_lines, repository};
 
 fn demo_alerts() -> Vec<Value> {
     let read = |name| {
@@ -35,8 +35,8 @@ fn the_tools_agree_with_a_plain_count_on_every_store() {
 
     for flags in [&["--demo"][..], &["--config", config.to_str().unwrap()]] {
         for transport in TRANSPORTS {
-            let desk = Desk::new();
-            let mut session = desk.connect(transport, flags);
+            let sandbox = Sandbox::new();
+            let mut session = sandbox.connect(transport, flags);
             for query in ["powershell", "cdn-sync", "' or '", "192.0.2.10", "\\", "z"] {
                 assert_eq!(
                     session.ask("search_alerts", json!({"query": query}))["total"],
@@ -92,16 +92,17 @@ fn the_tools_agree_with_a_plain_count_on_every_store() {
 
 #[test]
 fn a_running_server_follows_its_log_and_says_what_it_could_not_read() {
-    let desk = Desk::new();
-    desk.write("soc/alerts.log", "{\"id\":\"A-1\",\"title\":\"first\",\"severity\":\"low\"}\n");
-    let mut session = desk.connect(Transport::Stdio, &["--data", "@soc"]);
+    let sandbox = Sandbox::new();
+    sandbox.write("soc/alerts.log", "{\"id\":\"A-1\",\"title\":\"first\",\"severity\":\"low\"}\n");
+    let mut session = sandbox.connect(Transport::Stdio, &["--data", "@soc"]);
     assert_eq!(session.ask("count_alerts", json!({}))["total"], 1);
     assert_eq!(
         session.ask("get_threat_intel", json!({"ioc": "a.example"}))["error"]["code"],
         "unavailable"
     );
 
-    let mut log = std::fs::File::options().append(true).open(desk.path("soc/alerts.log")).unwrap();
+    let mut log =
+        std::fs::File::options().append(true).open(sandbox.path("soc/alerts.log")).unwrap();
     log.write_all(b"{broken\n{\"id\":\"A-2\",\"title\":\"second\",\"severity\":\"low\"}\n")
         .unwrap();
     let answer = eventually("the new alert", || {
@@ -114,21 +115,21 @@ fn a_running_server_follows_its_log_and_says_what_it_could_not_read() {
 
 #[test]
 fn a_lookup_table_is_reloaded_and_refused_while_it_is_broken() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     let lookup = "[[lookup]]\ntool = 'get_owner'\ndescription = 'Who owns a host.'\nfile = 'owners.csv'\nkey = 'host'\npattern = '[a-z0-9-]+'\ncolumns = ['owner']\n";
-    desk.write("soc.toml", lookup).write("owners.csv", "Host;Owner\nfs-1;Finance\n");
-    let mut session = desk.connect(Transport::Stdio, &["--config", "@soc.toml"]);
+    sandbox.write("soc.toml", lookup).write("owners.csv", "Host;Owner\nfs-1;Finance\n");
+    let mut session = sandbox.connect(Transport::Stdio, &["--config", "@soc.toml"]);
     assert_eq!(session.list_tools().unwrap().len(), 1);
     let mut owner = || session.ask("get_owner", json!({"host": "fs-1"}));
     assert_eq!(owner()["owner"], "Finance");
 
-    desk.write("owners.csv", r#"[{"host": "fs-1", "owner": "Legal"}]"#);
+    sandbox.write("owners.csv", r#"[{"host": "fs-1", "owner": "Legal"}]"#);
     assert_eq!(owner()["owner"], "Legal");
     for broken in ["host,owner\nfs-1,A\nfs-1,B\n", ""] {
-        desk.write("owners.csv", broken);
+        sandbox.write("owners.csv", broken);
         assert_eq!(owner()["error"]["code"], "unavailable");
     }
-    desk.write("owners.csv", "host,owner\nfs-2,A\n");
+    sandbox.write("owners.csv", "host,owner\nfs-2,A\n");
     assert_eq!(owner()["result_code"], "NOT_FOUND");
     eventually("the operator's log line", || {
         session.log().contains("duplicate key `fs-1`").then_some(())
@@ -138,9 +139,10 @@ fn a_lookup_table_is_reloaded_and_refused_while_it_is_broken() {
 #[test]
 fn a_source_whose_alerts_count_under_another_says_so() {
     let line = |id| format!("{}\n", json!({"id": id, "timestamp": "2025-03-04", "title": "Scan"}));
-    let desk = Desk::new();
-    desk.write("in/mon.json", line("A-1")).write("in/tue.json", line("A-1") + &line("A-2"));
-    let call = |words: &[&str]| desk.run(&[&["call"], words, &["--data", "@in"]].concat()).json();
+    let sandbox = Sandbox::new();
+    sandbox.write("in/mon.json", line("A-1")).write("in/tue.json", line("A-1") + &line("A-2"));
+    let call =
+        |words: &[&str]| sandbox.run(&[&["call"], words, &["--data", "@in"]].concat()).json();
     let monday = call(&["search_alerts", "source=mon.json"]);
     assert_eq!(
         (&monday["total"], &monday["coverage"]["warnings"][0]["code"]),

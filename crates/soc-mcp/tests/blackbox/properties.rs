@@ -10,7 +10,7 @@ use std::time::Duration;
 use mcp_check::generate::{Canary, Generator, shrink};
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Session, Transport, json_lines, repository};
+use crate::support::{Sandbox, Session, Transport, json_lines, repository};
 use rules::{Fault, Rules};
 
 /// Each failure is added here in its shrunk form, and comes before the generated cases from then on.
@@ -45,7 +45,7 @@ fn setting<T: FromStr>(name: &str) -> Option<T> {
 /// One tool, on a server of its own.
 struct Subject<'a> {
     name: &'a str,
-    desk: Desk,
+    sandbox: Sandbox,
     session: Session,
     generator: Generator,
     rules: Rules,
@@ -54,15 +54,16 @@ struct Subject<'a> {
     slowest: Duration,
 }
 
-fn serve(desk: &Desk) -> Session {
-    desk.write("config.toml", CONFIG)
+fn serve(sandbox: &Sandbox) -> Session {
+    sandbox
+        .write("config.toml", CONFIG)
         .connect(Transport::Stdio, &["--demo", "--config", "@config.toml"])
 }
 
 impl<'a> Subject<'a> {
     fn new(tool: &'a Value, canary: &Canary) -> Self {
-        let desk = Desk::new();
-        let mut session = serve(&desk);
+        let sandbox = Sandbox::new();
+        let mut session = serve(&sandbox);
         let action = session.ask("isolate_host", json!({"hostname": "web-01"}))["action_id"].take();
         let cursor = session.ask("triage_alerts", json!({"limit": 1}))["next_cursor"].take();
         let generator = Generator::new(&tool["inputSchema"]).unwrap().with_canary(canary);
@@ -75,7 +76,7 @@ impl<'a> Subject<'a> {
             .with_values("cursor", [cursor, json!("")]);
         Self {
             name: tool["name"].as_str().unwrap(),
-            desk,
+            sandbox,
             session,
             generator,
             rules: Rules::new(tool, canary.secret()),
@@ -99,7 +100,7 @@ impl<'a> Subject<'a> {
     fn call(&mut self, arguments: &Value) -> Result<Value, Fault> {
         let mut send = || {
             self.session.call_tool(self.name, arguments.clone()).map_err(|error| {
-                self.session = serve(&self.desk);
+                self.session = serve(&self.sandbox);
                 Fault::new("there is no reply", error)
             })
         };
@@ -140,7 +141,7 @@ fn every_tool_answers_or_refuses_well_whatever_it_is_sent() {
     let kept: Vec<Value> =
         std::fs::read_to_string(&file).unwrap().lines().map(|line| line.parse().unwrap()).collect();
     let canary = Canary::start().unwrap();
-    let tools = serve(&Desk::new()).list_tools().unwrap();
+    let tools = serve(&Sandbox::new()).list_tools().unwrap();
     let is_listed = |case: &Value| tools.iter().any(|tool| tool["name"] == case["tool"]);
     assert!(kept.iter().all(is_listed), "{REGRESSIONS} names a tool that is not listed");
 

@@ -5,18 +5,18 @@ use std::time::Duration;
 use mcp_check::wire::Protocol;
 use serde_json::{Value, json};
 
-use crate::support::{Desk, TRANSPORTS, Transport, eventually, json_lines};
+use crate::support::{Sandbox, TRANSPORTS, Transport, eventually, json_lines};
 
 const DECLARATION: &str = "soc-mcp/security-declaration";
 
 #[test]
 fn every_revision_gets_the_manifests_tools_and_well_formed_results() {
-    let desk = Desk::new();
-    let manifest = desk.run(&["manifest", "--demo"]).json();
+    let sandbox = Sandbox::new();
+    let manifest = sandbox.run(&["manifest", "--demo"]).json();
     for (transport, protocol) in
         TRANSPORTS.into_iter().flat_map(|one| Protocol::ALL.map(|revision| (one, revision)))
     {
-        let mut session = desk.connect_as(transport, protocol, &["--demo"]);
+        let mut session = sandbox.connect_as(transport, protocol, &["--demo"]);
         assert_eq!(session.server().protocol_version, protocol.as_str());
         assert_eq!(json!(session.server().instructions), manifest["instructions"]);
         let tools = session.list_tools().unwrap();
@@ -47,8 +47,8 @@ fn every_revision_gets_the_manifests_tools_and_well_formed_results() {
 #[test]
 fn each_call_is_one_log_line_without_refused_input() {
     for transport in TRANSPORTS {
-        let desk = Desk::new();
-        let mut session = desk.connect(transport, &["--demo"]);
+        let sandbox = Sandbox::new();
+        let mut session = sandbox.connect(transport, &["--demo"]);
         session.ask("get_threat_intel", json!({"ioc": "secure-login.example"}));
         session.ask("search_alerts", json!({"query": "zq7", "limit": "zq7"}));
         let calls = eventually("two log lines", || {
@@ -75,8 +75,8 @@ fn each_call_is_one_log_line_without_refused_input() {
 #[test]
 fn the_server_goes_on_after_an_oversized_request() {
     for transport in TRANSPORTS {
-        let desk = Desk::new();
-        let mut session = desk.connect(transport, &["--demo"]);
+        let sandbox = Sandbox::new();
+        let mut session = sandbox.connect(transport, &["--demo"]);
         let huge = session.message(
             "tools/call",
             json!({"name": "search_alerts", "arguments": {"query": "q".repeat(1 << 20)}}),
@@ -100,12 +100,12 @@ fn the_server_goes_on_after_an_oversized_request() {
 #[test]
 fn a_call_with_malformed_params_is_audited_as_refused() {
     for transport in TRANSPORTS {
-        let desk = Desk::new();
-        let mut session = desk.connect(transport, &["--demo"]);
+        let sandbox = Sandbox::new();
+        let mut session = sandbox.connect(transport, &["--demo"]);
         for params in [json!({"name": "list_sources", "arguments": "zq7"}), json!({"name": 7})] {
             assert_eq!(session.request("tools/call", params).unwrap().error_code(), Some(-32602));
         }
-        let trail = std::fs::read_to_string(desk.path("state/audit/current.jsonl")).unwrap();
+        let trail = std::fs::read_to_string(sandbox.path("state/audit/current.jsonl")).unwrap();
         let seen = |record: &Value| json!([record["tool"], record["authorized"]]);
         let records: Value = json_lines(&trail).iter().map(seen).collect();
         assert_eq!(records, json!([["list_sources", false], [null, false]]));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::support::{Desk, Ran, repository};
+use crate::support::{Ran, Sandbox, repository};
 
 fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
@@ -19,24 +19,24 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-fn first_release() -> Desk {
-    let desk = Desk::new();
-    copy(&repository().join("fixtures/released/v1"), &desk.path(""));
-    desk
+fn first_release() -> Sandbox {
+    let sandbox = Sandbox::new();
+    copy(&repository().join("fixtures/released/v1"), &sandbox.path(""));
+    sandbox
 }
 
 #[track_caller]
-fn run(desk: &Desk, words: &str) -> Ran {
+fn run(sandbox: &Sandbox, words: &str) -> Ran {
     let words: Vec<_> = words.split(' ').chain(["--config", "@soc.toml"]).collect();
-    let ran = desk.run(&words);
+    let ran = sandbox.run(&words);
     assert_eq!(ran.status, 0, "{ran:?}");
     ran
 }
 
 #[test]
 fn the_first_configuration_means_what_it_did() {
-    let desk = first_release();
-    let call = |words: &str| run(&desk, &format!("call {words}")).json();
+    let sandbox = first_release();
+    let call = |words: &str| run(&sandbox, &format!("call {words}")).json();
     let alert = &call("search_alerts source=edr")["alerts"][0];
     assert_eq!([&alert["timestamp"], &alert["severity"]], ["2025-04-03T10:00:00Z", "HIGH"]);
     let intel = call("get_threat_intel ioc=198.51.100.7");
@@ -47,14 +47,14 @@ fn the_first_configuration_means_what_it_did() {
 
 #[test]
 fn the_first_state_folder_opens_whole_and_goes_on() {
-    let desk = first_release();
-    let verify = || run(&desk, "audit verify --checkpoint @checkpoint.json").stdout;
+    let sandbox = first_release();
+    let verify = || run(&sandbox, "audit verify --checkpoint @checkpoint.json").stdout;
     assert!(verify().contains("OK: 6 record"), "{}", verify());
     for (id, state) in [("a1", "verified"), ("a2", "unknown"), ("a3", "expired")] {
-        let status = run(&desk, &format!("call get_action_status action_id=act-00000000{id}"));
+        let status = run(&sandbox, &format!("call get_action_status action_id=act-00000000{id}"));
         assert_eq!(status.json()["state"], state);
     }
-    assert_eq!(run(&desk, "call isolate_host hostname=wks-1").json()["state"], "pending");
+    assert_eq!(run(&sandbox, "call isolate_host hostname=wks-1").json()["state"], "pending");
     assert!(verify().contains("OK: 10 record"), "{}", verify());
 }
 

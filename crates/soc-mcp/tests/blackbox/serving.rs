@@ -8,7 +8,9 @@ use mcp_check::wire::{HttpRequest, Target};
 use serde_json::json;
 use soc_core::port::Scope;
 
-use crate::support::{BINARY, Desk, HttpServer, Ran, eventually, json_lines, repository, signal};
+use crate::support::{
+    BINARY, HttpServer, Ran, Sandbox, eventually, json_lines, repository, signal,
+};
 
 /// Sends the signal, and gives the exit status.
 fn end_by(child: &mut Child, name: &str) -> Option<i32> {
@@ -28,14 +30,14 @@ const ADMITTED: u16 = 405;
 fn for_http_a_flag_beats_the_environment_which_beats_the_file() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port().to_string();
-    let desk = Desk::new();
-    desk.write(
+    let sandbox = Sandbox::new();
+    sandbox.write(
         "soc.toml",
         format!("[http]\nhost = 'file.example'\nport = {port}\nallowed_hosts = ['file.example']"),
     );
     let http = |flags: &[&str], variables: &[(&str, &str)]| {
         let mut command =
-            desk.command(&[&["http", "--demo", "--config", "@soc.toml"], flags].concat());
+            sandbox.command(&[&["http", "--demo", "--config", "@soc.toml"], flags].concat());
         command.envs(variables.iter().copied());
         command
     };
@@ -69,10 +71,10 @@ fn a_new_token_opens_a_server_that_has_its_lines_and_logs_the_failures_at_a_sign
     let table = printed.stdout.split_at(printed.stdout.find("[[http.token]]").unwrap()).1;
     assert!(table.contains(r#"scopes = ["read", "scan"]"#));
 
-    let desk = Desk::new();
-    desk.write("soc.toml", table);
+    let sandbox = Sandbox::new();
+    sandbox.write("soc.toml", table);
     for name in ["INT", "TERM"] {
-        let mut server = desk.http(&["--demo", "--config", "@soc.toml"]);
+        let mut server = sandbox.http(&["--demo", "--config", "@soc.toml"]);
         assert_eq!(status(&server, "Authorization", &format!("Bearer {secret}")), ADMITTED);
         assert_eq!(status(&server, "Authorization", &format!("Bearer {secret}x")), 401);
         assert_eq!(end_by(&mut server.child, name), Some(0));
@@ -84,9 +86,9 @@ fn a_new_token_opens_a_server_that_has_its_lines_and_logs_the_failures_at_a_sign
 
 #[test]
 fn a_signal_ends_stdio_cleanly_while_its_input_is_open() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     for name in ["INT", "TERM"] {
-        let mut command = desk.command(&["stdio", "--demo"]);
+        let mut command = sandbox.command(&["stdio", "--demo"]);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
         writeln!(child.stdin.as_mut().unwrap(), "{ping}").unwrap();
@@ -99,24 +101,24 @@ fn a_signal_ends_stdio_cleanly_while_its_input_is_open() {
 
 #[test]
 fn a_signal_lets_an_action_from_the_console_end_and_be_recorded() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     let waits =
         r#"cd "${0%/*}"; : >began; until test -e go; do sleep 0.05; test -e began || exit; done"#;
     let stand_in = repository().join("fixtures/actions/stand-in");
-    std::os::unix::fs::symlink(stand_in, desk.write("responder.sh", waits).path("responder"))
+    std::os::unix::fs::symlink(stand_in, sandbox.write("responder.sh", waits).path("responder"))
         .unwrap();
     let token = mcp_http::NewToken::generate("lead", &[Scope::Approve]).unwrap();
     let response = "[response]\nisolate = ['./responder', '{host}']\nverify = ['./responder']";
     // Without a source to check the host against, an action is refused.
-    desk.write("assets.csv", "hostname,criticality\nwks-1,low\n");
+    sandbox.write("assets.csv", "hostname,criticality\nwks-1,low\n");
     let source = "[[source]]\npath = 'assets.csv'";
-    desk.write("soc.toml", format!("{source}\n{response}\n{}", token.config()));
+    sandbox.write("soc.toml", format!("{source}\n{response}\n{}", token.config()));
     let call =
-        |words: &[&str]| desk.run(&[&["call", "--config", "@soc.toml"], words].concat()).json();
+        |words: &[&str]| sandbox.run(&[&["call", "--config", "@soc.toml"], words].concat()).json();
     let asked = call(&["isolate_host", "hostname=wks-1"]);
     let id = asked["action_id"].as_str().unwrap();
 
-    let mut server = desk.http(&["--config", "@soc.toml"]);
+    let mut server = sandbox.http(&["--config", "@soc.toml"]);
     let bearer = format!("Bearer {}", token.secret());
     let home = HttpRequest::new("GET").path("/console").header("Authorization", &bearer);
     let page = Target::http(&server.url).open().unwrap().send_http(&home).unwrap().body;
@@ -132,7 +134,7 @@ fn a_signal_lets_an_action_from_the_console_end_and_be_recorded() {
         form.len()
     );
     browser.write_all(approve.as_bytes()).unwrap();
-    eventually("the responder to start", || desk.path("began").exists().then_some(()));
+    eventually("the responder to start", || sandbox.path("began").exists().then_some(()));
     // With the browser gone, no open request holds up the shutdown.
     drop(browser);
 
@@ -141,7 +143,7 @@ fn a_signal_lets_an_action_from_the_console_end_and_be_recorded() {
     // Had the server exited, the state would be `unknown`, here or below.
     let state = || call(&["get_action_status", &format!("action_id={id}")])["state"].take();
     assert_eq!(state(), "running");
-    desk.write("go", "");
+    sandbox.write("go", "");
     assert!(server.child.wait().unwrap().success());
     assert_eq!(state(), "verified");
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::reference;
-use crate::support::{Desk, Transport, repository};
+use crate::support::{Sandbox, Transport, repository};
 
 /// Compares a generated file with the committed one, or rewrites it.
 fn assert_current(path: &str, generated: &str) {
@@ -23,12 +23,12 @@ fn assert_current(path: &str, generated: &str) {
 
 #[test]
 fn the_tool_list_and_its_pinned_hash() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     // The snapshot first, since its diff shows which word changed.
-    insta::assert_json_snapshot!("manifest", desk.run(&["manifest", "--demo"]).json());
+    insta::assert_json_snapshot!("manifest", sandbox.run(&["manifest", "--demo"]).json());
     assert_current(
         "fixtures/manifest.sha256",
-        &desk.run(&["manifest", "--sha256", "--demo"]).stdout,
+        &sandbox.run(&["manifest", "--sha256", "--demo"]).stdout,
     );
 }
 
@@ -36,7 +36,7 @@ fn the_tool_list_and_its_pinned_hash() {
 fn the_reference_page() {
     assert_current(
         "docs/tools.md",
-        &reference::page(&Desk::new().run(&["manifest", "--demo"]).json()),
+        &reference::page(&Sandbox::new().run(&["manifest", "--demo"]).json()),
     );
 }
 
@@ -87,8 +87,8 @@ fn each_tools_answers_and_refusals() {
         "get_action_status": [{"action_id": "act-0000000000"}],
         "get_tank_status": [{"tank_id": " tk-102 "}, {"tank_id": "TK-999"}, {"tank_id": "TANK-102"}, {}],
     });
-    let desk = Desk::new();
-    let mut session = desk.connect(Transport::Stdio, &["--demo"]);
+    let sandbox = Sandbox::new();
+    let mut session = sandbox.connect(Transport::Stdio, &["--demo"]);
     for tool in session.list_tools().unwrap() {
         let name = tool["name"].as_str().unwrap();
         let cases = calls[name].as_array().unwrap_or_else(|| panic!("{name} has no calls here"));

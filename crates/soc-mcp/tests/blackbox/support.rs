@@ -46,7 +46,7 @@ pub(crate) enum Transport {
 pub(crate) const TRANSPORTS: [Transport; 2] = [Transport::Stdio, Transport::Http];
 
 /// A scratch folder with a state folder in it. In flags, `@name` stands for a path in it.
-pub(crate) struct Desk(TempDir);
+pub(crate) struct Sandbox(TempDir);
 
 /// A command that has ended.
 #[derive(Debug)]
@@ -79,7 +79,7 @@ impl Ran {
     }
 }
 
-impl Desk {
+impl Sandbox {
     pub(crate) fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }

@@ -13,8 +13,8 @@ use soc_core::text::Untrusted;
 use soc_core::{MemoryStore, Reply, Service};
 use soc_store::{CombinedStore, FileSource, read_named};
 
-use crate::desk::alerts;
 use crate::mock::{Mock, status};
+use crate::sandbox::alerts;
 use crate::suite::{Suite, cx, paged};
 
 fn files(contents: &[(&str, &[u8])]) -> Arc<MemoryStore> {

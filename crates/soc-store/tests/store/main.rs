@@ -19,5 +19,3 @@ mod sandbox;
 mod sources;
 #[path = "../suite/mod.rs"]
 mod suite;
-
-use self::sandbox as desk;

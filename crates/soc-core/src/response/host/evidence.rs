@@ -6,8 +6,8 @@ use super::{Hostname, ResponsePolicy};
 use crate::guard::{Guard, Refusal, require};
 use crate::join::{Inventory, likely_same_host};
 use crate::port::{
-    AlertFilter, Context, Dimension, GroupKey, PortError, Position, SourceState, SourceStatus,
-    Store,
+    Condition, Context, Dimension, GroupKey, Grouping, PortError, Position, Question, SourceState,
+    SourceStatus, Store,
 };
 use crate::record::{Asset, RecordKind, Severity};
 use crate::response::Evidence;
@@ -122,7 +122,8 @@ impl Findings {
         store: &dyn Store,
         cx: &Context,
     ) -> Result<(), PortError> {
-        let hosts = store.aggregate(cx, &AlertFilter::default(), &[Dimension::Host], usize::MAX)?;
+        let by_host = Grouping::by(&[Dimension::Host], usize::MAX);
+        let hosts = store.aggregate_where(cx, &Question::default(), &by_host)?;
         for (key, _) in hosts.groups.iter().flat_map(|groups| &groups.largest) {
             if let GroupKey::Text(name) = key {
                 self.add_name(asked, name);
@@ -131,13 +132,13 @@ impl Findings {
         let mut serious = Vec::new();
         let others = self.evidence.names.iter().filter(|name| *name != asked);
         for name in [asked].into_iter().chain(others).take(SEARCHED_NAMES) {
-            let mut filter = AlertFilter { host: Some(name.clone()), ..AlertFilter::default() };
-            let page = store.search(cx, &filter, None, RECENT_ALERTS)?;
+            let on_host = Question::from(Condition::Host(name.clone()));
+            let page = store.search_where(cx, &on_host, None, RECENT_ALERTS)?;
             self.is_known |= name == asked && page.total > 0;
             self.evidence.alert_total += page.total;
             self.evidence.alerts.extend(page.alerts.into_iter().map(|(alert, _)| alert));
-            filter.min_severity = Some(Severity::High);
-            let page = store.search(cx, &filter, None, RECENT_ALERTS)?;
+            let high = Condition::Severity { least: Some(Severity::High), most: None };
+            let page = store.search_where(cx, &on_host.and(high), None, RECENT_ALERTS)?;
             serious.extend(page.alerts.into_iter().map(|(alert, _)| alert));
         }
         for alerts in [&mut self.evidence.alerts, &mut serious] {

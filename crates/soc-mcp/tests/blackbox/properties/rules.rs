@@ -5,7 +5,7 @@ use mcp_check::wire::Reply;
 use serde_json::{Value, json};
 use soc_core::Guard;
 
-use crate::support::Desk;
+use crate::support::Sandbox;
 
 const MAX_ANSWER_BYTES: usize = 20_000;
 /// No argument may cause `internal`, `timeout` or, with every source up, `unavailable`.
@@ -123,8 +123,8 @@ fn strings(value: &Value, with_keys: bool) -> Vec<String> {
 
 #[test]
 fn each_rule_catches_a_doctored_reply() {
-    let desk = Desk::new();
-    let mut session = super::serve(&desk);
+    let sandbox = Sandbox::new();
+    let mut session = super::serve(&sandbox);
     let tools = session.list_tools().unwrap();
     let tool = tools.iter().find(|tool| tool["name"] == "get_threat_intel").unwrap();
     let (rules, generator) =

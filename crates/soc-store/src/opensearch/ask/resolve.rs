@@ -57,7 +57,7 @@ impl IndexGroup<'_> {
             parts.into_iter().map(|part| self.resolve(part, scope)).collect()
         };
         match plan {
-            Plan::Ready(bounds) => Ok(bounds),
+            Plan::Ready(bounds) => Ok(*bounds),
             Plan::AnyField(fields) => self.in_any_field(fields, scope),
             Plan::All(parts) => Ok(Bounds::every(each(parts)?)),
             Plan::Any(parts) => Ok(Bounds::any(each(parts)?)),

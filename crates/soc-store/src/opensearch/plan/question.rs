@@ -13,7 +13,7 @@ use crate::opensearch::query::{Bounds, Doubt, Query};
 
 /// A question as queries, apart from the steps that need a request of their own.
 pub(in crate::opensearch) enum Plan {
-    Ready(Bounds),
+    Ready(Box<Bounds>),
     /// A search through all fields, one of which must match. They may be too many for one query.
     AnyField(Vec<Bounds>),
     All(Vec<Plan>),
@@ -49,7 +49,7 @@ impl Planner<'_> {
         let (mut ready, mut pending) = (self.meets(self.source.mapping.conditions()), Vec::new());
         for part in question.conjuncts() {
             match self.node(part) {
-                Plan::Ready(bounds) => ready = ready & bounds,
+                Plan::Ready(bounds) => ready = ready & *bounds,
                 other => pending.push(other),
             }
         }
@@ -67,7 +67,7 @@ impl Planner<'_> {
     }
 
     fn leaf(&self, condition: &Condition) -> Plan {
-        Plan::Ready(match condition {
+        let bounds = match condition {
             Condition::Text(needles) => return self.has_text(needles),
             Condition::Mention(indicator) => return self.mentions(indicator),
             Condition::Id(ids) => self.answers_to(ids),
@@ -87,12 +87,13 @@ impl Planner<'_> {
             Condition::Technique(technique) => self.has_technique(technique),
             Condition::Source(name) => Query::all_if(fold(&self.source.name) == name.raw()).into(),
             Condition::Time { since, until } => self.time_field().between(*since, *until),
-        })
+        };
+        Plan::Ready(bounds.into())
     }
 
     fn has_text(&self, needles: &[Untrusted]) -> Plan {
         if needles.is_empty() {
-            return Plan::Ready(Query::Nothing.into());
+            return Plan::Any(Vec::new());
         }
         let needles = || needles.iter().map(Untrusted::raw);
         let mut fields = self.in_each_field(&needles().map(Needle::part).collect::<Vec<_>>());
