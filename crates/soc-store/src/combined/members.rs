@@ -1,7 +1,8 @@
 //! The stores inside a combined one: which of them to ask, and what to do when one fails.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use soc_core::port::{
     Context, Gap, GapKind, PortError, Question, SourceState, SourceStatus, Store,
@@ -17,39 +18,47 @@ pub(super) struct Member {
     pub(super) index: usize,
     /// The key of its sources in a call's context.
     id: u64,
+    /// The sources that it last listed.
+    listed: Mutex<Arc<[SourceStatus]>>,
 }
 
 impl Member {
     pub(super) fn new(index: usize, store: Arc<dyn Store>) -> Self {
-        Self { store, index, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) }
-    }
-
-    /// The name of the one source that stands for a store which cannot list its own.
-    fn stand_in_name(&self) -> Untrusted {
-        match self.index {
-            0 => "files".into(),
-            index => format!("store {}", index + 1).into(),
-        }
+        Self { store, index, id: NEXT_ID.fetch_add(1, Ordering::Relaxed), listed: Mutex::default() }
     }
 
     fn read_sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
-        let sources = match self.store.sources(cx) {
-            Err(PortError::Unavailable) => {
-                let mut down = SourceStatus::default();
-                (down.name, down.state) = (self.stand_in_name(), SourceState::Down);
-                Arc::from([down])
+        let outcome = self.store.sources(cx);
+        let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        let sources = match outcome {
+            Ok(sources) => {
+                *listed = Arc::clone(&sources);
+                sources
             }
-            other => other?,
+            Err(PortError::Unavailable) => {
+                let mut kinds: BTreeSet<_> = listed.iter().map(|source| source.kind).collect();
+                kinds.extend(listed.is_empty().then_some(None));
+                kinds.into_iter().map(|kind| self.stand_in(kind)).collect()
+            }
+            Err(other) => return Err(other),
         };
         cx.keep_sources(self.id, Arc::clone(&sources));
         Ok(sources)
     }
 
-    fn may_hold(&self, source: &SourceStatus, kind: RecordKind) -> bool {
-        match source.kind {
-            Some(own) => own == kind,
-            None => source.state != SourceState::Down || source.name == self.stand_in_name(),
-        }
+    /// The source that is shown for a store which cannot list its own.
+    fn stand_in(&self, kind: Option<RecordKind>) -> SourceStatus {
+        let mut source = SourceStatus::default();
+        (source.kind, source.state) = (kind, SourceState::Down);
+        source.name = match self.index {
+            0 => "files".into(),
+            index => format!("store {}", index + 1).into(),
+        };
+        source
+    }
+
+    fn is_stand_in(&self, source: &SourceStatus) -> bool {
+        source.state == SourceState::Down && *source == self.stand_in(source.kind)
     }
 }
 
@@ -65,8 +74,15 @@ pub(super) fn read_sources(
 pub(super) struct Route<'s> {
     cx: &'s Context,
     kind: RecordKind,
-    /// Each with the names of its sources that the question is about.
-    members: Vec<(&'s Member, Vec<Untrusted>)>,
+    targets: Vec<Target<'s>>,
+}
+
+struct Target<'s> {
+    member: &'s Member,
+    /// The names of its sources that the question is about.
+    names: Vec<Untrusted>,
+    /// It could not list its sources in this call, so it is not waited for again.
+    is_down: bool,
 }
 
 impl<'s> Route<'s> {
@@ -78,22 +94,28 @@ impl<'s> Route<'s> {
     ) -> Result<Self, PortError> {
         let kept: Option<Vec<_>> = all.iter().map(|member| cx.kept_sources(member.id)).collect();
         let sources = kept.map_or_else(|| read_sources(all, cx), Ok)?;
-        let mut members = Vec::new();
+        let (mut targets, mut has_unknown) = (Vec::new(), false);
         for (member, sources) in all.iter().zip(sources) {
+            let is_down = sources.first().is_some_and(|source| member.is_stand_in(source));
+            has_unknown |= is_down && sources.iter().any(|source| source.kind.is_none());
             let is_asked = |source: &&SourceStatus| {
-                member.may_hold(source, kind)
-                    && question.is_none_or(|question| question.allows_source(&source.name))
+                source.kind.map_or(source.state != SourceState::Down, |own| own == kind)
+                    && (is_down || question.is_none_or(|it| it.allows_source(&source.name)))
             };
             let names: Vec<_> = sources.iter().filter(is_asked).map(|it| it.name.clone()).collect();
             if !names.is_empty() {
-                members.push((member, names));
+                targets.push(Target { member, names, is_down });
             }
         }
-        Ok(Self { cx, kind, members })
+        // The records may be in the store that has never said what it holds.
+        if targets.is_empty() && has_unknown {
+            return Err(PortError::Unavailable);
+        }
+        Ok(Self { cx, kind, targets })
     }
 
     pub(super) fn len(&self) -> usize {
-        self.members.len()
+        self.targets.len()
     }
 
     /// The answers of the members that gave one. The others are declared as gaps, and it is an
@@ -103,13 +125,15 @@ impl<'s> Route<'s> {
         ask: impl Fn(&Member) -> Result<T, PortError> + Sync,
     ) -> Result<Vec<T>, PortError> {
         self.cx.go_on()?;
-        let outcomes = in_parallel(self.members.iter().map(|(member, _)| *member).collect(), ask);
+        let outcomes = in_parallel(self.targets.iter().collect(), |target| {
+            if target.is_down { Err(PortError::Unavailable) } else { ask(target.member) }
+        });
         let (mut answers, mut failure) = (Vec::new(), None);
-        for ((_, names), outcome) in self.members.iter().zip(outcomes) {
+        for (target, outcome) in self.targets.iter().zip(outcomes) {
             match outcome {
                 Ok(answer) => answers.push(answer),
                 Err(error @ (PortError::Unavailable | PortError::Unsupported)) => {
-                    self.declare(names, error);
+                    self.declare(&target.names, error);
                     failure = Some(error);
                 }
                 Err(other) => return Err(other),

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 use soc_core::port::{
     AlertFilter, AlertPage, Context, GapKind, Grouping, IntelHits, PortError, Question,
-    SourceStatus, Store, Summary, TriageSet,
+    SourceState, SourceStatus, Store, Summary, TriageSet,
 };
 use soc_core::record::{Alert, Asset, Classification, Incident, Indicator, Intel, Record};
 use soc_core::text::Untrusted;
@@ -111,15 +111,15 @@ fn any_number_of_stores_serve_any_kind() {
 
 /// It counts how often it is asked for its sources, and fails on every question.
 struct Failing {
-    sources: Result<Arc<[SourceStatus]>, PortError>,
+    /// How often it can list its sources.
+    listings: usize,
     error: PortError,
     asked: AtomicUsize,
 }
 
 impl Failing {
     fn new(error: PortError) -> Self {
-        let sources = memory(one_of_each("failing", 1)).sources(&cx());
-        Self { sources, error, asked: AtomicUsize::new(0) }
+        Self { listings: usize::MAX, error, asked: AtomicUsize::new(0) }
     }
 }
 
@@ -144,9 +144,11 @@ impl Store for Failing {
         assets() -> Arc<[Asset]>;
     }
 
-    fn sources(&self, _: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
-        self.asked.fetch_add(1, Ordering::SeqCst);
-        self.sources.clone()
+    fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
+        if self.asked.fetch_add(1, Ordering::SeqCst) >= self.listings {
+            return Err(PortError::Unavailable);
+        }
+        memory(one_of_each("failing", 1)).sources(cx)
     }
 }
 
@@ -183,11 +185,22 @@ fn a_store_that_cannot_evaluate_a_question_is_a_gap_or_alone_a_refusal() {
 }
 
 #[test]
-fn a_store_that_cannot_list_its_sources_may_hold_any_kind() {
-    let sources = Err(PortError::Unavailable);
-    let failing = Arc::new(Failing { sources, ..Failing::new(PortError::Unavailable) });
-    let gaps = gaps_of(|cx| with_failing(&failing).incidents(cx));
-    assert_eq!(gaps, [(GapKind::Unreachable, "store 2".into())]);
+fn a_store_that_cannot_list_its_sources_is_down_for_the_kinds_that_it_last_listed() {
+    // Were it asked a question, this error would end the call.
+    let failing = Failing { listings: 1, ..Failing::new(PortError::Stopped) };
+    let store = with_failing(&Arc::new(failing));
+    store.sources(&cx()).unwrap();
+    assert_eq!(gaps_of(|cx| store.incidents(cx)), [(GapKind::Unreachable, "store 2".into())]);
+    assert_eq!(store.assets(&cx()), Err(PortError::Unavailable));
+}
+
+#[test]
+fn a_store_that_has_never_listed_its_sources_is_shown_as_down_and_alone_gives_no_answer() {
+    let failing = Arc::new(Failing { listings: 0, ..Failing::new(PortError::Stopped) });
+    let store = with_failing(&failing);
+    let last = store.sources(&cx()).unwrap().last().cloned().unwrap();
+    assert_eq!((last.name.raw(), last.kind, last.state), ("store 2", None, SourceState::Down));
+    assert_eq!(store.assets(&cx()).unwrap().len(), 1);
     assert_eq!(CombinedStore::new(failing, []).incidents(&cx()), Err(PortError::Unavailable));
 }
 
