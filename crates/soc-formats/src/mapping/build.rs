@@ -6,6 +6,7 @@ use soc_core::record::{
 };
 use soc_core::text::Untrusted;
 
+use super::view::{is_meaningful, without_repeats};
 use super::{Field, View, excerpt, scale};
 use crate::document::{Item, Shape};
 use crate::formats::{CUSTOM, NATIVE};
@@ -168,10 +169,16 @@ fn incident(view: &View<'_>) -> Incident {
     incident.assigned_to = view.name(Field::Owner);
     incident.related_alerts = texts(view.list(Field::RelatedAlerts, ID_SEPARATORS));
     incident.techniques = view.techniques();
-    incident.hosts = texts(view.list(Field::Host, &["\n", ",", ";"]));
-    incident.users = texts(view.list(Field::User, &["\n", ";"]));
+    incident.hosts = one_a_line(&view.list(Field::Host, &[",", ";"]));
+    incident.users = one_a_line(&view.list(Field::User, &[";"]));
     incident.iocs = iocs(view);
     incident
+}
+
+/// A ticket's field may put names on lines of their own, with or without a separator.
+fn one_a_line(values: &[String]) -> Vec<Untrusted> {
+    let lines = values.iter().flat_map(|value| value.lines()).map(str::trim);
+    texts(without_repeats(lines.filter(is_meaningful).map(str::to_owned).collect::<Vec<_>>()))
 }
 
 fn asset(view: &View<'_>) -> Result<Asset, String> {

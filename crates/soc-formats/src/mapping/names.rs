@@ -23,7 +23,8 @@ impl View<'_> {
             Some(Joined::InCells(separator)) => is_row.then_some(separator),
             None => None,
         };
-        // A comma can be part of one user's name: `Doe, Ann`.
+        // A comma can be part of one user's name (`Doe, Ann`), so it splits users only in a format
+        // that is known to join them with one.
         let is_separator = move |c: char| {
             own == Some(c) || is_row && (c == ';' || c == ',' && field == Field::Host)
         };

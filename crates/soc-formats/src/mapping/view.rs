@@ -194,7 +194,7 @@ pub(super) fn elements(text: &str) -> Option<Vec<String>> {
     serde_json::from_str(text).ok().or_else(by_python)
 }
 
-fn without_repeats<T: Clone + Eq + Hash>(mut values: Vec<T>) -> Vec<T> {
+pub(super) fn without_repeats<T: Clone + Eq + Hash>(mut values: Vec<T>) -> Vec<T> {
     if values.len() > 1 {
         let mut seen = HashSet::new();
         values.retain(|value| seen.insert(value.clone()));

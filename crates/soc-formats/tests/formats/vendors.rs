@@ -58,8 +58,10 @@ fn hosts_and_users_that_an_export_joined_are_lists() {
     let elastic = json!({"kibana.alert.rule.name": "Scan", "host.name": "a,b", "user.name": "x;y"});
     assert_eq!(names(&elastic.to_string()), json!(["a,b", null, "x;y", null]));
 
-    let ticket = read("number,short_description,cmdb_ci\nINC1,Down,\"a\nb\"\n").clean();
-    assert_eq!(ticket.column("hosts"), json!([["a", "b"]]));
+    for hosts in ["a\nb\nc", "a,\nb,\nc", "a,b\nc", "a;\r\nb\r\n\r\nc\r\nb"] {
+        let ticket = read(format!("number,short_description,cmdb_ci\nINC1,Down,\"{hosts}\"\n"));
+        assert_eq!(ticket.clean().column("hosts"), json!([["a", "b", "c"]]), "{hosts:?}");
+    }
 }
 
 #[test]
