@@ -13,7 +13,7 @@ use crate::install;
 use crate::project::{self, root, target_dir};
 
 /// The last released commit.
-const RELEASE: &str = "affe6fb";
+const RELEASE: &str = "affe6fb9f500f169fb82a186d9784ff04b4a5df8";
 const DOCUMENT: &str = "doc --quiet --locked --workspace --lib --no-deps";
 /// rustdoc's JSON is unstable. Only rustdoc is told to allow it, since build scripts watch
 /// `RUSTC_BOOTSTRAP` and everything would be rebuilt.
@@ -60,9 +60,16 @@ pub(super) fn run(_binary: &Path) -> Result<()> {
 fn document_release(folder: &Path) -> Result<()> {
     let (source, archive) = (folder.join("source"), folder.join("source.tar"));
     fs::create_dir_all(&source)?;
-    let mut git = Command::new("git");
-    project::run(git.args(["archive", RELEASE, "--output"]).arg(&archive).current_dir(root()))
-        .context("the clone needs its history: run `git fetch --unshallow`")?;
+    let git = |arguments: &[&str]| {
+        let mut git = Command::new("git");
+        git.args(arguments).current_dir(root());
+        git
+    };
+    if project::output(&mut git(&["rev-parse", "--is-shallow-repository"]))?.trim() == "true" {
+        project::run(&mut git(&["fetch", "--quiet", "--unshallow"]))?;
+    }
+    project::run(git(&["archive", RELEASE, "--output"]).arg(&archive))
+        .context("the clone lacks the released commit")?;
     project::run(Command::new("tar").arg("-xmf").arg(&archive).current_dir(&source))?;
     document(&mut project::cargo_in_copy(folder, DOCUMENT)?, folder)
 }

@@ -171,7 +171,7 @@ impl Context {
     }
 
     /// Gives the audit record, once. A call that timed out is over, whatever its worker does later.
-    pub(crate) fn settle(&self) -> Option<AuditEvent> {
+    pub(crate) fn take_event(&self) -> Option<AuditEvent> {
         self.event.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 }

@@ -7,7 +7,7 @@ use super::{
     AlertFilter, AlertGroup, AlertPage, Context, Grouping, PortError, Question, Store, Summary,
     TriageSet,
 };
-use crate::record::Alert;
+use crate::record::{Alert, Key};
 
 /// The most alerts that are read to judge one question.
 const MAX_JUDGED: usize = 10_000;
@@ -62,7 +62,13 @@ pub(super) fn triage(
         return store.triage(cx, &filter, at_least);
     }
     let judged = judge(store, cx, &filter, &rest, None)?;
-    Ok(TriageSet::merge(judged.iter().map(|(alert, _)| AlertGroup::of(alert)), at_least))
+    let group = |(alert, _): &(Alert, String)| {
+        // A remote store finds an alert by its locator, and not by the id of its key.
+        let id = alert.identity.sole_id();
+        let example_id = Key::from_id(&id).is_none().then(|| id.into());
+        AlertGroup { example_id, ..AlertGroup::of(alert) }
+    };
+    Ok(TriageSet::merge(judged.iter().map(group), at_least))
 }
 
 /// The filter's alerts from `after` on that also match `rest`, each with its position.

@@ -2,6 +2,7 @@
 
 use ipnet::IpNet;
 
+use super::question::has_id;
 use super::{Condition, Question};
 use crate::record::{Alert, Indicator, Severity, Status, Technique, Time};
 use crate::text::Untrusted;
@@ -49,7 +50,44 @@ pub struct AlertFilter {
 impl AlertFilter {
     /// Whether the alert passes.
     pub fn matches(&self, alert: &Alert) -> bool {
-        Question::from(self).matches(alert)
+        // Stores call this for every alert, and the ids may be thousands, so they are not copied.
+        self.conditions_but_ids().all(|condition| condition.matches(alert))
+            && self.ids.as_ref().is_none_or(|ids| has_id(alert, ids))
+    }
+
+    /// Cheapest first, and each made only when it is reached.
+    fn conditions_but_ids(&self) -> impl Iterator<Item = Condition> {
+        let Self {
+            needles,
+            ids: _,
+            title,
+            host,
+            user,
+            ip,
+            min_severity,
+            max_severity,
+            status,
+            technique,
+            source,
+            since,
+            until,
+            incident,
+            mention,
+        } = self;
+        let (least, most, since, until) = (*min_severity, *max_severity, *since, *until);
+        let needles = Some(needles).filter(|needles| !needles.is_empty());
+        (least.or(most).map(|_| Condition::Severity { least, most }).into_iter())
+            .chain(status.map(Condition::Status))
+            .chain(since.or(until).map(|_| Condition::Time { since, until }))
+            .chain(ip.map(Condition::Ip))
+            .chain(host.iter().cloned().map(Condition::Host))
+            .chain(user.iter().cloned().map(Condition::User))
+            .chain(source.iter().cloned().map(Condition::Source))
+            .chain(title.iter().cloned().map(Condition::Title))
+            .chain(incident.iter().cloned().map(Condition::Incident))
+            .chain(technique.iter().cloned().map(Condition::Technique))
+            .chain(needles.into_iter().cloned().map(Condition::Text))
+            .chain(mention.iter().cloned().map(Condition::Mention))
     }
 
     /// As much of the question as a filter can say, and the parts that must hold besides.
@@ -107,39 +145,7 @@ impl AlertFilter {
 
 impl From<&AlertFilter> for Question {
     fn from(filter: &AlertFilter) -> Self {
-        let AlertFilter {
-            needles,
-            ids,
-            title,
-            host,
-            user,
-            ip,
-            min_severity: least,
-            max_severity: most,
-            status,
-            technique,
-            source,
-            since,
-            until,
-            incident,
-            mention,
-        } = filter.clone();
-        // Cheapest first, for stores that test one alert after another.
-        let conditions = [
-            least.or(most).map(|_| Condition::Severity { least, most }),
-            status.map(Condition::Status),
-            since.or(until).map(|_| Condition::Time { since, until }),
-            ip.map(Condition::Ip),
-            host.map(Condition::Host),
-            user.map(Condition::User),
-            source.map(Condition::Source),
-            title.map(Condition::Title),
-            ids.map(Condition::Id),
-            incident.map(Condition::Incident),
-            technique.map(Condition::Technique),
-            (!needles.is_empty()).then_some(Condition::Text(needles)),
-            mention.map(Condition::Mention),
-        ];
-        Self::All(conditions.into_iter().flatten().map(Self::Condition).collect())
+        let conditions = filter.conditions_but_ids().chain(filter.ids.clone().map(Condition::Id));
+        Self::All(conditions.map(Self::Condition).collect())
     }
 }

@@ -198,17 +198,12 @@ impl Not for Question {
 impl Condition {
     /// Whether the alert meets it.
     pub fn matches(&self, alert: &Alert) -> bool {
-        let is_named = |own: &Untrusted, name: &Untrusted| fold(own.raw()) == name.raw();
         match self {
             Self::Text(needles) => has_text(alert, needles),
-            Self::Id(ids) => ids.iter().any(|id| alert.identity.answers_to(id)),
+            Self::Id(ids) => has_id(alert, ids),
             Self::Title(title) => alert.title.as_ref() == Some(title),
-            Self::Host(name) => {
-                alert.host.iter().chain(&alert.other_hosts).any(|own| is_named(own, name))
-            }
-            Self::User(name) => {
-                alert.user.iter().chain(&alert.other_users).any(|own| is_named(own, name))
-            }
+            Self::Host(name) => has_name(alert.host.iter().chain(&alert.other_hosts), name),
+            Self::User(name) => has_name(alert.user.iter().chain(&alert.other_users), name),
             Self::Ip(network) => alert.addresses().any(|address| network.contains(&address)),
             Self::Severity { least, most } => {
                 least.is_none_or(|least| alert.severity >= least)
@@ -216,7 +211,7 @@ impl Condition {
             }
             Self::Status(status) => alert.status == *status,
             Self::Technique(id) => alert.techniques.iter().any(|own| id.covers(own)),
-            Self::Source(name) => is_named(&alert.source, name),
+            Self::Source(name) => has_name([&alert.source], name),
             Self::Time { since, until } => {
                 since.is_none_or(|since| alert.timestamp.is_some_and(|time| time >= since))
                     && until.is_none_or(|until| alert.timestamp.is_some_and(|time| time < until))
@@ -225,6 +220,14 @@ impl Condition {
             Self::Mention(ioc) => alert.mentions().iter().any(|key| key == ioc.key()),
         }
     }
+}
+
+fn has_name<'a>(own: impl IntoIterator<Item = &'a Untrusted>, folded: &Untrusted) -> bool {
+    own.into_iter().any(|own| fold(own.raw()) == folded.raw())
+}
+
+pub(super) fn has_id(alert: &Alert, ids: &[Untrusted]) -> bool {
+    ids.iter().any(|id| alert.identity.answers_to(id))
 }
 
 fn has_text(alert: &Alert, needles: &[Untrusted]) -> bool {

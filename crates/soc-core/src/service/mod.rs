@@ -149,7 +149,7 @@ impl Service {
 
     /// Audits the call and gives its outcome. `None` if the call has ended already.
     fn finish(&self, tool: Option<&ToolDefinition>, reply: Reply, cx: &Context) -> Option<Outcome> {
-        let outcome = Outcome::new(cx.settle()?, tool, reply, cx);
+        let outcome = Outcome::new(cx.take_event()?, tool, reply, cx);
         // guard: audit_every_call
         let recorded = self.audit.as_ref().is_none_or(|sink| sink.append(outcome.event()).is_ok());
         if !recorded && self.audit_required && matches!(outcome.reply(), Reply::Answer(_)) {

@@ -76,7 +76,9 @@ fn a_large_record_is_paged_and_loses_nothing() {
     let mut alert = Alert::new("A-1");
     let values: Vec<String> =
         (0..900).map(|n| if n == 400 { "é\"".repeat(20_000) } else { format!("v{n}") }).collect();
-    values.iter().for_each(|value| alert.fields.push("field", value, true));
+    for value in &values {
+        alert.fields.push("field", value, true);
+    }
     let pages = Soc::of([alert]).pages("get_alert", json!({"id": "A-1"}));
     let parts = column(&joined(&pages, "fields"), "value");
     let text: String =

@@ -8,7 +8,7 @@ use proptest::sample::select;
 use serde_json::json;
 use soc_core::MemoryStore;
 use soc_core::port::{AlertFilter, Condition, Dimension, Grouping, PortError, Question, Store};
-use soc_core::record::{Alert, Indicator, Record, Severity, Status, Technique};
+use soc_core::record::{Alert, Identity, Indicator, Record, Severity, Status, Technique};
 
 use crate::released_store::ReleasedStore;
 use crate::support::{Soc, Watched, context, seeded, small_soc, time};
@@ -115,6 +115,27 @@ fn a_released_store_gets_one_request_for_what_a_filter_can_say() {
         store.search_where(&context(), &question, None, 1).unwrap();
         assert_eq!(store.requests.load(Ordering::SeqCst), asked + 1, "{question:?}");
     }
+}
+
+#[test]
+fn a_filter_matches_by_its_ids_and_its_other_fields_together() {
+    let mut filter = AlertFilter::default();
+    filter.ids = Some(vec!["a-2".into(), "A-3".into()]);
+    filter.host = Some("wks-1".into());
+    let passing = small_soc().into_iter().filter_map(|record| match record {
+        Record::Alert(alert) if filter.matches(&alert) => Some(alert.identity.id().clone()),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(passing), ["A-2".into()]);
+    assert_eq!(ids(&MemoryStore::new(small_soc()), &Question::from(&filter)), ["A-2"]);
+}
+
+#[test]
+fn a_judged_triage_names_a_remote_example_by_its_locator() {
+    let identity = Identity::located("siem:1", &Alert::new("A-1").identity).unwrap();
+    let store = ReleasedStore::new(vec![Alert::with_identity(identity).into()]);
+    let set = store.triage_where(&context(), &!host("dc-1"), 1).unwrap();
+    assert_eq!(set.groups[0].example_id, Some("siem:1".into()));
 }
 
 #[test]

@@ -257,7 +257,9 @@ impl Store for Watched {
         limit: usize,
     ) -> Result<AlertPage, PortError> {
         let mut page = self.enter("search", cx)?.search(cx, filter, after, limit)?;
-        page.alerts.iter_mut().for_each(|(_, position)| position.push_str(&self.position_suffix));
+        for (_, position) in &mut page.alerts {
+            position.push_str(&self.position_suffix);
+        }
         Ok(page)
     }
 

@@ -125,6 +125,10 @@ impl AuditSink for AuditTrail {
 impl Drop for AuditTrail {
     fn drop(&mut self) {
         self.health();
-        log(self.outage().exit_log_line(&self.folder));
+        if let Some(line) = self.outage().exit_log_line(&self.folder) {
+            log(Some(line));
+            // The process may end next, and this line is the only trace of the lost records.
+            soc_log::flush();
+        }
     }
 }

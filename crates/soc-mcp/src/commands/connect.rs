@@ -94,7 +94,7 @@ impl Client {
 
     fn token_advice(self) -> String {
         match self {
-            Self::ClaudeDesktop => "put the token in instructions of PASTE_TOKEN_HERE".to_owned(),
+            Self::ClaudeDesktop => "put the token in place of PASTE_TOKEN_HERE".to_owned(),
             Self::VsCode => "VS Code asks for the token once, and keeps it".to_owned(),
             _ => format!("set {TOKEN_VARIABLE} to the token in the client's environment"),
         }

@@ -130,6 +130,7 @@ fn while_the_trail_cannot_be_written_policy_holds_and_the_failure_shows() {
         assert_eq!(scan["error"]["code"], "out_of_scope");
         let health = client.send_http(&HttpRequest::new("GET").path("/healthz")).unwrap();
         assert_eq!(json_lines(&health.body)[0]["checks"]["audit"], "failing");
+        eventually("the last call is logged", || server.log().find("scan_common_ports"));
         assert_eq!(
             server.log().matches("audit_failed").count(),
             1,

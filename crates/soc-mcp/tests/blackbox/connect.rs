@@ -81,6 +81,8 @@ fn what_is_printed_for_http_names_the_url_and_holds_no_token() {
         printed("claude-code", &[]).stdout,
         format!("claude mcp add --transport http soc-mcp {url}\n")
     );
+    let advice = printed("claude-desktop", &["--token"]).stderr;
+    assert!(advice.contains("put the token in place of PASTE_TOKEN_HERE"), "{advice}");
     assert!(printed("goose", &["--token"]).stdout.contains("\n    env_keys: [\"SOC_MCP_TOKEN\"]"));
 }
 

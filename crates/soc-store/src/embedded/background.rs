@@ -28,7 +28,11 @@ pub(super) fn run(shared: &Shared) {
                 verifier = thread::Builder::new().spawn_scoped(scope, || verify(shared)).ok();
             }
             let outcome = catch_unwind(AssertUnwindSafe(|| state.step()));
-            let outcome = outcome.unwrap_or_else(|_| Err(io::ErrorKind::Other.into()));
+            let outcome = outcome.unwrap_or_else(|_| {
+                // A damaged segment is the likely cause: the term filter trusts its stored bytes.
+                shared.needs_verifying.store(true, Ordering::Relaxed);
+                Err(io::ErrorKind::Other.into())
+            });
             if outcome.is_err() {
                 // Giving up the lock lets another process try, and learn the cause for itself.
                 state.writer = None;

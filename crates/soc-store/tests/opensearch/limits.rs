@@ -70,7 +70,9 @@ fn more_fields_than_a_query_may_name_are_all_searched() {
     for n in 0..1_200 {
         mappings["properties"][format!("field{n}")] = json!({"type": "keyword"});
     }
-    (750..1_200).for_each(|n| wide[format!("field{n}")] = format!("value-{n}-end").into());
+    for n in 750..1_200 {
+        wide[format!("field{n}")] = format!("value-{n}-end").into();
+    }
     // The others hide it from a sample.
     let alerts = lines((1..3_000).map(|n| alert(n, "x")).chain([wide]));
     let store = Lab::new("wide", "native").index("1", mappings, &alerts).store();
