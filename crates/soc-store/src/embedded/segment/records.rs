@@ -23,9 +23,9 @@ pub(super) struct RecordsBuilder {
     block: Vec<u8>,
     /// The record that is being added, kept for its allocation.
     record: Vec<u8>,
-    compressed: Vec<u8>,
-    /// For each block, where it ends in `compressed`, and the first document after it.
-    byte_ends: Vec<usize>,
+    /// Kept apart, as one growing buffer would raise the peak memory each time it is moved.
+    compressed: Vec<Box<[u8]>>,
+    /// The first document after each block.
     doc_ends: Vec<u32>,
     docs: u32,
 }
@@ -50,8 +50,7 @@ impl RecordsBuilder {
     }
 
     fn end_block(&mut self) {
-        self.compressed.extend_from_slice(&lz4_flex::compress_prepend_size(&self.block));
-        self.byte_ends.push(self.compressed.len());
+        self.compressed.push(lz4_flex::compress_prepend_size(&self.block).as_slice().into());
         self.doc_ends.push(self.docs);
         self.block.clear();
     }
@@ -60,9 +59,7 @@ impl RecordsBuilder {
         if !self.block.is_empty() {
             self.end_block();
         }
-        let starts = std::iter::once(&0).chain(&self.byte_ends);
-        let block = |(start, end): (&usize, &usize)| self.compressed.get(*start..*end);
-        strings::write(pack, "records", starts.zip(&self.byte_ends).filter_map(block))?;
+        strings::write(pack, "records", self.compressed.iter().map(Box::as_ref))?;
         pack.numbers("records.ends", &self.doc_ends)
     }
 }
