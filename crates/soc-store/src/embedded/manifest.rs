@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use soc_core::port::Span;
@@ -11,6 +12,9 @@ use soc_formats::{Checkpoint, Report};
 use super::bitset::BitSet;
 use super::segment::SegmentFile;
 use crate::source::{Location, Stamp};
+
+/// How long one write to a log may take.
+const LONGEST_WRITE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Manifest {
@@ -83,12 +87,24 @@ impl Part {
         self.reading.resume.is_some() && self.reading.report.kind == Some(RecordKind::Alerts)
     }
 
+    /// Whether the log may be about to grow. An append sets a file's time before its length, and
+    /// in between it looks like a rewrite.
+    pub(super) fn is_mid_append(&self, stamp: &Stamp, now: Time) -> bool {
+        let old = &self.reading.stamp;
+        self.is_log()
+            && (stamp.id, stamp.len) == (old.id, old.len)
+            && stamp.modified != old.modified
+            && stamp.age(now) < LONGEST_WRITE
+    }
+
     /// How much of the file is left to read, if it has only grown.
-    pub(super) fn bytes_left(&self, stamp: &Stamp) -> u64 {
+    pub(super) fn bytes_left(&self, stamp: &Stamp, now: Time) -> u64 {
         let Reading { stamp: old, resume, bytes, .. } = &self.reading;
         let continues = stamp.id == old.id
             && (stamp.len == old.len || (stamp.len > old.len && resume.is_some()));
-        let is_rewritten = stamp.len == old.len && stamp.modified != old.modified;
+        let is_rewritten = stamp.len == old.len
+            && stamp.modified != old.modified
+            && !self.is_mid_append(stamp, now);
         if continues && !is_rewritten { stamp.len.saturating_sub(*bytes) } else { stamp.len }
     }
 }

@@ -92,7 +92,10 @@ impl View {
     pub(super) fn bytes(&self) -> (u64, u64) {
         let sizes = self.files.iter().filter_map(|file| {
             let stamp = file.found.stamp.as_ref().ok()?;
-            Some((self.part(file).map_or(stamp.len, |part| part.bytes_left(stamp)), stamp.len))
+            Some((
+                self.part(file).map_or(stamp.len, |part| part.bytes_left(stamp, self.at)),
+                stamp.len,
+            ))
         });
         sizes.fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1))
     }

@@ -180,6 +180,31 @@ fn a_restart_and_a_rotation_read_only_what_is_new() {
 }
 
 #[test]
+fn a_long_log_seen_in_the_middle_of_an_append_is_waited_for_and_not_read_anew() {
+    let sandbox = Sandbox::new(&["log"]);
+    // Past 16 MiB only a log that has grown is trusted to continue.
+    let blank_lines = format!("{:4095}\n", "").repeat(4200);
+    sandbox.write("log", alerts(0..100) + &blank_lines + &alerts([100]));
+    let store = sandbox.indexed();
+    let segments = sandbox.segments();
+    let log = File::options().append(true).open(sandbox.path("log")).unwrap();
+    // The first half of an append, again and again, so that a slow machine changes nothing.
+    let touch = || log.set_modified(SystemTime::now()).unwrap();
+    touch();
+    let is_ready = || statuses(&store)[0].state == SourceState::Ready;
+    assert!(holds_throughout(is_ready, || {
+        for _ in 0..50 {
+            touch();
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        sandbox.append("log", alerts([101]));
+    }));
+    sandbox.assert_fresh(&store, &[]);
+    assert_eq!(total(&store), 102);
+    assert!(segments.iter().all(|segment| segment.exists()));
+}
+
+#[test]
 fn a_file_that_is_rewritten_longer_is_read_anew() {
     let sandbox = Sandbox::new(&["log"]);
     sandbox.write("log", alerts(10..13));

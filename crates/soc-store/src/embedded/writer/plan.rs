@@ -62,8 +62,11 @@ impl Writer<'_> {
             let is_indexed = part.is_some_and(|part| {
                 part.is_current(&found.location, &stamp) && !is_due_again(part, found_at)
             });
-            if !is_indexed && (id.is_none() || id != self.large_part) {
-                let bytes = part.map_or(stamp.len, |part| part.bytes_left(&stamp));
+            // Reading a long log anew takes longer than waiting to see whether it grows.
+            let waits = stamp.len > SMALL_FILE
+                && part.is_some_and(|part| part.is_mid_append(&stamp, found_at));
+            if !is_indexed && !waits && (id.is_none() || id != self.large_part) {
+                let bytes = part.map_or(stamp.len, |part| part.bytes_left(&stamp, found_at));
                 let was_interrupted = part.is_some_and(|part| part.reading.stage == Stage::Begun);
                 let is_large = was_interrupted || bytes > SMALL_FILE;
                 let job = Job { found: found.clone(), stamp, found_at, part: id, is_large };
