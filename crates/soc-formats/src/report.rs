@@ -1,5 +1,7 @@
 //! The events of a read, and its final report.
 
+use std::collections::BTreeMap;
+
 use soc_core::port::Problem;
 use soc_core::record::{Record, RecordKind};
 
@@ -42,6 +44,8 @@ pub enum Event {
 pub struct Report {
     /// The formats that were recognised, in order of appearance. None in an empty or unknown file.
     pub formats: Vec<String>,
+    /// For the format `guessed`: each native field, and the column or path taken for it.
+    pub guessed: BTreeMap<String, String>,
     /// What the first of them holds.
     pub kind: Option<RecordKind>,
     /// How many records were given, counting copies and old versions.

@@ -43,7 +43,8 @@ pub enum Question {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
     /// One of these folded, non-empty texts occurs in its folded id, or in one folded, searched
-    /// value of [`Alert::original`].
+    /// value of [`Alert::original`]. A [derived](crate::record::Identity::is_derived) id matches
+    /// only whole.
     Text(Vec<Untrusted>),
     /// It [answers to](crate::record::Identity::answers_to) one of these ids.
     Id(Vec<Untrusted>),
@@ -68,7 +69,8 @@ pub enum Condition {
     Technique(Technique),
     /// Its source has this folded name.
     Source(Untrusted),
-    /// Its time is within the bounds that are given. An alert without a time is within none.
+    /// Its [span](Alert::span) ends at or after `since`, and starts before `until`. An alert without
+    /// a time meets neither bound.
     Time {
         /// The start, inclusive.
         since: Option<Time>,
@@ -213,8 +215,9 @@ impl Condition {
             Self::Technique(id) => alert.techniques.iter().any(|own| id.covers(own)),
             Self::Source(name) => has_name([&alert.source], name),
             Self::Time { since, until } => {
-                since.is_none_or(|since| alert.timestamp.is_some_and(|time| time >= since))
-                    && until.is_none_or(|until| alert.timestamp.is_some_and(|time| time < until))
+                let span = alert.span();
+                since.is_none_or(|since| span.is_some_and(|(_, last)| last >= since))
+                    && until.is_none_or(|until| span.is_some_and(|(first, _)| first < until))
             }
             Self::Incident(id) => alert.incident.as_ref() == Some(id),
             Self::Mention(ioc) => alert.mentions().iter().any(|key| key == ioc.key()),
@@ -235,6 +238,10 @@ fn has_text(alert: &Alert, needles: &[Untrusted]) -> bool {
         let value = fold(value);
         needles.iter().any(|needle| value.contains(needle.raw()))
     };
-    holds_one(alert.identity.id().raw())
-        || alert.original().raw().any(|field| field.searched && holds_one(field.value))
+    let id = alert.identity.id().raw();
+    let is_in_id = match alert.identity.is_derived() {
+        true => needles.iter().any(|needle| needle.raw().eq_ignore_ascii_case(id)),
+        false => holds_one(id),
+    };
+    is_in_id || alert.original().raw().any(|field| field.searched && holds_one(field.value))
 }

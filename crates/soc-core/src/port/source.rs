@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -45,6 +46,9 @@ pub struct SourceStatus {
     pub name: Untrusted,
     /// The name of its format, once that is known.
     pub format: Option<Untrusted>,
+    /// If a file of it was read by its column names: each native field, and the column taken for it.
+    #[serde(default)]
+    pub guessed: BTreeMap<String, Untrusted>,
     /// What it holds. While this is not known, it may hold any kind.
     pub kind: Option<RecordKind>,
     /// Whether it can answer.

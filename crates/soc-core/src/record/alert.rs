@@ -17,6 +17,12 @@ pub struct Alert {
     pub source: Untrusted,
     /// When it happened. An alert without a time sorts last.
     pub timestamp: Option<Time>,
+    /// When its activity began, if that was before `timestamp`.
+    #[serde(default)]
+    pub first_seen: Option<Time>,
+    /// When its activity was last seen, if that was after `timestamp`.
+    #[serde(default)]
+    pub last_seen: Option<Time>,
     /// When this version was written. Of two alerts with one key, the later is served.
     pub updated: Option<Time>,
     /// How bad it is.
@@ -65,6 +71,8 @@ impl Alert {
             identity,
             source: Untrusted::default(),
             timestamp: None,
+            first_seen: None,
+            last_seen: None,
             updated: None,
             severity: Severity::Unknown,
             status: Status::Open,
@@ -83,6 +91,13 @@ impl Alert {
             incident: None,
             fields: Fields::default(),
         }
+    }
+
+    /// The first and the last moment that it covers, both inclusive. `timestamp` is always between
+    /// them, and without one there is no span.
+    pub fn span(&self) -> Option<(Time, Time)> {
+        let time = self.timestamp?;
+        Some((time.min(self.first_seen.unwrap_or(time)), time.max(self.last_seen.unwrap_or(time))))
     }
 
     /// The original record: `fields`, or where that is empty, one made of the other fields.

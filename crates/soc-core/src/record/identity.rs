@@ -108,11 +108,9 @@ impl Identity {
     /// of `[A-Za-z0-9._:-]`, with whatever the record's author chose encoded. That becomes its id,
     /// unless it is a native record that keeps its own.
     pub fn located(locator: &str, as_read: &Self) -> Option<Self> {
-        let is_derived = as_read.original.is_some()
-            || as_read.id.raw().ends_with(&format!("{:016x}", as_read.key.0));
         is_alert_id(locator).then(|| Self {
             key: Key::of([locator]),
-            id: if is_derived { locator.into() } else { as_read.id.clone() },
+            id: if as_read.is_derived() { locator.into() } else { as_read.id.clone() },
             locator: Some(locator.into()),
             ..as_read.clone()
         })
@@ -131,6 +129,14 @@ impl Identity {
     /// The id that the source gave it, where that is not [`Identity::id`].
     pub fn original(&self) -> Option<&Untrusted> {
         self.original.as_ref()
+    }
+
+    /// Whether the server made up [`Identity::id`], which then matches a `query` only whole.
+    pub fn is_derived(&self) -> bool {
+        let digits = self.id.raw().rsplit_once(':').filter(|(_, digits)| digits.len() == 16);
+        self.original.is_some()
+            || self.locator.as_ref() == Some(&self.id)
+            || digits.is_some_and(|(_, digits)| u64::from_str_radix(digits, 16) == Ok(self.key.0))
     }
 
     /// Whether `asked` is its id, its original id or the id of its key, in any ASCII letter case.

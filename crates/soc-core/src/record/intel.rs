@@ -23,6 +23,9 @@ pub struct Intel {
     pub first_seen: Option<Time>,
     /// When the source last saw it.
     pub last_seen: Option<Time>,
+    /// Before this time the entry decides nothing.
+    #[serde(default)]
+    pub valid_from: Option<Time>,
     /// From this time on the entry decides nothing.
     pub valid_until: Option<Time>,
     /// Whether the source has withdrawn it, so that it decides nothing.
@@ -43,6 +46,7 @@ impl Intel {
             confidence: None,
             first_seen: None,
             last_seen: None,
+            valid_from: None,
             valid_until: None,
             revoked: false,
             references: Vec::new(),

@@ -66,6 +66,11 @@ pub(crate) trait Sink {
     /// the object's start unless it is `whole`.
     fn wrapping(&self, object: &Document, whole: bool, nesting: &Nesting) -> Option<Wrapping>;
 
+    /// Takes apart a line of text, without its syslog header, if a format's `line` describes it.
+    fn split_line(&self, _line: &str, _document: &mut Document) -> bool {
+        false
+    }
+
     /// Takes an entry. A `tentative` one may be half written, and is taken only if it reads cleanly.
     fn take(
         &mut self,
