@@ -1,23 +1,25 @@
 //! What an answer rests on, and what it could not see.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Renderer;
-use super::warning::{Warning, WarningCode};
+use super::warning::{Remark, Warning, WarningCode};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::{Condition, Context, PortError, Question, SourceState, SourceStatus};
 use crate::record::{RecordKind, Time};
 
-const MAX_WARNINGS: usize = 6;
-
 #[derive(Clone, Serialize, JsonSchema)]
 pub(crate) struct Coverage {
     records: u64,
+    /// How many of the records are of each kind, where the call used several.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    by_kind: BTreeMap<String, u64>,
+    /// Of the alerts, if the call used them.
     oldest: Option<Time>,
     newest: Option<Time>,
     complete: bool,
@@ -34,11 +36,14 @@ pub(crate) struct Sources<'c> {
     text: Renderer,
     used: RefCell<BTreeSet<RecordKind>>,
     warnings: RefCell<Vec<Warning>>,
+    /// The kinds for which [`Sources::also`] got an answer.
+    searched: RefCell<BTreeSet<RecordKind>>,
 }
 
 impl<'c> Sources<'c> {
     pub(crate) fn new(all: Arc<[SourceStatus]>, cx: &'c Context, text: Renderer) -> Self {
-        Self { all, cx, text, used: RefCell::default(), warnings: RefCell::default() }
+        let (used, warnings, searched) = Default::default();
+        Self { all, cx, text, used, warnings, searched }
     }
 
     pub(crate) fn all(&self) -> &[SourceStatus] {
@@ -48,6 +53,18 @@ impl<'c> Sources<'c> {
     pub(crate) fn needing(self, kind: RecordKind) -> Result<Self, Refusal> {
         require(self.uses(kind), Guard::NoSource)?;
         Ok(self)
+    }
+
+    /// For a tool that can do without any one kind of record, and not without all of them.
+    pub(crate) fn require_a_look(&self) -> Result<(), Refusal> {
+        let is_loaded = self.used.borrow().iter().any(|kind| self.can_answer(*kind));
+        let guard = if is_loaded { Guard::SourceFailed } else { Guard::NoSource };
+        // guard: something_was_searched
+        require(!self.searched.borrow().is_empty(), guard)
+    }
+
+    pub(crate) fn was_searched(&self, kind: RecordKind) -> bool {
+        self.searched.borrow().contains(&kind)
     }
 
     /// Asks for something that the answer can do without. `None` means "could not look".
@@ -60,6 +77,10 @@ impl<'c> Sources<'c> {
             Err(PortError::Unavailable | PortError::Unsupported) => {
                 self.warn(WarningCode::Unreachable, format!("The {kind} could not be searched."));
                 Ok(None)
+            }
+            Ok(Some(found)) => {
+                self.searched.borrow_mut().insert(kind);
+                Ok(Some(found))
             }
             other => other,
         }
@@ -81,22 +102,21 @@ impl<'c> Sources<'c> {
         }
     }
 
-    /// Warns where a question asks about alerts that are not there to be found.
-    pub(crate) fn check_reach(&self, question: &Question) {
-        let (since, _) = question.window();
+    fn of_alerts(&self) -> impl Iterator<Item = &SourceStatus> {
+        self.all.iter().filter(|one| one.kind == Some(RecordKind::Alerts))
+    }
+
+    /// The times of the oldest and the newest alert in the sources that the question is about.
+    pub(crate) fn reach(&self, question: &Question) -> (Option<Time>, Option<Time>) {
+        let asked = || self.of_alerts().filter(|one| question.allows_source(&one.name));
+        (asked().filter_map(|one| one.oldest).min(), asked().filter_map(|one| one.newest).max())
+    }
+
+    /// Warns where a question names a source in which its alerts are not to be found.
+    pub(crate) fn check_named_source(&self, question: &Question) {
         let names_source = question.required().any(|one| matches!(one, Condition::Source(_)));
-        let holding = || self.all.iter().filter(|one| one.kind == Some(RecordKind::Alerts));
+        let holding = || self.of_alerts();
         let is_asked = |one: &&SourceStatus| !names_source || question.allows_source(&one.name);
-        let oldest = holding().filter(is_asked).filter_map(|one| one.oldest).min();
-        if let Some(oldest) = oldest.filter(|oldest| since.is_some_and(|since| since < *oldest)) {
-            let message = format!("The oldest alert is from {oldest}; nothing earlier is loaded.");
-            self.warn(WarningCode::BeforeOldest, message);
-        }
-        let newest = holding().filter(is_asked).filter_map(|one| one.newest).max();
-        if let Some(newest) = newest.filter(|newest| since > Some(*newest)) {
-            let message = format!("The newest alert is from {newest}, before this window starts.");
-            self.warn(WarningCode::AfterNewest, message);
-        }
         let copies: u64 = holding().filter(is_asked).map(SourceStatus::copies).sum();
         // guard: copies_are_declared
         if copies > 0 && names_source && !holding().all(|one| is_asked(&one)) {
@@ -132,23 +152,28 @@ impl<'c> Sources<'c> {
         // A source of unknown kind may hold any.
         let relevant =
             || self.all.iter().filter(|one| one.kind.is_none_or(|kind| used.contains(&kind)));
-        let mut warnings = self.warnings.borrow().clone();
-        warnings.extend(self.cx.gaps().iter().map(|gap| Warning::of_gap(gap, self.text)));
-        warnings
-            .extend(relevant().flat_map(|one| Warning::of_source(one, self.cx.now(), self.text)));
+        // A folded warning names its first sources, and those that are known to matter come first.
+        let known = relevant().filter(|one| one.kind.is_some());
+        let in_order = known.chain(relevant().filter(|one| one.kind.is_none()));
+        let (gaps, mut warnings) = (self.cx.gaps(), self.warnings.borrow().clone());
+        warnings.sort_by_key(|warning| warning.code);
+        let remarks = in_order.flat_map(|one| Remark::of_source(one, self.cx.now()));
+        warnings.extend(Warning::folded(gaps.iter().map(Remark::of_gap).chain(remarks), self.text));
         // guard: coverage_complete
         let complete = !warnings.iter().any(Warning::means_incomplete);
-        if warnings.len() > MAX_WARNINGS {
-            warnings.sort_by_key(Warning::precedence);
-            let more = warnings.drain(MAX_WARNINGS - 1..).count();
-            let message =
-                format!("{more} more warnings. list_sources shows each source's problems.");
-            warnings.push(Warning::about_question(WarningCode::More, message));
-        }
+        let count = |kind: &RecordKind| {
+            let own = relevant().filter(|one| one.kind == Some(*kind));
+            (kind.to_string(), own.map(|source| source.records).sum())
+        };
+        // A feed's dates must not pass for the time that the alerts cover.
+        let uses_alerts = used.contains(&RecordKind::Alerts);
+        let dated =
+            || relevant().filter(|one| !uses_alerts || one.kind == Some(RecordKind::Alerts));
         Coverage {
             records: relevant().map(|source| source.records).sum(),
-            oldest: relevant().filter_map(|source| source.oldest).min(),
-            newest: relevant().filter_map(|source| source.newest).max(),
+            by_kind: used.iter().filter(|_| used.len() > 1).map(count).collect(),
+            oldest: dated().filter_map(|source| source.oldest).min(),
+            newest: dated().filter_map(|source| source.newest).max(),
             complete,
             warnings,
             not_loaded: used.iter().copied().filter(|kind| !self.can_answer(*kind)).collect(),

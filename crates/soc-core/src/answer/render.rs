@@ -12,7 +12,7 @@ use crate::record::{Alert, Field, Fields, Identity, Indicator, IndicatorKind};
 use crate::text::{CUT_END, CUT_START, Layout, Untrusted, escape, fold, reads_like_instructions};
 
 /// Record text that has been escaped and capped. Only a [`Renderer`] makes one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct Shown(String);
 
@@ -20,6 +20,12 @@ impl Shown {
     /// This text at the end of a message of the server's own.
     pub(super) fn after(&self, message: &str) -> String {
         format!("{message} {}", self.0)
+    }
+
+    /// `lead` and then the texts with commas between them; nothing if there are none.
+    pub(super) fn listed(lead: &str, texts: impl Iterator<Item = Self>) -> String {
+        let texts: Vec<_> = texts.map(|text| text.0).collect();
+        if texts.is_empty() { String::new() } else { format!("{lead} {}", texts.join(", ")) }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The warnings in an answer's coverage.
 
+use std::collections::{BTreeMap, HashSet};
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -8,7 +10,15 @@ use crate::port::{Gap, GapKind, SourceState, SourceStatus};
 use crate::record::Time;
 use crate::text::Untrusted;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// How many sources a folded warning names, and how many details it gives.
+const EXAMPLES: usize = 3;
+/// The bytes that the details of all warnings share, and the most that one detail takes.
+const ALL_DETAIL_BYTES: usize = 1_600;
+const DETAIL_BYTES: usize = 320;
+const CHECK_MAPPING: &str =
+    "Check the mapping in list_sources, and pin it with `soc-mcp map FILE`.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum WarningCode {
     Indexing,
@@ -19,47 +29,54 @@ pub(crate) enum WarningCode {
     Narrowed,
     Inexact,
     Stale,
+    Guessed,
     BeforeOldest,
     AfterNewest,
-    UnknownSeverity,
-    UnknownSource,
     Copies,
-    NamedElsewhere,
+    UnknownSource,
+    UnknownSeverity,
     TriageWindow,
-    More,
+    NamedElsewhere,
+    LiteralQuery,
+    Undated,
+    Overlapping,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub(crate) struct Warning {
     // A plain string, so that a new code changes no schema.
     #[schemars(with = "String")]
-    code: WarningCode,
+    pub(super) code: WarningCode,
     source: Option<Shown>,
     message: String,
 }
 
-impl Warning {
-    pub(super) fn about_question(code: WarningCode, message: String) -> Self {
-        Self { code, source: None, message }
-    }
+/// One thing to say of one source, before those with the same code are folded.
+pub(super) struct Remark<'s> {
+    code: WarningCode,
+    source: &'s Untrusted,
+    message: String,
+    detail: Option<&'s Untrusted>,
+}
 
-    pub(super) fn of_gap(gap: &Gap, text: Renderer) -> Self {
+impl<'s> Remark<'s> {
+    pub(super) fn of_gap(gap: &'s Gap) -> Self {
         let (code, message) = match gap.kind {
             GapKind::Unreachable => (WarningCode::Unreachable, "This source did not answer."),
             GapKind::Partial => (WarningCode::Partial, "This source answered only in part."),
             GapKind::Narrowed => (WarningCode::Narrowed, "Only part of this source was searched."),
             GapKind::Inexact => (WarningCode::Inexact, "This source may have missed matches."),
         };
-        Self::about_source(code, &gap.source, message.to_owned(), Some(&gap.detail), text)
+        Self { code, source: &gap.source, message: message.to_owned(), detail: Some(&gap.detail) }
     }
 
-    pub(super) fn of_source(source: &SourceStatus, now: Time, text: Renderer) -> Vec<Self> {
+    pub(super) fn of_source(source: &'s SourceStatus, now: Time) -> Vec<Self> {
         let problem = source.problems.first();
         let at_line = problem.and_then(|problem| problem.line).map(|line| format!(" Line {line}:"));
         let at_line = at_line.unwrap_or_default();
         let mut found = Vec::new();
         let mut warn = |code, message, detail| {
-            found.push(Self::about_source(code, &source.name, message, detail, text));
+            found.push(Self { code, source: &source.name, message, detail });
         };
         let detail = problem.map(|problem| &problem.message);
         if source.state == SourceState::Indexing {
@@ -77,19 +94,56 @@ impl Warning {
         if let Some(changed) = source.last_change().filter(|_| source.is_stale(now)) {
             warn(WarningCode::Stale, format!("Nothing new since {changed}."), None);
         }
+        // guard: guess_is_declared
+        if !source.guessed.is_empty() {
+            let message = format!("Read by a guess from its column names. {CHECK_MAPPING}");
+            warn(WarningCode::Guessed, message, None);
+        }
         found
     }
+}
 
-    fn about_source(
-        code: WarningCode,
-        source: &Untrusted,
-        message: String,
-        detail: Option<&Untrusted>,
+impl Warning {
+    pub(super) fn about_question(code: WarningCode, message: String) -> Self {
+        Self { code, source: None, message }
+    }
+
+    /// One warning for each code, so that no number of sources crowds another kind of warning out.
+    pub(super) fn folded<'s>(
+        remarks: impl Iterator<Item = Remark<'s>>,
         text: Renderer,
-    ) -> Self {
-        let detail = detail.and_then(|detail| text.short_line(detail, 320));
-        let message = detail.map_or(message.clone(), |detail| detail.after(&message));
-        Self { code, source: text.short_line(source, 128), message }
+    ) -> Vec<Self> {
+        let mut by_code: BTreeMap<WarningCode, Vec<Remark<'_>>> = BTreeMap::new();
+        for remark in remarks {
+            by_code.entry(remark.code).or_default().push(remark);
+        }
+        let bytes = ALL_DETAIL_BYTES / by_code.len().max(1);
+        by_code.values().filter_map(|alike| Self::of_alike(alike, bytes, text)).collect()
+    }
+
+    fn of_alike(alike: &[Remark<'_>], bytes: usize, text: Renderer) -> Option<Self> {
+        let Remark { code, source, message, .. } = alike.first()?;
+        let names = distinct(alike.iter().map(|remark| remark.source));
+        let mut details = distinct(alike.iter().filter_map(|remark| remark.detail));
+        let (source, mut message) = if names.len() == 1 {
+            (text.short_line(source, 128), message.clone())
+        } else {
+            let (what, advice) = code.of_several();
+            let shown = names.iter().take(EXAMPLES).filter_map(|name| text.short_line(name, 64));
+            let lead = if names.len() > EXAMPLES { ", such as" } else { ":" };
+            let listed = Shown::listed(lead, shown);
+            if advice.is_some() {
+                details.clear();
+            }
+            let advice = advice.map(|advice| format!(" {advice}")).unwrap_or_default();
+            (None, format!("{} sources {what}{listed}.{advice}", names.len()))
+        };
+        details.truncate(EXAMPLES);
+        let bytes = DETAIL_BYTES.min(bytes / details.len().max(1));
+        for detail in details.into_iter().filter_map(|detail| text.short_line(detail, bytes)) {
+            message = detail.after(&message);
+        }
+        Some(Self { code: *code, source, message })
     }
 
     pub(super) fn means_incomplete(&self) -> bool {
@@ -101,13 +155,29 @@ impl Warning {
             Indexing | Unreadable | SkippedRecords | Unreachable | Partial | Narrowed | Inexact
         )
     }
+}
 
-    /// Warnings that `list_sources` can show as well give way to those that it cannot.
-    pub(super) fn precedence(&self) -> u8 {
-        match self.code {
-            WarningCode::Indexing | WarningCode::Unreadable => 1,
-            WarningCode::SkippedRecords | WarningCode::Stale => 2,
-            _ => 0,
+impl WarningCode {
+    /// What several sources have in common, and where the details are if `list_sources` has them.
+    fn of_several(self) -> (&'static str, Option<&'static str>) {
+        let causes = Some("list_sources shows each one's problems.");
+        match self {
+            Self::Indexing => {
+                ("are still being indexed", Some("Results may be missing. Call again shortly."))
+            }
+            Self::Unreadable => ("could not be read, or not fully", causes),
+            Self::SkippedRecords => ("have entries that could not be read", causes),
+            Self::Stale => ("have had nothing new for too long", Some("list_sources shows ages.")),
+            Self::Guessed => ("were read by a guess from their column names", Some(CHECK_MAPPING)),
+            Self::Unreachable => ("did not answer", None),
+            Self::Narrowed => ("were searched only in part", None),
+            Self::Inexact => ("may have missed matches", None),
+            _ => ("answered only in part", None),
         }
     }
+}
+
+fn distinct<'s>(texts: impl Iterator<Item = &'s Untrusted>) -> Vec<&'s Untrusted> {
+    let mut seen = HashSet::new();
+    texts.filter(|text| seen.insert(*text)).collect()
 }

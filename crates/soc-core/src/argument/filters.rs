@@ -67,6 +67,10 @@ impl Filters {
         })
     }
 
+    pub(crate) fn query(&self) -> Option<&Query> {
+        self.traits.query.as_ref()
+    }
+
     /// What the call is about, for its log line.
     pub(crate) fn target(&self) -> Option<Untrusted> {
         let Traits { query, host, user, ip, .. } = &self.traits;

@@ -5,6 +5,7 @@
 mod choice;
 mod filters;
 mod paging;
+mod syntax;
 mod text;
 mod values;
 

@@ -38,6 +38,10 @@ impl Query {
         &self.typed
     }
 
+    pub(crate) fn looks_like_syntax(&self) -> bool {
+        super::syntax::looks_like_syntax(self.typed.raw())
+    }
+
     /// Its folded spellings: as typed, as copied from a result, refanged, and with its backslashes
     /// doubled, as Wazuh writes Windows paths.
     pub(crate) fn needles(&self) -> &[Untrusted] {

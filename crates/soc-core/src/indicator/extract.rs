@@ -6,7 +6,7 @@ use regex::Regex;
 use url::Url;
 
 use super::scan::{ends_url, outside_urls, prepared, trim_url, urls};
-use super::{Indicator, IndicatorKind, distinct, parse};
+use super::{Indicator, IndicatorKind, distinct, parse, wrapper};
 use crate::pattern::fixed;
 use crate::text::{Untrusted, is_hidden};
 
@@ -19,11 +19,18 @@ const EXTENSIONS: &[&str] = &[
 const RESERVED: &[&str] =
     &["corp", "example", "internal", "invalid", "lan", "local", "onion", "test"];
 
+/// How many links inside one another are followed.
+const MAX_DEPTH: usize = 8;
+
 /// What a pasted text holds, without repeats.
 pub(crate) struct Extracted {
     pub(crate) certain: Vec<Indicator>,
     /// Names such as `invoice.zip`, which are domains only if something else says so.
     pub(crate) doubtful: Vec<Indicator>,
+    /// A mail filter's links, whose targets are among the others. They matter only if listed whole.
+    pub(crate) wrappers: Vec<Indicator>,
+    /// Whether a link holds more links inside one another than were followed.
+    pub(crate) is_too_deep: bool,
 }
 
 pub(crate) fn extract(text: &Untrusted) -> Extracted {
@@ -33,14 +40,13 @@ pub(crate) fn extract(text: &Untrusted) -> Extracted {
     let visible = visible.replace(['\u{ff0e}', '\u{ff61}'], ".").replace("&amp;", "&");
     let visible = with_ideographic_dots(&visible);
     let refanged = prepared(&visible);
-    let (mut found, mut rest) = (Vec::new(), refanged.to_string());
-    for url in urls(&refanged) {
-        if let Some(indicator) = parse::url(url) {
-            found.push(indicator);
-            found.extend(wrapped_urls(url));
-            rest = rest.replacen(url, " ", 1);
-        }
+    let refanged = wrapper::with_schemes(&refanged);
+    let (mut links, mut rest) = (Links::default(), refanged.to_string());
+    for url in urls(&refanged).filter(|url| parse::url(url).is_some()) {
+        links.follow(url, 0);
+        rest = rest.replacen(url, " ", 1);
     }
+    let Links { mut found, wrappers, is_too_deep } = links;
     let names = Names { as_written: visible.to_lowercase(), refanged: rest.to_lowercase() };
     let paths = rest.split(ends_url).map(trim_url).filter(|word| word.contains('/'));
     let without_scheme = paths.map(Indicator::parse).filter(|path| match path.host() {
@@ -63,7 +69,7 @@ pub(crate) fn extract(text: &Untrusted) -> Extracted {
     };
     let certain = distinct(found.into_iter().flat_map(with_host));
     doubtful.retain(|name| certain.iter().all(|known| known.key() != name.key()));
-    Extracted { certain, doubtful: distinct(doubtful) }
+    Extracted { certain, doubtful: distinct(doubtful), wrappers: distinct(wrappers), is_too_deep }
 }
 
 /// `。` as a dot where it stands between ASCII letters or digits. Elsewhere it ends a sentence.
@@ -104,9 +110,34 @@ impl Names {
     }
 }
 
-/// The URLs that a redirector or mail filter carries in its query.
-fn wrapped_urls(url: &str) -> Vec<Indicator> {
+/// The URLs of a text, and those inside them.
+#[derive(Default)]
+struct Links {
+    found: Vec<Indicator>,
+    wrappers: Vec<Indicator>,
+    is_too_deep: bool,
+}
+
+impl Links {
+    fn follow(&mut self, url: &str, depth: usize) {
+        let (own, target) = (Indicator::parse(url), wrapper::target(url));
+        let is_wrapper = target.is_some();
+        let inner = target.map_or_else(|| in_query(url), |target| vec![target]);
+        // guard: link_depth
+        if depth == MAX_DEPTH && !inner.is_empty() {
+            self.is_too_deep = true;
+            return self.found.push(own);
+        }
+        if is_wrapper { &mut self.wrappers } else { &mut self.found }.push(own);
+        for url in inner {
+            self.follow(&url, depth + 1);
+        }
+    }
+}
+
+/// The URLs that a redirector carries in its query. Its own host may be the attacker's.
+fn in_query(url: &str) -> Vec<String> {
     let Ok(url) = Url::parse(url) else { return Vec::new() };
-    let values = url.query_pairs().map(|(_, value)| value).filter(|value| value.contains("://"));
-    values.filter_map(|value| parse::url(&value)).collect()
+    let values = url.query_pairs().map(|(_, value)| value.into_owned());
+    values.filter(|value| value.contains("://") && parse::url(value).is_some()).collect()
 }

@@ -4,6 +4,7 @@ mod extract;
 mod parse;
 mod relate;
 mod scan;
+mod wrapper;
 
 use std::collections::HashSet;
 use std::net::IpAddr;

@@ -62,12 +62,13 @@ impl<'a> Inventory<'a> {
         most_critical(self.by_address.get(&address)?.iter().copied(), MatchedBy::Address)
     }
 
-    /// The asset of its host; for an alert without one, the more critical of its two ends.
+    /// The asset of the first of its hosts that is one; for an alert without a host, the most
+    /// critical of those at its addresses.
     pub(crate) fn of_alert(&self, alert: &Alert) -> Option<AssetMatch<'a>> {
-        if let Some(host) = &alert.host {
-            return self.of_host(host);
+        if alert.hosts().next().is_some() {
+            return alert.hosts().find_map(|host| self.of_host(host));
         }
-        let ends = alert.src_ip.into_iter().chain(alert.dest_ip);
+        let ends = alert.addresses();
         most_critical(ends.filter_map(|end| Some(self.of_address(end)?.asset)), MatchedBy::Address)
     }
 }

@@ -10,11 +10,12 @@ use crate::indicator::{MatchKind, Relation};
 use crate::port::{Context, IntelHits, PortError, Store};
 use crate::record::{Classification, Indicator, IndicatorKind, Intel, Time};
 
-/// Whether an entry still counts.
+/// Whether an entry counts now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Standing {
     Active,
+    NotYetValid,
     Expired,
     Revoked,
 }
@@ -59,6 +60,8 @@ impl Verdict {
             let standing = match entry.valid_until {
                 _ if entry.revoked => Standing::Revoked,
                 Some(end) if end <= now => Standing::Expired,
+                // guard: intel_not_yet_valid
+                _ if entry.valid_from > Some(now) => Standing::NotYetValid,
                 _ => Standing::Active,
             };
             Some(Match { relation: indicator.relation_to(&entry.indicator)?, standing, entry })

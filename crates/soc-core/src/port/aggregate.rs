@@ -16,7 +16,7 @@ use crate::text::Untrusted;
 pub struct Span {
     /// How many.
     pub count: u64,
-    /// The earliest time among them.
+    /// The earliest `timestamp` among them.
     pub first: Option<Time>,
     /// The latest.
     pub last: Option<Time>,

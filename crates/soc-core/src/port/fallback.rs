@@ -24,6 +24,16 @@ pub(super) fn search(
     if rest.is_empty() {
         return store.search(cx, &filter, after, limit);
     }
+    // A count of what a filter leaves out needs no alert to be read.
+    if let ([Question::Not(part)], 0) = (&rest[..], limit) {
+        let both = Question::from(&filter).and((**part).clone());
+        let (narrower, unsaid) = AlertFilter::split(&both);
+        if unsaid.is_empty() {
+            let all = store.search(cx, &filter, None, 0)?.total;
+            let left_out = all.saturating_sub(store.search(cx, &narrower, None, 0)?.total);
+            return Ok(AlertPage::new(left_out, Vec::new()));
+        }
+    }
     let mut alerts = judge(store, cx, &filter, &rest, None)?;
     let total = alerts.len() as u64;
     // Only the store can compare its positions, so a later page is a second read.

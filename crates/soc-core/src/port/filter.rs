@@ -15,7 +15,7 @@ use crate::text::Untrusted;
 #[non_exhaustive]
 pub struct AlertFilter {
     /// Folded, non-empty texts, of which one must occur in the folded id or in one folded,
-    /// searched value of [`Alert::original`].
+    /// searched value of [`Alert::original`]. A derived id matches only whole.
     pub needles: Vec<Untrusted>,
     /// Ids, to one of which the alert must [answer](crate::record::Identity::answers_to).
     pub ids: Option<Vec<Untrusted>>,
@@ -37,7 +37,8 @@ pub struct AlertFilter {
     pub technique: Option<Technique>,
     /// The folded name of the source.
     pub source: Option<Untrusted>,
-    /// The earliest time, inclusive. With either bound, alerts without a time are left out.
+    /// The start, inclusive, of a window that the alert's [span](Alert::span) must overlap. With
+    /// either bound, alerts without a time are left out.
     pub since: Option<Time>,
     /// The end, exclusive.
     pub until: Option<Time>,

@@ -105,6 +105,11 @@ impl Grouping {
 }
 
 impl Question {
+    /// The alerts without a time, which every time filter leaves out.
+    pub fn undated() -> Self {
+        !Self::from(Condition::Time { since: Some(Time::clamped(i64::MIN)), until: None })
+    }
+
     /// The alerts that match both.
     #[must_use]
     pub fn and(self, other: impl Into<Self>) -> Self {
@@ -204,8 +209,8 @@ impl Condition {
             Self::Text(needles) => has_text(alert, needles),
             Self::Id(ids) => has_id(alert, ids),
             Self::Title(title) => alert.title.as_ref() == Some(title),
-            Self::Host(name) => has_name(alert.host.iter().chain(&alert.other_hosts), name),
-            Self::User(name) => has_name(alert.user.iter().chain(&alert.other_users), name),
+            Self::Host(name) => has_name(alert.hosts(), name),
+            Self::User(name) => has_name(alert.users(), name),
             Self::Ip(network) => alert.addresses().any(|address| network.contains(&address)),
             Self::Severity { least, most } => {
                 least.is_none_or(|least| alert.severity >= least)

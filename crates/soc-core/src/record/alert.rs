@@ -146,6 +146,14 @@ impl Alert {
         indicator::distinct(named.chain(self.addresses().map(Indicator::from)))
     }
 
+    pub(crate) fn hosts(&self) -> impl Iterator<Item = &Untrusted> {
+        self.host.iter().chain(&self.other_hosts)
+    }
+
+    pub(crate) fn users(&self) -> impl Iterator<Item = &Untrusted> {
+        self.user.iter().chain(&self.other_users)
+    }
+
     pub(crate) fn addresses(&self) -> impl Iterator<Item = IpAddr> {
         self.src_ip.into_iter().chain(self.dest_ip).chain(self.other_ips.iter().copied())
     }

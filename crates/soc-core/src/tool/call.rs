@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::answer::{Renderer, Sources, WarningCode};
-use crate::argument::Arguments;
+use crate::argument::{Arguments, Query};
 use crate::guard::{Guard, Refusal, require};
 use crate::join::{Verdict, judge_all};
 use crate::port::{
@@ -53,7 +53,9 @@ impl<'c> Call<'c> {
     /// The same for a question about alerts, with warnings of what it cannot see.
     pub(crate) fn open_alerts(&self, question: &Question) -> Result<Sources<'c>, Refusal> {
         let sources = self.open(RecordKind::Alerts)?;
-        sources.check_reach(question);
+        sources.check_named_source(question);
+        self.check_window(question, &sources)?;
+        self.check_undated(question, &sources)?;
         let leaves_out_unknown = |one: &&Condition| matches!(one, Condition::Severity { least, .. } if *least > Some(Severity::Unknown));
         if let Some(minimum) = question.required().find(leaves_out_unknown) {
             let unknown = Condition::Severity { least: None, most: Some(Severity::Unknown) };
@@ -68,14 +70,24 @@ impl<'c> Call<'c> {
         Ok(self.store.search_where(self.cx, question, None, 0)?.total)
     }
 
-    /// Where no alert has a name or address in the role that was asked for, warns of those that
-    /// hold it in another field. A remote store is not asked: it would search all its fields.
+    /// Says why nothing matched, if that is a query that looks like syntax, or a name or address
+    /// that alerts hold in another field. For the second, a remote store is not asked: it would
+    /// search all its fields.
     pub(crate) fn explain_total(
         &self,
         total: u64,
         question: &Question,
+        query: Option<&Query>,
         sources: &Sources<'_>,
     ) -> Result<(), PortError> {
+        // guard: literal_query_is_declared
+        if total == 0 && query.is_some_and(Query::looks_like_syntax) {
+            let message = "query looks like search syntax, and was taken as literal text: it has \
+                no operators, fields, quotes, wildcards or patterns. Give one plain piece of text, \
+                and put the rest in host, user, ip and the other filters. For alternatives, call \
+                once for each.";
+            sources.warn(WarningCode::LiteralQuery, message.to_owned());
+        }
         let has_text = || question.required().any(|one| matches!(one, Condition::Text(_)));
         if total > 0 || has_text() || self.store.uses_network() {
             return Ok(());

@@ -5,6 +5,7 @@ mod change;
 mod definition;
 mod effects;
 mod schema;
+mod window;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -14,6 +15,7 @@ pub(crate) use call::Call;
 pub(crate) use change::{Change, Confirmed, Reason};
 pub use definition::ToolDefinition;
 pub(crate) use effects::Effects;
+pub(crate) use window::explain_overlap;
 
 use crate::argument::{Arguments, Input};
 use crate::guard::{Guard, Refusal};

@@ -3,11 +3,11 @@ use std::cmp::Reverse;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::answer::{Coverage, Notice, fit};
+use crate::answer::{Coverage, Notice, WarningCode, fit};
 use crate::argument::{Cursor, Pager, PastedText, input};
 use crate::guard::Refusal;
 use crate::indicator::extract;
-use crate::join::judge_all;
+use crate::join::Verdict;
 use crate::port::Span;
 use crate::record::RecordKind;
 use crate::tool::{Call, Tool};
@@ -29,6 +29,8 @@ pub(super) struct Answer {
     total: u64,
     count: usize,
     indicators: Vec<Row>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
     coverage: Coverage,
@@ -60,13 +62,26 @@ impl Tool for CheckIndicators {
         let [offset] = pager.offsets()?;
         let found = extract(input.text.text());
 
-        let sources = call.open(RecordKind::Intel)?;
-        let mut verdicts = judge_all(call.store, call.cx, &found.certain, 0)?;
-        let doubtful = judge_all(call.store, call.cx, &found.doubtful, 0)?;
+        let sources = call.sources()?;
+        if found.is_too_deep {
+            let message = "A link holds too many links inside one another to follow them all. \
+                Call again with the innermost one that is shown.";
+            sources.warn(WarningCode::Partial, message.to_owned());
+        }
+        let mut verdicts = call.verdicts(&sources, &found.certain)?;
+        let doubtful = call.verdicts(&sources, &found.doubtful)?;
         verdicts.extend(doubtful.into_iter().filter(|verdict| verdict.total > 0));
+        let is_listed_whole =
+            |one: &Verdict| one.matches.first().is_some_and(|own| own.relation.distance == 0);
+        verdicts
+            .extend(call.verdicts(&sources, &found.wrappers)?.into_iter().filter(is_listed_whole));
+        let message = (!sources.was_searched(RecordKind::Intel)).then_some(
+            "No threat intel could be searched, so each is unknown, which does not make it safe. Only the sightings were checked.",
+        );
         let indicators: Vec<_> = verdicts.iter().map(|verdict| verdict.indicator.clone()).collect();
         let mut checked: Vec<_> =
             verdicts.iter().zip(call.sightings(&sources, &indicators)?).collect();
+        sources.require_a_look()?;
         let coverage = sources.coverage();
 
         checked.sort_by_key(|(verdict, sightings)| {
@@ -84,6 +99,7 @@ impl Tool for CheckIndicators {
             total,
             count,
             indicators: first(&rows, count),
+            message,
             next_cursor: pager.cursor_if_more(offset + count, total),
             coverage: coverage.clone(),
             notice: Notice,

@@ -4,10 +4,10 @@ use serde::Serialize;
 use crate::answer::{Coverage, Notice, fit};
 use crate::argument::{Filters, GroupBy, Interval, Limit, input};
 use crate::guard::{Guard, Refusal, require};
-use crate::port::{Grouping, Question};
+use crate::port::{Dimension, GroupKey, Grouping, Question};
 use crate::record::Time;
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Tool, explain_overlap};
 use crate::view::{GroupRow, first};
 
 pub(super) struct CountAlerts;
@@ -67,12 +67,21 @@ impl Tool for CountAlerts {
         let kept = if by_time { usize::MAX } else { limit };
         let grouping = dimension.map_or(Grouping::None, |by| Grouping::by(&[by], kept));
         let mut summary = call.store.aggregate_where(call.cx, &question, &grouping)?;
-        call.explain_total(summary.span.count, &question, &sources)?;
+        call.explain_total(summary.span.count, &question, input.filters.query(), &sources)?;
+        explain_overlap(&question, summary.span, &sources);
         let coverage = sources.coverage();
 
         let mut counted = summary.groups.pop().unwrap_or_default();
         let with_value = counted.rest + counted.largest.iter().map(|(_, count)| count).sum::<u64>();
-        if by_time {
+        let mut outside = 0;
+        if let Some(step) = dimension.and_then(Dimension::step) {
+            // A bucket outside the window would hold only the alerts that reach into the window.
+            let (since, until) = question.window();
+            let is_outside = |(key, _): &mut (GroupKey, u64)| {
+                matches!(*key, GroupKey::Time(start)
+                    if Some(start.plus(step)) <= since || until.is_some_and(|end| start >= end))
+            };
+            outside = counted.largest.extract_if(.., is_outside).map(|(_, count)| count).sum();
             counted.largest.sort_by(|a, b| b.cmp(a));
             counted.largest.truncate(limit);
         }
@@ -83,7 +92,9 @@ impl Tool for CountAlerts {
             if by_time {
                 rows.reverse();
             }
-            let advice = if by_time {
+            let advice = if left_out == outside {
+                "Alerts that are dated outside the window are in other, not in a bucket."
+            } else if by_time {
                 "Earlier buckets are summed in other. Raise limit, or set until to the first bucket's key."
             } else {
                 "Smaller groups are summed in other. Raise limit, or narrow the filters."

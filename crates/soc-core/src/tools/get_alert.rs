@@ -1,14 +1,13 @@
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::nearby::Nearby;
 use crate::answer::{Coverage, FieldPart, Notice, Shown, Sources, WarningCode, fit, fit_within};
 use crate::argument::{AlertId, Cursor, Pager, input};
 use crate::guard::Refusal;
 use crate::indicator::distinct;
 use crate::join::{Inventory, by_urgency, holds_alert};
-use crate::port::{Condition, Dimension, Grouping, PortError, Question, Span};
+use crate::port::{Condition, Dimension, Grouping, PortError, Span};
 use crate::record::{Alert, Indicator, RecordKind, Technique};
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
@@ -19,7 +18,6 @@ const CANDIDATES: usize = 50;
 const CONTEXT_ROWS: usize = 10;
 const CONTEXT_BYTES: usize = 6_000;
 const MOST_LOOKED_UP: usize = 5_000;
-const NEARBY: Duration = Duration::from_hours(1);
 
 pub(super) struct GetAlert;
 
@@ -76,14 +74,6 @@ struct Surroundings {
     nearby: Vec<Nearby>,
     /// How often alerts with this title occur.
     rule: Option<Rule>,
-}
-
-/// Other alerts within an hour of it that share its host, its user, or without those its source.
-#[derive(Clone, Serialize, JsonSchema)]
-struct Nearby {
-    same: &'static str,
-    total: u64,
-    alerts: Vec<AlertBrief>,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -194,7 +184,7 @@ fn surroundings(
     own.sort_by(by_urgency);
     let incidents: Vec<_> =
         own.iter().take(CONTEXT_ROWS).map(|one| IncidentBrief::of(one, text)).collect();
-    let nearby = nearby(alert, call)?;
+    let nearby = Nearby::all(alert, CONTEXT_ROWS, call)?;
     let rule = alert.title.as_ref().map(|title| rule(title, call)).transpose()?;
 
     Ok(fit_within(CONTEXT_BYTES, 0..=CONTEXT_ROWS, |rows| Surroundings {
@@ -203,10 +193,7 @@ fn surroundings(
         asset: asset.clone(),
         incidents: first(&incidents, rows),
         incidents_total: own.len(),
-        nearby: nearby
-            .iter()
-            .map(|one| Nearby { alerts: first(&one.alerts, rows), ..*one })
-            .collect(),
+        nearby: nearby.iter().map(|one| one.with_rows(rows)).collect(),
         rule: rule.clone(),
     }))
 }
@@ -222,35 +209,6 @@ fn with_mentioned(own: &[Indicator], alert: &Alert, sources: &Sources<'_>) -> Ve
         all.truncate(MOST_LOOKED_UP);
     }
     all
-}
-
-fn nearby(alert: &Alert, call: &Call<'_>) -> Result<Vec<Nearby>, PortError> {
-    let Some(time) = alert.timestamp else { return Ok(Vec::new()) };
-    let mut shared = Vec::new();
-    shared.extend(alert.host.iter().map(|host| ("host", Condition::Host(host.folded()))));
-    shared.extend(alert.user.iter().map(|user| ("user", Condition::User(user.folded()))));
-    if alert.host.is_none() {
-        shared.extend(alert.src_ip.map(|ip| ("src_ip", Condition::Ip(ip.into()))));
-    }
-    let around = |(same, condition): (&'static str, Condition)| {
-        // Two searches, as each gives its newest: in a burst, one would miss what led up to it.
-        let (mut total, mut others) = (0, Vec::new());
-        for (since, until) in [(time.minus(NEARBY), time), (time, time.plus(NEARBY))] {
-            let half = Condition::Time { since: Some(since), until: Some(until) };
-            let question = Question::from(half).and(condition.clone());
-            let page = call.store.search_where(call.cx, &question, None, 5 * CONTEXT_ROWS)?;
-            total += page.total;
-            others.extend(page.alerts.into_iter().map(|(other, _)| other));
-        }
-        others.retain(|other| other.identity.key() != alert.identity.key());
-        others.sort_by_key(|other| {
-            other.timestamp.map(|own| own.as_micros().abs_diff(time.as_micros()))
-        });
-        let alerts =
-            others.iter().take(CONTEXT_ROWS).map(|one| AlertBrief::of(one, call.text)).collect();
-        Ok(Nearby { same, total: total.saturating_sub(1), alerts })
-    };
-    shared.into_iter().map(around).collect()
 }
 
 fn rule(title: &Untrusted, call: &Call<'_>) -> Result<Rule, PortError> {

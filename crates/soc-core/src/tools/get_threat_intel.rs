@@ -56,6 +56,9 @@ struct MatchRow {
     value: Option<Shown>,
     source: Option<Shown>,
     standing: Standing,
+    /// Present while that is still to come.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    valid_from: Option<Time>,
     #[serde(flatten)]
     details: Details,
 }
@@ -134,6 +137,9 @@ impl Overall {
             Some(closest) if closest.relation.kind == MatchKind::UrlHost => Some(
                 "Only other URLs on this host are listed. Shared hosts carry bad URLs, so this is no verdict on it.",
             ),
+            Some(closest) if closest.standing == Standing::NotYetValid => {
+                Some("It is listed from a time that is still to come, so that decides nothing yet.")
+            }
             Some(_) => Some("Its entries are revoked or expired, so they decide nothing."),
         };
         Self {
@@ -157,6 +163,7 @@ impl MatchRow {
             value: text.line(one.entry.indicator.text()),
             source: text.line(&one.entry.source),
             standing: one.standing,
+            valid_from: one.entry.valid_from.filter(|_| one.standing == Standing::NotYetValid),
             details: Details::of(&[one], text),
         }
     }

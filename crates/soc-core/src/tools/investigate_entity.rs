@@ -4,19 +4,20 @@ use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::namesakes::{Namesake, Role, role_and_namesakes};
 use crate::answer::{Coverage, Notice, Shown, Sources, WarningCode, fit};
 use crate::argument::{Name, Window, input};
 use crate::guard::Refusal;
-use crate::join::{
-    Inventory, by_urgency, holds_alert, likely_same_host, likely_same_user, names_entity,
-};
-use crate::port::{Condition, Dimension, GroupKey, Grouping, Groups, PortError, Question};
-use crate::record::{Incident, Indicator, RecordKind, Time};
+use crate::join::{Inventory, by_urgency, holds_alert, names_entity};
+use crate::port::{Condition, Dimension, GroupKey, Grouping, Groups, PortError, Question, Summary};
+use crate::record::{Alert, Incident, Indicator, RecordKind, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
 use crate::view::{AlertBrief, AssetView, GroupRow, IncidentBrief, IntelBrief, first};
 
 const ROWS: usize = 10;
+/// How many of its newest alerts are read for their further hosts, users and addresses.
+const NEWEST: usize = 50;
 /// How many of the entity's alerts that incidents list are read.
 const LISTED_ALERTS: usize = 2_000;
 const LINKED: [(&str, Dimension); 4] = [
@@ -41,22 +42,6 @@ input! {
     }
 }
 
-/// The filter of `search_alerts` under which the entity's alerts are found.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Role {
-    Ip,
-    Host,
-    User,
-}
-
-impl Role {
-    fn named(self, name: &Untrusted, window: &Question) -> Question {
-        let condition = if self == Self::User { Condition::User } else { Condition::Host };
-        window.clone().and(condition(name.folded()))
-    }
-}
-
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Answer {
     entity: Shown,
@@ -69,6 +54,9 @@ pub(super) struct Answer {
     top_titles: Vec<GroupRow>,
     techniques: Vec<GroupRow>,
     linked: BTreeMap<&'static str, Vec<GroupRow>>,
+    /// What its newest alerts name after their first host, user and addresses, which `linked` counts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    also_linked: Vec<Shown>,
     recent_alerts: Vec<AlertBrief>,
     likely_same: Vec<Namesake>,
     intel: Option<IntelBrief>,
@@ -79,14 +67,6 @@ pub(super) struct Answer {
     message: Option<&'static str>,
     coverage: Coverage,
     notice: Notice,
-}
-
-/// Another spelling, or the same name in another role. Its alerts are not counted in the answer.
-#[derive(Clone, Serialize, JsonSchema)]
-struct Namesake {
-    entity: Option<Shown>,
-    kind: Role,
-    alert_total: u64,
 }
 
 impl Tool for InvestigateEntity {
@@ -112,10 +92,14 @@ impl Tool for InvestigateEntity {
         let indicator = Indicator::from(entity);
         let network = indicator.network().or(indicator.address().map(IpNet::from));
 
-        let sources = call.open_alerts(&window)?;
+        let sources = call.sources()?;
+        let has_alerts = sources.uses(RecordKind::Alerts);
         let assets = call.assets(&sources)?;
         let asset = Inventory::new(&assets).of_host(entity);
-        let (role, namesakes) = role_and_namesakes(entity, network.is_some(), &window, call)?;
+        let (role, namesakes) = match has_alerts {
+            true => role_and_namesakes(entity, network.is_some(), &window, call)?,
+            false => (network.map(|_| Role::Ip), Vec::new()),
+        };
         let role = role.or(asset.map(|_| Role::Host));
         let question = match network {
             Some(network) => window.and(Condition::Ip(network)),
@@ -124,15 +108,26 @@ impl Tool for InvestigateEntity {
         let own =
             [Dimension::Incident, Dimension::Severity, Dimension::Title, Dimension::Technique];
         let dimensions: Vec<_> = own.into_iter().chain(LINKED.map(|(_, by)| by)).collect();
-        let summary =
-            call.store.aggregate_where(call.cx, &question, &Grouping::by(&dimensions, 1_000))?;
-        let recent = call.store.search_where(call.cx, &question, None, ROWS / 2)?.alerts;
+        let (mut summary, mut newest) = (Summary::default(), Vec::new());
+        if has_alerts {
+            call.check_window(&question, &sources)?;
+            call.check_undated(&question, &sources)?;
+            let grouping = Grouping::by(&dimensions, 1_000);
+            summary = call.store.aggregate_where(call.cx, &question, &grouping)?;
+            summary.span = call.activity(&question, summary.span)?;
+            let page = call.store.search_where(call.cx, &question, None, NEWEST)?;
+            newest.extend(page.alerts.into_iter().map(|(alert, _)| alert));
+            call.explain_total(summary.span.count, &question, None, &sources)?;
+        }
         let verdict = call.verdicts(&sources, std::slice::from_ref(&indicator))?.pop();
         let mut groups = summary.groups.into_iter();
         let all = call.incidents(&sources)?;
         let named_by_alerts = groups.next().unwrap_or_default();
-        let incidents = incidents_of(entity, &question, &all, &named_by_alerts, &sources, call)?;
-        call.explain_total(summary.span.count, &question, &sources)?;
+        let its_alerts = has_alerts.then_some(&question);
+        let incidents = incidents_of(entity, its_alerts, &all, &named_by_alerts, &sources, call)?;
+        if !has_alerts {
+            sources.require_a_look()?;
+        }
         let coverage = sources.coverage();
 
         let is_itself = |key: &GroupKey, by: Dimension| match (key, by, role) {
@@ -148,13 +143,19 @@ impl Tool for InvestigateEntity {
             GroupRow::all(&first(&groups.largest, ROWS + 1), text)
         };
         let lists: Vec<_> = groups.zip(dimensions.iter().skip(1)).map(rows).collect();
-        let recent: Vec<_> = recent.iter().map(|(alert, _)| AlertBrief::of(alert, text)).collect();
+        let recent: Vec<_> =
+            newest.iter().take(ROWS / 2).map(|alert| AlertBrief::of(alert, text)).collect();
+        let further = text.lines(&further_names(&newest, entity));
         let cases: Vec<_> =
             incidents.iter().take(ROWS).map(|one| IncidentBrief::of(one, text)).collect();
         let intel = verdict.filter(|one| {
             one.total > 0 || (role == Some(Role::Ip) && sources.uses(RecordKind::Intel))
         });
-        let longest = lists.iter().map(Vec::len).chain([namesakes.len(), incidents.len()]).max();
+        let longest = lists
+            .iter()
+            .map(Vec::len)
+            .chain([namesakes.len(), incidents.len(), further.len()])
+            .max();
 
         Ok(fit(ROWS, |count| {
             let mut lists = lists.iter().map(|list| first(list, count));
@@ -169,13 +170,18 @@ impl Tool for InvestigateEntity {
                 top_titles: next(),
                 techniques: next(),
                 linked: LINKED.iter().map(|(name, _)| (*name, next())).collect(),
+                also_linked: first(&further, count),
                 recent_alerts: first(&recent, count),
                 likely_same: first(&namesakes, count),
                 intel: intel.as_ref().map(|one| IntelBrief::of_asked(one, text)),
                 asset: asset.map(|one| AssetView::of(one, text)),
                 incidents: first(&cases, count),
                 incidents_total: incidents.len(),
-                message: if summary.span.count == 0 {
+                message: if !has_alerts {
+                    Some(
+                        "No alerts are loaded, so alert_total is no finding. Only assets, intel and incidents were searched, as far as coverage shows.",
+                    )
+                } else if summary.span.count == 0 {
                     Some(
                         "No alert has it as its host, user or address. search_alerts with query finds it in any field.",
                     )
@@ -189,46 +195,18 @@ impl Tool for InvestigateEntity {
     }
 }
 
-/// The role in which the name has most alerts, and all its other roles and spellings.
-fn role_and_namesakes(
-    entity: &Untrusted,
-    is_address: bool,
-    window: &Question,
-    call: &Call<'_>,
-) -> Result<(Option<Role>, Vec<Namesake>), PortError> {
-    let by_name = Grouping::by(&[Dimension::Host, Dimension::User], usize::MAX);
-    let names = call.store.aggregate_where(call.cx, window, &by_name)?;
-    let folded = entity.folded();
-    let mut found = Vec::new();
-    for (role, groups) in [Role::Host, Role::User].into_iter().zip(&names.groups) {
-        let likely_same = if role == Role::Host { likely_same_host } else { likely_same_user };
-        let mut spelling = entity;
-        for (key, count) in &groups.largest {
-            match key {
-                GroupKey::Text(name) if name.folded() == folded => spelling = name,
-                GroupKey::Text(name) if likely_same(name, entity) => {
-                    found.push((true, std::cmp::Reverse(*count), role, name));
-                }
-                _ => {}
-            }
-        }
-        // Groups go by an alert's first host or user, so they miss those that name it second.
-        let count = call.total(&role.named(entity, window))?;
-        found.extend((count > 0).then_some((false, std::cmp::Reverse(count), role, spelling)));
-    }
-    found.sort_unstable();
-    let role = if is_address { Some(Role::Ip) } else { found.first().map(|(_, _, role, _)| *role) };
-    found.retain(|(other_spelling, _, own, _)| *other_spelling || Some(*own) != role);
-    let namesake = |(_, count, kind, name): (bool, std::cmp::Reverse<u64>, Role, &Untrusted)| {
-        Namesake { entity: call.text.line(name), kind, alert_total: count.0 }
-    };
-    Ok((role, found.into_iter().map(namesake).collect()))
+fn further_names(alerts: &[Alert], entity: &Untrusted) -> Vec<Untrusted> {
+    let mut seen = HashSet::from([entity.folded()]);
+    let names = alerts.iter().flat_map(|one| one.other_hosts.iter().chain(&one.other_users));
+    let addresses = alerts.iter().flat_map(|one| &one.other_ips).map(|ip| ip.to_string().into());
+    let all = names.cloned().chain(addresses);
+    all.filter(|name: &Untrusted| seen.insert(name.folded())).take(ROWS + 1).collect()
 }
 
 /// The incidents that name the entity, list one of its alerts, or are named by one.
 fn incidents_of<'i>(
     entity: &Untrusted,
-    question: &Question,
+    its_alerts: Option<&Question>,
     all: &'i [Incident],
     named_by_alerts: &Groups,
     sources: &Sources<'_>,
@@ -236,7 +214,7 @@ fn incidents_of<'i>(
 ) -> Result<Vec<&'i Incident>, PortError> {
     let ids: Vec<_> = all.iter().flat_map(|incident| &incident.related_alerts).cloned().collect();
     let mut listed = Vec::new();
-    if !ids.is_empty() {
+    if let Some(question) = its_alerts.filter(|_| !ids.is_empty()) {
         let question = question.clone().and(Condition::Id(ids));
         let page = call.store.search_where(call.cx, &question, None, LISTED_ALERTS)?;
         if page.total > LISTED_ALERTS as u64 {

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -11,6 +13,7 @@ use crate::view::first;
 
 const ROWS_A_PAGE: usize = 100;
 const PROBLEMS: usize = 5;
+const MAPPED_FIELDS: usize = 40;
 
 pub(super) struct ListSources;
 
@@ -35,6 +38,9 @@ pub(super) struct Answer {
 struct Row {
     name: Option<Shown>,
     format: Option<Shown>,
+    /// If it was read by its column names: each field, and the column that was taken for it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    mapping: BTreeMap<Shown, Option<Shown>>,
     kind: Option<RecordKind>,
     state: SourceState,
     records: u64,
@@ -99,10 +105,15 @@ fn row(source: &SourceStatus, call: &Call<'_>) -> Row {
     let problems = || source.problems.iter().take(PROBLEMS);
     let problem =
         |problem: &Problem| ProblemRow { line: problem.line, message: text.line(&problem.message) };
+    let mapped = source.guessed.iter().take(MAPPED_FIELDS);
+    let mapping = mapped
+        .map(|(field, column)| (text.asked(&field.as_str().into()), text.short_line(column, 128)));
+    let messages = problems().map(|problem| &problem.message);
     Row {
         name: text.line(&source.name),
         // The name of a format is the server's own word, not a record's.
         format: source.format.as_ref().map(|format| text.asked(format)),
+        mapping: mapping.collect(),
         kind: source.kind,
         state: source.state,
         records: source.records,
@@ -114,6 +125,6 @@ fn row(source: &SourceStatus, call: &Call<'_>) -> Row {
         age_seconds: source.last_change().map(|changed| now.since(changed).as_secs()),
         stale: source.is_stale(now),
         problems: problems().map(problem).collect(),
-        flags: text.flags(problems().map(|problem| &problem.message).chain([&source.name])),
+        flags: text.flags(messages.chain([&source.name]).chain(source.guessed.values())),
     }
 }

@@ -1,4 +1,4 @@
-//! The catalogue. Each tool is one file: its arguments, answer, description, effects and body.
+//! The catalogue. Each tool has one file: its arguments, answer, description, effects and body.
 
 #![deny(clippy::disallowed_methods)]
 
@@ -13,6 +13,8 @@ mod isolate_host;
 mod list_open_incidents;
 mod list_sources;
 mod lookup;
+mod namesakes;
+mod nearby;
 mod release_host;
 mod scan_common_ports;
 mod search_alerts;

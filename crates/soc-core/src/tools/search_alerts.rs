@@ -68,7 +68,7 @@ impl Tool for SearchAlerts {
         let sources = call.open_alerts(&question)?;
         // One more than asked for tells whether there is a next page.
         let page = call.store.search_where(call.cx, &question, pager.position(), limit + 1)?;
-        call.explain_total(page.total, &question, &sources)?;
+        call.explain_total(page.total, &question, input.filters.query(), &sources)?;
         let coverage = sources.coverage();
 
         let answer = |hits: &[Hit], count: usize| {

@@ -132,10 +132,8 @@ fn summarize(
         not_loaded: incident.related_alerts.clone(),
         ..Related::default()
     });
-    let hosts =
-        text.lines(once_each(alerts.iter().flat_map(|one| &one.host).chain(&incident.hosts)));
-    let users =
-        text.lines(once_each(alerts.iter().flat_map(|one| &one.user).chain(&incident.users)));
+    let hosts = text.lines(once_each(alerts.iter().flat_map(Alert::hosts).chain(&incident.hosts)));
+    let users = text.lines(once_each(alerts.iter().flat_map(Alert::users).chain(&incident.users)));
     let named = incident.iocs.iter().map(Indicator::from);
     let indicators = distinct(named.chain(alerts.iter().flat_map(Alert::indicators)));
     let verdicts = call.verdicts_worst_first(sources, &indicators)?;

@@ -10,10 +10,10 @@ use crate::answer::{Coverage, Flag, Notice, Shown, Sources, WarningCode, fit};
 use crate::argument::{Cursor, Filters, Limit, Pager, input};
 use crate::guard::Refusal;
 use crate::join::{AssetMatch, Inventory, MatchedBy};
-use crate::port::{AlertGroup, Dimension, GroupKey, Grouping, PortError, Question, Subject};
+use crate::port::{AlertGroup, Dimension, GroupKey, Grouping, PortError, Question, Span, Subject};
 use crate::record::{Alert, Classification, Indicator, Severity, Status, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Tool, explain_overlap};
 use crate::view::first;
 
 pub(super) struct TriageAlerts {
@@ -103,7 +103,9 @@ impl Tool for TriageAlerts {
             sources.warn(WarningCode::TriageWindow, message);
         }
         let set = call.store.triage_where(call.cx, &question, offset + limit)?;
-        call.explain_total(set.alerts, &question, &sources)?;
+        call.explain_total(set.alerts, &question, input.filters.query(), &sources)?;
+        let dated = set.groups.iter().map(|group| group.span).fold(Span::default(), Span::plus);
+        explain_overlap(&question, dated, &sources);
         let assets = call.assets(&sources)?;
         let (ranked, all_alerts) = rank(&set.groups, &Inventory::new(&assets), &sources, call)?;
         let page: Vec<_> = ranked.iter().skip(offset).take(limit).collect();

@@ -13,6 +13,10 @@ const FURTHER_NAMES: usize = 5;
 pub(crate) struct AlertBrief {
     id: Shown,
     timestamp: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_seen: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_seen: Option<Time>,
     severity: Severity,
     title: Option<Shown>,
     host: Option<Shown>,
@@ -22,9 +26,12 @@ pub(crate) struct AlertBrief {
 
 impl AlertBrief {
     pub(crate) fn of(alert: &Alert, text: Renderer) -> Self {
+        let (first, last) = alert.span().unzip();
         Self {
             id: text.id(&alert.identity),
             timestamp: alert.timestamp,
+            first_seen: first.filter(|_| first != alert.timestamp),
+            last_seen: last.filter(|_| last != alert.timestamp),
             severity: alert.severity,
             title: text.line(&alert.title),
             host: text.line(&alert.host),

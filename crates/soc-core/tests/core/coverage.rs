@@ -9,7 +9,7 @@ use soc_core::record::{Classification, RecordKind};
 
 use crate::support::{Soc, Watched, column, intel, small_soc, time};
 
-fn source(
+pub(crate) fn source(
     name: &str,
     kind: Option<RecordKind>,
     change: impl FnOnce(&mut SourceStatus),
@@ -83,8 +83,8 @@ fn a_stale_source_is_named() {
 
 #[test]
 fn a_filter_that_cannot_see_everything_says_so() {
-    assert_eq!(warnings(json!({"since": "30d"})), json!(["before_oldest"]));
-    assert_eq!(warnings(json!({"since": "5m"})), json!(["after_newest"]));
+    assert_eq!(warnings(json!({"since": "30d"})), json!(["before_oldest", "undated"]));
+    assert_eq!(warnings(json!({"since": "5m"})), json!(["after_newest", "undated"]));
     assert_eq!(warnings(json!({"source": "typo"})), json!(["unknown_source"]));
     assert_eq!(warnings(json!({"min_severity": "low"})), json!(["unknown_severity"]));
     assert_eq!(warnings(json!({"min_severity": "low", "host": "wks-1"})), json!([]));
@@ -101,7 +101,6 @@ fn without_a_source_of_the_kind_the_call_is_unavailable() {
         ("triage_alerts", json!({})),
         ("count_alerts", json!({})),
         ("get_alert", json!({"id": "A-1"})),
-        ("investigate_entity", json!({"entity": "x"})),
         ("list_open_incidents", json!({})),
         ("summarize_incident", json!({"id": "1"})),
     ] {

@@ -107,3 +107,57 @@ fn markup_and_careless_typing_hide_nothing() {
     extracts("Open listed.zip.Then wait.", &["listed.zip"]);
     extracts("listed.zip.bak", &[]);
 }
+
+#[test]
+fn a_mail_filters_link_stands_for_its_target() {
+    for link in [
+        "https://urldefense.proofpoint.com/v1/url?u=http://bad.example/a-b_c?d%3D1%2B2&k=oIv%3D%0A&r=x",
+        "https://urldefense.proofpoint.com/v2/url?u=http-3A__bad.example_a-2Db-5Fc-3Fd-3D1-2B2&d=Dw&e=",
+        "https://urldefense.com/v3/__http://bad.example/a-b_c?d=1*2__;Kw!!Org!sig$",
+        "hxxps://urldefense[.]us/v3/__hxxp:/bad[.]example/a-b_c?d=1*2__;Kw!!Org!sig$",
+        "https://urldefense.com/v3/__http:**Abad.example*a-b_c*d=1*2__;Ly8vPys!!Org!sig$",
+        "urldefense.com/v3/__http://bad.example/a-b_c?d=1+2__;!!Org!sig$",
+        "https://eur02.safelinks.protection.outlook.com/ap/w-1/?url=http%3A%2F%2Fbad.example%2Fa-b_c%3Fd%3D1%2B2&amp;data=05%7Cann%40corp.example",
+        "https://statics.teams.cdn.office.net/evergreen-assets/safelinks/1/atp-safelinks.html?url=http%3A%2F%2Fbad.example%2Fa-b_c%3Fd%3D1%2B2",
+        "https://nam06.safelinks.protection.outlook.com/?url=https%3A%2F%2Furldefense.com%2Fv3%2F__http%3A%2F%2Fbad.example%2Fa-b_c%3Fd%3D1*2__%3BKw!!Org!sig%24&data=1",
+        "https://urldefense.com/v3/__https://urldefense.com/v3/__http://bad.example/a-b_c?d=1*2__;Kw!!A!b$__;Kg!!C!d$",
+    ] {
+        extracts(&format!("Sign in <{link}>."), &["hxxp://bad.example/a-b_c?d=1+2", "bad.example"]);
+    }
+    // Two letters of two bytes each: a run of four bytes, or of two characters.
+    for run in ["**C", "**A"] {
+        let link = format!("https://urldefense.com/v3/__http://bad.example/{run}__;w6nDqQ!!O!s$");
+        extracts(&link, &["hxxp://bad.example/%C3%A9%C3%A9", "bad.example"]);
+    }
+}
+
+#[test]
+fn a_wrapper_is_shown_if_it_is_listed_damaged_or_only_an_imitation() {
+    let iocs = |listed: &str, text: &str| {
+        let soc = Soc::of([intel(listed, Malicious)]);
+        column(&soc.answer("check_indicators", json!({"text": text}))["indicators"], "kind")
+    };
+    let link = "https://urldefense.com/v2/url?u=http-3A__bad.example_";
+    assert_eq!(iocs(link, link), json!(["url", "url", "domain"]));
+    assert_eq!(iocs("https://urldefense.com/v2/url?u=other", link), json!(["url", "domain"]));
+    extracts(
+        "https://urldefense.com/v2/url?d=1",
+        &["hxxps://urldefense.com/v2/url?d=1", "urldefense.com"],
+    );
+    extracts(
+        "https://urldefense.com.bad.example/v2/url?u=good.example",
+        &["hxxps://urldefense.com.bad.example/v2/url?u=good.example", "urldefense.com.bad.example"],
+    );
+}
+
+#[test]
+fn links_are_followed_eight_deep_and_the_rest_is_declared() {
+    let soc = Soc::of([intel("bad.example", Malicious)]);
+    for (depth, classification, complete) in [(8, "malicious", true), (9, "unknown", false)] {
+        let wrap = |inner, _| format!("https://urldefense.com/v3/__{inner}__;!!O!s$");
+        let text = (0..depth).fold("http://bad.example/".to_owned(), wrap);
+        let answer = soc.answer("check_indicators", json!({"text": text}));
+        assert_eq!(answer["indicators"][0]["classification"], classification);
+        assert_eq!(answer["coverage"]["complete"], complete);
+    }
+}

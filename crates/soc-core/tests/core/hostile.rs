@@ -31,6 +31,7 @@ pub(crate) fn store(text: &str, copies: usize) -> MemoryStore {
         (alert.host, alert.user) = (Some(numbered(n / 8)), Some(numbered(n / 8)));
         (alert.src_ip, alert.iocs, alert.techniques) =
             ("10.0.0.1".parse().ok(), all(), techniques.clone());
+        (alert.other_hosts, alert.other_users) = (all(), all());
         alert.incident = Some("I-0".into());
         alert.fields.push(text, &format!("{text} needle {text}"), true);
         records.push(alert.into());
@@ -59,6 +60,7 @@ pub(crate) fn store(text: &str, copies: usize) -> MemoryStore {
         let mut status = SourceStatus::default();
         (status.name, status.kind, status.skipped) = (numbered(n), Some(RecordKind::Alerts), 1);
         status.problems = vec![Problem::new(Some(1), text); 20];
+        status.guessed = [("title".to_owned(), numbered(n))].into();
         sources.push(status);
     }
     MemoryStore::new(records).with_sources(sources)

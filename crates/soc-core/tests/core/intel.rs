@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use soc_core::record::Classification::{Clean, Malicious, Suspicious};
 use soc_core::record::{Confidence, Intel, Record};
 
-use crate::support::{Soc, alerts, column, intel, joined, small_soc, time};
+use crate::support::{NOW, Soc, alerts, column, intel, joined, small_soc, time};
 
 fn ask(listed: impl IntoIterator<Item = Intel>, ioc: &str) -> Value {
     Soc::of(listed).answer("get_threat_intel", json!({"ioc": ioc}))
@@ -172,4 +172,21 @@ fn sightings_match_whole_in_any_field() {
         assert_eq!(sightings(ioc)["count"], count, "{ioc}");
     }
     assert_eq!(sightings("beacon"), Value::Null, "text of no known kind is not searched for");
+}
+
+#[test]
+fn an_entry_decides_nothing_before_it_is_valid() {
+    let answer = |from| {
+        let mut entry = intel("soon.example", Malicious);
+        entry.valid_from = Some(time(from));
+        Soc::of([entry]).answer("get_threat_intel", json!({"ioc": "soon.example"}))
+    };
+    let early = answer("2025-03-10T12:00:01Z");
+    let row = &early["matches"][0];
+    assert_eq!(
+        [&early["classification"], &row["standing"], &row["valid_from"]],
+        ["unknown", "not_yet_valid", "2025-03-10T12:00:01Z"]
+    );
+    assert!(early["message"].as_str().unwrap().contains("still to come"));
+    assert_eq!(answer(NOW)["classification"], "malicious");
 }

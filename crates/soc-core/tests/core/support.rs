@@ -36,6 +36,8 @@ pub(crate) fn alert(fields: Value) -> Alert {
     let text = |name: &str| fields[name].as_str();
     let mut alert = Alert::new(text("id").unwrap());
     alert.timestamp = text("timestamp").map(time);
+    (alert.first_seen, alert.last_seen) =
+        (text("first_seen").map(time), text("last_seen").map(time));
     alert.severity =
         text("severity").map_or(Severity::Unknown, |word| Severity::from_word(word).unwrap());
     alert.status = text("status").map_or(Status::Open, |word| Status::from_word(word).unwrap());

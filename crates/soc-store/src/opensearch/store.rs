@@ -156,7 +156,9 @@ impl OpenSearchStore {
         let mut question = question.clone();
         // An id is found without a scan, however old its alert is.
         let is_by_id = question.required().any(|one| matches!(one, Condition::Id(_)));
-        if let Some(window) = self.source.max_window.filter(|_| !is_by_id) {
+        // Alerts without a time are in no window.
+        let is_undated = question.conjuncts().contains(&&Question::undated());
+        if let Some(window) = self.source.max_window.filter(|_| !is_by_id && !is_undated) {
             let (since, until) = question.window();
             let earliest = until.map_or(cx.now(), |until| until.min(cx.now())).minus(window);
             // An age is counted from the first page's time, which may be a moment ago.

@@ -82,8 +82,11 @@ impl Suite<'_> {
     pub(crate) fn check_alerts(&self, samples: usize) {
         self.check_filter(&AlertFilter::default());
         self.check_filter(&needle("in no alert at all"));
+        self.check_question(&Question::undated());
         let alerts = paged(self.model, &AlertFilter::default(), 1 << 20);
-        for alert in alerts.iter().step_by(alerts.len().div_ceil(samples).max(1)) {
+        let spread = alerts.iter().step_by(alerts.len().div_ceil(samples).max(1));
+        let lasting = alerts.iter().filter(|it| it.span().is_some_and(|(from, to)| from < to));
+        for alert in spread.chain(lasting.take(2)) {
             let filters = self.filters_around(alert);
             for filter in &filters {
                 self.check_filter(filter);
@@ -191,6 +194,25 @@ impl Suite<'_> {
             filter(|it| it.user = alert.other_users.last().map(Untrusted::folded)),
             filter(|it| it.ip = alert.other_ips.last().map(|address| (*address).into())),
         ]);
+        if let Some((first, last)) = alert.span().filter(|(first, last)| first < last) {
+            let middle = first.plus(last.since(first) / 2);
+            filters.extend([
+                filter(|it| it.since = Some(last)),
+                filter(|it| it.since = Some(last.plus(instant))),
+                filter(|it| it.until = Some(first)),
+                filter(|it| it.until = Some(first.plus(instant))),
+                filter(|it| (it.since, it.until) = (Some(middle), Some(middle.plus(instant)))),
+            ]);
+        }
+        // A part of an id finds its alert only if the id is the record's own.
+        let id = alert.identity.id().raw();
+        filters.extend(
+            [id.get(1..), id.get(..id.len() - 1)]
+                .into_iter()
+                .flatten()
+                .filter(|it| !it.is_empty())
+                .map(needle),
+        );
         for text in [&alert.title, &alert.process, &alert.host].into_iter().flatten() {
             let chars: Vec<char> = text.raw().chars().collect();
             for (start, length) in [(0, 1), (1, 2), (1, 3), (2, 7), (0, 200)] {
@@ -203,14 +225,6 @@ impl Suite<'_> {
             filters.push(filter(|it| it.ids = Some(vec![alert.identity.id().clone(), "x".into()])));
         }
         filters.push(filter(|it| it.ids = Some(Vec::new())));
-        if !self.same_ids {
-            // The model finds text in the ids that it made up, too.
-            let all = paged(self.model, &AlertFilter::default(), 1 << 20);
-            let is_in_an_id = |text: &Untrusted| {
-                all.iter().any(|it| fold(it.identity.id().raw()).contains(text.raw()))
-            };
-            filters.retain(|filter| !filter.needles.iter().any(is_in_an_id));
-        }
         filters.retain(|filter| *filter != AlertFilter::default());
         filters
     }

@@ -61,7 +61,12 @@ impl Planner<'_> {
         match question {
             Question::All(parts) => Plan::All(each(parts)),
             Question::Any(parts) => Plan::Any(each(parts)),
-            Question::Not(part) => Plan::Not(self.node(part).into()),
+            Question::Not(part) => match self.node(part) {
+                Plan::Ready(bounds) if bounds.single_valued.is_empty() => {
+                    Plan::Ready((!*bounds).into())
+                }
+                other => Plan::Not(other.into()),
+            },
             Question::Condition(condition) => self.leaf(condition),
         }
     }
