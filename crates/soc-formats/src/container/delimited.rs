@@ -7,7 +7,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::lines::trim_line;
-use super::{Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, cef};
+use super::syslog::Syslog;
+use super::{Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, log};
 use crate::document::{Document, Name, Shape};
 use crate::encoding::decode;
 
@@ -48,8 +49,9 @@ impl Header {
         let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', head).map(|end| end + 1));
         let mut names = Document::default();
         // guard: format_forged_header
-        let may_be_header =
-            |start: &usize| !head.get(*start..).map(first_line).is_some_and(is_other_entry);
+        let may_be_header = |start: &usize| {
+            !head.get(*start..).is_some_and(|text| is_other_entry(first_line(text), sink))
+        };
         starts.take(MAX_LINES_ABOVE).filter(may_be_header).find_map(|start| {
             let candidates =
                 DELIMITERS.iter().filter_map(|each| Self::parse_at(head, start, *each));
@@ -156,11 +158,14 @@ fn first_line(text: &[u8]) -> &[u8] {
     memchr::memchr(b'\n', text).and_then(|end| text.get(..end)).unwrap_or(text)
 }
 
-/// A line of JSON or CEF, or one with a URL, is never a header. Otherwise an attacker could
+/// A line of a log, or one with a URL, is never a header. Otherwise an attacker could
 /// request a URL that, once logged, makes the whole log read as a table.
-fn is_other_entry(line: &[u8]) -> bool {
+fn is_other_entry(line: &[u8], sink: &dyn Sink) -> bool {
     let line = decode(line);
-    line.starts_with("{\"") || line.contains("://") || cef::is_cef(&line)
+    let entry = || log::entry(&line, &mut Document::default(), &mut Vec::new(), sink);
+    line.contains("://")
+        || Syslog::parse(&line).has_header()
+        || entry().is_some_and(|(entry, _)| !matches!(entry, Entry::Nothing))
 }
 
 /// Kibana's exports put `_source.` before each name.

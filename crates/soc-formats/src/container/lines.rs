@@ -1,6 +1,8 @@
 //! Containers that have one entry a line.
 
-use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, TOO_LARGE, Walk};
+use super::sniff::Layout;
+use super::syslog::frame_length;
+use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, TOO_LARGE, Walk, log};
 use crate::document::Document;
 use crate::encoding::decode;
 
@@ -25,11 +27,17 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    /// Reads the next line, and says whether there may be another.
+    /// Reads the next line, and says whether there may be another. A log, also one that starts
+    /// with JSON, may mix syntaxes, and `read` gets only the lines that are of none of them.
     pub(super) fn line(&mut self, read: LineReader) -> Flow<bool> {
-        let is_short = memchr::memchr(b'\n', self.input.window(SMALL_WINDOW)?).is_some();
+        let is_log = matches!(self.layout, Layout::Log | Layout::Json);
+        let last_byte = |text: &[u8]| {
+            let frame = frame_length(text).filter(|_| is_log);
+            frame.map(|length| length - 1).or_else(|| memchr::memchr(b'\n', text))
+        };
+        let is_short = last_byte(self.input.window(SMALL_WINDOW)?).is_some();
         let window = self.input.window(if is_short { SMALL_WINDOW } else { MAX_RECORD + 2 })?;
-        let end = memchr::memchr(b'\n', window);
+        let end = last_byte(window);
         let bytes = end.and_then(|end| window.get(..=end)).unwrap_or(window);
         let (length, text) = (bytes.len(), decode(bytes));
         // guard: format_line_length
@@ -42,7 +50,11 @@ impl Walk<'_, '_> {
             return Ok(end.is_some());
         }
         self.document.clear();
-        let entry = read(text, &mut self.document, &mut self.columns);
+        let (document, columns) = (&mut self.document, &mut self.columns);
+        let entry = match is_log.then(|| log::entry(text, document, columns, self.sink)).flatten() {
+            Some((entry, _)) => entry,
+            None => read(text, document, columns),
+        };
         self.commit(&entry, length, end.is_some())?;
         Ok(end.is_some())
     }

@@ -2,10 +2,15 @@
 
 mod cef;
 mod delimited;
+mod escapes;
 pub(crate) mod json;
+mod leef;
 mod lines;
 mod list;
+mod log;
+mod pairs;
 mod sniff;
+mod syslog;
 mod zeek;
 
 use std::io;
@@ -199,7 +204,7 @@ impl<'r> Walk<'_, 'r> {
             Layout::Json => self.json(),
             Layout::Delimited(table) => self.rows(&table),
             Layout::Zeek => self.lines(zeek::entry),
-            Layout::Cef => self.lines(|line, document, _| cef::entry(line, document)),
+            Layout::Log => self.lines(|_, _, _| Entry::Broken(log::NO_RECORD.into())),
             Layout::List => self.lines(|line, document, _| list::entry(line, document)),
             Layout::Unknown => self.unknown_layout(),
         }

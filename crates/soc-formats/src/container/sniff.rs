@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::delimited::Header;
 use super::lines::{is_comment, trim_line};
-use super::{Entry, Flow, Sink, Walk, cef, json, list};
+use super::log::{self, Syntax};
+use super::syslog::frame_length;
+use super::{Entry, Flow, Sink, Walk, json, list};
 use crate::document::Document;
 use crate::encoding::decode;
 
@@ -18,7 +20,8 @@ pub(super) enum Layout {
     Json,
     Delimited(Header),
     Zeek,
-    Cef,
+    /// Lines of CEF, LEEF, key=value and the like, with or without a syslog header.
+    Log,
     List,
     Unknown,
 }
@@ -82,8 +85,8 @@ fn layout(head: &[u8], sink: &dyn Sink) -> Layout {
         Layout::Json
     } else if let Some(header) = Header::find(head, sink) {
         Layout::Delimited(header)
-    } else if text.lines().any(|line| !is_comment(line) && cef::is_cef(line)) {
-        Layout::Cef
+    } else if is_log(&text, sink) {
+        Layout::Log
     } else if significant.is_empty() {
         Layout::Empty
     } else if significant.iter().any(|line| line.starts_with("{\"")) {
@@ -93,6 +96,30 @@ fn layout(head: &[u8], sink: &dyn Sink) -> Layout {
     } else {
         Layout::Unknown
     }
+}
+
+/// Plain syslog has some JSON and key=value too. So those must be of a known format, or most lines.
+fn is_log(text: &str, sink: &dyn Sink) -> bool {
+    let (mut document, mut columns) = (Document::default(), Vec::new());
+    let (mut general, mut plain) = (0, 0);
+    for line in text.lines().map(trim_line).filter(|line| !line.trim().is_empty()) {
+        let line = frame_length(line.as_bytes()).and_then(|end| line.get(..end)).unwrap_or(line);
+        document.clear();
+        match log::entry(line, &mut document, &mut columns, sink) {
+            Some((Entry::Nothing, _)) => {}
+            Some((_, Syntax::Known)) => return true,
+            // Bare JSON has a layout of its own, which knows wrappers.
+            Some(_) if line.starts_with('{') => {}
+            Some((Entry::Document, _))
+                if general < SIGNIFICANT_LINES && sink.is_header(&document) =>
+            {
+                return true;
+            }
+            Some(_) => general += 1,
+            None => plain += 1,
+        }
+    }
+    general > plain
 }
 
 /// Prose and logs name an address here and there; a list does so on most lines.

@@ -5,6 +5,16 @@ use super::lines::is_comment;
 use crate::document::Document;
 use crate::encoding::decode;
 
+/// Whether the line is one of a Zeek log's heading, or a row that fits `columns`.
+pub(super) fn is_line(line: &str, columns: &[String]) -> bool {
+    let words =
+        ["separator", "set_separator", "empty_field", "unset_field", "path", "open", "close"];
+    match line.strip_prefix('#').and_then(|rest| rest.split_once([' ', '\t'])) {
+        Some((word, _)) => words.contains(&word) || ["fields", "types"].contains(&word),
+        None => columns.len() > 1 && line.split('\t').count() == columns.len(),
+    }
+}
+
 pub(super) fn entry(line: &str, document: &mut Document, columns: &mut Vec<String>) -> Entry {
     if let Some(names) = line.strip_prefix("#fields\t") {
         *columns = names.trim_end().split('\t').map(str::to_owned).collect();

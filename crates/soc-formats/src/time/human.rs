@@ -88,6 +88,11 @@ fn is_abbreviated_as(zone: &TimeZone, reading: ParsedTime, word: &str) -> bool {
         .is_ok_and(|time| zone.to_offset_info(time).abbreviation().eq_ignore_ascii_case(word))
 }
 
+/// Whether this is an offset, or an abbreviation with one meaning.
+pub(crate) fn is_zone(word: &str) -> bool {
+    ZONES.iter().any(|(name, _)| name.eq_ignore_ascii_case(word)) || parse_offset(word).is_some()
+}
+
 /// Reads `+02:00`, `-0600`, `+9` and `gmt+08:00`.
 pub(crate) fn parse_offset(word: &str) -> Option<Offset> {
     let word = word.strip_prefix("gmt").or(word.strip_prefix("utc")).unwrap_or(word);
@@ -137,13 +142,23 @@ fn date(
     let on = |year: i16, month: i8, day: &str| {
         instant(Date::new(year, month, day.parse().ok()?).ok()?.to_datetime(time), zone)
     };
+    let yearless = |month: i8, day: &str| {
+        let latest = context.latest()?;
+        let year = zone.to_datetime(Timestamp::from_microsecond(latest.as_micros()).ok()?).year();
+        let mut times = (0..=8).filter_map(|back| on(year - back, month, day));
+        times.find(|time| *time <= latest).map(ParsedTime::Yearless)
+    };
+    // Only Snort and Suricata put a hyphen between such a date and its time.
+    let is_snort = text.ends_with('-') && text.contains('/') && !text.contains(' ');
     match (month, numbers.as_slice()) {
-        (Some(month), [day]) => {
-            let latest = context.latest()?;
-            let year =
-                zone.to_datetime(Timestamp::from_microsecond(latest.as_micros()).ok()?).year();
-            let mut times = (0..=8).filter_map(|back| on(year - back, month, day));
-            times.find(|time| *time <= latest).map(ParsedTime::Yearless)
+        (Some(month), [day]) => yearless(month, day),
+        (None, [month, day]) if is_snort => yearless(month.parse().ok()?, day),
+        // Snort 3 writes the year first, Snort 2 last. No year of Snort 3 can be a month.
+        (None, [first, second, third]) if is_snort && first.len() < 4 => {
+            let is_year_first = third.len() == 2 && first.parse::<u8>().ok()? > 12;
+            let (year, month, day) =
+                if is_year_first { (first, second, third) } else { (third, first, second) };
+            on(full_year(year)?, month.parse().ok()?, day).map(ParsedTime::At)
         }
         (Some(month), [year, day]) if year.len() == 4 => {
             on(full_year(year)?, month, day).map(ParsedTime::At)

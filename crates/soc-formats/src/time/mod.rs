@@ -1,6 +1,7 @@
 //! Times, in the spellings that exports and spreadsheets use.
 
 mod human;
+mod java;
 
 use std::time::Duration;
 
@@ -10,9 +11,12 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use soc_core::record::Time;
 
-pub(crate) use human::parse_offset;
+pub(crate) use human::{is_zone, parse_offset};
+pub(crate) use java::read_by_java_pattern;
 
 const DAY: Duration = Duration::from_secs(86_400);
+/// 1970 as a Windows FILETIME, which counts tenths of a microsecond from 1601.
+const FILETIME_EPOCH: i64 = 116_444_736_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum DateOrder {
@@ -74,7 +78,8 @@ impl Default for TimeContext {
 impl TimeContext {
     pub(crate) fn read(&self, text: &str) -> Option<ParsedTime> {
         // PowerShell's ConvertTo-Json writes this.
-        let text = text.strip_prefix("/Date(").and_then(|t| t.strip_suffix(")/")).unwrap_or(text);
+        let inner = text.strip_prefix("/Date(").and_then(|t| t.strip_suffix(")/"));
+        let text = inner.and_then(|utc| utc.split(['+', '-']).next()).unwrap_or(text);
         let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
         if whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
             return self.number(whole, fraction).map(ParsedTime::At);
@@ -88,7 +93,7 @@ impl TimeContext {
         }
         match text.parse::<Timestamp>() {
             Ok(timestamp) => Time::from_micros(timestamp.as_microsecond()).map(ParsedTime::At),
-            Err(_) => human::read(text, self),
+            Err(_) => generalized(text).map(ParsedTime::At).or_else(|| human::read(text, self)),
         }
     }
 
@@ -109,7 +114,12 @@ impl TimeContext {
             9 | 10 => Time::from_micros(number * 1_000_000 + millionths),
             12 | 13 => Time::from_micros(number * 1000 + millionths / 1000),
             15 | 16 => Time::from_micros(number),
-            18 | 19 => Time::from_micros(number / 1000),
+            // As nanoseconds, these would be before 1977.
+            18 if (FILETIME_EPOCH..FILETIME_EPOCH * 3 / 2).contains(&number) => {
+                Time::from_micros((number - FILETIME_EPOCH) / 10)
+            }
+            // Active Directory writes the largest number for "never".
+            18 | 19 if number < i64::MAX => Time::from_micros(number / 1000),
             _ => None,
         }
     }
@@ -123,6 +133,15 @@ impl TimeContext {
     pub(crate) fn gives_same_years(&self, (first, last): (Time, Time)) -> bool {
         self.latest().is_some_and(|latest| last <= latest && first.plus(DAY * 364) > latest)
     }
+}
+
+/// LDAP's `20250304091500.0Z` and `20250304101500+0100`.
+fn generalized(text: &str) -> Option<Time> {
+    let (digits, zone) = text.split_at(text.find(['Z', '+', '-']).filter(|at| *at >= 14)?);
+    let (whole, fraction) = digits.split_once(['.', ',']).unwrap_or((digits, ""));
+    let zone = if zone == "Z" { TimeZone::UTC } else { TimeZone::fixed(parse_offset(zone)?) };
+    let time = instant(DateTime::strptime("%Y%m%d%H%M%S", whole).ok()?, &zone)?;
+    Time::from_micros(time.as_micros() + millionths(fraction)?)
 }
 
 fn instant(time: DateTime, zone: &TimeZone) -> Option<Time> {

@@ -33,7 +33,7 @@ fn resume(
 
 /// Follows a file through these lengths, each time against a fresh read. Gives how often it had
 /// to start over.
-fn follow(bytes: &[u8], steps: impl IntoIterator<Item = (usize, bool)>) -> usize {
+pub(crate) fn follow(bytes: &[u8], steps: impl IntoIterator<Item = (usize, bool)>) -> usize {
     let (mut records, mut checkpoint, mut restarts) = (Vec::new(), None::<Box<Checkpoint>>, 0);
     let options = plain();
     for (length, growing) in steps {

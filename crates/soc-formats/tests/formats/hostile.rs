@@ -121,7 +121,10 @@ proptest! {
             json!({"SystemAlertId": "1", "Entities": text}),
         ];
         prop_assert_eq!(read(lines.map(|line| line.to_string()).join("\n")).records.len(), 3);
-        prop_assert_eq!(read(format!("fw {text} CEF:0|a|b|1|2|n|5|{text}")).records.len(), 1);
+        prop_assert_eq!(read(format!("fw CEF:0|a|b|1|2|n|5|{text}")).records.len(), 1);
+        for line in ["", "<13>", "<13>1 - h a - - [", "LEEF:2.0|a|b|1|2|", "a=b c="] {
+            assert_reads_within_limits(format!("{line}{text} CEF:0|a|b|1|2|n|5|{text}").as_bytes());
+        }
     }
 
     #[test]

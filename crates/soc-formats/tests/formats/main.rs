@@ -8,6 +8,7 @@ mod follow;
 mod hostile;
 mod keys;
 mod limits;
+mod logs;
 mod manual;
 mod mappings;
 mod saved;

@@ -38,6 +38,18 @@ fn many_spellings_give_one_instant() {
         "25.03.2025 18:00",
         "25-03-2025 18:00",
         "3/25/2025, 6:00:00.000 PM",
+        "3/25/2025 6:00\u{202f}PM",
+        "Mar 25, 2025 6:00 PM",
+        "2025-03-25 20:00:00 +0200",
+        "2025-03-25 11:00:00 -0700",
+        "/Date(1742925600000+0100)/",
+        "03/25/2025-18:00:00.000000",
+        "03/25-18:00:00.000000",
+        "03/25/25-18:00:00.000000",
+        "25/03/25-18:00:00.000000",
+        "133873992000000000",
+        "20250325180000.0Z",
+        "20250325190000+0100",
     ];
     for spelling in spellings {
         let outcome = read_times(&[spelling], json!({}));
@@ -45,6 +57,14 @@ fn many_spellings_give_one_instant() {
     }
     let midnight = read_times(&["25/Mar/25 12:00 AM", "20250325", "2025-03-25"], json!({}));
     assert_eq!(midnight.column("timestamp"), json!(vec!["2025-03-25T00:00:00Z"; 3]));
+}
+
+#[test]
+fn snorts_dates_have_one_order() {
+    let times =
+        ["03/04/2025-09:15:00.5", "03/04-09:15:00.5", "03/04/25-09:15:00.5", "25/03/04-09:15:00.5"];
+    let outcome = read_times(&times, json!({})).clean();
+    assert_eq!(outcome.column("timestamp"), json!(vec!["2025-03-04T09:15:00.5Z"; 4]));
 }
 
 #[test]

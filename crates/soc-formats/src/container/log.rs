@@ -1,0 +1,132 @@
+//! Logs of lines, each with or without a syslog header. Every line is judged by itself.
+
+use super::json::flatten;
+use super::lines::is_comment;
+use super::syslog::Syslog;
+use super::{Entry, Sink, cef, leef, pairs, zeek};
+use crate::document::Document;
+
+pub(super) const NO_RECORD: &str = "the line is not CEF, LEEF, JSON, key=value or of a known format; remove it or log it elsewhere";
+/// The most words that a header of no known form may have.
+const MAX_ODD_WORDS: usize = 12;
+
+/// What a line was read as.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Syntax {
+    /// One that only security products write.
+    Known,
+    /// JSON or key=value, which any program may log.
+    General,
+}
+
+/// Reads a line into the document, or gives None if it is plain text.
+pub(super) fn entry(
+    line: &str,
+    document: &mut Document,
+    zeek_columns: &mut Vec<String>,
+    sink: &dyn Sink,
+) -> Option<(Entry, Syntax)> {
+    if is_comment(line) {
+        return Some((Entry::Nothing, Syntax::General));
+    }
+    let syslog = Syslog::parse(line);
+    let header = |message: &str| line.strip_suffix(message).unwrap_or_default().trim();
+    let marked = |message: &str, document: &mut Document| {
+        let entry = cef::entry(header(message), message, document);
+        entry.or_else(|| leef::entry(header(message), message, document))
+    };
+    let read = if let Some(entry) = syslog.messages().find_map(|text| marked(text, document)) {
+        (entry, Syntax::Known)
+    } else if let Some(entry) = json(syslog.message, document) {
+        (entry, Syntax::General)
+    } else if let Some(message) = syslog.messages().find(|text| {
+        document.clear();
+        sink.split_line(text, document)
+    }) {
+        // Alerts that differ only in their header's time are no copies of each other.
+        if !has_clock(message) && syslog.has_header() {
+            document.push("syslog", header(message));
+        }
+        (Entry::Document, Syntax::Known)
+    } else if syslog.has_header() && zeek::is_line(syslog.message, zeek_columns) {
+        document.clear();
+        return Some((zeek::entry(syslog.message, document, zeek_columns), Syntax::Known));
+    } else if let Some(entry) = pairs::entry(syslog.message, document) {
+        (entry, Syntax::General)
+    } else {
+        document.clear();
+        let message = after_odd_header(&syslog)?;
+        let entry = marked(message, document)?;
+        if syslog.time.is_empty() {
+            document.start_derived();
+            document.push("syslog.time", &odd_time(header(message)));
+        }
+        (entry, Syntax::Known)
+    };
+    document.start_derived();
+    for (name, value) in [("syslog.time", syslog.time), ("syslog.host", syslog.host)] {
+        if !value.is_empty() {
+            document.push(name, value);
+        }
+    }
+    Some(read)
+}
+
+fn json(message: &str, document: &mut Document) -> Option<Entry> {
+    let text = message.strip_prefix("@cee:").unwrap_or(message).trim_start();
+    if !text.strip_prefix('{')?.trim_start().starts_with('"') {
+        return None;
+    }
+    let after = flatten(text.as_bytes(), "", document).map(|length| text.get(length..));
+    Some(match after.map(|after| after.unwrap_or_default().trim_matches([' ', '\t', '\0', ','])) {
+        // rsyslog writes a sender's line end so.
+        Ok("" | "#015" | "#012" | "#015#012" | "#000") => Entry::Document,
+        Ok(_) => {
+            Entry::Broken("text follows the JSON; put each record on a line of its own".into())
+        }
+        Err(fault) => Entry::Broken(fault.message().into()),
+    })
+}
+
+/// Whether it holds `09:15:00`, other than inside a MAC or IPv6 address.
+fn has_clock(text: &str) -> bool {
+    let mut runs = text.split(|c: char| !c.is_ascii_hexdigit() && c != ':');
+    runs.any(|run| matches!(run.as_bytes(), [_, _, b':', _, _, b':', _, _]))
+}
+
+/// The CEF or LEEF behind a header of no known form. What stands before it must not look like the
+/// start of another record or a sentence, into which an attacker may have put it.
+fn after_odd_header<'l>(syslog: &Syslog<'l>) -> Option<&'l str> {
+    let mark = ["CEF:", "LEEF:"].iter().filter_map(|mark| syslog.message.find(mark)).min()?;
+    let (before, message) = syslog.message.split_at(mark);
+    // A spreadsheet quotes the whole line.
+    let before = before.strip_prefix('"').filter(|_| !syslog.has_header()).unwrap_or(before);
+    let words: Vec<&str> = before.split_whitespace().take(MAX_ODD_WORDS + 1).collect();
+    let is_plain = |word: &&str| {
+        let is_number = !word.contains(char::is_alphabetic);
+        let allowed = |c: char| c.is_alphanumeric() || "._-:+/@#%*<>[]()\u{feff}".contains(c);
+        word.chars().all(|c| allowed(c) || c == ',' && is_number)
+            && !word.starts_with('/')
+            && !word.contains("://")
+    };
+    let is_sentence = syslog.is_closed
+        && words.iter().any(|word| word.trim_end_matches(':').chars().all(char::is_lowercase));
+    let is_header = words.len() <= MAX_ODD_WORDS && words.iter().all(is_plain) && !is_sentence;
+    // guard: format_forged_record
+    is_header.then_some(message)
+}
+
+/// The time at the start of a header of no known form.
+fn odd_time(header: &str) -> String {
+    let after_priority = header.strip_prefix('<').and_then(|rest| rest.split_once('>'));
+    let words = after_priority.map_or(header, |(_, rest)| rest).split_whitespace();
+    let words: Vec<&str> = words.take(5).collect();
+    let is_clock = |word: &&str| {
+        word.starts_with(|c: char| c.is_ascii_digit()) && word.matches(':').count() >= 2
+    };
+    let Some(clock) = words.iter().position(is_clock) else { return String::new() };
+    let is_part =
+        |word: &&str| ["AM", "PM"].contains(word) || word.len() == 4 && word.starts_with("20");
+    let end = clock + usize::from(words.get(clock + 1).is_some_and(is_part));
+    words.get(..=end).unwrap_or_default().join(" ").trim_end_matches(':').to_owned()
+}
