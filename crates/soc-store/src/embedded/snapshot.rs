@@ -31,7 +31,7 @@ pub(super) struct Snapshot {
     pub(super) assets: OnceLock<Arc<[Asset]>>,
     /// What is served under each name.
     pub(super) spans: BTreeMap<(Untrusted, Option<RecordKind>), Span>,
-    served: BTreeMap<RecordKind, Vec<Served>>,
+    pub(super) served: BTreeMap<RecordKind, Vec<Served>>,
     ranks: BTreeMap<u64, usize>,
 }
 

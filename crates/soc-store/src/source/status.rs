@@ -20,6 +20,9 @@ pub struct FileReport {
     pub path: PathBuf,
     /// The name of its format, if it was recognised.
     pub format: Option<String>,
+    /// If it was read by its column names: each native field, and the column taken for it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub guessed: BTreeMap<String, String>,
     /// What it holds.
     pub kind: Option<RecordKind>,
     /// How many records it holds, counting those that other files hold too.
@@ -43,6 +46,7 @@ impl FileReport {
         Self {
             path: found.path.clone(),
             format: report.format(),
+            guessed: report.guessed,
             kind: report.kind,
             records: report.records,
             ignored: report.ignored,
@@ -163,6 +167,10 @@ fn status_of(
             if report.kind.is_none() || report.kind == kind {
                 status.ignored += report.ignored;
                 status.skipped += report.skipped;
+                // Of files that share a name and differ in a column, the first is shown.
+                for (field, column) in &report.guessed {
+                    status.guessed.entry(field.clone()).or_insert_with(|| column.as_str().into());
+                }
             }
             // A report does not count each kind apart.
             if file.kinds.len() == 1 {
@@ -186,4 +194,26 @@ fn status_of(
         SourceState::Ready
     };
     status
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::scan;
+
+    #[test]
+    fn a_guessed_mapping_shows_in_the_status_and_the_report() {
+        let sources = [FileSource::new("no such export.csv")];
+        let found = scan(&sources, &[]).remove(0);
+        let mut report = Report::default();
+        report.kind = Some(RecordKind::Alerts);
+        let printed = |report: &Report| serde_json::json!(FileReport::new(&found, Some(report)));
+        assert_eq!(printed(&report).get("guessed"), None);
+
+        report.guessed.insert("host".into(), "Device".into());
+        assert_eq!(printed(&report)["guessed"], serde_json::json!({"host": "Device"}));
+        let state = FileState::of(&found).read(&report, &BTreeSet::new());
+        let guessed = statuses(&sources, &[state]).remove(0).guessed;
+        assert_eq!(guessed, [("host".into(), "Device".into())].into());
+    }
 }

@@ -4,7 +4,10 @@ mod aggregate;
 mod intel;
 mod search;
 mod select;
+#[cfg(test)]
+mod tests;
 mod triage;
+mod window;
 
 use std::borrow::Cow;
 use std::io;
@@ -51,10 +54,14 @@ impl Default for Times {
 }
 
 impl Times {
-    pub(super) fn add(&mut self, time: u64) {
+    fn add(&mut self, time: u64) {
+        self.add_span((time, time));
+    }
+
+    pub(super) fn add_span(&mut self, (first, last): (u64, u64)) {
         self.count += 1;
-        self.before_first = self.before_first.min(time.wrapping_sub(1));
-        self.last = self.last.max(time);
+        self.before_first = self.before_first.min(first.wrapping_sub(1));
+        self.last = self.last.max(last);
     }
 
     /// Adds the times of a segment's documents.

@@ -9,9 +9,10 @@ use soc_core::port::{Condition, Context, Question};
 use soc_core::record::{RecordKind, Technique};
 use soc_core::text::Untrusted;
 
+use super::window::Window;
 use super::{Answer, text};
 use crate::embedded::bitset::BitSet;
-use crate::embedded::segment::{Label, Lookup, Number, Segment, Term, address_bytes, time_number};
+use crate::embedded::segment::{Label, Lookup, Number, Segment, Term, address_bytes};
 use crate::embedded::snapshot::{Served, Snapshot};
 
 /// A question in the index's terms, compiled once for all segments.
@@ -25,8 +26,9 @@ enum Plan<'q> {
     /// A key within the bounds, in any of these columns.
     Keys(&'static [Label], RangeInclusive<Vec<u8>>),
     Technique(&'q Technique),
-    /// Any of these texts.
-    Text(Vec<Finder<'q>>),
+    /// Any of these texts, or any of these whole ids.
+    Text(Vec<Finder<'q>>, Vec<Term>),
+    Time(Window),
     Number(Number, RangeInclusive<u64>),
     /// Any of these parts, which are in ascending order.
     Parts(Vec<u64>),
@@ -74,7 +76,11 @@ impl Snapshot {
             |labels, key: &Untrusted| Plan::Keys(labels, key.raw().into()..=key.raw().into());
         match condition {
             Condition::Text(needles) => {
-                Plan::Text(needles.iter().map(|needle| Finder::new(needle.raw())).collect())
+                let needles = needles.iter().map(Untrusted::raw);
+                // Every derived id has a colon.
+                let ids = needles.clone().filter(|needle| needle.contains(':'));
+                let ids = ids.map(|id| Lookup::Id(id).term()).collect();
+                Plan::Text(needles.map(Finder::new).collect(), ids)
             }
             Condition::Id(ids) => {
                 let distinct: HashSet<_, RandomState> = ids.iter().map(Untrusted::raw).collect();
@@ -99,11 +105,7 @@ impl Snapshot {
             Condition::Technique(technique) => Plan::Technique(technique),
             Condition::Source(name) => Plan::Parts(self.parts_named(name)),
             Condition::Time { since: None, until: None } => Plan::All(Vec::new()),
-            Condition::Time { since, until } => {
-                let last = until.map_or(u64::MAX, |until| time_number(Some(until)) - 1);
-                // 0 stands for an alert without a time.
-                Plan::Number(Number::Time, time_number(*since).max(1)..=last)
-            }
+            Condition::Time { since, until } => Plan::Time(Window::new(*since, *until)),
         }
     }
 }
@@ -116,8 +118,8 @@ impl Plan<'_> {
             Self::Terms(_) => 0,
             Self::Keys(..) => 1,
             Self::Technique(_) => 2,
-            Self::Text(_) => 3,
-            Self::Number(..) | Self::Parts(_) => 4,
+            Self::Text(..) => 3,
+            Self::Time(_) | Self::Number(..) | Self::Parts(_) => 4,
             Self::All(_) | Self::Any(_) | Self::Not(_) => 5,
         }
     }
@@ -136,9 +138,9 @@ impl Plan<'_> {
                 let first = parts.get(parts.partition_point(|part| *part < column.least));
                 first.is_some_and(|part| *part <= column.most)
             }
-            Self::Not(_) | Self::Terms(_) | Self::Keys(..) | Self::Technique(_) | Self::Text(_) => {
-                true
-            }
+            Self::Time(window) => window.may_match(segment),
+            Self::Not(part) => !matches!(&**part, Self::Time(window) if window.covers(segment)),
+            Self::Terms(_) | Self::Keys(..) | Self::Technique(_) | Self::Text(..) => true,
         }
     }
 
@@ -181,8 +183,10 @@ impl Plan<'_> {
                 docs.intersect(&found);
             }
             Self::Technique(technique) => docs.intersect(&with_technique(segment, technique)),
-            Self::Text(needles) => {
+            Self::Time(window) => window.narrow(segment, docs),
+            Self::Text(needles, ids) => {
                 let mut found = none();
+                found.extend(ids.iter().flat_map(|id| segment.postings(*id)));
                 for needle in needles {
                     segment.text.find(needle, &mut found);
                 }

@@ -111,6 +111,11 @@ impl Builder {
     fn add_alert(&mut self, alert: &Alert) {
         self.set(Number::Severity, alert.severity as u64);
         self.set(Number::Status, alert.status as u64);
+        if let Some((first, last)) = alert.span() {
+            let [first, time, last] = [Some(first), alert.timestamp, Some(last)].map(time_number);
+            self.set(Number::Before, time - first);
+            self.set(Number::After, last - time);
+        }
         let mut label = |label: Label, value: &[u8]| {
             if let Some(list) = self.labels.get_mut(label as usize) {
                 list.add(self.docs, value);
@@ -148,14 +153,18 @@ impl Builder {
             label(Label::Indicator, indicator.text().raw().as_bytes());
         }
 
-        for id in std::iter::once(alert.identity.id()).chain(alert.identity.original()) {
-            self.add_term(Lookup::Id(id.raw()));
+        self.add_term(Lookup::Id(alert.identity.id().raw()));
+        if let Some(id) = alert.identity.original() {
+            self.add_term(Lookup::OriginalId(id.raw()));
         }
         for key in alert.mentions() {
             self.add_term(Lookup::Mention(&key));
         }
 
-        self.text.add(self.docs, &fold(alert.identity.id().raw()));
+        // A derived id matches only whole, which its term does.
+        if !alert.identity.is_derived() {
+            self.text.add(self.docs, &fold(alert.identity.id().raw()));
+        }
         for field in alert.original().raw().filter(|field| field.searched) {
             self.text.add(self.docs, &fold(field.value));
         }

@@ -104,6 +104,14 @@ impl Segment {
         self.column(number).get(doc)
     }
 
+    /// The first and the last moment that a document covers. Both are 0 if it has no time.
+    #[inline]
+    pub(super) fn span(&self, doc: u32) -> (u64, u64) {
+        let time = self.number(Number::Time, doc);
+        let [before, after] = [Number::Before, Number::After].map(|it| self.number(it, doc));
+        (time.saturating_sub(before), time.saturating_add(after))
+    }
+
     pub(super) fn origin(&self, doc: u32) -> Origin {
         Origin {
             part: self.number(Number::Part, doc),

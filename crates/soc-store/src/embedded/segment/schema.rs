@@ -15,14 +15,27 @@ pub(in crate::embedded) enum Number {
     RepeatOf,
     Key,
     Time,
+    /// How far an alert's span reaches before and after its time. A column of zeros takes no room.
+    Before,
+    After,
     Updated,
     Severity,
     Status,
 }
 
 impl Number {
-    pub(super) const NAMES: [&str; 8] =
-        ["part", "position", "repeat_of", "key", "time", "updated", "severity", "status"];
+    pub(super) const NAMES: [&str; 10] = [
+        "part",
+        "position",
+        "repeat_of",
+        "key",
+        "time",
+        "before",
+        "after",
+        "updated",
+        "severity",
+        "status",
+    ];
 }
 
 /// A column of strings, each held as its number in the segment's list for that column.
@@ -90,8 +103,9 @@ pub(in crate::embedded) enum Lookup<'a> {
     Key(Key),
     /// The key that a repeat had before it was given its own.
     RepeatOf(Key),
-    /// An id or original id, in any ASCII letter case.
+    /// The id that answers show, and the one that the source gave, in any ASCII letter case.
     Id(&'a str),
+    OriginalId(&'a str),
     Mention(&'a str),
     Listing(&'a str),
 }
@@ -99,7 +113,7 @@ pub(in crate::embedded) enum Lookup<'a> {
 impl<'a> Lookup<'a> {
     /// Together these find the alerts that answer to an id.
     pub(in crate::embedded) fn answering_to(id: &'a str) -> impl Iterator<Item = Self> {
-        Key::from_id(id).map(Self::Key).into_iter().chain([Self::Id(id)])
+        Key::from_id(id).map(Self::Key).into_iter().chain([Self::Id(id), Self::OriginalId(id)])
     }
 
     pub(in crate::embedded) fn term(self) -> Term {
@@ -107,6 +121,7 @@ impl<'a> Lookup<'a> {
             Self::Key(key) => Term::new(b'k', &key.0.to_be_bytes()),
             Self::RepeatOf(key) => Term::new(b'r', &key.0.to_be_bytes()),
             Self::Id(id) => Term::new(b'i', id.to_ascii_lowercase().as_bytes()),
+            Self::OriginalId(id) => Term::new(b'o', id.to_ascii_lowercase().as_bytes()),
             Self::Mention(key) => Term::new(b'm', key.as_bytes()),
             Self::Listing(key) => Term::new(b'l', key.as_bytes()),
         }

@@ -56,7 +56,7 @@ impl OpenSegment {
             let (docs, times) = by_part.entry(self.segment.number(Number::Part, doc)).or_default();
             *docs += 1;
             if self.served.contains(doc) {
-                times.add(self.segment.number(Number::Time, doc));
+                times.add_span(self.segment.span(doc));
             }
         }
         let stats = |(part, (docs, times)): (u64, (u32, Times))| {
