@@ -8,7 +8,7 @@ use crate::container::json::{Fault, flatten};
 use crate::container::{MAX_RECORD, TOO_LARGE};
 use crate::document::{Document, Name};
 use crate::kind::Kind;
-use crate::mapping::{Mapping, PLACEHOLDERS, alert, build};
+use crate::mapping::{Embedded, Mapping, PLACEHOLDERS, alert, build};
 use crate::{Condition, Field, FieldPath, ReadOptions};
 
 /// How the documents of one format become alerts. It is the table that the file reader uses.
@@ -30,7 +30,7 @@ impl ReadOptions {
 impl AlertMapping {
     /// The format's name, which is `custom` for a `fields` mapping.
     pub fn format(&self) -> &'static str {
-        self.mapping.format.name
+        &self.mapping.format.name
     }
 
     /// The alert that the document gives as a line of a file; none if it fails
@@ -91,7 +91,7 @@ impl AlertMapping {
 
     /// The paths of texts that are taken apart into further values.
     pub fn unpacked_paths(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.mapping.format.embedded.iter().map(|(path, _)| *path)
+        self.mapping.format.unpack.iter().map(Embedded::path)
     }
 
     /// The severity that a raw value stands for. If none, the next path decides, and at last it
@@ -102,12 +102,19 @@ impl AlertMapping {
 
     /// In ascending order, the lowest number of each band of severity.
     pub fn severity_bands(&self) -> &'static [(f64, Severity)] {
-        self.mapping.format.severity.bands
+        &self.mapping.format.severity.bands
     }
 
     /// The words for severities. Letter case and punctuation do not count.
     pub fn severity_words(&self) -> impl Iterator<Item = (&'static str, Severity)> + use<> {
         self.mapping.format.severity.words()
+    }
+
+    /// The same mapping, but with the scale of severity that applies at `path`. An alert's severity
+    /// is the worse of the first that its own paths give and the first that its
+    /// [inner](FieldPath::is_inner) ones give.
+    pub fn scale_at(&self, path: &FieldPath) -> Self {
+        Self { options: self.options.clone(), mapping: Mapping::new(self.mapping.format_of(path)) }
     }
 
     /// The status that a raw value stands for. If none, the next path decides, and at last it is

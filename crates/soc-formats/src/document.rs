@@ -37,6 +37,32 @@ impl Name {
     }
 }
 
+/// A bit for the hash of each of some names. Most lookups are for a name that is absent.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct NameSet([u64; 4]);
+
+impl NameSet {
+    fn insert(&mut self, hash: u8) {
+        if let Some(word) = self.0.get_mut(usize::from(hash / 64)) {
+            *word |= 1 << (hash % 64);
+        }
+    }
+
+    fn contains(&self, hash: u8) -> bool {
+        self.0.get(usize::from(hash / 64)).is_some_and(|word| word & (1 << (hash % 64)) != 0)
+    }
+}
+
+impl<'n> FromIterator<&'n Name> for NameSet {
+    fn from_iter<I: IntoIterator<Item = &'n Name>>(names: I) -> Self {
+        let mut set = Self::default();
+        for name in names {
+            set.insert(name.hash);
+        }
+        set
+    }
+}
+
 /// Adds `name` to a path without its letter case, spaces, hyphens, inner underscores and array
 /// positions, so that `Src IP`, `srcIp` and `src_ip` are one name, and `a.0.b` is `a.b`. A name
 /// that is all numbers is an id rather than a position, and becomes `0`.
@@ -104,12 +130,15 @@ pub(crate) struct Item<'d> {
 pub(crate) struct Document {
     text: String,
     spans: Vec<Span>,
-    /// A bit for each hash that a name has. Most lookups are for a name that is absent.
-    seen_hashes: [u64; 4],
+    names: NameSet,
+    /// The values that count towards the key in place of those of the items at these indexes.
+    key_values: Vec<(usize, String)>,
     /// Where the items start that were worked out from the entry, rather than written in it.
     derived_from: Option<usize>,
     /// The format, where the container implies it.
     pub(crate) format: Option<&'static str>,
+    /// The index of the mapping whose `line` took it apart.
+    pub(crate) mapping: Option<usize>,
     /// The kind that the name of the list around it suggests.
     pub(crate) listed_as: Option<Kind>,
     /// Whether it is a table's row, whose cells have to hold lists as text.
@@ -132,6 +161,14 @@ impl Document {
         self.push_item(name, Name::new(name).as_str(), value, shape);
     }
 
+    /// Adds a text that an earlier release read as `value_for_key`. Ids are built on that.
+    pub(crate) fn push_corrected(&mut self, name: &str, value: &str, value_for_key: &str) {
+        if value != value_for_key {
+            self.key_values.push((self.spans.len(), value_for_key.to_owned()));
+        }
+        self.push(name, value);
+    }
+
     /// Adds an item, unless the document [is full](Self::is_full).
     pub(crate) fn push_item(&mut self, name: &str, normal: &str, value: &str, shape: Shape) {
         if self.is_full() {
@@ -143,9 +180,7 @@ impl Document {
         self.text.push_str(normal);
         self.text.push_str(value);
         self.spans.push(Span { start, name_end, normal_end, end: self.text.len(), hash, shape });
-        if let Some(word) = self.seen_hashes.get_mut(usize::from(hash / 64)) {
-            *word |= 1 << (hash % 64);
-        }
+        self.names.insert(hash);
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -188,13 +223,16 @@ impl Document {
     }
 
     pub(crate) fn named<'d>(&'d self, name: &Name) -> impl Iterator<Item = Item<'d>> {
-        let word = self.seen_hashes.get(usize::from(name.hash / 64));
-        let may_exist = word.is_some_and(|word| word & (1 << (name.hash % 64)) != 0);
-        let spans = if may_exist { self.spans.as_slice() } else { &[] };
+        let spans = if self.names.contains(name.hash) { self.spans.as_slice() } else { &[] };
         let same_hash = spans.iter().enumerate().filter(|(_, span)| span.hash == name.hash);
         same_hash
             .filter_map(|(index, _)| self.item(index))
             .filter(|item| item.normal == name.normal)
+    }
+
+    /// False if it lacks one of the names.
+    pub(crate) fn may_have(&self, names: &NameSet) -> bool {
+        self.names.0.iter().zip(names.0).all(|(own, wanted)| own & wanted == wanted)
     }
 
     pub(crate) fn has(&self, name: &Name) -> bool {
@@ -212,7 +250,11 @@ impl Document {
         let mut values = Vec::with_capacity(self.len());
         let original = self.items().take_while(|item| !self.is_derived(item));
         let original = original.filter(|item| !left_out.contains(&item.index));
-        values.extend(original.map(|item| (item.normal, item.value.trim())));
+        values.extend(original.map(|item| {
+            let at = self.key_values.binary_search_by_key(&item.index, |(index, _)| *index);
+            let for_key = at.ok().and_then(|at| self.key_values.get(at));
+            (item.normal, for_key.map_or(item.value, |(_, value)| value).trim())
+        }));
         values.retain(|(_, value)| !value.is_empty());
         values.sort_by_key(|(name, _)| (name.len(), *name));
         let mut content = Vec::with_capacity(self.text.len());

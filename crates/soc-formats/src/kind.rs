@@ -4,7 +4,8 @@ use soc_core::record::RecordKind;
 
 /// [`RecordKind`] as a closed enum. That one is `#[non_exhaustive]`, so a match on it needs a
 /// wildcard, which would take a new kind for an old one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     Alerts,
     Incidents,

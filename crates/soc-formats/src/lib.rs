@@ -44,10 +44,11 @@ mod time;
 
 pub use alert_mapping::AlertMapping;
 pub use checkpoint::Checkpoint;
+pub use formats::check_format;
 pub use mapping::{Condition, Field, FieldPath, Test};
 pub use options::{InvalidSettings, ReadOptions, ReadSettings};
 pub use read::{Resumed, read, resume};
-pub use reference::mappings_as_markdown;
+pub use reference::{formats_digest, mappings_as_markdown};
 pub use repeat::{is_versioned, make_repeat};
 pub use report::{Event, MAX_PROBLEMS, Report};
 pub use table::{Row, Table, read_table};

@@ -9,14 +9,19 @@ use serde::{Deserialize, Serialize};
 use soc_core::record::{RecordKind, Time};
 
 use crate::document::{Document, Name};
-use crate::formats::{CUSTOM, FORMATS, keys};
+use crate::formats::{self, CUSTOM, Format, GUESSED, keys};
 use crate::kind::Kind;
-use crate::mapping::{Defaults, Format, Mapping, Mappings, View, classification};
+use crate::mapping::{Defaults, Mapping, Mappings, View, classification};
 use crate::time::{DateOrder, TimeContext, parse_offset};
 
 static BUILT_IN: LazyLock<Arc<Mappings>> = LazyLock::new(|| {
-    Arc::new(Mappings { all: FORMATS.iter().copied().map(Mapping::new).collect(), chosen: false })
+    Arc::new(Mappings::new(formats::built_in().iter().map(Mapping::new).collect(), false, false))
 });
+
+/// The names that alerts of any vendor tend to have.
+pub(crate) fn vocabulary() -> Option<&'static Mapping> {
+    BUILT_IN.guessers().map(|(_, mapping)| mapping).find(|it| it.format.kind == Kind::Alerts)
+}
 
 /// The reading keys of a `[[source]]`, as the user wrote them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -37,12 +42,18 @@ pub struct ReadSettings {
     pub kind: Option<String>,
     /// For each native field, the column or dotted path that holds it.
     pub fields: BTreeMap<String, String>,
+    /// Whether a file of no known format is read by its column names. The default is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guess: Option<bool>,
+    /// The texts of further format files, which are tried before the built-in ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub definitions: Vec<String>,
 }
 
 /// A reading key has a value that cannot be used. The message names the key and what it takes.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct InvalidSettings(String);
+pub struct InvalidSettings(pub(crate) String);
 
 /// Checked [`ReadSettings`], and what the caller knows of the file. It is cheap to clone.
 #[derive(Clone, Debug)]
@@ -155,12 +166,12 @@ fn parse<T>(
 }
 
 /// The bundled rules, so that one file reads the same on every machine.
-fn zone(name: &str) -> Option<TimeZone> {
+pub(crate) fn zone(name: &str) -> Option<TimeZone> {
     let named = TimeZoneDatabase::bundled().get(name).ok();
     named.or_else(|| parse_offset(&name.to_lowercase()).map(TimeZone::fixed))
 }
 
-fn date_order(word: &str) -> Option<DateOrder> {
+pub(crate) fn date_order(word: &str) -> Option<DateOrder> {
     match Name::new(word).as_str() {
         "dayfirst" | "dmy" => Some(DateOrder::DayFirst),
         "monthfirst" | "mdy" => Some(DateOrder::MonthFirst),
@@ -171,21 +182,35 @@ fn date_order(word: &str) -> Option<DateOrder> {
 fn mappings(settings: &ReadSettings) -> Result<Arc<Mappings>, InvalidSettings> {
     let kinds = "alerts, incidents, intel or assets";
     let kind = parse("kind", &settings.kind, kinds, Kind::from_word)?;
-    let mut names: Vec<&str> = FORMATS.iter().map(|format| format.name).collect();
+    let load = |text: &String| formats::load(text).map_err(InvalidSettings);
+    let mut formats = settings.definitions.iter().map(load).collect::<Result<Vec<_>, _>>()?;
+    formats.sort_by_key(|format| format.order);
+    formats.extend(formats::built_in());
+    let mut names: Vec<&str> = formats.iter().map(|format| format.name.as_str()).collect();
+    names.retain(|name| *name != GUESSED);
     names.sort_unstable();
     names.dedup();
     let find = |word: &str| names.iter().copied().find(|name| name.eq_ignore_ascii_case(word));
     let name = parse("format", &settings.format, &names.join(", "), find)?;
+    let (guesses, has_verdict) = (settings.guess != Some(false), settings.classification.is_some());
     let mut all: Vec<Mapping> = match (name, kind) {
-        (None, None) if settings.fields.is_empty() => return Ok(Arc::clone(&BUILT_IN)),
-        (None, None) => return Err(InvalidSettings(format!("`fields` needs `kind`: {kinds}"))),
+        (None, None) if !settings.fields.is_empty() => {
+            return Err(InvalidSettings(format!("`fields` needs `kind`: {kinds}")));
+        }
+        (None, None) if guesses && !has_verdict && settings.definitions.is_empty() => {
+            return Ok(Arc::clone(&BUILT_IN));
+        }
         (None, Some(kind)) if !settings.fields.is_empty() => {
-            vec![Mapping::new(Format::new(CUSTOM, "", kind))]
+            let empty = format!("name = '{CUSTOM}'\nlabel = ''\nkind = '{kind}'\n");
+            let value = if kind == Kind::Intel { "fields.value = []" } else { "" };
+            vec![Mapping::new(load(&(empty + value))?)]
         }
         _ => {
-            let named = FORMATS.iter().filter(|format| name.is_none_or(|name| format.name == name));
-            let fitting = named.filter(|format| kind.is_none_or(|kind| format.kind == kind));
-            fitting.copied().map(Mapping::new).collect()
+            let is_wanted = |format: &&Format| {
+                name.map_or(guesses || format.name != GUESSED, |name| format.name == name)
+                    && kind.is_none_or(|kind| format.kind == kind)
+            };
+            formats.into_iter().filter(is_wanted).map(Mapping::new).collect()
         }
     };
     if all.is_empty() {
@@ -194,7 +219,7 @@ fn mappings(settings: &ReadSettings) -> Result<Arc<Mappings>, InvalidSettings> {
     for mapping in &mut all {
         set_fields(mapping, &settings.fields)?;
     }
-    Ok(Arc::new(Mappings { all, chosen: name.is_some() || !settings.fields.is_empty() }))
+    Ok(Arc::new(Mappings::new(all, name.is_some() || !settings.fields.is_empty(), has_verdict)))
 }
 
 fn set_fields(

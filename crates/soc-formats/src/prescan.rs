@@ -42,7 +42,11 @@ pub(crate) fn prescan(
 
 impl Sink for Scanner<'_> {
     fn is_header(&self, names: &Document) -> bool {
-        self.options.mappings.is_clear_match(names, None)
+        self.options.mappings.is_header(names)
+    }
+
+    fn split_line(&self, line: &str, document: &mut Document) -> bool {
+        self.options.mappings.split_line(line, document)
     }
 
     fn wrapping(&self, object: &Document, whole: bool, _: &Nesting) -> Option<Wrapping> {
@@ -52,10 +56,12 @@ impl Sink for Scanner<'_> {
     fn take(&mut self, entry: &Entry, from: &mut Document, _: u64, _: bool) -> Flow<bool> {
         let mappings = &self.options.mappings;
         match entry {
-            Entry::Header => self.last = mappings.recognise(from, None).map(|(index, _)| index),
-            Entry::Document if let Some((index, mapping)) = mappings.recognise(from, self.last) => {
+            Entry::Header => {
+                self.last = mappings.recognise(from, None).ok().map(|(index, _)| index)
+            }
+            Entry::Document if let Ok((index, mapping)) = mappings.recognise(from, self.last) => {
                 self.last = Some(index);
-                if mapping.format.name == STIX.name {
+                if mapping.format.name == STIX {
                     self.found.links.note(from);
                 } else {
                     mapping.unpack(from);

@@ -14,7 +14,7 @@ use crate::container::{Entry, Flow, Halt, Position, Sink, walk};
 use crate::document::Document;
 use crate::formats::stix::STIX;
 use crate::input::File;
-use crate::mapping::{Mapping, Notes, Recognised, Records, build, excerpt};
+use crate::mapping::{Doubt, Mapping, Notes, Recognised, Records, build, excerpt};
 use crate::prescan::{Prescan, prescan};
 use crate::time::{DateOrder, OrderEvidence};
 use crate::{Checkpoint, Event, MAX_PROBLEMS, ReadOptions, Report};
@@ -100,7 +100,7 @@ impl<'a, 'r> Reader<'a, 'r> {
 
     fn checkpoint(&self, position: Option<Position>) -> Option<Box<Checkpoint>> {
         // A later STIX object can name an earlier indicator's family, or revoke it.
-        let position = position.filter(|_| !self.report.formats.iter().any(|f| f == STIX.name))?;
+        let position = position.filter(|_| !self.report.formats.iter().any(|f| f == STIX))?;
         Some(Checkpoint { position, state: self.state.clone(), report: self.report.clone() }.into())
     }
 
@@ -119,12 +119,14 @@ impl<'a, 'r> Reader<'a, 'r> {
 
     fn document(&mut self, document: &mut Document, line: u64, tentative: bool) -> Flow<bool> {
         let options = self.options;
-        let Some((index, mapping)) = options.mappings.recognise(document, self.state.last) else {
-            return if tentative { Ok(false) } else { self.unrecognised(line).map(|()| true) };
+        let (index, mapping) = match options.mappings.recognise(document, self.state.last) {
+            Ok(found) => found,
+            Err(_) if tentative => return Ok(false),
+            Err(doubt) => return self.unrecognised(line, doubt).map(|()| true),
         };
         if mapping.is_record(document) {
             mapping.unpack(document);
-            if mapping.format.name == STIX.name {
+            if mapping.format.name == STIX {
                 self.prescanned()?.links.annotate(document);
             }
         }
@@ -168,10 +170,15 @@ impl<'a, 'r> Reader<'a, 'r> {
     fn recognised(&mut self, (index, mapping): Recognised<'_>, document: &Document) {
         let own = mapping.own.iter().enumerate().filter(|(_, path)| document.has(&path.name));
         self.state.seen_paths.extend(own.map(|(index, _)| index));
+        if mapping.is_guessed() {
+            for (key, name) in mapping.names_in(document) {
+                self.report.guessed.entry(key).or_insert(name);
+            }
+        }
         if self.state.last.replace(index) != Some(index) {
             self.report.kind.get_or_insert(mapping.format.kind.record_kind());
-            if !self.report.formats.iter().any(|name| name == mapping.format.name) {
-                self.report.formats.push(mapping.format.name.into());
+            if !self.report.formats.contains(&mapping.format.name) {
+                self.report.formats.push(mapping.format.name.clone());
             }
         }
     }
@@ -224,16 +231,16 @@ impl<'a, 'r> Reader<'a, 'r> {
         Ok(())
     }
 
-    fn unrecognised(&mut self, line: u64) -> Flow {
+    fn unrecognised(&mut self, line: u64, doubt: Doubt) -> Flow {
         if self.state.last.is_some() {
             return self.skip(line, "the entry is no record of a known format; remove it".into());
         }
         self.report.skipped += 1;
-        let advice = self.advice();
+        let advice = self.advice(doubt);
         self.add_problem_once(OncePerFile::Unrecognised, line, || advice)
     }
 
-    fn advice(&self) -> String {
+    fn advice(&self, doubt: Doubt) -> String {
         let settings = self.options.settings();
         match (&settings.format, &settings.kind) {
             (Some(format), _) => format!("this is not {format}; correct or remove `format`"),
@@ -244,12 +251,15 @@ impl<'a, 'r> Reader<'a, 'r> {
                     names.join(", ")
                 )
             }
-            (_, Some(kind)) => format!(
-                "these are no {kind} of a known format; correct `kind`, or add a `fields` mapping"
+            (_, Some(kind)) if matches!(doubt, Doubt::Names | Doubt::Kind) => format!(
+                "these are no {kind} of a known format; correct `kind`, or run `soc-mcp map FILE` \
+                 for a `fields` mapping"
             ),
-            _ => "the format is not recognised; for CSV or JSON give the source a `kind` and a \
-                  `fields` mapping, or else take the file out of the source"
-                .into(),
+            _ => format!(
+                "{}; run `soc-mcp map FILE` for a `fields` mapping to edit, or take the file out \
+                 of the source",
+                doubt.cause()
+            ),
         }
     }
 
@@ -293,7 +303,11 @@ fn emit(on_event: &mut dyn FnMut(Event) -> ControlFlow<()>, event: Event) -> Flo
 
 impl Sink for Reader<'_, '_> {
     fn is_header(&self, names: &Document) -> bool {
-        self.options.mappings.is_clear_match(names, None)
+        self.options.mappings.is_header(names)
+    }
+
+    fn split_line(&self, line: &str, document: &mut Document) -> bool {
+        self.options.mappings.split_line(line, document)
     }
 
     fn wrapping(&self, object: &Document, whole: bool, _: &Nesting) -> Option<Wrapping> {
@@ -313,14 +327,14 @@ impl Sink for Reader<'_, '_> {
             Entry::Ignored => self.ignore(line)?,
             _ if tentative => return Ok(false),
             Entry::Header => match self.options.mappings.recognise(from, None) {
-                Some(found) => self.recognised(found, from),
-                None => self.state.last = None,
+                Ok(found) => self.recognised(found, from),
+                Err(_) => self.state.last = None,
             },
             Entry::Broken(message) => self.skip(line, message.clone())?,
             Entry::UnknownLayout(Some(what)) => {
                 self.add_problem(None, format!("the file is {what}"))?
             }
-            Entry::UnknownLayout(None) => self.add_problem(None, self.advice())?,
+            Entry::UnknownLayout(None) => self.add_problem(None, self.advice(Doubt::Names))?,
         }
         Ok(true)
     }

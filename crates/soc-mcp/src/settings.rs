@@ -87,7 +87,8 @@ impl Flags {
                 "--data {}: no such file or folder; check the path",
                 path.display()
             );
-            config.sources.push(Source::Files(FileSource::new(path)));
+            let source = FileSource::new(path).with_options(config.read_options()?);
+            config.sources.push(Source::Files(source));
         }
         let state = self.state.map_or_else(|| default_state(self.demo), Ok)?;
         Ok(Settings {

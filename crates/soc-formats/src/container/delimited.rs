@@ -292,3 +292,9 @@ fn after_spaces(bytes: &[u8]) -> &[u8] {
     let spaces = bytes.iter().take_while(|byte| b" \r".contains(byte)).count();
     bytes.get(spaces..).unwrap_or_default()
 }
+
+/// The cells of one line.
+pub(crate) fn comma_separated(line: &str) -> Option<Vec<Cow<'_, str>>> {
+    let row = split(line.as_bytes(), b',', MAX_COLUMNS);
+    matches!(row.stop, Stop::LineEnd | Stop::TextEnd).then_some(row.cells)
+}

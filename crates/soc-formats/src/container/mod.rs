@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::document::Document;
 use crate::encoding::BOM;
 use crate::input::{Encoding, File, Input};
+pub(crate) use delimited::comma_separated;
 use json::{Nesting, Wrapping};
 use sniff::Layout;
 

@@ -2,35 +2,9 @@
 
 use std::sync::LazyLock;
 
-use soc_core::record::Classification::{Malicious, Suspicious};
-
 use crate::document::{Document, Name};
-use crate::kind::Kind::Intel;
-use crate::mapping::Field::*;
-use crate::mapping::{Format, View};
-
-pub(super) const FOR_DETECTION: Format = Format {
-    recognised_by: &["type & value & to_ids=true,1"],
-    fields: &[
-        (Value, &["value"]),
-        (Category, &["category"]),
-        (Malware, &["Event.galaxy", "Event.info", "event_info"]),
-        (Time, &["first_seen", "Event.date", "event_date", "date", "timestamp"]),
-        (LastSeen, &["last_seen"]),
-        (Revoked, &["deleted"]),
-    ],
-    verdict: Some(Malicious),
-    extractor: Some(indicators),
-    ..Format::new("misp", "MISP attributes marked for detection", Intel)
-};
-
-/// Whole events leave `to_ids` unset, even on their C2 domains.
-pub(super) const FOR_CONTEXT: Format = Format {
-    label: "Other MISP attributes",
-    recognised_by: &["type & value & to_ids", "type & value & category & uuid"],
-    verdict: Some(Suspicious),
-    ..FOR_DETECTION
-};
+use crate::mapping::Field::Value;
+use crate::mapping::View;
 
 const INDICATOR_TYPES: [&str; 15] = [
     "ip",
@@ -62,7 +36,7 @@ const FAMILY_GALAXIES: [&str; 7] = [
 static TYPE: LazyLock<Name> = LazyLock::new(|| Name::new("type"));
 
 /// A type such as `filename|sha256` names each part of its value.
-fn indicators(view: &View<'_>) -> Result<Vec<String>, String> {
+pub(crate) fn indicators(view: &View<'_>) -> Result<Vec<String>, String> {
     let kind = view.document.first(&TYPE).unwrap_or_default().to_ascii_lowercase();
     let kind = if kind == "malware-sample" { "filename|md5" } else { &kind };
     let value = view.values(Value).next().unwrap_or_default();

@@ -1,53 +1,67 @@
-//! The mappings of all built-in formats.
+//! The formats: those compiled in from `formats/*.toml`, and a user's own.
 
-mod alerts;
-mod cloud;
-mod incidents;
-mod intel;
+mod file;
+mod keys;
 pub(crate) mod misp;
-mod native;
+mod sample;
 pub(crate) mod stix;
 
-use crate::mapping::Format;
+use std::collections::HashMap;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
-pub(crate) use native::keys;
+pub(crate) use file::{Extractor, Format, Inner};
+pub(crate) use keys::keys;
+pub use sample::check_format;
 
 pub(crate) const NATIVE: &str = "native";
 /// The name of a format that is made of the user's `fields`.
 pub(crate) const CUSTOM: &str = "custom";
+/// The name of the formats that go by the names of columns alone.
+pub(crate) const GUESSED: &str = "guessed";
 
-/// In the order in which they are tried: the busiest first, the least distinct last.
-pub(crate) const FORMATS: &[Format] = &[
-    alerts::SURICATA,
-    alerts::WAZUH,
-    alerts::ELASTIC,
-    cloud::OCSF,
-    alerts::SPLUNK,
-    cloud::GRAPH,
-    cloud::SENTINEL,
-    cloud::SENTINEL_API,
-    cloud::GUARDDUTY,
-    alerts::ZEEK,
-    alerts::CEF,
-    alerts::HAYABUSA,
-    incidents::THEHIVE,
-    incidents::SENTINEL,
-    incidents::DEFENDER,
-    incidents::GRAPH,
-    incidents::IRIS,
-    incidents::SERVICENOW_SECURITY,
-    incidents::SERVICENOW,
-    incidents::JIRA,
-    intel::THREATFOX,
-    intel::URLHAUS,
-    intel::FEODO,
-    intel::MALWAREBAZAAR,
-    stix::STIX,
-    misp::FOR_DETECTION,
-    misp::FOR_CONTEXT,
-    intel::LIST,
-    native::ALERTS,
-    native::INCIDENTS,
-    native::INTEL,
-    native::ASSETS,
-];
+/// Each file's name without `.toml`, and its text.
+pub(crate) const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/formats.rs"));
+
+/// In the order in which they are tried. A test checks that every file parses.
+static BUILT_IN: LazyLock<Vec<Format>> = LazyLock::new(|| {
+    let parse = |(file, text): &(&'static str, &str)| {
+        let (definition, _samples) = text.split_once("\n[[sample]]").unwrap_or((text, ""));
+        let mut format = Format::parse(definition).ok()?;
+        format.file = file;
+        Some(format)
+    };
+    let mut formats: Vec<Format> = FILES.iter().filter_map(parse).collect();
+    let bases = formats.iter().filter(|base| formats.iter().any(|it| it.is_like(base)));
+    for base in bases.cloned().collect::<Vec<_>>() {
+        for format in formats.iter_mut().filter(|format| format.is_like(&base)) {
+            format.inherit(&base);
+        }
+    }
+    formats.sort_by_key(|format| format.order);
+    formats
+});
+
+pub(crate) fn built_in() -> &'static [Format] {
+    &BUILT_IN
+}
+
+/// The built-in format in the file of this name.
+pub(crate) fn of_file(file: &str) -> Option<&'static Format> {
+    built_in().iter().find(|format| format.file == file)
+}
+
+/// A user's format. Mappings borrow it for good, so each text is kept once.
+pub(crate) fn load(text: &str) -> Result<&'static Format, String> {
+    static LOADED: LazyLock<Mutex<HashMap<String, &'static Format>>> =
+        LazyLock::new(Mutex::default);
+    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(format) = loaded.get(text) {
+        return Ok(format);
+    }
+    let mut format = Format::parse(text)?;
+    if let Some(base) = format.like.as_deref().and_then(of_file) {
+        format.inherit(base);
+    }
+    format.check()?;
+    Ok(loaded.entry(text.to_owned()).or_insert(Box::leak(format.into())))
+}

@@ -4,32 +4,13 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
-use soc_core::record::Classification::Malicious;
 use soc_core::record::Time as Moment;
 
 use crate::document::{Document, Name};
-use crate::kind::Kind::Intel;
-use crate::mapping::Field::*;
-use crate::mapping::{Format, View};
+use crate::mapping::Field::Value;
+use crate::mapping::View;
 
-pub(crate) const STIX: Format = Format {
-    recognised_by: &["type & id~-- & type!=bundle"],
-    only: "type=indicator & pattern_type?=stix & !superseded",
-    fields: &[
-        (Value, &["pattern"]),
-        (Classification, &["indicator_types", "labels"]),
-        (Category, &["indicator_types", "labels"]),
-        (Malware, &["indicates"]),
-        (Confidence, &["confidence"]),
-        (Time, &["valid_from", "created"]),
-        (ValidUntil, &["valid_until"]),
-        (Revoked, &["revoked"]),
-        (References, &["external_references.url"]),
-    ],
-    verdict: Some(Malicious),
-    extractor: Some(indicators),
-    ..Format::new("stix", "STIX 2", Intel)
-};
+pub(crate) const STIX: &str = "stix";
 
 /// Past these, an indicator only lacks its family's name, or is listed in an old version too.
 const MAX_LINKS: usize = 2_000_000;
@@ -115,7 +96,7 @@ impl Links {
     }
 }
 
-fn indicators(view: &View<'_>) -> Result<Vec<String>, String> {
+pub(crate) fn indicators(view: &View<'_>) -> Result<Vec<String>, String> {
     let mut pattern = Pattern { rest: view.values(Value).next().unwrap_or_default() };
     let values = pattern.alternatives(0).filter(|_| pattern.rest.trim().is_empty());
     let values = values.ok_or("the indicator's pattern is not valid STIX; mend or remove it")?;

@@ -9,7 +9,7 @@ use soc_core::text::Untrusted;
 use super::view::{is_meaningful, without_repeats};
 use super::{Field, View, excerpt, scale};
 use crate::document::{Item, Shape};
-use crate::formats::{CUSTOM, NATIVE};
+use crate::formats::{CUSTOM, Extractor, NATIVE, misp, stix};
 use crate::kind::Kind;
 
 const ID_SEPARATORS: &[&str] = &[",", ";", "|", "\n", " "];
@@ -72,7 +72,7 @@ fn own_id<'v>(view: &View<'v>, field: Field) -> Option<&'v str> {
 
 /// Whether the user, rather than a vendor, chose what the fields hold.
 fn is_users_own(view: &View<'_>) -> bool {
-    [NATIVE, CUSTOM].contains(&view.mapping.format.name)
+    [NATIVE, CUSTOM].contains(&view.mapping.format.name.as_str())
 }
 
 fn content_key(view: &View<'_>, format: &str) -> Key {
@@ -91,22 +91,25 @@ fn versioned_key(view: &View<'_>, format: &str, id: &str) -> Key {
 
 pub(crate) fn alert(view: &View<'_>) -> Alert {
     let (format, id) = (&view.mapping.format, own_id(view, Field::Id));
-    let updated = id.and_then(|_| view.updated());
+    let updated = id.and_then(|_| view.times(Field::Updated).max());
     let key = match id.filter(|_| updated.is_some()) {
-        Some(id) => versioned_key(view, format.name, id),
-        None => content_key(view, format.name),
+        Some(id) => versioned_key(view, &format.name, id),
+        None => content_key(view, &format.name),
     };
-    let mut alert = Alert::with_identity(match format.name {
+    let mut alert = Alert::with_identity(match format.name.as_str() {
         NATIVE => Identity::native(RecordKind::Alerts, id, key),
         name => Identity::hashed(name, id, key),
     });
-    alert.timestamp = view.time(Field::Time);
+    let (first, last) = (view.times(Field::FirstSeen).min(), view.times(Field::LastSeen).max());
+    alert.timestamp = view.time(Field::Time).or(first).or(last);
+    alert.first_seen = first.filter(|_| first < alert.timestamp);
+    alert.last_seen = last.filter(|_| last > alert.timestamp);
     alert.updated = updated;
     alert.severity = view.severity();
     alert.status = view.status();
     alert.title = view.text(Field::Title);
     alert.description = view.text(Field::Description);
-    let (mut hosts, mut users) = (view.names(Field::Host), view.names(Field::User));
+    let (mut hosts, mut users) = (view.hosts(), view.users());
     (alert.host, alert.other_hosts) = (hosts.next(), hosts.collect());
     (alert.user, alert.other_users) = (users.next(), users.collect());
     alert.process = view.name(Field::Process);
@@ -116,7 +119,7 @@ pub(crate) fn alert(view: &View<'_>) -> Alert {
     alert.other_ips = sources.chain(destinations).collect();
     alert.iocs = iocs(view);
     alert.techniques = view.techniques();
-    alert.incident = own_id(view, Field::Incident).map(|number| match format.prefix {
+    alert.incident = own_id(view, Field::Incident).map(|number| match &format.id_prefix {
         Some(prefix) => format!("{prefix}:{number}").into(),
         None => number.into(),
     });
@@ -150,7 +153,7 @@ fn fields(view: &View<'_>) -> Fields {
 
 fn incident(view: &View<'_>) -> Incident {
     let (format, id) = (&view.mapping.format, own_id(view, Field::Id));
-    let prefix = format.prefix.unwrap_or(format.name);
+    let prefix = format.id_prefix.as_ref().unwrap_or(&format.name).as_str();
     let key = match id {
         Some(id) => versioned_key(view, prefix, id),
         None => content_key(view, prefix),
@@ -161,7 +164,7 @@ fn incident(view: &View<'_>) -> Incident {
         (_, None) => Identity::hashed(prefix, None, key),
     });
     incident.created = view.time(Field::Time);
-    incident.updated = view.updated();
+    incident.updated = view.times(Field::Updated).max();
     incident.severity = view.severity();
     incident.status = view.status();
     incident.title = view.text(Field::Title);
@@ -200,17 +203,25 @@ fn intel(view: &View<'_>, defaults: &Defaults) -> Result<Records, String> {
         return Ok(Records { first: None, more: Vec::new() });
     };
     let label = |text: &str| text.chars().take(MAX_LABEL_CHARS).collect::<String>().into();
-    let stated = view.written(Field::Classification).filter_map(scale::classification).max();
+    let read = |raw| scale::word(format.classification.iter(), raw).or(scale::classification(raw));
+    let stated = view.written(Field::Classification).filter_map(read).max();
     let verdict = match (stated, view.values(Field::Classification).next()) {
-        (None, Some(word)) if is_users_own(view) => {
+        (None, Some(word)) if is_users_own(view) || view.mapping.is_guessed() => {
             view.notes.borrow_mut().unreadable_verdict = Some(excerpt(word));
             Some(Classification::Unknown)
         }
-        (Some(Classification::Unknown), _) if !is_users_own(view) => None,
+        (None, None) if view.mapping.is_guessed() => {
+            defaults.classification.or(Some(Classification::Unknown))
+        }
+        (Some(Classification::Unknown), _) if format.verdict.is_some() => {
+            Some(Classification::Suspicious)
+        }
         _ => stated.or(format.verdict).or(defaults.classification),
     };
+    view.notes.borrow_mut().assumed_verdict = verdict.is_none();
     let mut intel = Intel::new(first, verdict.unwrap_or(Classification::Suspicious));
-    let own_category = view.values(Field::Category).next().or(format.category).map(label);
+    let own_category =
+        view.values(Field::Category).next().or(format.category.as_deref()).map(label);
     let set_category = defaults.category.clone().filter(|_| format.verdict.is_none());
     intel.category = match is_users_own(view) {
         true => own_category.or(set_category),
@@ -220,6 +231,7 @@ fn intel(view: &View<'_>, defaults: &Defaults) -> Result<Records, String> {
     intel.confidence = view.values(Field::Confidence).find_map(scale::confidence);
     intel.first_seen = view.time(Field::Time);
     intel.last_seen = view.time(Field::LastSeen);
+    intel.valid_from = view.time(Field::ValidFrom);
     intel.valid_until = view.time(Field::ValidUntil);
     intel.revoked = view.values(Field::Revoked).any(is_yes);
     let separators = if view.document.is_row { URL_SEPARATORS } else { &[] };
@@ -233,8 +245,9 @@ fn is_yes(word: &str) -> bool {
 }
 
 fn indicators(view: &View<'_>) -> Result<Vec<Indicator>, String> {
-    let values = match view.mapping.format.extractor {
-        Some(extract) => extract(view)?,
+    let values = match view.mapping.format.values {
+        Some(Extractor::StixPattern) => stix::indicators(view)?,
+        Some(Extractor::MispAttribute) => misp::indicators(view)?,
         None if view.values(Field::Value).next().is_none() => {
             return Err("the entry lists no indicator; give it a value".into());
         }
@@ -246,7 +259,7 @@ fn indicators(view: &View<'_>) -> Result<Vec<Indicator>, String> {
         let known = ["ip", "cidr", "domain", "host", "url", "hash", "md5", "sha", "email"];
         !known.iter().any(|known| said.starts_with(known))
     });
-    let parsed = values.iter().map(|value| Indicator::parse(value));
+    let parsed = values.iter().flat_map(|value| one_or_several(value));
     let known = parsed.filter(|parsed| is_free_form || parsed.kind() != IndicatorKind::Other);
     let indicators: Vec<Indicator> = known.collect();
     match values.first() {
@@ -256,4 +269,20 @@ fn indicators(view: &View<'_>) -> Result<Vec<Indicator>, String> {
         )),
         _ => Ok(indicators),
     }
+}
+
+/// People put two names, or all the hashes of a file, into one cell.
+fn one_or_several(value: &str) -> Vec<Indicator> {
+    let whole = Indicator::parse(value);
+    let is_separator = |c: char| c.is_whitespace() || ",;|".contains(c);
+    // A URL may hold any separator but a space.
+    let parts = match whole.kind() {
+        IndicatorKind::Other => value.split(is_separator).collect(),
+        _ if value.contains(char::is_whitespace) => value.split_whitespace().collect(),
+        _ => Vec::new(),
+    };
+    let parts = parts.into_iter().map(|part| part.trim_end_matches([',', ';']));
+    let parts: Vec<_> = parts.filter(|part| !part.is_empty()).map(Indicator::parse).collect();
+    let are_all = parts.len() > 1 && parts.iter().all(|part| part.kind() != IndicatorKind::Other);
+    if are_all { parts } else { vec![whole] }
 }

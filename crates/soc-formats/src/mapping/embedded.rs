@@ -1,20 +1,49 @@
 //! Values that hold further values, such as JSON in a CSV cell.
 
+use serde::Deserialize;
+
 use super::Mapping;
+use super::line::Pattern;
 use crate::container::json::flatten;
 use crate::document::{Document, Name};
 
-/// How to get more items out of a value. They are added to the document as derived ones.
-#[derive(Clone, Copy, Debug)]
+/// How to get more items out of the value at `path`. They are added to the document as derived ones.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(tag = "as", rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum Embedded {
     /// JSON, whose items go under the value's path.
-    Json,
-    /// Pairs between any of the separators, which go under the value's path.
-    Pairs { separators: &'static [&'static str], assign: &'static str },
+    Json { path: String },
+    /// Pairs between the first of the separators that occurs, which go under the value's path.
+    Pairs { path: String, between: Vec<String>, assign: String },
+    /// The named groups of a pattern, which go under the value's path.
+    Pattern { path: String, pattern: Pattern },
     /// Splunk's `key="value", key=value`, which go at the top.
-    SplunkPairs,
-    /// A URL's path, which with the host at this path gives an item `derived.url`.
-    UrlPath { host: &'static str },
+    QuotedPairs { path: String },
+    /// A URL's path, which with the value at `host` gives an item `derived.url`.
+    UrlPath { path: String, host: String },
+}
+
+impl Embedded {
+    pub(crate) fn path(&self) -> &str {
+        let (Self::Json { path }
+        | Self::Pairs { path, .. }
+        | Self::Pattern { path, .. }
+        | Self::QuotedPairs { path }
+        | Self::UrlPath { path, .. }) = self;
+        path
+    }
+
+    pub(crate) fn check(&self) -> Result<(), String> {
+        match self {
+            Self::Pattern { pattern, .. } => pattern.check(),
+            Self::Pairs { between, assign, .. }
+                if between.iter().chain([assign]).any(String::is_empty) =>
+            {
+                Err("`between` and `assign` cannot be empty texts".into())
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Mapping {
@@ -23,22 +52,26 @@ impl Mapping {
             return;
         }
         document.start_derived();
-        for (name, how) in &self.embedded {
+        for (name, how, within) in &self.embedded {
             let Some(text) = document.first(name).map(str::to_owned) else { continue };
             let path = name.as_str();
             match how {
                 // If it is no JSON after all, it stays the text that it is.
-                Embedded::Json => _ = flatten(text.as_bytes(), path, document),
-                Embedded::Pairs { separators, assign } => {
-                    let separator = separators.iter().find(|one| text.contains(**one));
-                    let pairs = text.split(separator.unwrap_or(&"\n"));
+                Embedded::Json { .. } => _ = flatten(text.as_bytes(), path, document),
+                Embedded::Pairs { between, assign, .. } => {
+                    let separator = between.iter().find(|one| text.contains(*one));
+                    let pairs = text.split(separator.map_or("\n", String::as_str));
                     for (key, value) in pairs.filter_map(|pair| pair.split_once(assign)) {
                         document.push(&format!("{path}.{key}"), value.trim());
                     }
                 }
-                Embedded::SplunkPairs => splunk_pairs(&text, document),
-                Embedded::UrlPath { host } => {
-                    let url = match document.first(&Name::new(host)) {
+                Embedded::Pattern { pattern, .. } => {
+                    pattern
+                        .groups(&text, |key, value| document.push(&format!("{path}.{key}"), value));
+                }
+                Embedded::QuotedPairs { .. } => quoted_pairs(&text, document),
+                Embedded::UrlPath { host, .. } => {
+                    let url = match document.first(&Name::new(&format!("{within}.{host}"))) {
                         Some(host) if text.starts_with('/') => format!("http://{host}{text}"),
                         _ => text,
                     };
@@ -46,10 +79,15 @@ impl Mapping {
                 }
             }
         }
+        for (name, templates) in &self.derived {
+            if let Some(value) = templates.iter().find_map(|template| template.fill(document)) {
+                document.push(name, &value);
+            }
+        }
     }
 }
 
-fn splunk_pairs(mut rest: &str, document: &mut Document) {
+fn quoted_pairs(mut rest: &str, document: &mut Document) {
     while let Some((before, after)) = rest.split_once('=') {
         let key = before.rsplit([' ', ',']).next().unwrap_or_default();
         let Some(quoted) = after.strip_prefix('"') else {

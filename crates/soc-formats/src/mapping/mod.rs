@@ -1,28 +1,33 @@
-//! What a format is: a table that says where in a document each field of a record stands.
+//! A format made ready for use: where in a document each field of a record stands.
 
 mod build;
+mod derive;
 mod embedded;
+mod guess;
+mod line;
 mod names;
 mod path;
 mod recognise;
 mod scale;
+mod times;
 mod view;
 
 use std::collections::BTreeMap;
 
-use soc_core::record::{Classification, Severity, Status};
+use soc_core::record::{Severity, Status};
 
 pub(crate) use build::{Defaults, Records, alert, build};
+use derive::Template;
 pub(crate) use embedded::Embedded;
-pub(crate) use names::Joined;
+pub(crate) use guess::Doubt;
+pub(crate) use line::Line;
 pub use path::{Condition, FieldPath, Test};
 pub(crate) use recognise::{Mappings, Recognised};
-pub(crate) use scale::{Scale, classification};
+pub(crate) use scale::{Scale, Words, classification};
 pub(crate) use view::{Notes, PLACEHOLDERS, View, excerpt};
 
 use crate::document::{Document, Name};
-use crate::kind::Kind;
-use crate::time::DateOrder;
+use crate::formats::{self, Format, Inner};
 
 /// A field of a record, as a mapping fills it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +45,7 @@ pub enum Field {
     Title,
     /// What happened.
     Description,
-    /// Its severity, or an asset's criticality.
+    /// Its severity, or an asset's criticality. An inner record's counts where it is the worse.
     Severity,
     /// Where triage stands.
     Status,
@@ -84,7 +89,7 @@ pub enum Field {
     Malware,
     /// How sure the source is.
     Confidence,
-    /// When they were last seen.
+    /// When they were last seen, or when an alert's activity ended: the latest of these times.
     LastSeen,
     /// When the entry expires.
     ValidUntil,
@@ -92,103 +97,101 @@ pub enum Field {
     Revoked,
     /// Where to read more.
     References,
-}
-
-/// Works out an intel entry's indicators, where a path cannot say. None makes the entry ignored.
-pub(crate) type Extractor = fn(&View<'_>) -> Result<Vec<String>, String>;
-
-/// One format, or one shape of it. [`FieldPath`] and [`Condition`] describe the syntax.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Format {
-    /// What `format = ` and reports call it.
-    pub(crate) name: &'static str,
-    pub(crate) label: &'static str,
-    pub(crate) kind: Kind,
-    /// What the ids of its incidents start with, if not its name.
-    pub(crate) prefix: Option<&'static str>,
-    /// It is recognised if all conditions of one of these hold.
-    pub(crate) recognised_by: &'static [&'static str],
-    /// Entries that fail these conditions are by design no record.
-    pub(crate) only: &'static str,
-    /// Values that hold further values.
-    pub(crate) embedded: &'static [(&'static str, Embedded)],
-    /// For each field its paths, best first.
-    pub(crate) fields: &'static [(Field, &'static [&'static str])],
-    pub(crate) joined: Option<Joined>,
-    pub(crate) severity: Scale,
-    /// Words and codes besides the common ones.
-    pub(crate) status: &'static [(&'static str, Status)],
-    pub(crate) date_order: Option<DateOrder>,
-    /// The verdict on entries that give none. Without one, the source's settings decide.
-    pub(crate) verdict: Option<Classification>,
-    /// The category of all its entries.
-    pub(crate) category: Option<&'static str>,
-    pub(crate) extractor: Option<Extractor>,
-}
-
-impl Format {
-    pub(crate) const fn new(name: &'static str, label: &'static str, kind: Kind) -> Self {
-        Self {
-            name,
-            label,
-            kind,
-            prefix: None,
-            recognised_by: &[],
-            only: "",
-            embedded: &[],
-            fields: &[],
-            joined: None,
-            severity: Scale::WORDS,
-            status: &[],
-            date_order: None,
-            verdict: None,
-            category: None,
-            extractor: None,
-        }
-    }
+    /// When an alert's activity began: the earliest of these times.
+    FirstSeen,
+    /// When an intel entry comes into force.
+    ValidFrom,
+    /// The zone of the record's times that name none.
+    Zone,
+    /// Further machines, from all of these paths. Where one is the short form of the host's name,
+    /// the two change places.
+    OtherHosts,
+    /// Further accounts, from all of these paths.
+    OtherUsers,
 }
 
 /// A format, ready for use.
 #[derive(Clone, Debug)]
 pub(crate) struct Mapping {
-    pub(crate) format: Format,
-    recognised_by: Vec<Vec<Condition>>,
+    pub(crate) format: &'static Format,
+    recognise: Vec<Vec<Condition>>,
+    recognise_if_plain: Vec<Vec<Condition>>,
     pub(crate) only: Vec<Condition>,
-    embedded: Vec<(Name, Embedded)>,
+    /// Each value to unpack, and the path of the record that it is in, if that is an inner one.
+    embedded: Vec<(Name, &'static Embedded, &'static str)>,
+    derived: Vec<(String, Vec<Template>)>,
     fields: BTreeMap<Field, Vec<FieldPath>>,
     /// The paths that the user gave.
     pub(crate) own: Vec<FieldPath>,
 }
 
 impl Mapping {
-    pub(crate) fn new(format: Format) -> Self {
-        let paths = |paths: &[&str]| paths.iter().map(|path| FieldPath::parse(path)).collect();
-        Self {
+    pub(crate) fn new(format: &'static Format) -> Self {
+        let paths = |paths: &[String]| paths.iter().map(|path| FieldPath::parse(path)).collect();
+        let rules =
+            |rules: &[String]| rules.iter().map(|rule| Condition::parse_all(rule)).collect();
+        let derived = format.derive.iter().map(|(name, templates)| {
+            (format!("derived.{name}"), templates.iter().map(|it| Template::parse(it)).collect())
+        });
+        let mut mapping = Self {
             format,
-            recognised_by: format
-                .recognised_by
-                .iter()
-                .map(|rule| Condition::parse_all(rule))
-                .collect(),
-            only: Condition::parse_all(format.only),
-            embedded: format.embedded.iter().map(|(path, how)| (Name::new(path), *how)).collect(),
+            recognise: rules(&format.recognise),
+            recognise_if_plain: rules(&format.recognise_if_plain),
+            only: Condition::parse_all(&format.only),
+            embedded: format.unpack.iter().map(|how| (Name::new(how.path()), how, "")).collect(),
+            derived: derived.collect(),
             fields: format.fields.iter().map(|(field, own)| (*field, paths(own))).collect(),
             own: Vec::new(),
+        };
+        for inner in format.inner.iter().rev() {
+            mapping.add_inner(inner);
         }
+        mapping
+    }
+
+    /// The inner record knows better what happened, and the outer one what identifies the alert
+    /// and how it was raised.
+    fn add_inner(&mut self, inner: &'static Inner) {
+        use Field::{Closed, Description, Guid, Id, Incident, Status, Title, Transport, Updated};
+        let Some(format) = formats::of_file(&inner.format) else { return };
+        for (field, paths) in &format.fields {
+            let paths = paths.iter().map(|path| FieldPath::parse(path).within(inner, format));
+            match field {
+                Id | Guid | Updated | Transport | Status | Closed | Incident => {}
+                Title | Description => self.fields.entry(*field).or_default().extend(paths),
+                _ => _ = self.fields.entry(*field).or_default().splice(..0, paths),
+            }
+        }
+        let name = |how: &Embedded| Name::new(&format!("{}.{}", inner.path, how.path()));
+        self.embedded.extend(format.unpack.iter().map(|how| (name(how), how, inner.path.as_str())));
     }
 
     /// Takes `field` from the user's path alone.
     pub(crate) fn set(&mut self, field: Field, path: &str) {
         self.own.push(FieldPath::literal(path));
         self.fields.insert(field, vec![FieldPath::literal(path)]);
+        match field {
+            Field::Host => self.fields.remove(&Field::OtherHosts),
+            Field::User => self.fields.remove(&Field::OtherUsers),
+            _ => None,
+        };
     }
 
     pub(crate) fn paths(&self, field: Field) -> &[FieldPath] {
         self.fields.get(&field).map_or(&[], Vec::as_slice)
     }
 
+    pub(crate) fn all_paths(&self) -> impl Iterator<Item = &FieldPath> {
+        self.fields.values().flatten()
+    }
+
     pub(crate) fn is_record(&self, document: &Document) -> bool {
         self.only.iter().all(|condition| condition.holds(document, ""))
+    }
+
+    /// The format whose scales and zone apply to the values at `path`.
+    pub(crate) fn format_of(&self, path: &FieldPath) -> &'static Format {
+        path.inner.map_or(self.format, |inner| inner.0)
     }
 
     pub(crate) fn severity(&self, raw: &str) -> Option<Severity> {
@@ -200,6 +203,6 @@ impl Mapping {
     }
 
     pub(crate) fn status_words(&self) -> impl Iterator<Item = (&'static str, Status)> + use<> {
-        self.format.status.iter().chain(scale::STATUS_WORDS).copied()
+        self.format.status.iter().chain(scale::STATUS_WORDS.iter().copied())
     }
 }

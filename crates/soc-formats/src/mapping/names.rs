@@ -2,40 +2,54 @@
 
 use soc_core::text::Untrusted;
 
-use super::view::{elements, is_meaningful};
+use super::view::{elements, is_meaningful, without_repeats};
 use super::{Field, View};
 
-/// What a format puts between several hosts or users, besides the separators of any table.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Joined {
-    /// In any container. A cluster's query cannot split values, so its formats must not use this.
-    Anywhere(char),
-    /// Only in the cells of a table.
-    InCells(char),
-}
-
 impl View<'_> {
-    /// An alert's hosts or users, without repeats.
-    pub(super) fn names(&self, field: Field) -> impl Iterator<Item = Untrusted> + use<> {
-        let is_row = self.document.is_row;
-        let own = match self.mapping.format.joined {
-            Some(Joined::Anywhere(separator)) => Some(separator),
-            Some(Joined::InCells(separator)) => is_row.then_some(separator),
-            None => None,
-        };
+    /// An alert's hosts, the one that counts go by first.
+    pub(super) fn hosts(&self) -> impl Iterator<Item = Untrusted> + use<> {
+        let mut hosts = self.with_others(Field::Host, Field::OtherHosts);
+        // Records that have only the short name must fall into the same group.
+        let short = hosts.first().and_then(|host| Some(host.raw().split_once('.')?.0));
+        let is_short =
+            |host: &Untrusted| short.is_some_and(|it| it.eq_ignore_ascii_case(host.raw()));
+        if !self.mapping.paths(Field::OtherHosts).is_empty()
+            && let Some(short) = hosts.iter().position(is_short)
+        {
+            hosts.swap(0, short);
+        }
+        hosts.into_iter()
+    }
+
+    pub(super) fn users(&self) -> impl Iterator<Item = Untrusted> + use<> {
+        self.with_others(Field::User, Field::OtherUsers).into_iter()
+    }
+
+    fn with_others(&self, field: Field, others: Field) -> Vec<Untrusted> {
+        let mut names = self.names(field);
+        let count = names.len();
+        let is_first =
+            |other: &&str| names.first().is_some_and(|it| it.raw().eq_ignore_ascii_case(other));
+        let others: Vec<_> = self.values(others).filter(|other| !is_first(other)).collect();
+        names.extend(others.into_iter().map(Untrusted::from));
+        if names.len() > count { without_repeats(names) } else { names }
+    }
+
+    fn names(&self, field: Field) -> Vec<Untrusted> {
+        let (is_row, format) = (self.document.is_row, self.mapping.format);
+        let own = format.split_names_at.or(format.split_cells_at.filter(|_| is_row));
         // A comma can be part of one user's name (`Doe, Ann`), so it splits users only in a format
         // that is known to join them with one.
         let is_separator = move |c: char| {
             own == Some(c) || is_row && (c == ';' || c == ',' && field == Field::Host)
         };
-        let names = self.first_path_values(field, move |value| {
+        self.first_path_values(field, move |value| {
             let array = is_row.then(|| elements(value.trim())).flatten();
             let text = if array.is_some() { "" } else { value };
             let lines = text.splitn(if is_row { usize::MAX } else { 1 }, '\n');
             let parts = lines.flat_map(move |line| split_list(line, is_separator));
             array.into_iter().flatten().filter_map(|one| name(&one)).chain(parts.filter_map(name))
-        });
-        names.into_iter()
+        })
     }
 }
 

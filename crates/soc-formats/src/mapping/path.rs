@@ -2,6 +2,7 @@
 
 use super::scale::code;
 use crate::document::{Document, Item, Name, Shape, is_array_index};
+use crate::formats::{Format, Inner};
 
 /// How many values of one conditional path are checked, since each costs a search.
 const MAX_CHECKED_VALUES: usize = 256;
@@ -24,6 +25,8 @@ pub enum Test {
     NoneOf(Vec<String>),
     /// `path~text`: a value holds this text, in this letter case.
     Holds(String),
+    /// `path!~text`: no value holds this text.
+    Lacks(String),
 }
 
 /// A test on a document.
@@ -58,6 +61,8 @@ impl Condition {
             (path, Test::NoneOf(list(values)))
         } else if let Some((path, values)) = text.split_once('=') {
             (path, Test::OneOf(list(values)))
+        } else if let Some((path, part)) = text.split_once("!~") {
+            (path, Test::Lacks(part.into()))
         } else if let Some((path, part)) = text.split_once('~') {
             (path, Test::Holds(part.into()))
         } else if let Some(path) = text.strip_suffix(".*") {
@@ -68,6 +73,16 @@ impl Condition {
             (text, Test::Present)
         };
         Self { path: path.into(), name: Name::new(path), test }
+    }
+
+    /// The name without which it cannot hold.
+    pub(crate) fn needed_name(&self) -> Option<&Name> {
+        matches!(self.test, Test::Present | Test::OneOf(_) | Test::Holds(_)).then_some(&self.name)
+    }
+
+    pub(crate) fn asks_for_something(&self) -> bool {
+        !self.name.as_str().is_empty()
+            && (self.needed_name().is_some() || self.test == Test::Filled)
     }
 
     /// Whether it holds among the items whose names start with `scope`.
@@ -90,6 +105,7 @@ impl Condition {
             Test::OneOfOrAbsent(wanted) => any_of(wanted) || values().next().is_none(),
             Test::NoneOf(unwanted) => !any_of(unwanted),
             Test::Holds(part) => values().any(|value| value.contains(part)),
+            Test::Lacks(part) => !values().any(|value| value.contains(part)),
         }
     }
 }
@@ -100,9 +116,48 @@ pub struct FieldPath {
     path: String,
     pub(crate) name: Name,
     conditions: Vec<Condition>,
+    pub(super) inner: Option<InnerFormat>,
 }
 
+/// The format of the inner record that a path leads into.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct InnerFormat(pub(super) &'static Format);
+
+impl PartialEq for InnerFormat {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.file == other.0.file
+    }
+}
+
+impl Eq for InnerFormat {}
+
+// A format holds no state that a panic could leave half changed.
+impl std::panic::RefUnwindSafe for InnerFormat {}
+impl std::panic::UnwindSafe for InnerFormat {}
+
 impl FieldPath {
+    /// Whether it leads into a record of another format, which has its own scale of severity.
+    pub fn is_inner(&self) -> bool {
+        self.inner.is_some()
+    }
+
+    /// The same path of `format`, in a record that stands inside another.
+    pub(super) fn within(self, inner: &Inner, format: &'static Format) -> Self {
+        let moved = |path: &str| match path.starts_with("derived.") {
+            true => path.to_owned(),
+            false => format!("{}.{path}", inner.path),
+        };
+        let own = self.conditions.into_iter().map(|Condition { path, test, .. }| {
+            let path = moved(&path);
+            Condition { name: Name::new(&path), path, test }
+        });
+        Self {
+            conditions: Condition::parse_all(&inner.when).into_iter().chain(own).collect(),
+            inner: Some(InnerFormat(format)),
+            ..Self::literal(&moved(&self.path))
+        }
+    }
+
     /// The dotted path, without array positions.
     pub fn path(&self) -> &str {
         &self.path
@@ -119,7 +174,7 @@ impl FieldPath {
     }
 
     pub(crate) fn literal(path: &str) -> Self {
-        Self { path: path.into(), name: Name::new(path), conditions: Vec::new() }
+        Self { path: path.into(), name: Name::new(path), conditions: Vec::new(), inner: None }
     }
 
     pub(crate) fn items<'d>(&self, document: &'d Document) -> impl Iterator<Item = Item<'d>> {

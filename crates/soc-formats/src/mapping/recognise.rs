@@ -1,10 +1,13 @@
 //! Which mapping a document belongs to.
 
-use super::{Condition, Field, Mapping};
-use crate::container::json::Wrapping;
-use crate::document::{Document, Shape};
+use super::{Condition, Doubt, Field, Mapping};
+use crate::container::json::{Wrappers, Wrapping};
+use crate::document::{Document, NameSet, Shape};
 use crate::formats::{CUSTOM, NATIVE};
 use crate::kind::Kind;
+
+/// The share of an entry's names that a format must know, for `recognise_if_plain`.
+const PLAIN: f32 = 0.6;
 
 /// The mappings that a source may hold, in the order in which they are tried.
 #[derive(Debug)]
@@ -12,56 +15,116 @@ pub(crate) struct Mappings {
     pub(crate) all: Vec<Mapping>,
     /// Whether the user has said what the source holds.
     pub(crate) chosen: bool,
+    /// Whether the user has given the verdict on its indicators.
+    pub(super) has_verdict: bool,
+    /// From here on, `all` holds the mappings that guess.
+    pub(super) first_guesser: usize,
+    /// Every `recognise` rule in order, side by side so that going through all is quick.
+    rules: Vec<Rule>,
+    /// The mappings that have a `line`.
+    of_lines: Vec<usize>,
+    pub(crate) wrappers: Wrappers,
+}
+
+#[derive(Debug)]
+struct Rule {
+    needs: NameSet,
+    conditions: Vec<Condition>,
+    mapping: usize,
 }
 
 /// A mapping, and its index among the source's.
 pub(crate) type Recognised<'m> = (usize, &'m Mapping);
 
 impl Mappings {
-    /// The first mapping whose `recognised_by` conditions hold.
-    pub(crate) fn exact_match(&self, document: &Document) -> Option<Recognised<'_>> {
-        self.all.iter().enumerate().find(|(_, mapping)| match document.format {
-            _ if mapping.format.name == CUSTOM => {
-                mapping.fields_in(document) >= mapping.own.len().min(2)
+    pub(crate) fn new(mut all: Vec<Mapping>, chosen: bool, has_verdict: bool) -> Self {
+        all.sort_by_key(Mapping::is_guessed);
+        let first_guesser = all.partition_point(|mapping| !mapping.is_guessed());
+        let known = || all.iter().enumerate().take(first_guesser);
+        let by_names =
+            known().filter(|(_, it)| it.format.line.is_none() && it.format.container.is_none());
+        let rules = by_names.flat_map(|(mapping, it)| {
+            it.recognise.iter().map(move |conditions| Rule {
+                needs: conditions.iter().filter_map(Condition::needed_name).collect(),
+                conditions: conditions.clone(),
+                mapping,
+            })
+        });
+        let of_lines = known().filter(|(_, mapping)| mapping.format.line.is_some());
+        Self {
+            rules: rules.collect(),
+            of_lines: of_lines.map(|(index, _)| index).collect(),
+            wrappers: Wrappers::new(&all),
+            all,
+            chosen,
+            has_verdict,
+            first_guesser,
+        }
+    }
+
+    fn at(&self, index: usize) -> Option<Recognised<'_>> {
+        Some((index, self.all.get(index)?))
+    }
+
+    /// Takes a line apart by the first format whose `line` fits it.
+    pub(crate) fn split_line(&self, line: &str, document: &mut Document) -> bool {
+        self.of_lines.iter().filter_map(|index| self.at(*index)).any(|(index, mapping)| {
+            document.clear();
+            let fits = mapping.format.line.as_ref().is_some_and(|how| how.split(line, document))
+                && (mapping.recognise.is_empty() || mapping.is_named_by(document));
+            match fits {
+                true => document.mapping = Some(index),
+                false => document.clear(),
             }
-            Some(name) => mapping.format.name == name,
-            None => {
-                let all_hold = |rule: &Vec<Condition>| {
-                    rule.iter().all(|condition| condition.holds(document, ""))
-                };
-                mapping.recognised_by.iter().any(all_hold)
-            }
+            fits
         })
+    }
+
+    /// The first mapping whose `recognise` conditions hold.
+    fn exact_match(&self, document: &Document) -> Option<Recognised<'_>> {
+        if let Some(custom) = self.at(0).filter(|(_, mapping)| mapping.format.name == CUSTOM) {
+            return (custom.1.fields_in(document) >= custom.1.own.len().min(2)).then_some(custom);
+        } else if let Some(index) = document.mapping {
+            return self.at(index);
+        } else if let Some(name) = document.format {
+            let mut all = self.all.iter().enumerate();
+            let is_vendors = |(_, it): &Recognised<'_>| {
+                it.format.container.as_deref() == Some(name) && it.is_named_by(document)
+            };
+            return all
+                .clone()
+                .find(is_vendors)
+                .or_else(|| all.find(|(_, it)| it.format.name == name));
+        }
+        let holds =
+            |rule: &&Rule| document.may_have(&rule.needs) && all_hold(&rule.conditions, document);
+        self.at(self.rules.iter().find(holds)?.mapping)
     }
 
     /// The mapping that finds most of its fields in the document, so that a record with a field
     /// missing is still read. `last`, the mapping of the entry before, is favoured.
-    pub(crate) fn closest_match(
-        &self,
-        document: &Document,
-        last: Option<usize>,
-    ) -> Option<Recognised<'_>> {
-        let outermost = document.items().filter(|item| !item.name.contains('.'));
-        let size = outermost.filter(|item| item.shape != Shape::Object).count();
-        let scored = self.all.iter().enumerate().filter_map(|(index, mapping)| {
-            let (found, is_last) = (mapping.fields_in(document), last == Some(index));
+    fn closest_match(&self, document: &Document, last: Option<usize>) -> Option<Recognised<'_>> {
+        let known = self.all.iter().enumerate().take(self.first_guesser);
+        let scored = known.filter_map(|(index, mapping)| {
+            let is_last = last == Some(index);
+            let is_expected = is_last || self.chosen;
+            if !is_expected && mapping.recognise_if_plain.is_empty() {
+                return None;
+            }
+            let found = mapping.fields_in(document);
             let is_listed = document.listed_as == Some(mapping.format.kind);
-            let is_expected = is_last || is_listed || self.chosen;
             let is_named = || {
                 let names = [Field::Title, Field::Value, Field::Id, Field::Ips];
                 names.iter().any(|field| mapping.has(*field, document))
             };
-            let is_likely = match mapping.format.name {
+            let is_likely = match mapping.format.name.as_str() {
                 CUSTOM => found >= 1,
-                NATIVE if is_expected => found >= 1 && found * 3 >= size,
-                NATIVE => found >= 2 && found * 3 >= size * 2 && is_named(),
-                _ => {
-                    (is_last || self.chosen)
-                        && found >= 2
-                        && is_named()
-                        && mapping.is_record(document)
-                }
+                NATIVE if is_expected => found >= 1 && mapping.share_of(document) >= 0.33,
+                NATIVE if is_listed && is_named() => mapping.share_of(document) >= PLAIN,
+                _ if is_expected => found >= 2 && is_named() && mapping.is_record(document),
+                _ => false,
             };
+            let is_likely = is_likely || found >= 1 && mapping.is_plainly(document);
             let score = (found, is_listed, is_last, mapping.is_numbered_like(document));
             is_likely.then_some((score, (index, mapping)))
         });
@@ -72,44 +135,105 @@ impl Mappings {
         &self,
         document: &Document,
         last: Option<usize>,
-    ) -> Option<Recognised<'_>> {
-        self.exact_match(document).or_else(|| self.closest_match(document, last))
+    ) -> Result<Recognised<'_>, Doubt> {
+        let known = self.exact_match(document).or_else(|| self.closest_match(document, last));
+        // Entries of one JSON file may leave out what is empty.
+        let as_before = || {
+            let (index, mapping) = self.at(last.filter(|last| *last >= self.first_guesser)?)?;
+            let is_named =
+                mapping.has(Field::Title, document) || mapping.has(Field::Host, document);
+            (is_named && mapping.fields_in(document) >= 2 && mapping.is_record(document))
+                .then_some((index, mapping))
+        };
+        known.map_or_else(|| self.guess(document).or_else(|doubt| as_before().ok_or(doubt)), Ok)
     }
 
-    /// `data` and `value` are ordinary fields too, so a record is never unwrapped.
+    /// `data`, `value` and `indicators` are ordinary fields too, so a record is never unwrapped.
     pub(crate) fn wrapping(
         &self,
         object: &Document,
         whole: bool,
         last: Option<usize>,
     ) -> Option<Wrapping> {
-        let is_custom = self.all.iter().any(|mapping| mapping.format.name == CUSTOM);
+        let is_custom = self.at(0).is_some_and(|(_, mapping)| mapping.format.name == CUSTOM);
         let single = || Wrapping::single(object).filter(|_| whole);
-        let wrapping = Wrapping::lists(object, is_custom).or_else(single)?;
-        let is_record = match wrapping {
-            Wrapping::Single(_) => self.is_clear_match(object, last),
-            _ => self.exact_match(object).is_some(),
-        };
-        (!is_record).then_some(wrapping)
+        let wrapping = self.wrappers.lists(object).or_else(single);
+        // The first test is the cheap one, and the usual.
+        let has_list = || object.items().any(|item| item.shape == Shape::List);
+        if self.exact_match(object).is_some() || wrapping.is_none() && !has_list() {
+            return None;
+        }
+        let closest = self.closest_match(object, last);
+        let found = closest.map_or(0, |(_, mapping)| mapping.fields_in(object));
+        match wrapping {
+            Some(Wrapping::Single(_)) if found >= 2 || self.guess(object).is_ok() => None,
+            _ if is_custom => wrapping.or(Some(Wrapping::AnyList)),
+            // guard: record_is_no_wrapper
+            _ if found >= 3 || self.looks_like_a_record(object) => None,
+            Some(wrapping) => Some(wrapping),
+            None => (found < 2 && Wrapping::is_envelope(object)).then_some(Wrapping::AnyList),
+        }
     }
 
-    /// Asks for two fields, since a title above a table or a wrapper may share one with a record.
-    pub(crate) fn is_clear_match(&self, document: &Document, last: Option<usize>) -> bool {
-        let closest =
-            || self.closest_match(document, last).map(|(_, like)| like.fields_in(document));
-        self.exact_match(document).is_some() || closest().is_some_and(|found| found >= 2)
+    /// A vendor's alert may list the indicators, URLs or hosts that it is about. Read by themselves
+    /// they would pass for intel or assets, and the alert would be lost.
+    fn looks_like_a_record(&self, object: &Document) -> bool {
+        let telling = [Field::Severity, Field::Host, Field::User, Field::SrcIp];
+        crate::options::vocabulary().is_some_and(|names| {
+            let has = |field| names.has(field, object);
+            names.is_named_by(object)
+                || telling.into_iter().any(has) && names.fields_in(object) >= 3
+                || [Field::Id, Field::Title, Field::Status].into_iter().all(has)
+        })
+    }
+
+    /// Whether these names head a table that is read, or one that is refused for a cause worth
+    /// telling. It asks for two fields, since a title above a table may share one with a record.
+    pub(crate) fn is_header(&self, names: &Document) -> bool {
+        let is_plain = |(_, it): Recognised<'_>| {
+            it.fields_in(names) >= 2 || names.len() >= 2 && it.is_plainly(names)
+        };
+        self.exact_match(names).is_some()
+            || self.closest_match(names, None).is_some_and(is_plain)
+            || names.len() >= 2 && self.guess(names).err() != Some(Doubt::Names)
     }
 }
 
+fn all_hold(conditions: &[Condition], document: &Document) -> bool {
+    conditions.iter().all(|condition| condition.holds(document, ""))
+}
+
 impl Mapping {
-    fn has(&self, field: Field, document: &Document) -> bool {
-        let mut items = self.paths(field).iter().flat_map(|path| document.named(&path.name));
+    pub(super) fn is_named_by(&self, document: &Document) -> bool {
+        self.recognise.iter().any(|rule| all_hold(rule, document))
+    }
+
+    fn is_plainly(&self, document: &Document) -> bool {
+        // guard: thin_evidence
+        self.recognise_if_plain.iter().any(|rule| all_hold(rule, document))
+            && self.share_of(document) >= PLAIN
+    }
+
+    pub(super) fn has(&self, field: Field, document: &Document) -> bool {
+        let mut items = self.paths(field).iter().flat_map(|path| path.items(document));
         items.any(|item| item.shape != Shape::Object)
     }
 
-    fn fields_in(&self, document: &Document) -> usize {
+    pub(super) fn fields_in(&self, document: &Document) -> usize {
         let own = self.fields.keys().filter(|field| **field != Field::Transport);
         own.filter(|field| self.has(**field, document)).count()
+    }
+
+    /// The share of the document's outermost names that the mapping reads. Objects do not count.
+    pub(super) fn share_of(&self, document: &Document) -> f32 {
+        let outermost = document.items().filter(|item| !item.name.contains('.'));
+        let (mut all, mut own) = (0_u32, 0_u32);
+        for item in outermost.filter(|item| item.shape != Shape::Object && !item.name.is_empty()) {
+            let mut paths = self.fields.values().flatten();
+            own += u32::from(paths.any(|path| path.name.as_str() == item.normal));
+            all += 1;
+        }
+        own as f32 / all.max(1) as f32
     }
 
     /// An id, a title and a severity may be an alert or an incident; `INC-7` is the latter.

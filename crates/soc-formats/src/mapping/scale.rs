@@ -1,7 +1,10 @@
 //! Words and numbers for severity, status, confidence and verdicts.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
 use soc_core::record::Severity::{Critical, High, Info, Low, Medium};
 use soc_core::record::Status::{Closed, InProgress, Open};
 use soc_core::record::{Classification, Confidence, Severity, Status};
@@ -55,27 +58,70 @@ pub(super) const STATUS_WORDS: &[(&str, Status)] = &[
     ("duplicate", Closed),
 ];
 
+/// A format's own words and codes, as its file lists them under each meaning.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Words<T>(Vec<(String, T)>);
+
+impl<T> Default for Words<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: DeserializeOwned + Copy> Deserialize<'de> for Words<T> {
+    fn deserialize<D: Deserializer<'de>>(table: D) -> Result<Self, D::Error> {
+        let lists = by_meaning::<_, T, Vec<String>>(table)?.into_iter();
+        Ok(Self(
+            lists.flat_map(|(words, it)| words.into_iter().map(move |word| (word, it))).collect(),
+        ))
+    }
+}
+
+impl<T: Copy> Words<T> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, T)> {
+        self.0.iter().map(|(word, meaning)| (word.as_str(), *meaning))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// Reads a table whose keys are severities, statuses or verdicts.
+fn by_meaning<'de, D: Deserializer<'de>, T: DeserializeOwned, V: Deserialize<'de>>(
+    table: D,
+) -> Result<Vec<(V, T)>, D::Error> {
+    let meaning = |key: &str| serde_json::from_value(key.into());
+    let entry = |(key, value): (String, V)| {
+        let meaning = meaning(&key.to_uppercase()).or_else(|_| meaning(&key));
+        Ok((value, meaning.map_err(D::Error::custom)?))
+    };
+    BTreeMap::deserialize(table)?.into_iter().map(entry).collect()
+}
+
+fn bands<'de, D: Deserializer<'de>>(table: D) -> Result<Vec<(f64, Severity)>, D::Error> {
+    let mut bands = by_meaning::<_, Severity, f64>(table)?;
+    bands.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(bands)
+}
+
 /// How a format writes severities, besides the common words.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Scale {
     /// In ascending order, the lowest number of each band.
-    pub(crate) bands: &'static [(f64, Severity)],
-    pub(crate) own_words: &'static [(&'static str, Severity)],
+    #[serde(rename = "from", deserialize_with = "bands")]
+    pub(crate) bands: Vec<(f64, Severity)>,
+    words: Words<Severity>,
 }
 
 impl Scale {
-    pub(crate) const WORDS: Self = Self::bands(&[]);
-
-    pub(crate) const fn bands(bands: &'static [(f64, Severity)]) -> Self {
-        Self { bands, own_words: &[] }
-    }
-
-    pub(crate) fn words(self) -> impl Iterator<Item = (&'static str, Severity)> {
-        self.own_words.iter().chain(SEVERITY_WORDS).copied()
+    pub(crate) fn words(&self) -> impl Iterator<Item = (&str, Severity)> {
+        self.words.iter().chain(SEVERITY_WORDS.iter().copied())
     }
 
     /// Reads a number, a word, or both, as in `1 - Critical`.
-    pub(super) fn read(self, raw: &str) -> Option<Severity> {
+    pub(crate) fn read(&self, raw: &str) -> Option<Severity> {
         let raw: String = raw.chars().map(to_half_width).collect();
         let label = raw.trim_start_matches(|c: char| c.is_ascii_digit() || ".,".contains(c));
         let number =
@@ -87,7 +133,7 @@ impl Scale {
 }
 
 /// Looks up a word, whatever its letter case and punctuation: `InProgress` is `in progress`.
-pub(super) fn word<T>(mut words: impl Iterator<Item = (&'static str, T)>, raw: &str) -> Option<T> {
+pub(super) fn word<'w, T>(mut words: impl Iterator<Item = (&'w str, T)>, raw: &str) -> Option<T> {
     fn letters(text: &str) -> impl Iterator<Item = char> {
         text.chars().map(to_half_width).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
     }

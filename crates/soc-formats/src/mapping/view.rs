@@ -10,7 +10,7 @@ use soc_core::text::{Untrusted, refang};
 
 use super::{Field, FieldPath, Mapping};
 use crate::document::{Document, Item, is_array_index};
-use crate::time::{DateOrder, OrderEvidence, ParsedTime, TimeContext};
+use crate::time::{DateOrder, OrderEvidence, TimeContext};
 
 pub(crate) const PLACEHOLDERS: [&str; 10] =
     ["-", "none", "null", "n/a", "#n/a", "nan", "unknown", "unassigned", "unknown malware", "[]"];
@@ -24,6 +24,8 @@ pub(crate) struct Notes {
     pub(crate) unreadable_time: Option<String>,
     pub(crate) unreadable_verdict: Option<String>,
     pub(crate) yearless: Option<Time>,
+    /// Nothing gave a verdict, so the entry is `suspicious` only because it is listed.
+    pub(crate) assumed_verdict: bool,
 }
 
 pub(crate) struct View<'v> {
@@ -131,7 +133,15 @@ impl<'v> View<'v> {
     }
 
     pub(super) fn severity(&self) -> Severity {
-        self.written(Field::Severity).find_map(|raw| self.mapping.severity(raw)).unwrap_or_default()
+        let first = |is_inner: bool| {
+            let paths = self.mapping.paths(Field::Severity).iter();
+            paths.filter(|path| path.is_inner() == is_inner).find_map(|path| {
+                let scale = &self.mapping.format_of(path).severity;
+                let values = path.items(self.document).map(|item| item.value.trim());
+                values.filter(|raw| !raw.is_empty()).find_map(|raw| scale.read(raw))
+            })
+        };
+        first(false).max(first(true)).unwrap_or_default()
     }
 
     pub(super) fn status(&self) -> Status {
@@ -139,48 +149,6 @@ impl<'v> View<'v> {
             return Status::Closed;
         }
         self.written(Field::Status).find_map(|raw| self.mapping.status(raw)).unwrap_or_default()
-    }
-
-    /// The first time that can be read.
-    pub(super) fn time(&self, field: Field) -> Option<Time> {
-        let written = || self.values(field).filter(|text| *text != "0");
-        let time = written().find_map(|text| self.resolve_time(text));
-        if time.is_none()
-            && let Some(text) = written().next()
-        {
-            self.notes.borrow_mut().unreadable_time.get_or_insert_with(|| excerpt(text));
-        }
-        time.flatten()
-    }
-
-    pub(super) fn updated(&self) -> Option<Time> {
-        self.values(Field::Updated).filter_map(|text| self.resolve_time(text).flatten()).max()
-    }
-
-    /// None if it is no time, and `Some(None)` if its day and month cannot be told apart.
-    fn resolve_time(&self, text: &str) -> Option<Option<Time>> {
-        let mut notes = self.notes.borrow_mut();
-        Some(match self.time_context.read(text)? {
-            ParsedTime::At(time) => Some(time),
-            ParsedTime::Yearless(time) => Some(*notes.yearless.insert(time)),
-            ParsedTime::Ordered(order, _) if self.set_order.is_some_and(|set| set != order) => {
-                return None;
-            }
-            ParsedTime::Ordered(order, time) => {
-                notes.evidence.note(order);
-                Some(time)
-            }
-            ParsedTime::Either { day_first, month_first } => {
-                let known = self.set_order.or(self.mapping.format.date_order);
-                if known.is_none() {
-                    notes.ambiguous.get_or_insert_with(|| excerpt(text));
-                }
-                // guard: format_ambiguous_date
-                let order = known.or(self.shown_order);
-                order
-                    .map(|order| if order == DateOrder::DayFirst { day_first } else { month_first })
-            }
-        })
     }
 }
 

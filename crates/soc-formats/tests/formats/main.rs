@@ -11,6 +11,7 @@ mod limits;
 mod logs;
 mod manual;
 mod mappings;
+mod samples;
 mod saved;
 mod settings;
 mod support;

@@ -74,7 +74,7 @@ fn wazuh() {
              "src_ip": "192.0.2.9", "dest_ip": "192.0.2.10", "techniques": ["T1110"]},
             {"original": "1741082460.1", "timestamp": "2025-03-04T10:01:00Z", "severity": "INFO",
              "title": "Link down", "host": "switch-2"},
-            {"original": "1741082520.2", "timestamp": "2025-03-04T10:02:00Z", "severity": "MEDIUM",
+            {"original": "1741082520.2", "timestamp": "2025-03-04T10:02:00Z", "severity": "HIGH",
              "title": "Suricata: Scan", "src_ip": "192.0.2.3"},
         ]),
     );

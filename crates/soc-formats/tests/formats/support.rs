@@ -65,6 +65,18 @@ pub(crate) fn fixtures() -> Vec<(String, String)> {
     names.into_iter().map(|name| (name.clone(), fixture(&name))).collect()
 }
 
+/// The name and text of each built-in format's file.
+pub(crate) fn format_files() -> Vec<(String, String)> {
+    let entries = std::fs::read_dir(root().join("crates/soc-formats/formats")).unwrap();
+    let file = |entry: std::fs::DirEntry| {
+        (entry.file_name().into_string().unwrap(), std::fs::read_to_string(entry.path()).unwrap())
+    };
+    let mut files: Vec<_> = entries.map(Result::unwrap).map(file).collect();
+    files.sort();
+    assert!(files.len() > 30);
+    files
+}
+
 pub(crate) fn options(settings: Value) -> ReadOptions {
     let options = ReadOptions::new(serde_json::from_value(settings).unwrap()).unwrap();
     options.modified("2025-06-01T00:00:00Z".parse().unwrap())

@@ -1,5 +1,6 @@
 //! The configuration file. Each section's keys are defined by the crate that acts on them.
 
+mod formats;
 mod lookup;
 mod source;
 
@@ -12,6 +13,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use soc_core::response::ResponseSettings;
 use soc_core::scan::ScanSettings;
+use soc_formats::{ReadOptions, ReadSettings};
 use soc_host::audit::AuditSettings;
 use soc_store::ClusterSource;
 use toml::de::{DeTable, DeValue};
@@ -26,6 +28,12 @@ pub(crate) struct Config {
     pub(crate) free_text: Option<bool>,
     #[serde(default, deserialize_with = "age")]
     pub(crate) triage_window: Option<Duration>,
+    /// The folder of the user's own formats, which are read before the sources.
+    #[serde(default, rename = "formats")]
+    _formats: Option<String>,
+    /// The texts of the files in that folder.
+    #[serde(skip)]
+    own_formats: Vec<String>,
     /// serde only checks that this is an array. [`Source::parse`] reads its tables.
     #[serde(default, rename = "source")]
     _source_tables: Vec<IgnoredAny>,
@@ -49,24 +57,44 @@ impl Config {
                 path.display()
             )
         })?;
-        let mut config = Self::parse(&text).with_context(|| format!("in {}", path.display()))?;
-        let path = std::path::absolute(path)?;
-        config.resolve_paths(path.parent().unwrap_or(&path));
+        let absolute = std::path::absolute(path)?;
+        let folder = absolute.parent().unwrap_or(&absolute);
+        let parsed = Self::parse_in(&text, folder);
+        let mut config = parsed.with_context(|| format!("in {}", path.display()))?;
+        config.resolve_paths(folder);
         Ok(config)
     }
 
     pub(crate) fn parse(text: &str) -> anyhow::Result<Self> {
+        Self::parse_in(text, Path::new(""))
+    }
+
+    fn parse_in(text: &str, folder: &Path) -> anyhow::Result<Self> {
         let document = DeTable::parse(text).map_err(|error| describe(&error, text, None))?;
+        let own_formats = document.get_ref().get("formats").and_then(|it| it.get_ref().as_str());
+        let own_formats = own_formats.map(|path| formats::read(&folder.join(path))).transpose()?;
+        let own_formats = own_formats.unwrap_or_default();
         let tables = document.get_ref().get("source").map(|value| value.get_ref());
         let mut sources = Vec::new();
         for table in tables.and_then(DeValue::as_array).into_iter().flatten() {
-            let source = Source::parse(table.clone());
+            let source = Source::parse(table.clone(), &own_formats);
             sources.push(source.map_err(|error| describe(&error, text, Some(table.span().start)))?);
         }
         let sections = Self::deserialize(toml::Deserializer::from(document));
-        let config = Self { sources, ..sections.map_err(|error| describe(&error, text, None))? };
+        let config = Self {
+            sources,
+            own_formats,
+            ..sections.map_err(|error| describe(&error, text, None))?
+        };
         config.check_source_names()?;
         Ok(config)
+    }
+
+    /// How a file is read that has no `[[source]]` of its own.
+    pub(crate) fn read_options(&self) -> anyhow::Result<ReadOptions> {
+        let mut settings = ReadSettings::default();
+        settings.definitions.clone_from(&self.own_formats);
+        Ok(ReadOptions::new(settings)?)
     }
 
     pub(crate) fn clusters(&self) -> impl Iterator<Item = &ClusterSource> {

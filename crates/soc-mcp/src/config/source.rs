@@ -30,7 +30,22 @@ fn files(table: ValueDeserializer<'_>) -> Result<Source, toml::de::Error> {
 
 impl Source {
     /// serde's own enums would buffer the table, and an error would lose the line of its key.
-    pub(super) fn parse(table: Spanned<DeValue<'_>>) -> Result<Self, toml::de::Error> {
+    pub(super) fn parse<'t>(
+        mut table: Spanned<DeValue<'t>>,
+        own_formats: &'t [String],
+    ) -> Result<Self, toml::de::Error> {
+        let span = table.span();
+        if let DeValue::Table(keys) = table.get_mut()
+            && !own_formats.is_empty()
+            && keys.contains_key("path")
+        {
+            let text = |text: &'t String| Spanned::new(span.clone(), DeValue::String(text.into()));
+            let texts = DeValue::Array(own_formats.iter().map(text).collect());
+            keys.insert(
+                Spanned::new(span.clone(), "definitions".into()),
+                Spanned::new(span, texts),
+            );
+        }
         let tagged = TYPES.into_iter().find(|(tag, _)| table.get_ref().get(*tag).is_some());
         // Without a tag, the error names a misspelt key or asks for `path`.
         let parse = tagged.map_or(files as Parser, |(_, parse)| parse);

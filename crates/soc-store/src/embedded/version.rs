@@ -22,7 +22,7 @@ pub(super) struct IndexName {
 impl IndexName {
     /// A source's `name` and `stale_after` are left out, as no stored record depends on them.
     pub(super) fn new(sources: &[FileSource]) -> Self {
-        Self::with(sources, FORMAT_VERSION, &soc_formats::mappings_as_markdown())
+        Self::with(sources, FORMAT_VERSION, &soc_formats::formats_digest().to_string())
     }
 
     fn with(sources: &[FileSource], version: u32, built_in_mappings: &str) -> Self {

@@ -36,6 +36,12 @@ impl FileSource {
         Self { path: path.into(), name: None, stale_after: None, options: ReadOptions::default() }
     }
 
+    /// Reads its files with these options.
+    #[must_use]
+    pub fn with_options(self, options: ReadOptions) -> Self {
+        Self { options, ..self }
+    }
+
     /// Makes a relative path start at `folder`.
     #[must_use]
     pub fn relative_to(self, folder: &Path) -> Self {

@@ -7,7 +7,7 @@ mod skip;
 mod wrappers;
 
 pub(crate) use flatten::{Fault, flatten};
-pub(crate) use wrappers::{Nesting, Wrapping};
+pub(crate) use wrappers::{Nesting, Wrappers, Wrapping};
 
 use super::lines::is_comment;
 use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Walk, list};
@@ -163,6 +163,9 @@ impl Walk<'_, '_> {
             let mut inner = Nesting { depth: nesting.depth + 1, ..nesting.clone() };
             if let Some(event) = misp::event_context(&self.document) {
                 inner.inherited = event;
+            } else if let Wrapping::KnownLists(known) = &wrapping {
+                // The nearest wrapper's values come first.
+                inner.inherited.splice(..0, known.inherited(&self.document));
             }
             return self.members(&wrapping, None, &inner);
         }

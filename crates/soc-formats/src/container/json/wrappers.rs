@@ -1,11 +1,13 @@
 //! The objects that APIs and exports put around their records.
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
 
-use crate::document::{Document, Name, Shape};
+use crate::document::{Document, Item, Name, Shape, is_array_index};
 use crate::kind::Kind;
+use crate::mapping::Mapping;
 
-/// Paths of arrays of records. `0` stands for any number: abuse.ch exports by id.
+/// Paths of arrays of records, besides the `lists` of each format. `0` stands for any number: abuse.ch exports by id.
 const LISTS: &[&str] = &[
     "0",
     "alerts",
@@ -43,8 +45,49 @@ const SINGLES: &[&str] = &["_source", "value.source", "detail", "result", "data"
 const KEYED: &[(&str, &str)] =
     &[("ips", "ip"), ("domains", "domain"), ("hashes", "hash"), ("urls", "url")];
 
+/// Parts of the names by which a reply speaks of itself, rather than of a record.
+const ENVELOPE_WORDS: &[&str] = &[
+    "@odata",
+    "code",
+    "count",
+    "cursor",
+    "end",
+    "error",
+    "export",
+    "generated",
+    "limit",
+    "link",
+    "marker",
+    "max",
+    "message",
+    "meta",
+    "more",
+    "next",
+    "offset",
+    "ok",
+    "page",
+    "pagination",
+    "prev",
+    "query",
+    "request",
+    "result",
+    "scroll",
+    "shards",
+    "size",
+    "start",
+    "status",
+    "success",
+    "timedout",
+    "token",
+    "took",
+    "total",
+    "trace",
+    "version",
+];
+/// What a format's path starts with to name a value of the wrapper.
+const PARENT: &str = "parent.";
+
 static ID: LazyLock<Name> = LazyLock::new(|| Name::new("0"));
-static LIST_NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| names(LISTS));
 static SINGLE_NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| names(SINGLES));
 static KEYED_NAMES: LazyLock<Vec<Name>> =
     LazyLock::new(|| KEYED.iter().map(|(path, _)| Name::new(path)).collect());
@@ -56,9 +99,9 @@ fn names(paths: &[&str]) -> Vec<Name> {
 /// Where in an object its records are.
 #[derive(Clone, Debug)]
 pub(crate) enum Wrapping {
-    /// In the arrays and keyed objects of well-known names.
-    KnownLists,
-    /// In those and any other array of objects.
+    /// In the arrays and keyed objects of known names.
+    KnownLists(Wrappers),
+    /// In any array of objects.
     AnyList,
     /// It is the object at this path.
     Single(&'static Name),
@@ -86,16 +129,55 @@ pub(super) enum Member {
     Skip,
 }
 
-impl Wrapping {
-    pub(crate) fn lists(object: &Document, under_any_name: bool) -> Option<Self> {
-        let is_known = LIST_NAMES.iter().any(|name| has(object, name, Shape::List))
-            || has(object, &ID, Shape::Object)
-            || KEYED_NAMES.iter().any(|name| has(object, name, Shape::Object));
-        if is_known {
-            return Some(Self::KnownLists);
+/// What a source's formats know of the wrappers around their records.
+#[derive(Clone, Debug)]
+pub(crate) struct Wrappers {
+    lists: Arc<[Name]>,
+    /// The wrapper's values that some format reads, each with its path in the record.
+    inherited: Arc<[(Name, String)]>,
+}
+
+impl Wrappers {
+    pub(crate) fn new(mappings: &[Mapping]) -> Self {
+        let own = mappings.iter().flat_map(|mapping| &mapping.format.lists).map(String::as_str);
+        let lists: BTreeSet<&str> = LISTS.iter().copied().chain(own).collect();
+        let paths = mappings.iter().flat_map(Mapping::all_paths);
+        let paths: BTreeSet<&str> = paths.filter_map(|it| it.path().strip_prefix(PARENT)).collect();
+        Self {
+            lists: lists.into_iter().map(Name::new).collect(),
+            inherited: paths.iter().map(|it| (Name::new(it), format!("{PARENT}{it}"))).collect(),
         }
-        (under_any_name && object.items().any(|item| item.shape == Shape::List))
-            .then_some(Self::AnyList)
+    }
+
+    pub(crate) fn lists(&self, object: &Document) -> Option<Wrapping> {
+        let lists = self.lists.iter().filter(|name| has(object, name, Shape::List));
+        let keyed =
+            KEYED_NAMES.iter().chain([&*ID]).filter(|name| has(object, name, Shape::Object));
+        let mut known = lists.chain(keyed);
+        let is_filled = |name: &Name| {
+            let mut below = object.items().filter_map(|it| it.normal.strip_prefix(name.as_str()));
+            below.any(|rest| rest.starts_with('.'))
+        };
+        // An empty list is no sign of a wrapper: all that the object says would be lost.
+        // guard: empty_list_is_no_wrapper
+        known.any(is_filled).then(|| Wrapping::KnownLists(self.clone()))
+    }
+
+    /// The values of `wrapper` that its records get.
+    pub(super) fn inherited(&self, wrapper: &Document) -> Vec<(String, String)> {
+        let value = |(name, path): &(Name, String)| {
+            Some((path.clone(), wrapper.first(name)?.chars().take(300).collect()))
+        };
+        self.inherited.iter().filter_map(value).collect()
+    }
+}
+
+impl Wrapping {
+    /// Whether all that the object holds outside its lists is about the reply itself.
+    pub(crate) fn is_envelope(object: &Document) -> bool {
+        let is_listed = |item: &Item<'_>| item.name.split('.').any(is_array_index);
+        let mut values = object.items().filter(|item| !item.value.is_empty() && !is_listed(item));
+        values.all(|item| ENVELOPE_WORDS.iter().any(|word| item.normal.contains(word)))
     }
 
     pub(crate) fn single(object: &Document) -> Option<Self> {
@@ -108,7 +190,8 @@ impl Wrapping {
             name.as_str().strip_prefix(path).is_some_and(|rest| rest.starts_with('.'))
         };
         let keyed = KEYED.iter().find(|(name, _)| *name == path);
-        let is_known_list = || LIST_NAMES.iter().any(|name| name.as_str() == path);
+        let lists = if let Self::KnownLists(known) = self { &*known.lists } else { &[] };
+        let is_known_list = || lists.iter().any(|name| name.as_str() == path);
         match (self, value) {
             (Self::Keyed(_), [b'{', ..]) => Member::Record,
             (Self::Single(name), [b'{', ..]) if name.as_str() == path => Member::Record,
@@ -121,7 +204,7 @@ impl Wrapping {
             }
             (_, [b'{', ..]) if let Some((_, kind)) = keyed => Member::Indicators(kind),
             (Self::AnyList, [b'{', ..]) if is_outermost => Member::Enter,
-            (_, [b'{', ..]) if is_outermost && LIST_NAMES.iter().any(leads_to) => Member::Enter,
+            (_, [b'{', ..]) if is_outermost && lists.iter().any(leads_to) => Member::Enter,
             _ => Member::Skip,
         }
     }

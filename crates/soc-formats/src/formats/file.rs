@@ -1,0 +1,192 @@
+//! What a format's file says. docs/formats.md describes each key.
+
+use std::collections::BTreeMap;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use soc_core::record::{Classification, Status};
+
+use super::keys::{field_named, fields_of};
+use super::sample::Sample;
+use crate::kind::Kind;
+use crate::mapping::{Condition, Embedded, Field, FieldPath, Line, Scale, Words};
+use crate::time::DateOrder;
+
+/// One format, or one shape of it. [`FieldPath`] and [`Condition`] describe the syntax.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Format {
+    /// The name of a built-in format's file, by which `like` and `inner` refer to it.
+    #[serde(skip)]
+    pub(crate) file: &'static str,
+    /// What `format = ` and reports call it. Ids are built on it.
+    pub(crate) name: String,
+    pub(crate) label: String,
+    pub(crate) kind: Kind,
+    /// Lower ones are tried first.
+    #[serde(default = "default_order")]
+    pub(crate) order: u8,
+    pub(super) like: Option<String>,
+    /// What the ids of its incidents start with, if not its name.
+    pub(crate) id_prefix: Option<String>,
+    /// It is recognised if all conditions of one of these hold.
+    #[serde(default)]
+    pub(crate) recognise: Vec<String>,
+    /// Likewise, but only where three in five of an entry's names are among its paths.
+    #[serde(default)]
+    pub(crate) recognise_if_plain: Vec<String>,
+    /// `cef` or `leef`, for one vendor's use of these.
+    pub(crate) container: Option<String>,
+    pub(crate) line: Option<Line>,
+    /// The paths of the arrays in which replies and exports hold its records.
+    #[serde(default)]
+    pub(crate) lists: Vec<String>,
+    /// Entries that fail these conditions are by design no record.
+    #[serde(default)]
+    pub(crate) only: String,
+    #[serde(default)]
+    pub(crate) unpack: Vec<Embedded>,
+    /// For each item under `derived.`, its templates, best first.
+    #[serde(default)]
+    pub(crate) derive: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    pub(crate) inner: Vec<Inner>,
+    /// For each field its paths, best first.
+    #[serde(default, deserialize_with = "fields")]
+    pub(crate) fields: BTreeMap<Field, Vec<String>>,
+    /// What stands between several hosts or users. A cluster's query cannot split values, so its
+    /// formats must not use this.
+    pub(crate) split_names_at: Option<char>,
+    /// Likewise, but only in the cells of a table.
+    pub(crate) split_cells_at: Option<char>,
+    #[serde(default)]
+    pub(crate) severity: Scale,
+    #[serde(default)]
+    pub(crate) status: Words<Status>,
+    #[serde(default)]
+    pub(crate) classification: Words<Classification>,
+    #[serde(default, deserialize_with = "date_order")]
+    pub(crate) date_order: Option<DateOrder>,
+    /// Whether times without a zone are UTC, whatever the source's `timezone`.
+    #[serde(default)]
+    pub(crate) utc: bool,
+    /// The verdict on entries that give none. Without one, the source's settings decide.
+    pub(crate) verdict: Option<Classification>,
+    /// The category of all its entries.
+    pub(crate) category: Option<String>,
+    pub(crate) values: Option<Extractor>,
+    #[serde(default)]
+    pub(super) sample: Vec<Sample>,
+}
+
+/// A record of another format that stands inside this one's.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Inner {
+    pub(crate) path: String,
+    /// The file of a built-in format.
+    pub(crate) format: String,
+    /// What must hold for it to be there.
+    #[serde(default)]
+    pub(crate) when: String,
+}
+
+/// A syntax in which an intel entry writes its indicators.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Extractor {
+    StixPattern,
+    MispAttribute,
+}
+
+fn default_order() -> u8 {
+    50
+}
+
+fn fields<'de, D: Deserializer<'de>>(table: D) -> Result<BTreeMap<Field, Vec<String>>, D::Error> {
+    let typed = |(key, paths): (String, _)| match field_named(&key) {
+        Some(field) => Ok((field, paths)),
+        None => Err(D::Error::custom(format!("`fields` has no key {key:?}"))),
+    };
+    BTreeMap::deserialize(table)?.into_iter().map(typed).collect()
+}
+
+fn date_order<'de, D: Deserializer<'de>>(word: D) -> Result<Option<DateOrder>, D::Error> {
+    let order = crate::options::date_order(&String::deserialize(word)?);
+    order.map(Some).ok_or_else(|| D::Error::custom("`date_order` is day_first or month_first"))
+}
+
+impl Format {
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        toml::from_str(text).map_err(|error| {
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            format!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        })
+    }
+
+    pub(super) fn is_like(&self, base: &Self) -> bool {
+        self.like.as_deref() == Some(base.file)
+    }
+
+    /// Takes from `base` how records are read, but not how they are recognised.
+    pub(super) fn inherit(&mut self, base: &Self) {
+        for (field, paths) in &base.fields {
+            self.fields.entry(*field).or_insert_with(|| paths.clone());
+        }
+        for (name, templates) in &base.derive {
+            self.derive.entry(name.clone()).or_insert_with(|| templates.clone());
+        }
+        self.unpack.extend(base.unpack.iter().cloned());
+        self.inner.extend(base.inner.iter().cloned());
+        if self.severity == Scale::default() {
+            self.severity = base.severity.clone();
+        }
+        if self.status.is_empty() {
+            self.status = base.status.clone();
+        }
+        if self.classification.is_empty() {
+            self.classification = base.classification.clone();
+        }
+        self.values = self.values.or(base.values);
+        self.date_order = self.date_order.or(base.date_order);
+        self.utc |= base.utc;
+    }
+
+    /// Finds what would otherwise do nothing in silence.
+    pub(super) fn check(&self) -> Result<(), String> {
+        let is_name = |name: &String| {
+            (1..=32).contains(&name.len())
+                && name.starts_with(|c: char| c.is_ascii_lowercase())
+                && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        };
+        if !is_name(&self.name) || !self.id_prefix.iter().all(is_name) {
+            return Err("`name` and `id_prefix` take up to 32 of a-z, 0-9 and -".into());
+        }
+        let mut files = self.like.iter().chain(self.inner.iter().map(|inner| &inner.format));
+        if let Some(file) = files.find(|file| super::of_file(file).is_none()) {
+            return Err(format!("no built-in format has the file {file}.toml"));
+        }
+        let taken = || fields_of(self.kind);
+        if !self.fields.keys().all(|field| taken().any(|(_, own)| own == *field)) {
+            let keys = taken().map(|(key, _)| key).collect::<Vec<_>>().join(", ");
+            return Err(format!("`fields` for {} takes only {keys}", self.kind));
+        }
+        if self.kind == Kind::Intel && !self.fields.contains_key(&Field::Value) {
+            return Err("`fields` for intel needs `value`, the indicator".into());
+        }
+        if self.container.as_deref().is_some_and(|name| !["cef", "leef"].contains(&name)) {
+            return Err("`container` is cef or leef".into());
+        }
+        for rule in self.recognise.iter().chain(&self.recognise_if_plain) {
+            if !Condition::parse_all(rule).iter().any(|one| one.asks_for_something()) {
+                return Err(format!("the rule {rule:?} would claim any entry; name a field in it"));
+            }
+        }
+        let mut paths = self.fields.values().flatten();
+        if let Some(path) = paths.find(|path| FieldPath::parse(path).name.as_str().is_empty()) {
+            return Err(format!("{path:?} names no column or path"));
+        }
+        self.line.iter().try_for_each(Line::check)?;
+        self.unpack.iter().try_for_each(Embedded::check)
+    }
+}

@@ -1,0 +1,68 @@
+//! The names of a record's fields: in a format's file, and in a source's `fields`.
+
+use crate::kind::Kind::{self, Alerts, Assets, Incidents, Intel};
+use crate::mapping::Field::{self, *};
+
+/// Each field's key in a format's file, and the kinds of record that have it.
+const FIELDS: &[(&str, Field, &[Kind])] = &[
+    ("id", Id, &[Alerts, Incidents]),
+    ("guid", Guid, &[Alerts, Incidents]),
+    ("time", Time, &[Alerts, Incidents, Intel]),
+    ("first_seen", FirstSeen, &[Alerts]),
+    ("last_seen", LastSeen, &[Alerts, Intel]),
+    ("updated", Updated, &[Alerts, Incidents]),
+    ("zone", Zone, &[Alerts, Incidents, Intel]),
+    ("title", Title, &[Alerts, Incidents]),
+    ("description", Description, &[Alerts, Incidents]),
+    ("severity", Severity, &[Alerts, Incidents, Assets]),
+    ("status", Status, &[Alerts, Incidents]),
+    ("closed", Closed, &[Alerts, Incidents]),
+    ("host", Host, &[Alerts, Incidents, Assets]),
+    ("other_hosts", OtherHosts, &[Alerts]),
+    ("user", User, &[Alerts, Incidents]),
+    ("other_users", OtherUsers, &[Alerts]),
+    ("process", Process, &[Alerts]),
+    ("src_ip", SrcIp, &[Alerts]),
+    ("dest_ip", DestIp, &[Alerts]),
+    ("iocs", Iocs, &[Alerts, Incidents]),
+    ("techniques", Techniques, &[Alerts, Incidents]),
+    ("incident", Incident, &[Alerts]),
+    ("dumps", Dumps, &[Alerts]),
+    ("transport", Transport, &[Alerts, Incidents]),
+    ("owner", Owner, &[Incidents, Assets]),
+    ("related_alerts", RelatedAlerts, &[Incidents]),
+    ("ips", Ips, &[Assets]),
+    ("value", Value, &[Intel]),
+    ("type", Type, &[Intel]),
+    ("classification", Classification, &[Intel]),
+    ("category", Category, &[Intel]),
+    ("malware", Malware, &[Intel]),
+    ("confidence", Confidence, &[Intel]),
+    ("valid_from", ValidFrom, &[Intel]),
+    ("valid_until", ValidUntil, &[Intel]),
+    ("revoked", Revoked, &[Intel]),
+    ("references", References, &[Intel]),
+];
+
+pub(super) fn field_named(key: &str) -> Option<Field> {
+    FIELDS.iter().find(|(own, ..)| *own == key).map(|(_, field, _)| *field)
+}
+
+pub(super) fn fields_of(kind: Kind) -> impl Iterator<Item = (&'static str, Field)> {
+    let own = FIELDS.iter().filter(move |(.., kinds)| kinds.contains(&kind));
+    own.map(|(key, field, _)| (*key, *field))
+}
+
+/// The keys that a source's `fields` takes: the columns of the native format, and a few more.
+pub(crate) fn keys(kind: Kind) -> impl Iterator<Item = (&'static str, Field)> {
+    let native = super::built_in().iter().filter(|format| format.name == super::NATIVE);
+    let columns = native.filter(move |format| format.kind == kind).flat_map(|format| {
+        format.fields.iter().filter_map(|(field, paths)| Some((paths.first()?.as_str(), *field)))
+    });
+    let more: &[_] = match kind {
+        Alerts => &[("updated", Updated)],
+        Incidents => &[("host", Host), ("user", User)],
+        Intel | Assets => &[],
+    };
+    columns.chain(more.iter().copied())
+}

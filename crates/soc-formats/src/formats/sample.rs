@@ -1,0 +1,111 @@
+//! The samples in a format's file, which are its tests.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+use std::ops::ControlFlow;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use soc_core::record::{Record, Time};
+
+use super::{CUSTOM, FILES, Format, GUESSED, NATIVE};
+use crate::{Event, InvalidSettings, ReadOptions, ReadSettings};
+
+/// When a sample's file counts as written, which dates times without a year.
+const WRITTEN: &str = "2025-06-01T00:00:00Z";
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sample {
+    text: String,
+    /// For each record, some of its fields.
+    records: Vec<BTreeMap<String, Value>>,
+    #[serde(default)]
+    ignored: u64,
+}
+
+/// Checks the text of a format's file, and that its samples read as it says.
+///
+/// # Errors
+/// With the first fault, and where it can, its line.
+pub fn check_format(text: &str) -> Result<(), InvalidSettings> {
+    check(text).map_err(InvalidSettings)
+}
+
+fn check(text: &str) -> Result<(), String> {
+    let format = super::load(text)?;
+    let is_built_in = FILES.iter().any(|(_, own)| *own == text);
+    if !is_built_in && [NATIVE, CUSTOM, GUESSED].contains(&format.name.as_str()) {
+        return Err(format!("the name `{}` is reserved; choose another", format.name));
+    }
+    // A built-in format must also win against those that are tried before it.
+    let mut settings = ReadSettings::default();
+    settings.definitions.extend((!is_built_in).then(|| text.to_owned()));
+    if format.is_only_chosen() {
+        settings.format = Some(format.name.clone());
+    }
+    let options = ReadOptions::new(settings).map_err(|error| error.to_string())?;
+    let options = WRITTEN.parse::<Time>().into_iter().fold(options, ReadOptions::modified);
+    format.sample.iter().zip(1..).try_for_each(|(sample, number)| {
+        sample.check(format, &options).map_err(|fault| format!("sample {number}: {fault}"))
+    })
+}
+
+impl Format {
+    /// Whether it is read only inside another format, or where a source names it.
+    pub(crate) fn is_only_chosen(&self) -> bool {
+        self.recognise.is_empty()
+            && self.recognise_if_plain.is_empty()
+            && self.line.is_none()
+            && !["cef", "leef", GUESSED].contains(&self.name.as_str())
+    }
+}
+
+impl Sample {
+    fn check(&self, format: &Format, options: &ReadOptions) -> Result<(), String> {
+        let mut records = Vec::new();
+        let read = crate::read(Cursor::new(&self.text), options, |event| {
+            if let Event::Record { record, .. } = event {
+                records.push(summary(&record));
+            }
+            ControlFlow::Continue(())
+        });
+        let report = read.map_err(|error| error.to_string())?;
+        if let Some(problem) = report.problems.first() {
+            return Err(problem.message.raw().to_owned());
+        } else if report.formats != [format.name.as_str()] {
+            return Err(format!("it is read as {:?}", report.formats));
+        } else if (records.len(), report.ignored) != (self.records.len(), self.ignored) {
+            let (records, ignored) = (records.len(), report.ignored);
+            return Err(format!("it gives {records} records, and {ignored} entries are ignored"));
+        }
+        for ((expected, record), number) in self.records.iter().zip(&records).zip(1..) {
+            for (key, expected) in expected {
+                match record.get(key) {
+                    None => return Err(format!("a record has no field `{key}`")),
+                    Some(found) if found == expected || found.is_null() && expected == "" => {}
+                    Some(found) => {
+                        return Err(format!("record {number}: {key} is {found}, not {expected}"));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A record's fields by name. Its `id` is the one that the source gave it.
+fn summary(record: &Record) -> Value {
+    let (mut value, identity) = match record {
+        Record::Alert(alert) => (json!(alert), Some(&alert.identity)),
+        Record::Incident(incident) => (json!(incident), Some(&incident.identity)),
+        Record::Intel(intel) => (json!(intel), None),
+        Record::Asset(asset) => (json!(asset), None),
+        _ => (Value::Null, None),
+    };
+    if let Some((fields, identity)) = value.as_object_mut().zip(identity) {
+        let own = identity.original().or((!identity.is_derived()).then(|| identity.id()));
+        fields.insert("id".into(), json!(own));
+    }
+    value
+}

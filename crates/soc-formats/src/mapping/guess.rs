@@ -1,0 +1,127 @@
+//! Reads an entry of no known format by its names, where they leave no doubt.
+//!
+//! The names are in `formats/guessed-*.toml`. There, `recognise` lists those that say outright what
+//! kind of record it is, and `only` rules out what merely looks like one.
+
+use std::collections::BTreeMap;
+
+use super::{Field, Mapping, Mappings, Recognised};
+use crate::document::{Document, Item, Shape};
+use crate::formats::{GUESSED, keys};
+use crate::kind::Kind;
+
+/// Why the names are not enough.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Doubt {
+    /// Hardly any of them is known.
+    Names,
+    Kind,
+    Time,
+    Polarity,
+    Indicator,
+}
+
+impl Doubt {
+    pub(crate) fn cause(self) -> &'static str {
+        match self {
+            Self::Names => "the format is not recognised",
+            Self::Kind => {
+                "the format is not recognised, and its names do not settle whether it holds \
+                 alerts, incidents, intel or assets"
+            }
+            Self::Time => {
+                "the format is not recognised, and none of its names says when a record happened"
+            }
+            Self::Polarity => {
+                "the format is not recognised, and nothing says whether its indicators are good \
+                 or bad, as `classification` would"
+            }
+            Self::Indicator => {
+                "the format is not recognised, and several of its columns may hold the indicator"
+            }
+        }
+    }
+}
+
+impl Mappings {
+    pub(crate) fn guessers(&self) -> impl Iterator<Item = Recognised<'_>> {
+        self.all.iter().enumerate().skip(self.first_guesser)
+    }
+
+    pub(crate) fn guess(&self, document: &Document) -> Result<Recognised<'_>, Doubt> {
+        let of_kind = |kind| self.guessers().find(|(_, mapping)| mapping.format.kind == kind);
+        let has = |kind, fields: &[Field]| {
+            of_kind(kind).is_some_and(|(_, it)| fields.iter().any(|field| it.has(*field, document)))
+        };
+        let is_stated = |kind| {
+            of_kind(kind)
+                .is_some_and(|(_, it)| self.guessers().count() == 1 || it.is_named_by(document))
+        };
+        let dated = |kind| if has(kind, &[Field::Time]) { Ok(kind) } else { Err(Doubt::Time) };
+        let has_subject = has(Kind::Alerts, &[Field::Host, Field::User, Field::SrcIp]);
+        let (has_title, has_severity) =
+            (has(Kind::Alerts, &[Field::Title]), has(Kind::Alerts, &[Field::Severity]));
+        let kind = if has_title && is_stated(Kind::Alerts) && (has_subject || has_severity) {
+            dated(Kind::Alerts)?
+        } else if is_stated(Kind::Incidents) && has(Kind::Incidents, &[Field::Title]) {
+            dated(Kind::Incidents)?
+        } else if has_title && has_severity && has_subject {
+            // A ticket has all that too.
+            if has(Kind::Incidents, &[Field::Owner]) {
+                return Err(Doubt::Kind);
+            }
+            dated(Kind::Alerts)?
+        } else if has(Kind::Assets, &[Field::Host, Field::Ips])
+            && is_stated(Kind::Assets)
+            && !has(Kind::Alerts, &[Field::Time])
+            && !has(Kind::Intel, &[Field::Classification, Field::Malware])
+            && !has_severity
+        {
+            Kind::Assets
+        } else if let Some((_, intel)) = of_kind(Kind::Intel)
+            && intel.has(Field::Value, document)
+            && (intel.share_of(document) >= 0.5 && !has_subject || self.has_verdict)
+        {
+            intel.check_list(document, self.has_verdict)?;
+            Kind::Intel
+        } else {
+            let is_familiar = self.guessers().any(|(_, it)| it.fields_in(document) >= 3);
+            return Err(if is_familiar { Doubt::Kind } else { Doubt::Names });
+        };
+        of_kind(kind).filter(|(_, mapping)| mapping.is_record(document)).ok_or(Doubt::Kind)
+    }
+}
+
+impl Mapping {
+    pub(crate) fn is_guessed(&self) -> bool {
+        self.format.name == GUESSED
+    }
+
+    fn check_list(&self, document: &Document, has_verdict: bool) -> Result<(), Doubt> {
+        // The address beside a URL may only be where it was hosted. A file's hashes agree.
+        let is_hash = |name: &str| ["md5", "sha", "hash"].iter().any(|word| name.contains(word));
+        let paths = self.paths(Field::Value).iter().filter(|path| document.has(&path.name));
+        let (hashes, others): (Vec<_>, Vec<_>) = paths.partition(|it| is_hash(it.name.as_str()));
+        if others.len() + hashes.len().min(1) > 1 {
+            Err(Doubt::Indicator)
+        // guard: guess_no_polarity
+        } else if !has_verdict && !self.has(Field::Classification, document) {
+            Err(Doubt::Polarity)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// For each key of a source's `fields`, the name in the document that this mapping reads.
+    pub(crate) fn names_in(&self, document: &Document) -> BTreeMap<String, String> {
+        let name = |(key, field): (&str, Field)| {
+            let items = || self.paths(field).iter().flat_map(|path| path.items(document));
+            let is_own =
+                |item: &Item<'_>| item.shape != Shape::Object && !document.is_derived(item);
+            let item = items().find(is_own)?;
+            let parts = item.name.split('.').filter(|part| part.parse::<usize>().is_err());
+            Some((key.to_owned(), parts.collect::<Vec<_>>().join(".")))
+        };
+        keys(self.format.kind).filter_map(name).collect()
+    }
+}

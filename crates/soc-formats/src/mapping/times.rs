@@ -1,0 +1,75 @@
+//! A record's times, each in the zone and the order of day and month that apply to it.
+
+use jiff::tz::TimeZone;
+use soc_core::record::Time;
+
+use super::view::is_meaningful;
+use super::{Field, View, excerpt};
+use crate::formats::Format;
+use crate::options::zone;
+use crate::time::{DateOrder, ParsedTime, TimeContext};
+
+impl<'v> View<'v> {
+    /// The first time that can be read.
+    pub(super) fn time(&self, field: Field) -> Option<Time> {
+        let time = self.written_times(field).find_map(|written| self.resolve_time(written));
+        if time.is_none()
+            && let Some((text, _)) = self.written_times(field).next()
+        {
+            self.notes.borrow_mut().unreadable_time.get_or_insert_with(|| excerpt(text));
+        }
+        time.flatten()
+    }
+
+    /// All the times that can be read.
+    pub(super) fn times(&self, field: Field) -> impl Iterator<Item = Time> {
+        self.written_times(field).filter_map(|written| self.resolve_time(written).flatten())
+    }
+
+    fn written_times(&self, field: Field) -> impl Iterator<Item = (&'v str, &'static Format)> {
+        // Databases and .NET write "never" as their first day.
+        let is_unset = |text: &str| {
+            text == "0" || text.starts_with("0001-01-01") || text.starts_with("1970-01-01T00:00:00")
+        };
+        self.mapping.paths(field).iter().flat_map(move |path| {
+            let values = path.items(self.document).map(|item| item.value.trim());
+            let times = values.filter(move |text| is_meaningful(text) && !is_unset(text));
+            times.map(move |text| (text, self.mapping.format_of(path)))
+        })
+    }
+
+    fn parse_time(&self, text: &str, format: &Format) -> Option<ParsedTime> {
+        let own = self.values(Field::Zone).find_map(zone).or(format.utc.then_some(TimeZone::UTC));
+        match own {
+            Some(zone) => TimeContext { zone, ..self.time_context.clone() }.read(text),
+            None => self.time_context.read(text),
+        }
+    }
+
+    /// None if it is no time, and `Some(None)` if its day and month cannot be told apart.
+    fn resolve_time(&self, (text, format): (&str, &Format)) -> Option<Option<Time>> {
+        let parsed = self.parse_time(text, format)?;
+        let mut notes = self.notes.borrow_mut();
+        Some(match parsed {
+            ParsedTime::At(time) => Some(time),
+            ParsedTime::Yearless(time) => Some(*notes.yearless.insert(time)),
+            ParsedTime::Ordered(order, _) if self.set_order.is_some_and(|set| set != order) => {
+                return None;
+            }
+            ParsedTime::Ordered(order, time) => {
+                notes.evidence.note(order);
+                Some(time)
+            }
+            ParsedTime::Either { day_first, month_first } => {
+                let known = self.set_order.or(format.date_order);
+                if known.is_none() {
+                    notes.ambiguous.get_or_insert_with(|| excerpt(text));
+                }
+                // guard: format_ambiguous_date
+                let order = known.or(self.shown_order);
+                order
+                    .map(|order| if order == DateOrder::DayFirst { day_first } else { month_first })
+            }
+        })
+    }
+}
