@@ -331,6 +331,7 @@ impl Sink for Reader<'_, '_> {
                 Err(_) => self.state.last = None,
             },
             Entry::Broken(message) => self.skip(line, message.clone())?,
+            Entry::Incomplete(message) => self.add_problem(Some(line), message.clone())?,
             Entry::UnknownLayout(Some(what)) => {
                 self.add_problem(None, format!("the file is {what}"))?
             }

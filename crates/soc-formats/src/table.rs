@@ -107,6 +107,7 @@ impl Sink for Rows<'_> {
                 self.skip(Some(line), format!("the row has no \"{key}\"; give it one"))
             }
             Entry::Broken(message) => self.skip(Some(line), message.clone()),
+            Entry::Incomplete(message) => self.skip(None, message.clone()),
             Entry::UnknownLayout(Some(what)) => self.skip(None, format!("the file is {what}")),
             Entry::UnknownLayout(None) => self.skip(
                 None,

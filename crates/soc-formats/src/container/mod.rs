@@ -59,6 +59,8 @@ pub(crate) enum Entry {
     /// It is by design no record.
     Ignored,
     Broken(String),
+    /// The file says that it lacks records, though all of it can be read.
+    Incomplete(String),
     /// The whole file is of no known layout. The text says what it is, if that is known.
     UnknownLayout(Option<&'static str>),
 }
@@ -130,6 +132,7 @@ struct Walk<'s, 'r> {
     columns: Vec<String>,
     end: End,
     resumable: bool,
+    page: json::Page,
     /// A half-written entry is next.
     unfinished: bool,
     reported_at: u64,
@@ -158,6 +161,7 @@ pub(crate) fn walk(
         columns: Vec::new(),
         end: End::Closed,
         resumable: !encoding.gzip,
+        page: json::Page::default(),
         unfinished: false,
         reported_at: 0,
         checkpointed_at: 0,

@@ -11,6 +11,8 @@ mod limits;
 mod logs;
 mod manual;
 mod mappings;
+mod pages;
+mod rows;
 mod samples;
 mod saved;
 mod settings;

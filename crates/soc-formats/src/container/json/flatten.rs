@@ -20,6 +20,7 @@ pub(crate) enum Fault {
     Syntax,
     TooDeep,
     TooLarge,
+    NoRow,
 }
 
 impl Fault {
@@ -29,6 +30,9 @@ impl Fault {
             Self::Syntax => "the entry is not valid JSON; mend or remove it",
             Self::TooDeep => "the record is nested more than 64 levels deep; flatten or remove it",
             Self::TooLarge => crate::container::TOO_LARGE,
+            Self::NoRow => {
+                "the row is no array of cells, and may tell of an error; export it again"
+            }
         }
     }
 }
@@ -41,6 +45,28 @@ pub(crate) fn flatten(bytes: &[u8], root: &str, document: &mut Document) -> Resu
     push_normal(&mut parser.normal, root);
     parser.value(0, false)?;
     Ok(bytes.len() - parser.rest.len())
+}
+
+/// Adds each cell of the array that `bytes` starts with under the name of its column. Gives the
+/// array's length, and how many cells it has.
+pub(super) fn row(
+    bytes: &[u8],
+    columns: &[String],
+    document: &mut Document,
+) -> Result<(usize, usize), Fault> {
+    if !bytes.starts_with(b"[") {
+        return Err(Fault::NoRow);
+    }
+    let mut parser = Parser { rest: bytes, name: String::new(), normal: String::new(), document };
+    let mut cells = 0;
+    parser.sequence(b']', |parser| {
+        parser.name.push_str(columns.get(cells).map_or("", String::as_str));
+        parser.normal.clear();
+        push_normal(&mut parser.normal, &parser.name);
+        cells += 1;
+        parser.value(1, true)
+    })?;
+    Ok((bytes.len() - parser.rest.len(), cells))
 }
 
 struct Parser<'b, 'd> {

@@ -3,24 +3,33 @@
 //! Only one record is parsed at a time. The arrays and wrappers around records are streamed.
 
 mod flatten;
+mod markers;
+mod members;
+mod pages;
+mod rows;
 mod skip;
 mod wrappers;
 
 pub(crate) use flatten::{Fault, flatten};
+pub(super) use pages::Page;
 pub(crate) use wrappers::{Nesting, Wrappers, Wrapping};
+
+use std::sync::LazyLock;
 
 use super::lines::is_comment;
 use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Walk, list};
-use crate::document::push_normal;
+use crate::document::Name;
 use crate::formats::misp;
-use crate::kind::Kind;
+use markers::tells_of_error;
+use rows::Table;
 use skip::{Bound, Skipper};
-use wrappers::Member;
 
 /// How much of an object is parsed before asking whether it is a wrapper.
 const PROBE: usize = 1 << 20;
 const MAX_WRAPPERS: usize = 8;
 const MAX_RESYNC_ATTEMPTS: usize = 64;
+
+static ERROR: LazyLock<Name> = LazyLock::new(|| Name::new("error"));
 
 /// Whether this starts an array of records, rather than a line such as `[12:00] started`.
 pub(super) fn opens_list(text: &[u8]) -> bool {
@@ -75,7 +84,7 @@ impl Walk<'_, '_> {
                 }
             }
         }
-        Ok(())
+        self.report_missing_pages()
     }
 
     fn next_byte(&mut self) -> Flow<Option<u8>> {
@@ -167,7 +176,7 @@ impl Walk<'_, '_> {
                 // The nearest wrapper's values come first.
                 inner.inherited.splice(..0, known.inherited(&self.document));
             }
-            return self.members(&wrapping, None, &inner);
+            return self.wrapper(&wrapping, &inner);
         }
         let length = match parsed {
             Ok(length) => length,
@@ -189,7 +198,22 @@ impl Walk<'_, '_> {
         if nesting.depth >= MAX_WRAPPERS || is_half_written {
             return None;
         }
-        self.sink.wrapping(&self.document, parsed.is_ok(), nesting)
+        let (object, whole) = (&self.document, parsed.is_ok());
+        let table = Table::of(object, whole).map(Wrapping::Rows).or_else(|| rows::frame(object));
+        if table.is_some() && !self.sink.is_header(object) {
+            return table;
+        }
+        self.sink.wrapping(object, whole, nesting).or_else(|| {
+            let is_reply = || Wrapping::is_envelope(object) && !self.sink.is_header(object);
+            match parsed {
+                // GraphQL's lists lie too deep to be seen from here.
+                Err(Fault::TooLarge) => Wrapping::single(object).filter(|_| is_reply()),
+                Ok(_) if nesting.depth == 0 && object.has(&ERROR) => {
+                    (tells_of_error(object) && is_reply()).then_some(Wrapping::AnyList)
+                }
+                _ => None,
+            }
+        })
     }
 
     /// Reads an object inside an array or a wrapper.
@@ -214,7 +238,11 @@ impl Walk<'_, '_> {
         let mut after_fault = false;
         loop {
             self.report_progress(false)?;
-            match self.next_byte()? {
+            let next = self.next_byte()?;
+            if next.is_some_and(|byte| !b"],".contains(&byte)) {
+                self.page.count(self.input.window(SMALL_WINDOW)?);
+            }
+            match next {
                 None => return Ok(Value::Unclosed),
                 Some(b']') => break,
                 Some(b',') => self.input.consume(1),
@@ -239,72 +267,5 @@ impl Walk<'_, '_> {
         };
         self.skip_value(Bound::NextElement)?;
         if self.next_byte()?.is_some() { self.take(&entry, line) } else { Ok(()) }
-    }
-
-    /// Steps through a wrapper, or through its member at the path `parent`.
-    fn members(&mut self, how: &Wrapping, parent: Option<&str>, nesting: &Nesting) -> Flow<Value> {
-        self.input.consume(1);
-        loop {
-            self.report_progress(false)?;
-            match self.next_byte()? {
-                None | Some(b'{') => return Ok(Value::Unclosed),
-                Some(b'}') => break,
-                Some(b',') => self.input.consume(1),
-                Some(_) if self.member(how, parent, nesting)? == Value::Unclosed => {
-                    return Ok(Value::Unclosed);
-                }
-                Some(_) => {}
-            }
-        }
-        self.input.consume(1);
-        Ok(Value::Read)
-    }
-
-    fn member(&mut self, how: &Wrapping, parent: Option<&str>, nesting: &Nesting) -> Flow<Value> {
-        let line = self.input.line;
-        let Some(name) = self.member_name()? else {
-            self.skip_value(Bound::NextElement)?;
-            if self.next_byte()?.is_some() {
-                self.broken(line, Fault::Syntax.message())?;
-            }
-            return Ok(Value::Read);
-        };
-        let mut path = parent.unwrap_or_default().to_owned();
-        push_normal(&mut path, &name);
-        let mut nesting = nesting.clone();
-        if let Wrapping::Keyed(field) = how {
-            nesting.inherited.retain(|(inherited, _)| inherited != field);
-            nesting.inherited.push((field.clone(), name));
-        }
-        match how.member(&path, parent.is_none(), self.input.window(SMALL_WINDOW)?) {
-            Member::List => self.array(&Nesting { kind: Kind::from_word(&path), ..nesting }),
-            Member::Record => self.inner_object(&nesting),
-            Member::Enter => self.members(how, Some(&path), &nesting),
-            Member::Indicators(kind) => {
-                self.resumable = false;
-                nesting.inherited = vec![("type".into(), kind.into())];
-                self.members(&Wrapping::Keyed("value".into()), Some(&path), &nesting)
-            }
-            Member::Skip => {
-                if matches!(how, Wrapping::Keyed(_)) && parent.is_some() {
-                    self.broken(line, "the member is not a JSON object; mend or remove it")?;
-                }
-                self.skip_value(Bound::NextElement).map(|()| Value::Read)
-            }
-        }
-    }
-
-    /// Moves past `"name":`, to the value.
-    fn member_name(&mut self) -> Flow<Option<String>> {
-        let Ok((name, length)) = flatten::string(self.input.window(SMALL_WINDOW)?) else {
-            return Ok(None);
-        };
-        let name = name.into_owned();
-        self.input.consume(length);
-        if self.next_byte()? != Some(b':') {
-            return Ok(None);
-        }
-        self.input.consume(1);
-        Ok(self.next_byte()?.map(|_| name))
     }
 }

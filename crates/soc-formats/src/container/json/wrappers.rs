@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
+use super::rows::Table;
 use crate::document::{Document, Item, Name, Shape, is_array_index};
 use crate::kind::Kind;
 use crate::mapping::Mapping;
@@ -36,11 +37,12 @@ const LISTS: &[&str] = &[
     "response.Attribute",
     "result",
     "results",
+    "tables",
     "urls",
     "value",
 ];
 /// Paths of objects that are one record.
-const SINGLES: &[&str] = &["_source", "value.source", "detail", "result", "data", "fields"];
+const SINGLES: &[&str] = &["_source", "value.source", "detail", "result", "data", "fields", "node"];
 /// Objects whose member names are indicators, and the type of those.
 const KEYED: &[(&str, &str)] =
     &[("ips", "ip"), ("domains", "domain"), ("hashes", "hash"), ("urls", "url")];
@@ -48,6 +50,7 @@ const KEYED: &[(&str, &str)] =
 /// Parts of the names by which a reply speaks of itself, rather than of a record.
 const ENVELOPE_WORDS: &[&str] = &[
     "@odata",
+    "after",
     "code",
     "count",
     "cursor",
@@ -67,6 +70,7 @@ const ENVELOPE_WORDS: &[&str] = &[
     "ok",
     "page",
     "pagination",
+    "partial",
     "prev",
     "query",
     "request",
@@ -82,6 +86,7 @@ const ENVELOPE_WORDS: &[&str] = &[
     "took",
     "total",
     "trace",
+    "truncated",
     "version",
 ];
 /// What a format's path starts with to name a value of the wrapper.
@@ -107,6 +112,8 @@ pub(crate) enum Wrapping {
     Single(&'static Name),
     /// Each member is one, and its name is the value of this field.
     Keyed(String),
+    /// They are the rows of this table.
+    Rows(Table),
 }
 
 /// What the wrappers around an object say of it.
@@ -119,8 +126,9 @@ pub(crate) struct Nesting {
 }
 
 /// What to do with a wrapper's member.
-pub(super) enum Member {
+pub(super) enum Member<'w> {
     List,
+    Rows(&'w Table),
     Record,
     /// Its members are indicators of this type.
     Indicators(&'static str),
@@ -185,7 +193,7 @@ impl Wrapping {
     }
 
     /// Judges a member by its normal `path` and the start of its `value`.
-    pub(super) fn member(&self, path: &str, is_outermost: bool, value: &[u8]) -> Member {
+    pub(super) fn member(&self, path: &str, is_outermost: bool, value: &[u8]) -> Member<'_> {
         let leads_to = |name: &Name| {
             name.as_str().strip_prefix(path).is_some_and(|rest| rest.starts_with('.'))
         };
@@ -196,7 +204,8 @@ impl Wrapping {
             (Self::Keyed(_), [b'{', ..]) => Member::Record,
             (Self::Single(name), [b'{', ..]) if name.as_str() == path => Member::Record,
             (Self::Single(name), [b'{', ..]) if is_outermost && leads_to(name) => Member::Enter,
-            (Self::Keyed(_) | Self::Single(_), _) => Member::Skip,
+            (Self::Rows(table), [b'[', ..]) if table.rows.as_str() == path => Member::Rows(table),
+            (Self::Keyed(_) | Self::Single(_) | Self::Rows(_), _) => Member::Skip,
             (_, [b'[', ..]) if is_known_list() => Member::List,
             (_, [b'{', ..]) if path == ID.as_str() => Member::Record,
             (Self::AnyList, [b'[', rest @ ..]) if rest.trim_ascii_start().starts_with(b"{") => {
