@@ -100,6 +100,14 @@ pub(crate) fn is_array_index(part: &str) -> bool {
     part.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// `a.b` of `a.0.b`.
+pub(crate) fn without_positions(name: &str) -> String {
+    name.split('.')
+        .filter(|part| part.is_empty() || !is_array_index(part))
+        .collect::<Vec<_>>()
+        .join(".")
+}
+
 fn short_hash(normal: &str) -> u8 {
     let last = normal.bytes().rev().take(4);
     last.fold(normal.len() as u8, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte))

@@ -64,6 +64,7 @@ pub struct ReadOptions {
     date_order: Option<DateOrder>,
     pub(crate) defaults: Defaults,
     pub(crate) growing: bool,
+    pub(crate) file_name: Arc<str>,
 }
 
 impl Default for ReadOptions {
@@ -75,6 +76,7 @@ impl Default for ReadOptions {
             date_order: None,
             defaults: Defaults::default(),
             growing: false,
+            file_name: "".into(),
         }
     }
 }
@@ -116,6 +118,7 @@ impl ReadOptions {
             date_order,
             defaults,
             growing: false,
+            file_name: "".into(),
         })
     }
 
@@ -135,6 +138,20 @@ impl ReadOptions {
     pub fn modified(mut self, time: Time) -> Self {
         self.time_context.modified = Some(time);
         self
+    }
+
+    /// Gives the file's name. It never decides the format, but `allowlist.txt` is not taken for a
+    /// list of threats.
+    #[must_use]
+    pub fn named(self, file_name: &str) -> Self {
+        Self { file_name: file_name.into(), ..self }
+    }
+
+    /// Reads each entry with at least so many names as an alert that has only its original fields.
+    pub(crate) fn for_any_entry(least: usize) -> Self {
+        let mut mappings = Mappings::new(Vec::from_iter(custom(Kind::Alerts).ok()), true, false);
+        mappings.takes_any = Some(least);
+        Self { mappings: mappings.into(), ..Self::default() }
     }
 
     /// Says whether the file may still be written to. If so, a half-written last entry waits.
@@ -200,11 +217,7 @@ fn mappings(settings: &ReadSettings) -> Result<Arc<Mappings>, InvalidSettings> {
         (None, None) if guesses && !has_verdict && settings.definitions.is_empty() => {
             return Ok(Arc::clone(&BUILT_IN));
         }
-        (None, Some(kind)) if !settings.fields.is_empty() => {
-            let empty = format!("name = '{CUSTOM}'\nlabel = ''\nkind = '{kind}'\n");
-            let value = if kind == Kind::Intel { "fields.value = []" } else { "" };
-            vec![Mapping::new(load(&(empty + value))?)]
-        }
+        (None, Some(kind)) if !settings.fields.is_empty() => vec![custom(kind)?],
         _ => {
             let is_wanted = |format: &&Format| {
                 name.map_or(guesses || format.name != GUESSED, |name| format.name == name)
@@ -220,6 +233,13 @@ fn mappings(settings: &ReadSettings) -> Result<Arc<Mappings>, InvalidSettings> {
         set_fields(mapping, &settings.fields)?;
     }
     Ok(Arc::new(Mappings::new(all, name.is_some() || !settings.fields.is_empty(), has_verdict)))
+}
+
+/// A mapping with no paths yet.
+fn custom(kind: Kind) -> Result<Mapping, InvalidSettings> {
+    let value = if kind == Kind::Intel { "fields.value = []" } else { "" };
+    let empty = format!("name = '{CUSTOM}'\nlabel = ''\nkind = '{kind}'\n{value}");
+    formats::load(&empty).map(Mapping::new).map_err(InvalidSettings)
 }
 
 fn set_fields(

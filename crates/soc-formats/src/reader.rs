@@ -12,12 +12,16 @@ use soc_core::record::Time;
 use crate::container::json::{Nesting, Wrapping};
 use crate::container::{Entry, Flow, Halt, Position, Sink, walk};
 use crate::document::Document;
+use crate::encoding::decode;
 use crate::formats::stix::STIX;
-use crate::input::File;
+use crate::input::{Encoding, File, Input};
 use crate::mapping::{Doubt, Mapping, Notes, Recognised, Records, build, excerpt};
 use crate::prescan::{Prescan, prescan};
 use crate::time::{DateOrder, OrderEvidence};
-use crate::{Checkpoint, Event, MAX_PROBLEMS, ReadOptions, Report};
+use crate::{Checkpoint, Event, MAX_PROBLEMS, ReadOptions, Report, polarity};
+
+/// How many of a guessed file's records show which names are read.
+const NAMED_RECORDS: u64 = 1000;
 
 /// What earlier entries showed that later ones depend on. It is saved in a checkpoint.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +33,8 @@ pub(crate) struct ReadState {
     relied_on: Option<OrderEvidence>,
     /// The span of the times whose year was taken from the file's.
     yearless: Option<(Time, Time)>,
+    /// Whether entries without a verdict were refused, once there was one.
+    refused_list: Option<bool>,
     /// The problems that were reported already and are not repeated.
     reported: BTreeSet<OncePerFile>,
     /// Which of the user's paths have occurred.
@@ -89,6 +95,12 @@ impl<'a, 'r> Reader<'a, 'r> {
         {
             return Err(Halt::Void);
         }
+        // The file may have been renamed, or its first lines may now be outweighed.
+        if let Some(earlier) = self.state.refused_list
+            && self.objection(self.state.last)?.is_some() != earlier
+        {
+            return Err(Halt::Void);
+        }
         let (file, from) = (Rc::clone(&self.file), self.from.map(|from| &from.position));
         let ending = walk(&file, from, self.options.growing, self)?;
         let checkpoint = self.checkpoint(ending.position);
@@ -135,6 +147,16 @@ impl<'a, 'r> Reader<'a, 'r> {
             return Ok(false);
         }
         self.recognised((index, mapping), document);
+        if mapping.is_guessed() && self.report.records < NAMED_RECORDS {
+            for (key, name) in mapping.names_in(document) {
+                self.report.guessed.entry(key).or_insert(name);
+            }
+        }
+        // guard: allow_list_is_no_threat
+        if notes.assumed_verdict && self.refuses_list(line)? {
+            self.report.skipped += 1;
+            return Ok(true);
+        }
         self.take_notes(notes, line)?;
         match records {
             Err(message) => self.skip(line, message)?,
@@ -147,6 +169,28 @@ impl<'a, 'r> Reader<'a, 'r> {
             }
         }
         Ok(true)
+    }
+
+    fn refuses_list(&mut self, line: u64) -> Flow<bool> {
+        if let Some(refused) = self.state.refused_list {
+            return Ok(refused);
+        }
+        let objection = self.objection(self.state.last)?;
+        self.state.refused_list = Some(objection.is_some());
+        let Some(cause) = objection else { return Ok(false) };
+        self.add_problem(Some(line), format!(
+            "this is not taken for a list of threats, as {cause}; give its source a \
+             `classification` (clean, internal, suspicious or malicious), as `soc-mcp map FILE` shows"
+        ))?;
+        Ok(true)
+    }
+
+    fn objection(&self, mapping: Option<usize>) -> io::Result<Option<&'static str>> {
+        let mapping = mapping.and_then(|index| self.options.mappings.all.get(index));
+        let is_plain_list = mapping.is_some_and(|mapping| mapping.format.name == "list");
+        let mut input = Input::new(&self.file, Encoding::of(&self.file)?, 0, 1);
+        let head = decode(input.window(polarity::HEAD)?);
+        Ok(polarity::objection(&self.options.file_name, &head, is_plain_list))
     }
 
     fn build(
@@ -170,11 +214,6 @@ impl<'a, 'r> Reader<'a, 'r> {
     fn recognised(&mut self, (index, mapping): Recognised<'_>, document: &Document) {
         let own = mapping.own.iter().enumerate().filter(|(_, path)| document.has(&path.name));
         self.state.seen_paths.extend(own.map(|(index, _)| index));
-        if mapping.is_guessed() {
-            for (key, name) in mapping.names_in(document) {
-                self.report.guessed.entry(key).or_insert(name);
-            }
-        }
         if self.state.last.replace(index) != Some(index) {
             self.report.kind.get_or_insert(mapping.format.kind.record_kind());
             if !self.report.formats.contains(&mapping.format.name) {

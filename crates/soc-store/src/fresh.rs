@@ -80,6 +80,7 @@ impl Records {
         modified: Option<Time>,
     ) -> (Report, BTreeSet<RecordKind>) {
         let options = modified.into_iter().fold(options.clone(), ReadOptions::modified);
+        let options = options.named(location.file_name());
         let (mut kinds, mut seen) = (BTreeSet::new(), HashMap::new());
         let on_event = |event| {
             if let Event::Record { mut record, .. } = event

@@ -61,7 +61,7 @@ pub(crate) fn keys(kind: Kind) -> impl Iterator<Item = (&'static str, Field)> {
     });
     let more: &[_] = match kind {
         Alerts => &[("updated", Updated)],
-        Incidents => &[("host", Host), ("user", User)],
+        Incidents => &[("host", Host), ("user", User), ("closed", Closed)],
         Intel | Assets => &[],
     };
     columns.chain(more.iter().copied())

@@ -24,14 +24,23 @@ impl Template {
 
     /// None unless the conditions hold and every path has a value.
     pub(super) fn fill(&self, document: &Document) -> Option<String> {
+        self.join(document, |path| document.first(path).map(str::to_owned))
+    }
+
+    /// The template with the document's spelling of each path, if it can be filled.
+    pub(super) fn as_written(&self, document: &Document) -> Option<String> {
+        self.join(document, |path| Some(format!("{{{}}}", document.named(path).next()?.name)))
+    }
+
+    fn join(&self, document: &Document, part: impl Fn(&Name) -> Option<String>) -> Option<String> {
         self.conditions.iter().all(|condition| condition.holds(document, "")).then_some(())?;
-        let mut filled = String::new();
+        let mut joined = String::new();
         for (text, path) in &self.parts {
-            filled.push_str(text);
+            joined.push_str(text);
             if let Some(path) = path {
-                filled.push_str(document.first(path)?);
+                joined.push_str(&part(path)?);
             }
         }
-        Some(filled)
+        Some(joined)
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::{Field, Mapping, Mappings, Recognised};
-use crate::document::{Document, Item, Shape};
+use crate::document::{Document, Shape, without_positions};
 use crate::formats::{GUESSED, keys};
 use crate::kind::Kind;
 
@@ -80,7 +80,8 @@ impl Mappings {
             Kind::Assets
         } else if let Some((_, intel)) = of_kind(Kind::Intel)
             && intel.has(Field::Value, document)
-            && (intel.share_of(document) >= 0.5 && !has_subject || self.has_verdict)
+            && (intel.share_of(document) >= 0.5 || self.has_verdict)
+            && !has_subject
         {
             intel.check_list(document, self.has_verdict)?;
             Kind::Intel
@@ -115,12 +116,15 @@ impl Mapping {
     /// For each key of a source's `fields`, the name in the document that this mapping reads.
     pub(crate) fn names_in(&self, document: &Document) -> BTreeMap<String, String> {
         let name = |(key, field): (&str, Field)| {
-            let items = || self.paths(field).iter().flat_map(|path| path.items(document));
-            let is_own =
-                |item: &Item<'_>| item.shape != Shape::Object && !document.is_derived(item);
-            let item = items().find(is_own)?;
-            let parts = item.name.split('.').filter(|part| part.parse::<usize>().is_err());
-            Some((key.to_owned(), parts.collect::<Vec<_>>().join(".")))
+            let name = self.paths(field).iter().find_map(|path| {
+                let item = path.items(document).find(|item| item.shape != Shape::Object);
+                let own = item.filter(|item| !item.name.starts_with("derived."));
+                let derived = self.derived.iter().filter(|(name, _)| name == path.path());
+                let mut templates = derived.flat_map(|(_, templates)| templates);
+                own.map(|item| without_positions(item.name))
+                    .or_else(|| templates.find_map(|template| template.as_written(document)))
+            });
+            Some((key.to_owned(), name?))
         };
         keys(self.format.kind).filter_map(name).collect()
     }

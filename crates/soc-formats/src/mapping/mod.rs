@@ -166,10 +166,20 @@ impl Mapping {
         self.embedded.extend(format.unpack.iter().map(|how| (name(how), how, inner.path.as_str())));
     }
 
-    /// Takes `field` from the user's path alone.
+    /// Takes `field` from the user's path alone, or from several, as in `{Date} {Time}`.
     pub(crate) fn set(&mut self, field: Field, path: &str) {
-        self.own.push(FieldPath::literal(path));
-        self.fields.insert(field, vec![FieldPath::literal(path)]);
+        let parts = path.split('{').skip(1).filter_map(|part| Some(part.split_once('}')?.0));
+        let parts: Vec<_> = parts.filter(|part| !part.is_empty()).map(FieldPath::literal).collect();
+        let path = if parts.len() > 1 {
+            let name = format!("derived.own{field:?}");
+            self.derived.push((name.clone(), vec![Template::parse(path)]));
+            self.own.extend(parts);
+            FieldPath::literal(&name)
+        } else {
+            self.own.push(FieldPath::literal(path));
+            FieldPath::literal(path)
+        };
+        self.fields.insert(field, vec![path]);
         match field {
             Field::Host => self.fields.remove(&Field::OtherHosts),
             Field::User => self.fields.remove(&Field::OtherUsers),

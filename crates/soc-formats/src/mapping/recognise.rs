@@ -17,6 +17,8 @@ pub(crate) struct Mappings {
     pub(crate) chosen: bool,
     /// Whether the user has given the verdict on its indicators.
     pub(super) has_verdict: bool,
+    /// Any entry with this many names is taken for the first mapping's, to learn its names.
+    pub(crate) takes_any: Option<usize>,
     /// From here on, `all` holds the mappings that guess.
     pub(super) first_guesser: usize,
     /// Every `recognise` rule in order, side by side so that going through all is quick.
@@ -58,6 +60,7 @@ impl Mappings {
             all,
             chosen,
             has_verdict,
+            takes_any: None,
             first_guesser,
         }
     }
@@ -82,8 +85,15 @@ impl Mappings {
 
     /// The first mapping whose `recognise` conditions hold.
     fn exact_match(&self, document: &Document) -> Option<Recognised<'_>> {
-        if let Some(custom) = self.at(0).filter(|(_, mapping)| mapping.format.name == CUSTOM) {
-            return (custom.1.fields_in(document) >= custom.1.own.len().min(2)).then_some(custom);
+        if let Some(least) = self.takes_any {
+            return self
+                .at(0)
+                .filter(|_| document.len() >= least && document.format != Some("list"));
+        } else if let Some(custom) = self.at(0).filter(|(_, it)| it.format.name == CUSTOM) {
+            let own = &custom.1.own;
+            let found =
+                own.iter().filter(|path| path.items(document).any(|it| it.shape != Shape::Object));
+            return (found.count() >= own.len().min(2)).then_some(custom);
         } else if let Some(index) = document.mapping {
             return self.at(index);
         } else if let Some(name) = document.format {
@@ -156,12 +166,17 @@ impl Mappings {
         last: Option<usize>,
     ) -> Option<Wrapping> {
         let is_custom = self.at(0).is_some_and(|(_, mapping)| mapping.format.name == CUSTOM);
+        if self.takes_any.is_none() && self.exact_match(object).is_some() {
+            return None;
+        }
         let single = || Wrapping::single(object).filter(|_| whole);
         let wrapping = self.wrappers.lists(object).or_else(single);
-        // The first test is the cheap one, and the usual.
         let has_list = || object.items().any(|item| item.shape == Shape::List);
-        if self.exact_match(object).is_some() || wrapping.is_none() && !has_list() {
+        if wrapping.is_none() && !has_list() {
             return None;
+        } else if self.takes_any.is_some() {
+            let lists = wrapping.or(Wrapping::is_envelope(object).then_some(Wrapping::AnyList));
+            return lists.filter(|_| !self.looks_like_a_record(object));
         }
         let closest = self.closest_match(object, last);
         let found = closest.map_or(0, |(_, mapping)| mapping.fields_in(object));
@@ -214,12 +229,12 @@ impl Mapping {
             && self.share_of(document) >= PLAIN
     }
 
-    pub(super) fn has(&self, field: Field, document: &Document) -> bool {
+    pub(crate) fn has(&self, field: Field, document: &Document) -> bool {
         let mut items = self.paths(field).iter().flat_map(|path| path.items(document));
         items.any(|item| item.shape != Shape::Object)
     }
 
-    pub(super) fn fields_in(&self, document: &Document) -> usize {
+    pub(crate) fn fields_in(&self, document: &Document) -> usize {
         let own = self.fields.keys().filter(|field| **field != Field::Transport);
         own.filter(|field| self.has(**field, document)).count()
     }

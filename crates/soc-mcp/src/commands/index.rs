@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::time::SystemTime;
 
@@ -34,6 +35,9 @@ struct Entry {
     ignored: u64,
     skipped: u64,
     problems: Vec<ProblemEntry>,
+    /// For a file that was read by its column names, the column taken for each field.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    guessed: BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -68,7 +72,11 @@ impl Entry {
         let &FileReport { kind, records, ignored, skipped, .. } = file;
         let path = Untrusted::from(file.path.display().to_string()).escaped();
         let (format, problems) = (file.format.clone(), problems(&file.problems));
-        Self { path, format, kind, records, ignored, skipped, problems }
+        let escaped = |(key, name): (&String, &String)| {
+            (key.clone(), Untrusted::from(name.as_str()).escaped())
+        };
+        let guessed = file.guessed.iter().map(escaped).collect();
+        Self { path, format, kind, records, ignored, skipped, problems, guessed }
     }
 
     /// For a source that is no file.
@@ -76,7 +84,8 @@ impl Entry {
         let &SourceStatus { kind, records, ignored, skipped, .. } = source;
         let (path, format) =
             (source.name.escaped(), source.format.as_ref().map(Untrusted::escaped));
-        Self { path, format, kind, records, ignored, skipped, problems: problems(&source.problems) }
+        let (problems, guessed) = (problems(&source.problems), BTreeMap::new());
+        Self { path, format, kind, records, ignored, skipped, problems, guessed }
     }
 
     fn is_incomplete(&self) -> bool {
@@ -102,6 +111,13 @@ fn table(entries: &[Entry]) -> String {
         let (kind, format) =
             (entry.kind.map_or("-", RecordKind::as_str), entry.format.as_deref().unwrap_or("-"));
         table += &row([&records, &ignored, &skipped, kind, format, &entry.path]);
+        if !entry.guessed.is_empty() {
+            let pairs: Vec<_> =
+                entry.guessed.iter().map(|(key, it)| format!("{key} = {it}")).collect();
+            table += &format!("{:31}? guessed: {}\n", "", pairs.join(", "));
+        } else if entry.records == 0 && !entry.is_incomplete() {
+            table += &format!("{:31}? it holds no record\n", "");
+        }
         for ProblemEntry { line, message } in &entry.problems {
             let line = line.map(|line| format!("line {line}: ")).unwrap_or_default();
             table += &format!("{:31}! {line}{message}\n", "");
@@ -111,5 +127,13 @@ fn table(entries: &[Entry]) -> String {
         0 => "Everything was read.".to_owned(),
         failed => format!("Not fully read: {failed} of {}. Answers will say so.", entries.len()),
     };
-    format!("{table}\n{verdict}\n")
+    let empty = match entries.iter().filter(|it| it.records == 0 && !it.is_incomplete()).count() {
+        0 => String::new(),
+        count => format!(" Without any record: {count} of {}.", entries.len()),
+    };
+    let guessed = match entries.iter().any(|entry| !entry.guessed.is_empty()) {
+        true => "\nCheck each guessed mapping; `soc-mcp map FILE` prints it for the configuration.",
+        false => "",
+    };
+    format!("{table}\n{verdict}{empty}{guessed}\n")
 }

@@ -8,5 +8,6 @@ pub(crate) mod connect;
 pub(crate) mod http;
 pub(crate) mod index;
 pub(crate) mod manifest;
+pub(crate) mod map;
 pub(crate) mod stdio;
 pub(crate) mod token;

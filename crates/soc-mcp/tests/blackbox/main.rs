@@ -10,6 +10,7 @@ mod configuration;
 mod connect;
 mod files;
 mod manual;
+mod mapping;
 mod modules;
 mod properties;
 mod protocol;

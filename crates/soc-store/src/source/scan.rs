@@ -27,6 +27,11 @@ pub(crate) struct Location {
 }
 
 impl Location {
+    pub(crate) fn file_name(&self) -> &str {
+        // `path` has each backslash doubled.
+        self.path.rsplit('/').next().and_then(|it| it.rsplit(r"\\").next()).unwrap_or_default()
+    }
+
     /// Whether its records of this kind are served. A rotated feed or inventory is out of date.
     pub(crate) fn takes(&self, kind: RecordKind) -> bool {
         !(self.sibling && matches!(kind, RecordKind::Intel | RecordKind::Assets))

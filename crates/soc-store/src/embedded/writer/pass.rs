@@ -60,6 +60,7 @@ impl<'s> Pass<'s> {
         let (shared, stamp) = (self.shared, self.part.reading.stamp);
         let source = shared.sources.get(self.part.location.source);
         let options = source.map(|source| source.options().clone()).unwrap_or_default();
+        let options = options.named(self.part.location.file_name());
         let options = options.modified(stamp.modified).growing(stamp.age(now()) < QUIET);
         let before = self.part.reading.clone();
         self.part.reading.stage = Stage::Begun;
