@@ -2,26 +2,43 @@
 
 use std::sync::LazyLock;
 
+use soc_core::record::{Indicator, IndicatorKind};
+
 use crate::document::{Document, Name};
 use crate::mapping::Field::Value;
 use crate::mapping::View;
 
-const INDICATOR_TYPES: [&str; 15] = [
+/// Unrelated files share an `imphash`, and `target-email` or `link` is no threat.
+const INDICATOR_TYPES: [&str; 29] = [
     "ip",
     "ip-src",
     "ip-dst",
     "domain",
     "hostname",
+    "onion-address",
     "url",
     "uri",
     "email",
     "email-src",
     "email-dst",
     "email-reply-to",
+    "dns-soa-email",
+    "whois-registrant-email",
     "md5",
     "sha1",
     "sha256",
     "sha512",
+    "sha512/256",
+    "sha3-256",
+    "sha3-512",
+    "authentihash",
+    "cdhash",
+    "x509-fingerprint-md5",
+    "x509-fingerprint-sha1",
+    "x509-fingerprint-sha256",
+    "ja3-fingerprint-md5",
+    "hassh-md5",
+    "hasshserver-md5",
 ];
 const FAMILY_GALAXIES: [&str; 7] = [
     "malpedia",
@@ -45,8 +62,26 @@ pub(crate) fn indicators(view: &View<'_>) -> Result<Vec<String>, String> {
         (Some((first, _)), None) => vec![(first, value)],
         (None, _) => vec![(kind, value)],
     };
-    let listed = parts.into_iter().filter(|(kind, _)| INDICATOR_TYPES.contains(kind));
+    let listed = parts
+        .into_iter()
+        .filter(|(kind, value)| INDICATOR_TYPES.contains(kind) && !is_only_path(kind, value));
     Ok(listed.map(|(_, value)| value.to_owned()).collect())
+}
+
+/// A `uri` need not name a host, and `gate.php` would pass for a domain.
+fn is_only_path(kind: &str, value: &str) -> bool {
+    let is_url = |word| Indicator::parse(word).kind() == IndicatorKind::Url;
+    match kind {
+        "uri" => !value.split_whitespace().any(is_url) && !is_host(value),
+        "url" => value.starts_with(['/', '?']) && !is_url(value),
+        _ => false,
+    }
+}
+
+fn is_host(value: &str) -> bool {
+    let pages = [".php", ".asp", ".aspx", ".jsp", ".cgi", ".htm", ".html", ".js", ".exe"];
+    Indicator::parse(value).kind() != IndicatorKind::Other
+        && !pages.iter().any(|ending| value.to_ascii_lowercase().ends_with(ending))
 }
 
 /// If the wrapper is an event, what its attributes inherit.

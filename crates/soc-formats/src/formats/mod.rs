@@ -5,6 +5,7 @@ mod keys;
 pub(crate) mod misp;
 mod sample;
 pub(crate) mod stix;
+mod stix_pattern;
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, PoisonError};

@@ -1,24 +1,29 @@
-//! STIX 2: indicators, their patterns, and what other objects say of them.
+//! STIX 2: indicators, and what other objects say of them.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
-use soc_core::record::Time as Moment;
+use soc_core::record::{Classification, Time as Moment};
 
+use super::stix_pattern::{Strength, strongest};
 use crate::document::{Document, Name};
 use crate::mapping::Field::Value;
-use crate::mapping::View;
+use crate::mapping::{View, classification};
 
 pub(crate) const STIX: &str = "stix";
+/// The file of the format for patterns that hold one of these words.
+const COMPOUND: &str = "stix-compound";
+const COMPOUND_WORDS: [&str; 4] = ["AND", "FOLLOWEDBY", "REPEATS", "START"];
 
 /// Past these, an indicator only lacks its family's name, or is listed in an old version too.
 const MAX_LINKS: usize = 2_000_000;
 const MAX_NAMES: usize = 100_000;
-const MAX_NESTING: usize = 32;
 const FAMILY_TYPES: [&str; 5] = ["malware", "tool", "campaign", "intrusion-set", "threat-actor"];
 
 static TIMES: LazyLock<[Name; 2]> = LazyLock::new(|| ["created", "modified"].map(Name::new));
+static VERDICT_PATHS: LazyLock<[Name; 3]> =
+    LazyLock::new(|| ["pattern", "indicator_types", "labels"].map(Name::new));
 static PATHS: LazyLock<[Name; 7]> = LazyLock::new(|| {
     ["type", "id", "name", "revoked", "relationship_type", "source_ref", "target_ref"]
         .map(Name::new)
@@ -93,127 +98,38 @@ impl Links {
         if self.revoked.binary_search(&id).is_ok() {
             indicator.push("revoked", "true");
         }
+        judge(indicator);
     }
+}
+
+/// Gives an indicator the verdict that its pattern's values deserve by themselves.
+fn judge(indicator: &mut Document) {
+    let [pattern, types, labels] = &*VERDICT_PATHS;
+    let pattern = indicator.first(pattern).unwrap_or_default();
+    // Most patterns need not be parsed twice.
+    let is_compound = COMPOUND_WORDS.iter().any(|word| pattern.contains(word));
+    let strength = is_compound.then(|| strongest(pattern)).flatten().map(|(_, it)| it);
+    let words = indicator.named(types).chain(indicator.named(labels));
+    let stated = words.filter_map(|word| classification(word.value.trim())).max();
+    let verdict = match stated.unwrap_or(Classification::Malicious) {
+        Classification::Unknown => Classification::Suspicious,
+        verdict => verdict,
+    };
+    let (verdict, category) = match strength {
+        Some(Strength::Part) => (Classification::Unknown, "only with other conditions"),
+        Some(Strength::Limited) => {
+            (verdict.min(Classification::Suspicious), "only on certain ports or at certain times")
+        }
+        _ => (verdict, ""),
+    };
+    indicator.push("derived.verdict", verdict.as_str());
+    indicator.push("derived.category", category);
 }
 
 pub(crate) fn indicators(view: &View<'_>) -> Result<Vec<String>, String> {
-    let mut pattern = Pattern { rest: view.values(Value).next().unwrap_or_default() };
-    let values = pattern.alternatives(0).filter(|_| pattern.rest.trim().is_empty());
-    let values = values.ok_or("the indicator's pattern is not valid STIX; mend or remove it")?;
-    Ok(values.unwrap_or_default())
-}
-
-/// The values that satisfy an expression each by itself; None for one that only says which type
-/// or port goes with a value.
-type MatchingValues = Option<Vec<String>>;
-
-/// Its methods give None on a syntax error.
-struct Pattern<'p> {
-    rest: &'p str,
-}
-
-impl<'p> Pattern<'p> {
-    fn eat(&mut self, token: &str) -> bool {
-        let after = self.rest.trim_start().strip_prefix(token);
-        after.inspect(|after| self.rest = after).is_some()
-    }
-
-    fn alternatives(&mut self, depth: usize) -> Option<MatchingValues> {
-        let mut values = self.conjunction(depth)?;
-        while self.eat("OR") {
-            let more = self.conjunction(depth)?;
-            values.get_or_insert_default().extend(more.into_iter().flatten());
-        }
-        Some(values)
-    }
-
-    fn conjunction(&mut self, depth: usize) -> Option<MatchingValues> {
-        let mut values = self.term(depth)?;
-        while self.eat("AND") || self.eat("FOLLOWEDBY") {
-            values = match (values, self.term(depth)?) {
-                (Some(_), Some(_)) => Some(Vec::new()),
-                (one, other) => one.or(other),
-            };
-        }
-        Some(values)
-    }
-
-    fn term(&mut self, depth: usize) -> Option<MatchingValues> {
-        let brackets = [("[", "]"), ("(", ")")].into_iter().find(|(open, _)| self.eat(open));
-        let Some((_, close)) = brackets else { return self.comparison() };
-        // guard: format_pattern_depth
-        if depth >= MAX_NESTING {
-            return None;
-        }
-        let values = self.alternatives(depth + 1).filter(|_| self.eat(close))?;
-        let qualifiers = ["WITHIN", "SECONDS", "REPEATS", "TIMES", "START", "STOP"];
-        while let Some(word) = qualifiers.into_iter().find(|word| self.eat(word)) {
-            if !["SECONDS", "TIMES"].contains(&word) {
-                self.literal()?;
-            }
-        }
-        Some(values)
-    }
-
-    fn comparison(&mut self) -> Option<MatchingValues> {
-        let only_exists = self.eat("EXISTS ");
-        let path = self.path().to_ascii_lowercase().replace(['\'', '-'], "");
-        if only_exists {
-            return Some(Some(Vec::new()));
-        }
-        let is_negated = self.eat("NOT");
-        let operators =
-            ["=", "IN", "ISSUBSET", "!=", "<=", ">=", "<", ">", "LIKE", "MATCHES", "ISSUPERSET"];
-        let operator = operators.into_iter().find(|operator| self.eat(operator))?;
-        let is_set = self.eat("(");
-        let mut values = vec![self.literal()?];
-        while is_set && !self.eat(")") {
-            self.eat(",").then_some(())?;
-            values.push(self.literal()?);
-        }
-        let ends_in = |ends: &[&str]| ends.iter().any(|end| path.ends_with(end));
-        let objects = ["ipv4addr:", "ipv6addr:", "domainname:", "url:", "emailaddr:", "hostname:"];
-        let is_value = ends_in(&[":value"]) && objects.iter().any(|one| path.starts_with(one));
-        let is_indicator = is_value
-            || ends_in(&["_ref.value", "_refs[*].value", ".md5", ".sha1", ".sha256", ".sha512"]);
-        if !is_indicator || is_negated || !["=", "IN", "ISSUBSET"].contains(&operator) {
-            values.clear();
-        }
-        Some((!ends_in(&["_ref.type", ":dst_port"])).then_some(values))
-    }
-
-    /// Reads `file:hashes.'SHA-256'` or `domain-name:resolves_to_refs[*].value`.
-    fn path(&mut self) -> &'p str {
-        let (mut quoted, mut in_index) = (false, false);
-        self.take_until(|c| {
-            quoted ^= c == '\'';
-            let was_in_index = in_index;
-            in_index = c == '[' || (in_index && c != ']');
-            !quoted && !was_in_index && (c.is_whitespace() || "=!<>])".contains(c))
-        })
-    }
-
-    fn literal(&mut self) -> Option<String> {
-        let word = self.take_until(|c| c.is_whitespace() || "'],)".contains(c));
-        let Some(quoted) = self.rest.strip_prefix('\'') else {
-            return (!word.is_empty()).then(|| word.to_owned());
-        };
-        let (mut value, mut chars) = (String::new(), quoted.chars());
-        loop {
-            match chars.next()? {
-                '\'' => break,
-                '\\' => value.push(chars.next()?),
-                c => value.push(c),
-            }
-        }
-        self.rest = chars.as_str();
-        Some(value)
-    }
-
-    fn take_until(&mut self, ends: impl FnMut(char) -> bool) -> &'p str {
-        let text = self.rest.trim_start();
-        let (taken, rest) = text.split_at(text.find(ends).unwrap_or(text.len()));
-        self.rest = rest;
-        taken
-    }
+    let (values, strength) = strongest(view.values(Value).next().unwrap_or_default())
+        .ok_or("the indicator's pattern is not valid STIX; mend or remove it")?;
+    // Other formats would give a part the verdict on the whole.
+    let is_judged = strength == Strength::Whole || view.mapping.format.file == COMPOUND;
+    Ok(if is_judged { values } else { Vec::new() })
 }

@@ -1,6 +1,7 @@
 //! The fixtures of the intel formats, field by field.
 
 use serde_json::json;
+use soc_core::record::Record;
 
 use crate::mappings::{MD5, TEN, check};
 use crate::support::read;
@@ -64,14 +65,16 @@ fn stix() {
         json!(
             {"indicator": indicator, "classification": "malicious", "category": "malicious-activity",
              "malware": "Sample RAT", "confidence": "HIGH", "first_seen": TEN,
-             "valid_until": "2026-03-04T10:00:00Z"}
+             "valid_from": TEN, "valid_until": "2026-03-04T10:00:00Z"}
         )
     };
     check(
         "stix.json",
         "stix",
-        3,
+        2,
         json!([linked("203.0.113.9"), linked(MD5),
+            {"indicator": "http://a.example/", "classification": "unknown",
+             "category": "only with other conditions"},
             {"indicator": "198.51.100.0/24", "classification": "clean", "category": "benign",
              "revoked": true},
         ]),
@@ -79,25 +82,59 @@ fn stix() {
 }
 
 #[test]
-fn only_what_satisfies_a_stix_pattern_alone_is_listed() {
-    let (a, b) = ("domain-name:value = 'a.example'", "domain-name:value = 'b.example'");
+fn a_stix_value_is_malicious_only_if_it_satisfies_its_pattern_alone() {
+    let (sha1, to) = ("ab".repeat(20), "network-traffic:dst_ref");
+    let (both, hashes) = ("a.example b.example", &format!("{MD5} {sha1}"));
     let cases = [
-        (format!("[{a}] OR ([{b}] WITHIN 5 SECONDS)"), json!(["a.example", "b.example"])),
-        (format!("[{a} AND file:size > 5 OR {b}]"), json!(["b.example"])),
-        (format!("[file:size > 5 AND ({a} OR {b})]"), json!([])),
-        (format!("[{a}] FOLLOWEDBY [{b}]"), json!([])),
-        ("[domain-name:value NOT = 'a.example' OR url:value != 'b.example']".into(), json!([])),
-        ("[file:name = 'run.exe' OR app:id = 'com.sample.app']".into(), json!([])),
-        ("[url:value = 'http://a.example/ AND \\'x']".into(), json!(["http://a.example/%20AND%20'x"])),
-        ("[ipv4-addr:value IN ('192.0.2.1', '192.0.2.2')]".into(), json!(["192.0.2.1", "192.0.2.2"])),
-        ("[network-traffic:dst_ref.type = 'ipv4-addr' AND network-traffic:dst_ref.value = '192.0.2.1']".into(),
-         json!(["192.0.2.1"])),
+        ("[$a] OR ([$b] WITHIN 5 SECONDS)", both, "malicious"),
+        ("[$a AND file:size > 5 OR $b]", "b.example", "malicious"),
+        ("[file:size > 5 AND ($a OR $b)]", both, "unknown"),
+        ("[$a] FOLLOWEDBY [$b]", both, "unknown"),
+        ("[$a] OR [$b] FOLLOWEDBY [process:pid = 4]", both, "unknown"),
+        ("[$a] AND [network-traffic:dst_port = 4444]", "a.example", "unknown"),
+        ("[$a] AND [$to.type = 'ipv4-addr']", "a.example", "unknown"),
+        ("[$a] REPEATS 5 TIMES", "a.example", "unknown"),
+        ("[$a AND NOT EXISTS file:name]", "a.example", "unknown"),
+        ("[$md5 AND file:name = 'run.exe']", MD5, "unknown"),
+        ("[$md5] AND [$sha1]", hashes, "unknown"),
+        ("[$md5 AND $sha1 AND file:size = 70]", hashes, "malicious"),
+        ("[$to.type = 'ipv4-addr' AND $to.value = '192.0.2.1']", "192.0.2.1", "malicious"),
+        (
+            "[$to.value = '192.0.2.1' AND network-traffic:dst_port IN (1, 2)]",
+            "192.0.2.1",
+            "suspicious",
+        ),
+        (
+            "[$a] START t'2025-01-01T00:00:00Z' STOP t'2025-02-01T00:00:00Z'",
+            "a.example",
+            "suspicious",
+        ),
+        ("[domain-name:value NOT = 'a.example' OR url:value <> 'b.example']", "", ""),
+        ("[file:name = 'run.exe' OR app:id = 'com.sample.app' OR url:value IN ()]", "", ""),
+        ("[url:value LIKE '%.a.example' OR url:value LIKE 'b.example']", "b.example", "malicious"),
+        ("/* seen */ [domain-name:value=='a.example'] // twice", "a.example", "malicious"),
+        ("[domain-name:resolves_to_refs[0].value = '192.0.2.1']", "192.0.2.1", "malicious"),
+        ("[url:value = 'http://a.example/ AND \\'x']", "http://a.example/%20AND%20'x", "malicious"),
+        ("[ipv4-addr:value IN ('192.0.2.1', '192.0.2.2')]", "192.0.2.1 192.0.2.2", "malicious"),
     ];
     let indicator =
         |pattern: &str| json!({"type": "indicator", "id": "indicator--1", "pattern": pattern});
-    for (pattern, listed) in cases {
+    for (pattern, listed, verdict) in cases {
+        let pattern = pattern
+            .replace("$a", "domain-name:value = 'a.example'")
+            .replace("$b", "domain-name:value = 'b.example'")
+            .replace("$md5", &format!("file:hashes.MD5 = '{MD5}'"))
+            .replace("$sha1", &format!("file:hashes.'SHA-1' = '{sha1}'"))
+            .replace("$to", to);
         let outcome = read(indicator(&pattern).to_string()).clean();
-        assert_eq!(outcome.column("indicator"), listed, "{pattern}");
+        let listed: Vec<_> = listed.split_whitespace().collect();
+        assert_eq!(outcome.column("indicator"), json!(listed), "{pattern}");
+        assert_eq!(
+            outcome.column("classification"),
+            json!(vec![verdict; listed.len()]),
+            "{pattern}"
+        );
+        assert_eq!(outcome.report.ignored, u64::from(listed.is_empty()), "{pattern}");
     }
     read(indicator("[url:value = 'open").to_string()).assert_problem("not valid STIX");
 }
@@ -150,4 +187,21 @@ fn plain_lists() {
         "classification": "suspicious", "category": "tor_exit", "last_seen": TEN}]),
     );
     assert_eq!(read(r#"["192.0.2.1"]"#).clean().summaries(), json!([listed("192.0.2.1")]));
+}
+
+#[test]
+fn an_alerts_indicators_are_no_list_of_a_report() {
+    let cases = [
+        "date,host,indicator,type\n2025-03-04,ws-1,a.example,domain\n",
+        "timestamp,severity,title,indicator,type\n2025-03-04,high,Beacon,a.example,domain\n",
+        "dataType,data,ioc,message\ndomain,a.example,false,Our site\n",
+        r#"{"id":"7","title":"Phish","severity":"high","host":"ws-1","created":"2025-03-04",
+            "indicators":[{"type":"domain","indicator":"a.example"}]}"#,
+    ];
+    for text in cases {
+        let outcome = read(text);
+        assert!(outcome.records.iter().all(|(_, it)| !matches!(it, Record::Intel(_))), "{text}");
+    }
+    let native = read("type,value,category\ndomain,a.example,c2\n").clean();
+    assert_eq!(native.report.formats, ["native"]);
 }
