@@ -1,60 +1,21 @@
 //! A window on a file's text, which keeps count of offsets and lines.
 
-use std::cell::{Cell, RefCell};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::cell::Cell;
+use std::io::{self, ErrorKind, Read};
 use std::rc::Rc;
 
-use flate2::read::MultiGzDecoder;
 use serde::{Deserialize, Serialize};
 
 use crate::encoding::Utf16;
+use crate::storage::Compression;
+pub(crate) use crate::storage::File;
 
 const CHUNK: usize = 256 << 10;
-
-trait ReadSeek: Read + Seek {}
-impl<T: Read + Seek> ReadSeek for T {}
-
-/// The caller's input, cut at its initial length, so that all passes agree.
-pub(crate) struct File<'r> {
-    bytes: RefCell<Box<dyn ReadSeek + 'r>>,
-    pub(crate) len: u64,
-}
-
-impl<'r> File<'r> {
-    pub(crate) fn new(mut bytes: impl Read + Seek + 'r) -> io::Result<Rc<Self>> {
-        let len = bytes.seek(SeekFrom::End(0))?;
-        Ok(Rc::new(Self { bytes: RefCell::new(Box::new(bytes)), len }))
-    }
-}
-
-/// How far one pass has read the stored bytes.
-#[derive(Default)]
-struct PassState {
-    offset: Cell<u64>,
-    /// Tells a failing disk from a damaged gzip stream.
-    failed: Cell<bool>,
-}
-
-struct Pass<'r> {
-    file: Rc<File<'r>>,
-    state: Rc<PassState>,
-}
-
-impl Read for Pass<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (mut bytes, offset) = (self.file.bytes.borrow_mut(), self.state.offset.get());
-        let left = self.file.len.saturating_sub(offset);
-        let read = bytes.seek(SeekFrom::Start(offset));
-        let read = read.and_then(|_| bytes.by_ref().take(left).read(buffer));
-        self.state.failed.set(read.is_err());
-        read.inspect(|count| self.state.offset.set(offset + *count as u64))
-    }
-}
 
 /// How a file's text is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Encoding {
-    pub(crate) gzip: bool,
+    pub(crate) compression: Option<Compression>,
     utf16: Option<Utf16>,
     /// Lines end in a lone carriage return.
     cr_line_ends: bool,
@@ -63,10 +24,12 @@ pub(crate) struct Encoding {
 impl Encoding {
     pub(crate) fn of(file: &Rc<File<'_>>) -> io::Result<Self> {
         let start = |encoding| Input::new(file, encoding, 0, 1).window(CHUNK).map(<[u8]>::to_vec);
-        let mut encoding = Self::default();
-        encoding.gzip = start(encoding)?.starts_with(&[0x1f, 0x8b]);
-        encoding.utf16 = Utf16::of(&start(encoding)?);
-        let text = start(encoding)?;
+        let mut encoding = Self { compression: Compression::of(&file.magic()?), ..Self::default() };
+        let mut text = start(encoding)?;
+        encoding.utf16 = Utf16::of(&text);
+        if encoding.utf16.is_some() {
+            text = start(encoding)?;
+        }
         encoding.cr_line_ends = !text.contains(&b'\n') && text.trim_ascii_end().contains(&b'\r');
         Ok(encoding)
     }
@@ -75,30 +38,34 @@ impl Encoding {
 /// The text from some point on. It holds only as much as the widest window asked for.
 pub(crate) struct Input<'r> {
     reader: Box<dyn Read + 'r>,
-    state: Rc<PassState>,
+    file: Rc<File<'r>>,
+    /// How far the stored bytes have been read.
+    stored: Rc<Cell<u64>>,
     buffer: Vec<u8>,
     start: usize,
     ended: bool,
     pub(crate) encoding: Encoding,
-    /// Whether the text ended because the gzip stream is cut or corrupt.
-    pub(crate) damaged: bool,
-    /// The stored offset of the next byte; in a gzip file, its offset once unpacked.
+    /// Why the text ended, if the compressed data could not be read to its end.
+    pub(crate) damage: Option<&'static str>,
+    /// The stored offset of the next byte; in a compressed file, its offset once unpacked.
     pub(crate) offset: u64,
     pub(crate) line: u64,
 }
 
 impl<'r> Input<'r> {
     pub(crate) fn new(file: &Rc<File<'r>>, encoding: Encoding, offset: u64, line: u64) -> Self {
-        let state = Rc::new(PassState { offset: offset.into(), failed: false.into() });
-        let pass = Pass { file: Rc::clone(file), state: Rc::clone(&state) };
-        let reader: Box<dyn Read> =
-            if encoding.gzip { Box::new(MultiGzDecoder::new(pass)) } else { Box::new(pass) };
+        let stored = Rc::new(Cell::new(offset));
+        let reader = file.open(Rc::clone(&stored));
+        let reader = match encoding.compression {
+            Some(compression) => compression.decode(reader),
+            None => reader,
+        };
         let reader = match encoding.utf16 {
             Some(utf16) => Box::new(utf16.to_utf8(reader)),
             None => reader,
         };
-        let (buffer, start, ended, damaged) = (Vec::new(), 0, false, false);
-        Self { reader, state, buffer, start, ended, encoding, damaged, offset, line }
+        let (file, buffer, start, ended, damage) = (Rc::clone(file), Vec::new(), 0, false, None);
+        Self { reader, file, stored, buffer, start, ended, encoding, damage, offset, line }
     }
 
     /// The next `size` bytes of text. There are fewer only at its end.
@@ -123,7 +90,7 @@ impl<'r> Input<'r> {
 
     /// How many stored bytes have been read.
     pub(crate) fn progress(&self) -> u64 {
-        if self.encoding.gzip { self.state.offset.get() } else { self.offset }
+        if self.encoding.compression.is_some() { self.stored.get() } else { self.offset }
     }
 
     fn fill(&mut self) -> io::Result<()> {
@@ -132,9 +99,12 @@ impl<'r> Input<'r> {
         let old = self.buffer.len();
         match self.reader.by_ref().take(CHUNK as u64).read_to_end(&mut self.buffer) {
             Ok(count) => self.ended = count < CHUNK,
-            Err(error) if self.state.failed.get() => return Err(error),
+            Err(error) if self.file.has_failed() => return Err(error),
             Err(error) if error.kind() == ErrorKind::WouldBlock => self.ended = true,
-            Err(_) => (self.ended, self.damaged) = (true, true),
+            Err(error) => {
+                let compression = self.encoding.compression.unwrap_or(Compression::Deflate);
+                (self.ended, self.damage) = (true, Some(compression.damage(&error)));
+            }
         }
         if self.encoding.cr_line_ends {
             for byte in self.buffer.iter_mut().skip(old).filter(|byte| **byte == b'\r') {

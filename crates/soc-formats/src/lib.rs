@@ -24,6 +24,7 @@
 //! ```
 
 mod alert_mapping;
+mod archive;
 mod checkpoint;
 mod container;
 mod document;
@@ -40,6 +41,7 @@ mod reader;
 mod reference;
 mod repeat;
 mod report;
+mod storage;
 mod suggest;
 mod table;
 mod time;

@@ -3,6 +3,7 @@
 use std::io::{self, Read, Seek};
 use std::ops::ControlFlow;
 
+use crate::archive::{is_archive, read_archive};
 use crate::input::File;
 use crate::reader::Reader;
 use crate::{Checkpoint, Event, ReadOptions, Report};
@@ -17,7 +18,8 @@ pub enum Resumed {
     Void,
 }
 
-/// Reads `input` from its start, and calls `on_event` until that breaks.
+/// Reads `input` from its start, and calls `on_event` until that breaks. The members of a zip
+/// archive and the sheets of a workbook are each read as a file, into one report.
 ///
 /// # Errors
 /// Only if `input` itself fails. Whatever is wrong with its content is a problem in the report.
@@ -26,7 +28,11 @@ pub fn read(
     options: &ReadOptions,
     mut on_event: impl FnMut(Event) -> ControlFlow<()>,
 ) -> io::Result<Report> {
-    let outcome = Reader::new(File::new(input)?, options, None, &mut on_event).run()?;
+    let file = File::new(input)?;
+    if is_archive(&file)? {
+        return read_archive(&file, options, &mut on_event);
+    }
+    let outcome = Reader::new(file, options, None, &mut on_event).run()?;
     // Only going on from a checkpoint can be void.
     outcome.ok_or_else(|| io::Error::other("the file changed while it was read"))
 }
@@ -41,6 +47,11 @@ pub fn resume(
     checkpoint: &Checkpoint,
     mut on_event: impl FnMut(Event) -> ControlFlow<()>,
 ) -> io::Result<Resumed> {
-    let outcome = Reader::new(File::new(input)?, options, Some(checkpoint), &mut on_event).run()?;
+    let file = File::new(input)?;
+    // It was still empty at the checkpoint.
+    if is_archive(&file)? {
+        return Ok(Resumed::Void);
+    }
+    let outcome = Reader::new(file, options, Some(checkpoint), &mut on_event).run()?;
     Ok(outcome.map_or(Resumed::Void, Resumed::Read))
 }

@@ -1,10 +1,11 @@
-//! Any CSV or JSON table, as rows of text.
+//! Any CSV, JSON or xlsx table, as rows of text.
 
 use std::io::{self, Read, Seek};
 
 use soc_core::port::Problem;
 
 use crate::MAX_PROBLEMS;
+use crate::archive::{self, Member, Visitor};
 use crate::container::json::{Nesting, Wrapping};
 use crate::container::{Entry, Flow, Halt, Position, Sink, walk};
 use crate::document::{Document, Name, Shape};
@@ -51,8 +52,14 @@ impl Row {
 /// # Errors
 /// Only if `input` itself fails.
 pub fn read_table(input: impl Read + Seek, key: &str) -> io::Result<Table> {
-    let mut rows = Rows { key, name: Name::new(key), table: Table::default() };
-    match walk(&File::new(input)?, None, false, &mut rows) {
+    let mut rows =
+        Rows { key, name: Name::new(key), table: Table::default(), member: String::new() };
+    let file = File::new(input)?;
+    let walked = match archive::is_archive(&file)? {
+        true => archive::visit(&file, false, &mut rows).map(drop),
+        false => walk(&file, None, false, &mut rows).map(drop),
+    };
+    match walked {
         Err(Halt::Io(error)) => Err(error),
         _ => Ok(rows.table),
     }
@@ -62,13 +69,34 @@ struct Rows<'k> {
     key: &'k str,
     name: Name,
     table: Table,
+    /// The member or sheet that is being read, if any.
+    member: String,
+}
+
+impl Visitor for Rows<'_> {
+    fn read(&mut self, member: &Member<'_>) -> Flow {
+        self.member.clone_from(&member.place.name);
+        walk(&member.file, None, false, self).map(drop)
+    }
+
+    fn refuse(&mut self, name: &str, message: &str) -> Flow {
+        self.member = name.into();
+        self.skip(None, message.into());
+        Ok(())
+    }
+
+    fn progress(&mut self, _: u64) -> Flow {
+        Ok(())
+    }
 }
 
 impl Rows<'_> {
     fn skip(&mut self, line: Option<u64>, message: String) {
         self.table.skipped += u64::from(line.is_some());
         if self.table.problems.len() < MAX_PROBLEMS {
-            self.table.problems.push(Problem::new(line, message));
+            self.table
+                .problems
+                .push(Problem::new(line, archive::in_member(&self.member, &message)));
         }
     }
 }

@@ -160,7 +160,7 @@ pub(crate) fn walk(
         provisional: false,
         columns: Vec::new(),
         end: End::Closed,
-        resumable: !encoding.gzip,
+        resumable: encoding.compression.is_none(),
         page: json::Page::default(),
         unfinished: false,
         reported_at: 0,
@@ -171,15 +171,14 @@ pub(crate) fn walk(
     }
     match from.filter(|from| from.layout != Layout::Empty) {
         Some(from) => walk.go_to(file, from)?,
-        None if from.is_some() && encoding.gzip => return Err(Halt::Void),
+        None if from.is_some() && !walk.resumable => return Err(Halt::Void),
         None => walk.preamble()?,
     }
     walk.entries()?;
-    if walk.input.damaged && growing {
-        walk.unfinished = true;
-    } else if walk.input.damaged {
-        let message = "the gzip data is cut short or corrupt from here on; copy the file again";
-        walk.broken(walk.input.line, message)?;
+    match walk.input.damage {
+        Some(_) if growing => walk.unfinished = true,
+        Some(message) => walk.broken(walk.input.line, message)?,
+        None => {}
     }
     Ok(Ending { position: walk.position(), unfinished: walk.unfinished })
 }

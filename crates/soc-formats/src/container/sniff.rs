@@ -59,8 +59,19 @@ impl Walk<'_, '_> {
         self.resumable = false;
         let head = self.input.window(HEAD)?;
         let known_as = match head {
-            [b'P', b'K', 3, 4, ..] => Some("a zip archive or a workbook; unpack it or save as CSV"),
-            [0xd0, 0xcf, ..] => Some("an Office document; save it as CSV"),
+            [b'P', b'K', 3, 4, ..] => Some("a compressed archive or workbook; decompress it"),
+            [0xfd, b'7', b'z', b'X', b'Z', ..] | [b'B', b'Z', b'h', b'1'..=b'9', b'1', ..] => {
+                Some("compressed with xz or bzip2; decompress it, or use gzip or zstd")
+            }
+            [b'7', b'z', 0xbc, 0xaf, ..] | [b'R', b'a', b'r', b'!', 0x1a, ..] => {
+                Some("a 7z or RAR archive; unpack it, or use zip")
+            }
+            _ if head.get(257..262) == Some(b"ustar") => {
+                Some("a tar archive; unpack it, or use zip")
+            }
+            [0xd0, 0xcf, ..] => Some(
+                "an old or encrypted Office document; save it as CSV, or as xlsx without a password",
+            ),
             [b'E', b'l', b'f', b'F', ..] => Some("a Windows event log; run Hayabusa on it"),
             _ => None,
         };

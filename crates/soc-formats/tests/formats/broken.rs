@@ -130,7 +130,8 @@ fn an_unrecognised_file_is_one_problem_that_says_what_to_do() {
         outcome.assert_problem("`fields`");
         assert_eq!((outcome.report.kind, outcome.report.records), (None, 0), "{text}");
     }
-    read(b"PK\x03\x04\x14\x00\x08").assert_problem("save as CSV");
+    read(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1").assert_problem("save it as CSV");
+    read(b"\xfd7zXZ\0\0\x04").assert_problem("xz");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Tests of soc-formats through its public API.
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "test helpers")]
 
+mod archives;
+mod bombs;
 mod broken;
 mod documents;
 mod feeds;
@@ -23,3 +25,4 @@ mod support;
 mod tables;
 mod times;
 mod vendors;
+mod workbooks;
