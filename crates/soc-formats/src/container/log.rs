@@ -110,6 +110,7 @@ fn after_odd_header<'l>(syslog: &Syslog<'l>) -> Option<&'l str> {
             && !word.contains("://")
     };
     let is_sentence = syslog.is_closed
+        && words.len() > 1
         && words.iter().any(|word| word.trim_end_matches(':').chars().all(char::is_lowercase));
     let is_header = words.len() <= MAX_ODD_WORDS && words.iter().all(is_plain) && !is_sentence;
     // guard: format_forged_record

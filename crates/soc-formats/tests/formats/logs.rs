@@ -204,3 +204,44 @@ fn leef_times_follow_their_pattern() {
         assert_eq!(values(&line, "devTime").pop().unwrap(), format!("derived.time={expected}"));
     }
 }
+
+#[test]
+fn cef_values_read_as_their_sender_meant_them() {
+    let cases = [
+        (r"msg=Rules:\nmacro\r\nlink", "msg=Rules:\nmacro\r\nlink"),
+        (r"msg=one\ntwo in C:\new\report.exe", "msg=one\ntwo in C:\\new\\report.exe"),
+        (r"msg=Ran C:\\new\nby CORP\\nancy", "msg=Ran C:\\new\nby CORP\\nancy"),
+        (r"msg=Added CORP\nancy to a group", r"msg=Added CORP\nancy to a group"),
+        (r"suser=corp\robert", r"suser=corp\robert"),
+        (r"suser=CORP\\nancy", r"suser=CORP\nancy"),
+        (r"cs1=\\srv\new", r"cs1=\\srv\new"),
+        (r"cs1=HKLM\Software\node\run", r"cs1=HKLM\Software\node\run"),
+        (r"cs1=a\=b\\", r"cs1=a=b\"),
+        (r#"suser="ann" msg="say \"hi\"""#, r#"suser=ann|msg=say "hi""#),
+        (r#"msg="set a=b" act=x"#, "msg=set a=b|act=x"),
+        (r#"sproc="a.exe" -f "b""#, r#"sproc="a.exe" -f "b""#),
+        (r#"cs1="x src=192.0.2.1 cs2=y""#, r#"cs1="x|src=192.0.2.1|cs2=y""#),
+    ];
+    for (extension, expected) in cases {
+        let values = values(&format!("CEF:0|a|b|1|2|Hit|5|{extension}"), "name");
+        assert_eq!(values[6..].join("|"), expected);
+    }
+}
+
+#[test]
+fn cef_lines_keep_the_ids_that_were_given_out() {
+    let cases = [
+        (r"CEF:0|a|b|1|2|Hit|5|msg=Rules:\nmacro suser=CORP\nancy", "cef:6a1c7071487a8b81"),
+        (
+            r#"CEF:0|a|b|1|2|Hit|5|dhost="ws-1" msg="set a=b" fname=\\srv\new"#,
+            "cef:ee6aed2ee9d4ebba",
+        ),
+        (
+            r#"<13>Mar  4 09:15:00 relay 1 2025-03-04T09:15:00Z fw-1 ids - - [a b="c"] CEF:0|a|b|1|2|Hit|5|cs1="""#,
+            "cef:a5fcfdbb0fda25e7",
+        ),
+    ];
+    for (line, id) in cases {
+        assert_eq!(read(line).alerts()[0].identity.id().raw(), id, "{line}");
+    }
+}
