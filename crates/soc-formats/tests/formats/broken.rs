@@ -144,7 +144,7 @@ fn a_logged_url_cannot_pose_as_a_header() {
 
 #[test]
 fn damaged_gzip_keeps_what_came_before() {
-    let packed = [gzip(alert("A") + "\n"), gzip(alert("B"))[..12].to_vec()].concat();
+    let packed = [gzip(alert("A") + "\n"), gzip(alert("B"))[..10].to_vec()].concat();
     let outcome = read(packed);
     assert_eq!(outcome.column("id"), json!(["A"]));
     outcome.assert_problem("gzip");
