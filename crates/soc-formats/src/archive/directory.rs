@@ -24,13 +24,18 @@ pub(super) struct Entry {
     pub(super) path: String,
     pub(super) place: Place,
     pub(super) header_start: u64,
-    pub(super) data: Data,
+    data: Data,
     /// As declared.
     pub(super) size: u64,
     pub(super) crc: u32,
 }
 
 impl Entry {
+    pub(super) fn open<'r>(&self, archive: &Rc<File<'r>>) -> Result<Rc<File<'r>>, Fault> {
+        let (range, compression) = self.data.clone()?;
+        Ok(archive.member(range, compression, self.size))
+    }
+
     /// Whether it is a folder, or what a file manager or Excel leaves in one.
     pub(super) fn is_clutter(&self) -> bool {
         let name = self.path.rsplit('/').next().unwrap_or_default();

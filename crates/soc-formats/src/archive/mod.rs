@@ -142,8 +142,13 @@ impl Unpacker<'_> {
     }
 
     fn member(&mut self, archive: &Rc<File<'_>>, entry: &Entry) -> Result<(), Fault> {
-        let (file, place) = (self.checked(archive, entry)?, &entry.place);
-        if is_archive(&file).map_err(Halt::Io)? {
+        let (file, place) = (entry.open(archive)?, &entry.place);
+        let holds_others = is_archive(&file).map_err(Halt::Io)?;
+        if holds_others && !file.can_seek() {
+            limits::check_inner_archive(file.len)?;
+        }
+        self.check(&file, entry)?;
+        if holds_others {
             return self.archive(&seekable(file)?, place);
         }
         if let Some(compression) = Compression::of(&file.magic().map_err(Halt::Io)?) {
@@ -158,18 +163,12 @@ impl Unpacker<'_> {
 
     /// Unpacks an entry once without keeping it, so that no record comes from one that is corrupt
     /// or larger than it declares.
-    fn checked<'r>(
-        &mut self,
-        archive: &Rc<File<'r>>,
-        entry: &Entry,
-    ) -> Result<Rc<File<'r>>, Fault> {
-        let (range, compression) = entry.data.clone().map_err(Fault::from)?;
+    fn check(&mut self, file: &Rc<File<'_>>, entry: &Entry) -> Result<(), Fault> {
         self.budget.check(entry.size, entry.place.stored)?;
         self.budget.spend(entry.size, entry.place.stored)?;
-        let file = archive.member(range, compression, entry.size);
         let mut content = flate2::CrcReader::new(file.open(Rc::default()));
         let (size, outcome) = self.measure(&mut content, entry.size, &entry.place)?;
-        outcome.map_err(|error| fault(archive, error))?;
+        outcome.map_err(|error| fault(file, error))?;
         // guard: format_declared_size
         if size > entry.size {
             return Err("it unpacks to more than the size that it declares; pack it again".into());
@@ -178,7 +177,7 @@ impl Unpacker<'_> {
         if size < entry.size || content.crc().sum() != entry.crc {
             return Err("it is corrupt, as its checksum shows; copy the file again".into());
         }
-        Ok(file)
+        Ok(())
     }
 
     /// Reads until the end, an error, or one byte more than `most`.
@@ -205,7 +204,6 @@ fn seekable(file: Rc<File<'_>>) -> Result<Rc<File<'_>>, Fault> {
     if file.can_seek() {
         return Ok(file);
     }
-    limits::check_inner_archive(file.len)?;
     let mut bytes = Vec::with_capacity(file.len as usize);
     let read = file.open(Rc::default()).take(file.len).read_to_end(&mut bytes);
     read.and_then(|_| File::new(io::Cursor::new(bytes))).map_err(|error| fault(&file, error))

@@ -123,7 +123,8 @@ impl Unpacker<'_> {
 
     fn check_part(&mut self, file: &Rc<File<'_>>, part: &Entry) -> Result<(), Fault> {
         limits::check_part(&part.path, part.size)?;
-        let content = self.checked(file, part)?;
+        let content = part.open(file)?;
+        self.check(&content, part)?;
         if part.path.ends_with("styles.xml") {
             let mut xml = Vec::new();
             content

@@ -70,19 +70,9 @@ fn archives_may_nest_three_deep() {
 
 #[test]
 fn an_inner_archive_is_held_up_to_a_size() {
-    let start = [b"PK\x03\x04".to_vec(), noise(2 * MIB)].concat();
-    let frames: Vec<u8> = start.chunks(MIB / 8).flat_map(|part| zstd_run(17, part, 0)).collect();
-    let packed = [frames, zstd_run(17, b"", 256)].concat();
-    let mut crc = flate2::Crc::new();
-    crc.update(&start);
-    let mut spaces = flate2::Crc::new();
-    spaces.update(&vec![b' '; MIB]);
-    (0..256).for_each(|_| crc.combine(&spaces));
-    let mut archive = stored(&[("b.zip", &packed)]);
-    archive = patched(archive, "b.zip", crate::archives::METHOD, &[93]);
-    archive = patched(archive, "b.zip", crate::archives::CRC, &crc.sum().to_le_bytes());
-    archive = patched(archive, "b.zip", SIZE, &crc.amount().to_le_bytes());
-    read(archive).assert_problem("256 MiB");
+    let archive = around(&zip(&[("x", alert("B").as_bytes())]));
+    let size = (257_u32 << 20).to_le_bytes();
+    assert_costs_only_itself(patched(archive, "b.log", SIZE, &size), "256 MiB");
 }
 
 #[test]
