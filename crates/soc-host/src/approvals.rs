@@ -59,9 +59,10 @@ impl FileLedger {
 
     fn try_transact(&self, work: &mut dyn FnMut(&mut Book)) -> io::Result<()> {
         let folder = self.access.create_folder(&self.state, FOLDER)?;
+        let what = "the lock on the requests";
         // guard: ledger_lock
-        let _lock =
-            Lock::take(self.open(&folder, "lock")?, LOCK_TIMEOUT)?.ok_or(ErrorKind::TimedOut)?;
+        let _lock = Lock::take(self.open(&folder, "lock")?, LOCK_TIMEOUT, what)?
+            .ok_or(ErrorKind::TimedOut)?;
         let before = self.read(&folder)?;
         let mut book = Book::new(before.clone(), self.is_turn_taken(&folder)?);
         work(&mut book);
@@ -139,7 +140,9 @@ impl Ledger for FileLedger {
 
     fn take_turn(&self, timeout: Duration) -> Result<Box<dyn Send + '_>, PortError> {
         let folder = self.access.create_folder(&self.state, FOLDER);
-        let turn = folder.and_then(|folder| Lock::take(self.open(&folder, "turn")?, timeout));
+        let turn = folder.and_then(|folder| {
+            Lock::take(self.open(&folder, "turn")?, timeout, "another action to end")
+        });
         Ok(Box::new(turn.map_err(|error| self.log_failure(&error))?.ok_or(PortError::Stopped)?))
     }
 }

@@ -12,8 +12,11 @@ mod stores;
 mod terminal;
 
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clap::Parser;
+use signal_hook::consts::SIGXFSZ;
 
 fn main() -> ExitCode {
     allocator::keep_trimmed();
@@ -26,6 +29,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<ExitCode> {
+    // Past `ulimit -f` a write then fails, as on a full disk, and does not end the process.
+    // guard: file_size_limit_is_survived
+    signal_hook::flag::register(SIGXFSZ, Arc::new(AtomicBool::new(false)))?;
     soc_log::install()?;
     cli::Cli::parse().run()
 }

@@ -3,20 +3,24 @@
 use std::io::{Cursor, IsTerminal, stderr};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use soc_core::MemoryStore;
 use soc_core::lookup::{Lookup, Table};
 use soc_core::port::Store;
 use soc_core::record::Record;
 use soc_store::{
     ClusterSource, CombinedStore, EmbeddedStore, FileReport, FileSource, FileTable,
-    OpenSearchStore, TableError,
+    OpenSearchStore, Progress, TableError,
 };
 
 use crate::config::{LookupConfig, Source};
-use crate::demo;
+use crate::{demo, terminal};
+
+/// A wait that lasts longer says what it is for.
+const SILENT_WAIT: Duration = Duration::from_secs(3);
 
 /// The stores of one process.
 pub(crate) struct Stores {
@@ -55,13 +59,34 @@ impl Stores {
         bar.set_style(ProgressStyle::with_template(
             "indexing {wide_bar} {bytes} of {total_bytes}, {eta} left",
         )?);
+        let (began, mut told) = (Instant::now(), None);
         let reports = files.wait_until_indexed(|progress| {
+            let writer = progress.other_writer;
+            let bar_says_it = !bar.is_hidden() && writer.is_none();
+            if began.elapsed() > SILENT_WAIT && !bar_says_it && told.replace(writer) != Some(writer)
+            {
+                bar.suspend(|| terminal::warn(&waiting_for(progress)));
+            }
             bar.set_length(progress.total);
             bar.set_position(progress.done);
         });
         bar.finish_and_clear();
         Ok(reports?)
     }
+
+    /// Whether the index has been found damaged or gone since then.
+    pub(crate) fn lost_index_since(&self, then: Instant) -> bool {
+        self.files.as_ref().and_then(|files| files.last_lost()).is_some_and(|lost| lost >= then)
+    }
+}
+
+fn waiting_for(progress: Progress) -> String {
+    let what = match progress.other_writer {
+        Some(id) => format!("process {id}, which writes the index"),
+        None => "the files to be indexed".into(),
+    };
+    let [done, total] = [progress.done, progress.total].map(HumanBytes);
+    format!("waiting for {what} ({done} of {total} read)")
 }
 
 fn no_records() -> Arc<dyn Store> {

@@ -66,6 +66,14 @@ struct Reading {
     rows: Option<Rows>,
 }
 
+fn open(path: &Path) -> Result<File, TableError> {
+    // Opening a pipe would wait for ever.
+    if !path.metadata()?.is_file() {
+        return Err(TableError::Unreadable("it is not a regular file: check `file`".into()));
+    }
+    Ok(File::open(path)?)
+}
+
 fn stamp_of(path: &Path) -> Option<Stamp> {
     Some(Stamp::of(path, &path.metadata().ok()?))
 }
@@ -83,7 +91,7 @@ impl FileTable {
         on_failure: impl Fn(&TableError) + Send + Sync + 'static,
     ) -> Result<Self, TableError> {
         let stamp = trusted(stamp_of(path));
-        let rows = Some(read_rows(&lookup, File::open(path)?)?);
+        let rows = Some(read_rows(&lookup, open(path)?)?);
         let last = Mutex::new(Reading { stamp, rows });
         Ok(Self { lookup, path: path.to_owned(), on_failure: Box::new(on_failure), last })
     }
@@ -95,8 +103,7 @@ impl Table for FileTable {
         let stamp = stamp_of(&self.path);
         if stamp.is_none() || stamp != last.stamp {
             last.stamp = trusted(stamp);
-            let file = File::open(&self.path).map_err(TableError::from);
-            let read = file.and_then(|file| read_rows(&self.lookup, file));
+            let read = open(&self.path).and_then(|file| read_rows(&self.lookup, file));
             if let (Err(error), Some(_)) = (&read, &last.rows) {
                 (self.on_failure)(error);
             }

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::log::WaitNotice;
+
 pub(super) const FOLDER: &str = "audit";
 pub(super) const CURRENT: &str = "current.jsonl";
 /// A process that is suspended while it holds the lock must not hang the others for good.
@@ -49,6 +51,7 @@ impl Current {
     /// Takes the lock, and gives the file's length if `path` still refers to it.
     pub(super) fn lock(&self, path: &Path, deadline: Instant) -> io::Result<Option<u64>> {
         let mut pause = Duration::from_micros(20);
+        let mut notice = WaitNotice::new("another process to let go of the audit trail");
         // guard: audit_lock
         while let Err(refused) = self.file.try_lock() {
             match refused {
@@ -56,6 +59,7 @@ impl Current {
                 TryLockError::WouldBlock if Instant::now() > deadline => return Err(timed_out()),
                 TryLockError::WouldBlock => thread::sleep(pause),
             }
+            notice.tell_if_due();
             pause = (pause * 2).min(Duration::from_millis(1));
         }
         match fs::symlink_metadata(path) {

@@ -45,7 +45,7 @@ impl Nmap {
         // If the state folder cannot be written, scans are still limited to one a process.
         let folder = self.access.create_folder(&self.state, "scan");
         let file = folder.and_then(|folder| self.access.open_file(&folder.join("turn")));
-        let lock = file.and_then(|file| Lock::take(file, Duration::ZERO));
+        let lock = file.and_then(|file| Lock::take(file, Duration::ZERO, "another scan to end"));
         // guard: one_scan_across_processes
         if matches!(lock, Ok(None)) {
             return Err(ScanFailure::Busy);

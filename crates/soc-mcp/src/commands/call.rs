@@ -1,13 +1,17 @@
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use anyhow::{Context, bail, ensure};
 use mcp_handler::Handler;
 use serde_json::{Map, Value};
-use soc_core::port::Caller;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use soc_core::port::{Caller, Scope};
 use soc_core::{Reply, ToolDefinition};
+use soc_store::IndexError;
 
-use crate::settings::Flags;
+use crate::settings::{Flags, Settings};
 use crate::{setup, terminal};
 
 #[derive(clap::Args)]
@@ -35,31 +39,33 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let settings = args.flags.resolve()?;
     mcp_handler::log::install_panic_hook();
     let service = Arc::new(setup::service(&settings)?);
-    if service.tool(&args.tool).is_some() {
-        settings.stores().wait_until_indexed()?;
+    let tool = service.tool(&args.tool);
+    let ask = || call(Handler::new(Arc::clone(&service), settings.title()), &args.tool, &arguments);
+    if tool.is_some() {
+        wait_for_index(&settings)?;
+    }
+    let began = Instant::now();
+    let mut reply = ask()?;
+    // A scan or a request that was answered has had its effect, and must not have it twice.
+    let only_reads = tool.is_some_and(|tool| tool.scope() == Scope::Read);
+    let may_improve = matches!(reply, Reply::Refusal(_)) || (only_reads && is_incomplete(&reply));
+    // guard: call_outlasts_a_rebuild
+    if may_improve && settings.stores().lost_index_since(began) {
+        terminal::warn("the index was damaged: building it anew, to ask again");
+        // The first call took these signals over for good.
+        let is_waiting = Arc::new(AtomicBool::new(true));
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_waiting))?;
+        }
+        wait_for_index(&settings)?;
+        is_waiting.store(false, Ordering::SeqCst);
+        reply = ask()?;
     }
 
-    let handler = Handler::new(Arc::clone(&service), settings.title());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(async {
-        let interrupted = mcp_handler::termination()?;
-        let outcome = tokio::select! {
-            outcome = handler.call(Caller::local("cli"), &args.tool, arguments) => Some(outcome),
-            () = interrupted => None,
-        };
-        // So that no scan outlives the command.
-        handler.stop().await;
-        outcome.context("interrupted")
-    });
-    runtime.shutdown_background();
-    soc_log::flush();
-
-    match outcome?.into_reply() {
+    match &reply {
         Reply::Answer(answer) => {
             terminal::print_line(&format!("{:#}", answer.value()))?;
-            let incomplete =
-                answer.value().pointer("/coverage/complete") == Some(&Value::Bool(false));
-            Ok(ExitCode::from(u8::from(incomplete)))
+            Ok(ExitCode::from(u8::from(is_incomplete(&reply))))
         }
         Reply::Refusal(refusal) => {
             terminal::print_line(&format!("{:#}", refusal.to_json()))?;
@@ -70,6 +76,39 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
             bail!("there is no such tool. With these settings there are: {}", names.join(", "))
         }
     }
+}
+
+/// An index that stays behind can still answer, and the answer then declares its gap.
+fn wait_for_index(settings: &Settings) -> anyhow::Result<()> {
+    let Err(error) = settings.stores().wait_until_indexed() else { return Ok(()) };
+    match error.downcast_ref() {
+        Some(IndexError::Stalled { .. } | IndexError::Unsettled { .. }) => {
+            terminal::warn(&error.to_string());
+            Ok(())
+        }
+        _ => Err(error),
+    }
+}
+
+fn call(handler: Handler, tool: &str, arguments: &Value) -> anyhow::Result<Reply> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        let interrupted = mcp_handler::termination()?;
+        let outcome = tokio::select! {
+            outcome = handler.call(Caller::local("cli"), tool, arguments.clone()) => Some(outcome),
+            () = interrupted => None,
+        };
+        // So that no scan outlives the command.
+        handler.stop().await;
+        outcome.context("interrupted")
+    });
+    runtime.shutdown_background();
+    soc_log::flush();
+    Ok(outcome?.into_reply())
+}
+
+fn is_incomplete(reply: &Reply) -> bool {
+    matches!(reply, Reply::Answer(answer) if answer.value().pointer("/coverage/complete") == Some(&Value::Bool(false)))
 }
 
 /// No message here repeats an argument, as none has been checked yet.

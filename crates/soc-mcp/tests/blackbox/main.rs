@@ -8,6 +8,7 @@ mod clusters;
 mod commands;
 mod configuration;
 mod connect;
+mod faults;
 mod files;
 mod manual;
 mod mapping;

@@ -1,5 +1,5 @@
-//! The background thread of each process. It writes the index when no other process does, checks
-//! it for damage, and removes old indexes.
+//! The background thread of each process. It writes the index when no other process does, and
+//! removes old indexes.
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,44 +12,33 @@ use super::shared::Shared;
 use super::writer::{POLL, Writer};
 
 const LONGEST_RETRY: Duration = Duration::from_secs(16);
-/// Checking a large index takes a core, which the first answer needs more.
-const VERIFY_DELAY: Duration = Duration::from_millis(100);
 const CLEANUP_INTERVAL: Duration = Duration::from_mins(1);
 
 /// Runs until the store is dropped. Unparking the thread makes it poll the files at once.
 pub(super) fn run(shared: &Shared) {
-    thread::scope(|scope| {
-        let mut state =
-            Background { shared, user: None, writer: None, expired_at: None, replaced_at: None };
-        let (mut retry, mut verifier) = (POLL, None::<thread::ScopedJoinHandle<'_, ()>>);
-        while !shared.is_stopping() {
-            let is_free = verifier.as_ref().is_none_or(|thread| thread.is_finished());
-            if is_free && shared.needs_verifying.swap(false, Ordering::Relaxed) {
-                verifier = thread::Builder::new().spawn_scoped(scope, || verify(shared)).ok();
-            }
-            let outcome = catch_unwind(AssertUnwindSafe(|| state.step()));
-            let outcome = outcome.unwrap_or_else(|_| {
-                // A damaged segment is the likely cause: the term filter trusts its stored bytes.
-                shared.needs_verifying.store(true, Ordering::Relaxed);
-                Err(io::ErrorKind::Other.into())
-            });
-            if outcome.is_err() {
-                // Giving up the lock lets another process try, and learn the cause for itself.
-                state.writer = None;
-            }
-            let error = outcome.as_ref().err().map(io::Error::kind);
-            shared.set_write_error(error);
-            // This also lets go of segments that have been removed, which frees their space.
-            let cost = shared.observe(|cost| POLL.max(cost * 50)).cost;
-            state.remove_replaced(error);
-            retry = if outcome.is_ok() { POLL } else { LONGEST_RETRY.min(retry * 2) };
-            if !matches!(outcome, Ok(true)) {
-                thread::park_timeout(retry.max((cost * 10).min(Duration::from_secs(1))));
-            }
+    let mut state =
+        Background { shared, user: None, writer: None, expired_at: None, replaced_at: None };
+    let mut retry = POLL;
+    while !shared.is_stopping() {
+        // A segment that is damaged while it is read can make the terms' filter panic.
+        let outcome = catch_unwind(AssertUnwindSafe(|| state.step()));
+        let outcome = outcome.unwrap_or_else(|_| Err(io::ErrorKind::Other.into()));
+        if outcome.is_err() {
+            // Giving up the lock lets another process try, and learn the cause for itself.
+            state.writer = None;
         }
-        // A command that ends as soon as the index is complete must clean up too.
-        state.remove_replaced(None);
-    });
+        let error = outcome.as_ref().err().map(io::Error::kind);
+        shared.set_write_error(error);
+        // This also lets go of segments that have been removed, which frees their space.
+        let cost = shared.observe(|cost| POLL.max(cost * 50)).cost;
+        state.remove_replaced(error);
+        retry = if outcome.is_ok() { POLL } else { LONGEST_RETRY.min(retry * 2) };
+        if !matches!(outcome, Ok(true)) {
+            thread::park_timeout(retry.max((cost * 10).min(Duration::from_secs(1))));
+        }
+    }
+    // A command that ends as soon as the index is complete must clean up too.
+    state.remove_replaced(None);
 }
 
 struct Background<'s> {
@@ -84,6 +73,7 @@ impl Background<'_> {
             let lock = folder.lock_as_writer()?;
             self.writer = lock.map(|lock| Writer::open(self.shared, lock)).transpose()?;
         }
+        self.shared.is_writer.store(self.writer.is_some(), Ordering::Relaxed);
         self.writer.as_mut().map_or(Ok(false), Writer::work)
     }
 
@@ -95,18 +85,5 @@ impl Background<'_> {
             self.replaced_at = Some(Instant::now());
             self.shared.folder.remove_replaced();
         }
-    }
-}
-
-/// A damaged segment is removed, and the writer then builds the index anew.
-fn verify(shared: &Shared) {
-    let began = Instant::now();
-    while began.elapsed() < VERIFY_DELAY && !shared.is_stopping() {
-        thread::sleep(VERIFY_DELAY / 20);
-    }
-    let segments = shared.folder.load().map(|(_, manifest)| manifest.segments).unwrap_or_default();
-    for entry in segments.iter().take_while(|_| !shared.is_stopping()) {
-        // One that cannot be opened has been merged away, or the writer will miss it.
-        let _ = shared.folder.verify(entry.file);
     }
 }

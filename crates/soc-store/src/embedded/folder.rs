@@ -1,7 +1,7 @@
 //! The folder of one index: its locks and its files.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -14,7 +14,7 @@ use crate::source::Stamp;
 
 const INDEXES: &str = "index";
 const MANIFEST: &str = "manifest";
-/// Locked by the one process that writes.
+/// Locked by the one process that writes. It holds that one's id, and is touched during long work.
 const WRITER: &str = "writer.lock";
 /// Locked, shared, by every process that has the index open. Its time is that of the last use.
 const USERS: &str = "users.lock";
@@ -43,7 +43,7 @@ impl Lock {
     }
 
     pub(super) fn touch(&self) {
-        // At worst the index is cleared away early, once nobody has it open.
+        // At worst the index is cleared away early, or its writer is taken to hang.
         let _ = self.file.set_modified(SystemTime::now());
     }
 }
@@ -89,7 +89,22 @@ impl Folder {
 
     pub(super) fn lock_as_writer(&self) -> io::Result<Option<Lock>> {
         // guard: one_writer
-        self.lock(WRITER, File::try_lock)
+        let lock = self.lock(WRITER, File::try_lock)?;
+        if let Some(mut file) = lock.as_ref().map(|lock| &lock.file) {
+            // It only serves a message, so a full disk may leave it out.
+            let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
+        }
+        Ok(lock)
+    }
+
+    /// The id of the process that last took the writer's lock.
+    pub(super) fn writer(&self) -> Option<u32> {
+        fs::read_to_string(self.path.join(WRITER)).ok()?.parse().ok()
+    }
+
+    /// When the writer last showed that it is at work.
+    pub(super) fn heartbeat(&self) -> Option<SystemTime> {
+        fs::metadata(self.path.join(WRITER)).and_then(|found| found.modified()).ok()
     }
 
     /// Changes with every commit, and is far cheaper to read than the manifest.
@@ -105,6 +120,16 @@ impl Folder {
     }
 
     pub(super) fn load(&self) -> io::Result<(Header, Manifest)> {
+        let (header, json) = self.read_manifest()?;
+        Ok((header, serde_json::from_slice(&json).map_err(damaged)?))
+    }
+
+    /// The header, if the whole manifest is undamaged.
+    pub(super) fn checked_header(&self) -> Option<Header> {
+        self.read_manifest().ok().map(|(header, _)| header)
+    }
+
+    fn read_manifest(&self) -> io::Result<(Header, Vec<u8>)> {
         let bytes = match fs::read(self.path.join(MANIFEST)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             bytes => bytes?,
@@ -114,7 +139,7 @@ impl Folder {
         if self.header_of(json)? != Header(*header) {
             return Err(damaged("the manifest is damaged or of another version"));
         }
-        Ok((Header(*header), serde_json::from_slice(json).map_err(damaged)?))
+        Ok((Header(*header), json.to_vec()))
     }
 
     pub(super) fn save(&self, manifest: &Manifest) -> io::Result<Header> {
@@ -133,22 +158,6 @@ impl Folder {
                 self.remove(file);
             }
         })
-    }
-
-    /// Reads the whole segment, and removes it and the manifest if its checksum is wrong.
-    pub(super) fn verify(&self, file: SegmentFile) -> io::Result<()> {
-        let content = BufReader::with_capacity(1 << 16, File::open(self.path.join(file.name()))?);
-        file.digest.check(content).inspect_err(|error| {
-            if is_damage(error) {
-                self.remove(file);
-                let _ = fs::remove_file(self.path.join(MANIFEST));
-            }
-        })
-    }
-
-    pub(super) fn has(&self, file: SegmentFile) -> bool {
-        fs::metadata(self.path.join(file.name()))
-            .is_ok_and(|found| found.len() == file.digest.bytes)
     }
 
     /// A segment that cannot be removed now is removed when a writer next starts.
@@ -174,7 +183,7 @@ impl Folder {
 
     /// Removes the indexes of the same paths that have another version, mapping or setting.
     pub(super) fn remove_replaced(&self) {
-        self.remove_others(|name, _| self.name.has_same_paths(name));
+        self.remove_others(|name, _| self.name.replaces(name));
     }
 
     /// `may_go` is given a folder's name and last use. An index that a process has open stays.

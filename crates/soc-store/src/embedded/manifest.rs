@@ -11,6 +11,7 @@ use soc_formats::{Checkpoint, Report};
 
 use super::bitset::BitSet;
 use super::segment::SegmentFile;
+use super::shared::SMALL_WORK;
 use crate::source::{Location, Stamp};
 
 /// How long one write to a log may take.
@@ -23,6 +24,23 @@ pub(super) struct Manifest {
     pub(super) next_part: u64,
     pub(super) parts: BTreeMap<u64, Part>,
     pub(super) segments: Vec<Entry>,
+}
+
+impl Manifest {
+    /// How much [work](Reading::work) it holds that an earlier commit did not.
+    pub(super) fn work_since(&self, old: &Self) -> u64 {
+        let before = |id| old.parts.get(id).filter(|_| old.epoch == self.epoch);
+        let added = |(id, part): (_, &Part)| {
+            part.reading.work.saturating_sub(before(id).map_or(0, |old| old.reading.work))
+        };
+        self.parts.iter().map(added).sum()
+    }
+
+    /// Whether a half-read file is large, however little of it is left as it is stored.
+    pub(super) fn is_unpacking_much(&self) -> bool {
+        let mut readings = self.parts.values().filter(|it| !it.retired).map(|it| &it.reading);
+        readings.any(|it| it.stage == Stage::Begun && it.unpacks_to_much())
+    }
 }
 
 /// One content of one file. It follows the file through appends and renames; a file that changes
@@ -42,8 +60,12 @@ pub(super) struct Reading {
     pub(super) found_at: Time,
     /// A checksum of those bytes, or of samples of them.
     pub(super) fingerprint: u32,
+    /// For a long file that is no log of alerts: a length, and the checksum of all bytes up to it.
+    pub(super) checksum: Option<(u64, u32)>,
     pub(super) stage: Stage,
     pub(super) bytes: u64,
+    /// About how many bytes the parser has gone through, unpacked, in all reads together.
+    pub(super) work: u64,
     /// How many of the file's records are in segments. A read that starts earlier skips them.
     pub(super) records: u64,
     /// How many reads in a row have each found more, soon after the one before.
@@ -52,6 +74,18 @@ pub(super) struct Reading {
     pub(super) report: Report,
     pub(super) kinds: BTreeSet<RecordKind>,
     pub(super) prefix_lengths: PrefixLengths,
+}
+
+impl Reading {
+    /// Whether it has taken much work, or is far on course to. Only a file that must be read whole
+    /// can be packed.
+    pub(super) fn unpacks_to_much(&self) -> bool {
+        let is_on_course = || {
+            let expected = self.work.saturating_mul(self.stamp.len).checked_div(self.bytes);
+            expected.is_some_and(|expected| expected > 16 * SMALL_WORK)
+        };
+        self.resume.is_none() && (self.work > SMALL_WORK || is_on_course())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,11 +121,11 @@ impl Part {
         self.reading.resume.is_some() && self.reading.report.kind == Some(RecordKind::Alerts)
     }
 
-    /// Whether the log may be about to grow. An append sets a file's time before its length, and
+    /// Whether the file may be about to grow. An append sets a file's time before its length, and
     /// in between it looks like a rewrite.
     pub(super) fn is_mid_append(&self, stamp: &Stamp, now: Time) -> bool {
         let old = &self.reading.stamp;
-        self.is_log()
+        self.reading.resume.is_some()
             && (stamp.id, stamp.len) == (old.id, old.len)
             && stamp.modified != old.modified
             && stamp.age(now) < LONGEST_WRITE

@@ -17,6 +17,7 @@ mod snapshot;
 mod store;
 mod version;
 mod view;
+mod wait;
 mod writer;
 
 use std::io::{self, BufRead};
@@ -25,7 +26,8 @@ use std::time::SystemTime;
 
 use soc_core::record::Time;
 
-pub use self::store::{EmbeddedStore, IndexError, Progress};
+pub use self::store::EmbeddedStore;
+pub use self::wait::{IndexError, Progress};
 
 /// Randomly seeded like the standard map, and several times faster on short keys.
 type FastMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
@@ -39,13 +41,18 @@ fn is_damage(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::InvalidData
 }
 
-fn checksum(mut content: impl BufRead) -> io::Result<u32> {
-    let mut crc = flate2::Crc::new();
+fn checksum(content: impl BufRead) -> io::Result<u32> {
+    checksum_after(0, content)
+}
+
+/// The checksum of bytes that have the checksum `before`, and then this content.
+fn checksum_after(before: u32, mut content: impl BufRead) -> io::Result<u32> {
+    let mut crc = crc32fast::Hasher::new_with_initial(before);
     loop {
         let bytes = content.fill_buf()?;
         let read = bytes.len();
         if read == 0 {
-            return Ok(crc.sum());
+            return Ok(crc.finalize());
         }
         crc.update(bytes);
         content.consume(read);

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use soc_core::port::SourceStatus;
 
@@ -16,10 +16,13 @@ use crate::FileSource;
 use crate::source::{FoundFile, scan};
 
 /// A call waits for unread input up to this size, rather than answer without it.
-const SMALL_INPUT: u64 = 8 << 20;
-/// Calls stop waiting once the index has been behind for this long. A writer that commits nothing
-/// for this long is reported.
-const LONGEST_WAIT: Duration = Duration::from_secs(15);
+pub(super) const SMALL_INPUT: u64 = 8 << 20;
+/// Input that has taken more [work](super::manifest::Reading::work) than this only looked small:
+/// it is packed. Some files are gone through twice.
+pub(super) const SMALL_WORK: u64 = 2 * SMALL_INPUT;
+/// Calls stop waiting once the index has been behind for this long. A writer that shows no sign of
+/// work for this long is reported.
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
 pub(super) struct Shared {
     pub(super) sources: Vec<FileSource>,
@@ -29,8 +32,8 @@ pub(super) struct Shared {
     /// Why this process last failed to write, and when.
     write_error: Mutex<Option<(io::ErrorKind, Instant)>>,
     pub(super) stopping: AtomicBool,
-    /// Whether every segment's checksum is due to be verified.
-    pub(super) needs_verifying: AtomicBool,
+    /// Whether this process holds the writer's lock.
+    pub(super) is_writer: AtomicBool,
 }
 
 /// The index and the files, as seen at one moment.
@@ -41,8 +44,11 @@ pub(super) struct Observation {
     taken: Instant,
     pub(super) cost: Duration,
     behind_since: Option<Instant>,
-    /// When the index last changed or was current.
+    /// The work that catching up has taken so far.
+    work: u64,
+    /// When the index last changed or was current, or its writer was seen at work.
     pub(super) advanced: Instant,
+    heartbeat: Option<SystemTime>,
     /// When an index that was in use was last found to be gone.
     pub(super) lost: Option<Instant>,
     is_stuck: bool,
@@ -54,6 +60,9 @@ impl Observation {
         self.behind_since.is_some_and(|since| since.elapsed() < LONGEST_WAIT)
             && !self.is_stuck
             && self.view.bytes().0 <= SMALL_INPUT
+            && self.work <= SMALL_WORK
+            // guard: packed_input_is_not_awaited
+            && !self.view.snapshot.manifest.is_unpacking_much()
     }
 }
 
@@ -66,7 +75,7 @@ impl Shared {
             latest: Mutex::default(),
             write_error: Mutex::default(),
             stopping: AtomicBool::new(false),
-            needs_verifying: AtomicBool::new(true),
+            is_writer: AtomicBool::new(false),
         }
     }
 
@@ -117,23 +126,27 @@ impl Shared {
             }
         };
         let is_lost = old.header.is_some() && snapshot.manifest.epoch != old.manifest.epoch;
-        let has_advanced = snapshot.header != old.header;
+        let has_committed = snapshot.header != old.header;
+        let new_work = if has_committed { snapshot.manifest.work_since(&old.manifest) } else { 0 };
         let (listing, at) = (Instant::now(), now());
         let view = View::new(snapshot, self.scan(), at);
         let cost = listing.elapsed();
 
         let was_behind = last.and_then(|last| last.behind_since);
         let behind_since = view.is_behind().then(|| was_behind.unwrap_or(taken));
+        let lagging = last.filter(|_| was_behind.is_some() && behind_since.is_some());
+        let work = lagging.map_or(0, |last| last.work + new_work);
+        let heartbeat = behind_since.and_then(|_| self.folder.heartbeat());
+        let has_advanced = has_committed || last.is_some_and(|last| last.heartbeat != heartbeat);
         let advanced =
             last.filter(|_| was_behind.is_some() && !has_advanced).map_or(taken, |it| it.advanced);
         let problem = match self.write_error().map(|(cause, _)| cause).or(unreadable) {
             Some(cause) => Some(format!(
                 "the index cannot be brought up to date ({cause}): \
-                 make room in the state folder, and let the server's user write there"
+                 make room in the state folder, and let the server's user write large files there"
             )),
             None => (advanced.elapsed() > LONGEST_WAIT).then(|| {
-                "the index is not advancing: if this lasts, restart the servers that share it"
-                    .into()
+                "the index is not advancing: resume or restart the servers that share it".into()
             }),
         };
         Observation {
@@ -142,7 +155,9 @@ impl Shared {
             taken,
             cost,
             behind_since,
+            work,
             advanced,
+            heartbeat,
             lost: if is_lost { Some(Instant::now()) } else { last.and_then(|last| last.lost) },
             is_stuck: problem.is_some(),
         }
@@ -150,7 +165,7 @@ impl Shared {
 
     fn load(&self, old: &Arc<Snapshot>) -> io::Result<Arc<Snapshot>> {
         let mut header = self.folder.header();
-        if header.is_some() && header == old.header {
+        if header.is_some() && header == old.header && old.is_intact() {
             return Ok(Arc::clone(old));
         }
         loop {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use soc_core::port::Span;
 use soc_core::record::{Asset, Incident, PrefixLengths, RecordKind};
@@ -10,11 +12,13 @@ use soc_core::text::{Untrusted, fold};
 
 use super::bitset::BitSet;
 use super::folder::{Folder, Header};
+use super::locked;
 use super::manifest::{Entry, Manifest, ranks};
 use super::segment::{Number, Segment, Term};
 
-/// An index up to this size is checked before it answers; a larger one, in the background.
-const VERIFIED_FIRST: u64 = 64 << 20;
+/// The segments' files are looked at no more often than once in this time for each. That is about
+/// twenty times what looking takes.
+const FILE_CHECK_PAUSE: Duration = Duration::from_micros(25);
 
 pub(super) struct Served {
     pub(super) segment: Arc<Segment>,
@@ -33,15 +37,16 @@ pub(super) struct Snapshot {
     pub(super) spans: BTreeMap<(Untrusted, Option<RecordKind>), Span>,
     pub(super) served: BTreeMap<RecordKind, Vec<Served>>,
     ranks: BTreeMap<u64, usize>,
+    files_checked: Mutex<Option<Instant>>,
+    lacks_file: AtomicBool,
 }
 
 impl Snapshot {
     /// Opens the last commit, keeping what it shares with `old`.
     pub(super) fn load(folder: &Folder, old: &Self) -> io::Result<Self> {
         let (header, manifest) = folder.load()?;
-        let bytes: u64 = manifest.segments.iter().map(|entry| entry.file.digest.bytes).sum();
         let open: BTreeMap<_, _> =
-            old.served.values().flatten().map(|it| (it.segment.file.id, &it.segment)).collect();
+            old.segments().filter(|it| it.is_intact()).map(|it| (it.file.id, it)).collect();
         let mut new = Self {
             header: Some(header),
             ranks: ranks(&manifest.parts),
@@ -49,9 +54,6 @@ impl Snapshot {
             ..Self::default()
         };
         for entry in &new.manifest.segments {
-            if old.header.is_none() && bytes <= VERIFIED_FIRST {
-                folder.verify(entry.file).map_err(super::damaged)?;
-            }
             let segment = match open.get(&entry.file.id) {
                 Some(segment) => Arc::clone(segment),
                 None => Arc::new(folder.open(entry.file)?),
@@ -67,6 +69,9 @@ impl Snapshot {
         for part in new.manifest.parts.values() {
             new.prefix_lengths.merge(&part.reading.prefix_lengths);
         }
+        if !old.is_sound() {
+            return Ok(new);
+        }
         // A growing log must not make every call read all incidents and assets again.
         if new.dependencies(RecordKind::Incidents).eq(old.dependencies(RecordKind::Incidents)) {
             new.incidents.clone_from(&old.incidents);
@@ -75,6 +80,29 @@ impl Snapshot {
             new.assets.clone_from(&old.assets);
         }
         Ok(new)
+    }
+
+    fn segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
+        self.served.values().flatten().map(|served| &served.segment)
+    }
+
+    /// Whether what has been read from it so far can be relied on.
+    pub(super) fn is_sound(&self) -> bool {
+        self.segments().all(|segment| segment.is_sound())
+    }
+
+    /// Whether it is sound, and its files were all there and untouched a moment ago. A file that
+    /// is gone may only have been merged away.
+    pub(super) fn is_intact(&self) -> bool {
+        let pause = FILE_CHECK_PAUSE * self.manifest.segments.len() as u32;
+        let mut checked = locked(&self.files_checked);
+        if checked.is_none_or(|checked| checked.elapsed() > pause) {
+            *checked = Some(Instant::now());
+            let missing = self.segments().filter(|segment| !segment.check_file()).count();
+            self.lacks_file.fetch_or(missing > 0, Ordering::Relaxed);
+        }
+        drop(checked);
+        self.is_sound() && !self.lacks_file.load(Ordering::Relaxed)
     }
 
     /// Everything that the served records of a kind depend on.

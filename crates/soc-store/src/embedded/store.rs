@@ -1,8 +1,7 @@
 //! The [`Store`] over the index.
 
-use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::thread::{self, JoinHandle};
@@ -15,17 +14,20 @@ use soc_core::port::{
 use soc_core::record::{Alert, Asset, Incident, Indicator};
 use soc_core::text::Untrusted;
 
+use super::background;
 use super::query::{Answer, Failure};
-use super::shared::Shared;
+use super::shared::{Observation, Shared};
 use super::snapshot::Snapshot;
-use super::{background, now};
+use super::wait::{IndexError, Progress, Wait};
 use crate::{FileReport, FileSource};
 
 /// Calls in quick succession share one listing of the files. Where listing them is slow, more do.
 const FRESH: Duration = Duration::from_millis(5);
 const OLDEST_OBSERVATION: Duration = Duration::from_secs(1);
-/// How long [`EmbeddedStore::wait_until_indexed`] waits for a writer that commits nothing.
-const STALLED: Duration = Duration::from_secs(120);
+/// A call that waits longer tells its client what for.
+const SILENT_WAIT: Duration = Duration::from_secs(1);
+/// A segment that was touched is opened again, may then be found damaged, and is then rebuilt.
+const ATTEMPTS: usize = 3;
 
 /// Files, indexed under a state folder and followed as they change.
 ///
@@ -34,42 +36,6 @@ const STALLED: Duration = Duration::from_secs(120);
 pub struct EmbeddedStore {
     shared: Arc<Shared>,
     background: Option<JoinHandle<()>>,
-}
-
-/// How far indexing is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The bytes that have been read.
-    pub done: u64,
-    /// The bytes of all files.
-    pub total: u64,
-}
-
-/// Why the index cannot be brought up to date. The message is for the operator.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum IndexError {
-    /// The state folder is full or cannot be written.
-    #[error(
-        "cannot write the index in {folder} ({cause}): make room there and check its permissions, \
-         or choose another folder with --state"
-    )]
-    Unwritable {
-        /// The index's folder.
-        folder: PathBuf,
-        /// What the system said.
-        cause: io::ErrorKind,
-    },
-    /// The process that writes the index has long made no progress.
-    #[error(
-        "the index in {folder} is not advancing: end the process that holds its writer.lock, or \
-         choose another folder with --state"
-    )]
-    Stalled {
-        /// The index's folder.
-        folder: PathBuf,
-    },
 }
 
 impl EmbeddedStore {
@@ -91,31 +57,30 @@ impl EmbeddedStore {
     /// reports on each file.
     ///
     /// # Errors
-    /// If the index cannot be written. A file that cannot be read is a problem in its report.
+    /// If the index cannot be written, or stops advancing. A file that cannot be read is a problem in its report.
     pub fn wait_until_indexed(
         &self,
         mut on_progress: impl FnMut(Progress),
     ) -> Result<Vec<FileReport>, IndexError> {
-        let (began, time) = (Instant::now(), now());
-        let folder = || self.shared.folder.path().to_owned();
+        let mut wait = Wait::new(&self.shared, self.background.is_some());
         self.wake();
         loop {
             let seen = self.shared.observe(|_| Duration::ZERO);
-            let (left, total) = seen.view.bytes();
-            if seen.view.covers(time) {
-                on_progress(Progress { done: total, total });
+            if seen.view.covers(wait.time) {
+                let (_, total) = seen.view.bytes();
+                on_progress(Progress { done: total, total, other_writer: None });
                 return Ok(seen.view.reports());
             }
-            on_progress(Progress { done: total - left, total });
-            let is_recent = |(_, at): &(_, Instant)| *at > began || self.background.is_none();
-            if let Some((cause, _)) = self.shared.write_error().filter(is_recent) {
-                return Err(IndexError::Unwritable { folder: folder(), cause });
-            }
-            if seen.advanced.max(began).elapsed() > STALLED {
-                return Err(IndexError::Stalled { folder: folder() });
-            }
-            thread::sleep((began.elapsed() / 8).clamp(FRESH, FRESH * 20).max(seen.cost * 4));
+            on_progress(wait.progress(&seen));
+            wait.go_on(&seen)?;
+            thread::sleep((wait.began.elapsed() / 8).clamp(FRESH, FRESH * 20).max(seen.cost * 4));
         }
+    }
+
+    /// When this store last found its index damaged or gone. It is then built anew, and a call
+    /// that was refused meanwhile can be made again after [`EmbeddedStore::wait_until_indexed`].
+    pub fn last_lost(&self) -> Option<Instant> {
+        self.shared.observe(|_| OLDEST_OBSERVATION).lost
     }
 
     fn wake(&self) {
@@ -124,27 +89,71 @@ impl EmbeddedStore {
         }
     }
 
+    /// Waits while the index is about to be current.
+    fn settle(
+        &self,
+        cx: &Context,
+        mut seen: Arc<Observation>,
+    ) -> Result<Arc<Observation>, PortError> {
+        let began = Instant::now();
+        while seen.is_worth_waiting() {
+            cx.go_on()?;
+            if began.elapsed() > SILENT_WAIT {
+                cx.progress(began.elapsed().as_secs_f64(), None, "waiting for the index");
+            }
+            self.wake();
+            thread::sleep(FRESH.max(seen.cost * 4));
+            seen = self.shared.observe(|_| FRESH);
+        }
+        Ok(seen)
+    }
+
+    /// A query that meets damage is asked again, if the index is soon whole again.
     fn answer<T>(
         &self,
         cx: &Context,
-        query: impl FnOnce(&Snapshot) -> Answer<T>,
+        query: impl Fn(&Snapshot) -> Answer<T>,
     ) -> Result<T, PortError> {
-        let seen = self.shared.observe(|_| OLDEST_OBSERVATION);
+        let mut seen = self.shared.observe(|_| OLDEST_OBSERVATION);
         // The call may have been told that its sources are ready, by an index that is now gone.
         // guard: lost_index_is_no_answer
         if seen.lost.is_some_and(|lost| lost.elapsed() < cx.elapsed()) && seen.view.is_behind() {
             return Err(PortError::Unavailable);
         }
-        // Damaged bytes can make a query panic, as they do the terms' filter.
-        match catch_unwind(AssertUnwindSafe(|| query(&seen.view.snapshot))) {
-            Ok(Ok(answer)) => Ok(answer),
-            Ok(Err(Failure::Port(error))) => Err(error),
-            Ok(Err(Failure::Index)) | Err(_) => {
-                self.shared.needs_verifying.store(true, Ordering::Relaxed);
+        let epoch = seen.view.snapshot.manifest.epoch;
+        for _ in 0..ATTEMPTS {
+            let snapshot = &seen.view.snapshot;
+            // Bytes that are damaged while they are read can make the terms' filter panic.
+            let run = || catch_unwind(AssertUnwindSafe(|| query(snapshot)));
+            // guard: damaged_index_is_no_answer
+            if let Some(outcome) = self.stands(snapshot).then(run).filter(|_| self.stands(snapshot))
+            {
+                return match outcome {
+                    Ok(Ok(answer)) => Ok(answer),
+                    Ok(Err(Failure::Port(error))) => Err(error),
+                    Ok(Err(Failure::Index)) | Err(_) => Err(PortError::Unavailable),
+                };
+            }
+            seen = self.shared.observe(|_| Duration::ZERO);
+            if seen.view.snapshot.manifest.epoch != epoch {
                 self.wake();
-                Err(PortError::Unavailable)
+                seen = self.settle(cx, seen)?;
+                if seen.view.is_behind() {
+                    break;
+                }
             }
         }
+        Err(PortError::Unavailable)
+    }
+
+    /// Whether what has been read from the snapshot is what was written.
+    fn stands(&self, snapshot: &Snapshot) -> bool {
+        // A file that went while the index lives on was merged away, not found damaged.
+        let lives_on = || {
+            let seen = self.shared.observe(|_| Duration::ZERO);
+            seen.view.snapshot.manifest.epoch == snapshot.manifest.epoch
+        };
+        snapshot.is_intact() || (snapshot.is_sound() && lives_on())
     }
 }
 
@@ -167,14 +176,8 @@ impl Store for EmbeddedStore {
     soc_core::filter_methods!();
 
     fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
-        let mut seen = self.shared.observe(|cost| (cost * 20).clamp(FRESH, OLDEST_OBSERVATION));
-        while seen.is_worth_waiting() {
-            cx.go_on()?;
-            self.wake();
-            thread::sleep(FRESH.max(seen.cost * 4));
-            seen = self.shared.observe(|_| FRESH);
-        }
-        Ok(Arc::clone(&seen.statuses))
+        let seen = self.shared.observe(|cost| (cost * 20).clamp(FRESH, OLDEST_OBSERVATION));
+        Ok(Arc::clone(&self.settle(cx, seen)?.statuses))
     }
 
     fn search_where(

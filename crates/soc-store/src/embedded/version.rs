@@ -9,7 +9,7 @@ use crate::FileSource;
 /// another version is never opened. The test `format` fails until this is raised.
 const FORMAT_VERSION: u32 = 1;
 
-/// The name of an index's folder is `PATHS-vVERSION-CONTENT`.
+/// The name of an index's folder is `PATHS-vVERSION-CONTENT`, then `-NAMES` if a source has a name.
 pub(super) struct IndexName {
     /// A digest of the sources' paths.
     paths: u64,
@@ -17,10 +17,12 @@ pub(super) struct IndexName {
     unversioned: u64,
     /// A digest of all that decides what is written for those paths.
     pub(super) content: u64,
+    /// A digest of the sources' names, which decide which copy of a record is served.
+    names: Option<u64>,
 }
 
 impl IndexName {
-    /// A source's `name` and `stale_after` are left out, as no stored record depends on them.
+    /// A source's `stale_after` is left out, as nothing that is written depends on it.
     pub(super) fn new(sources: &[FileSource]) -> Self {
         Self::with(sources, FORMAT_VERSION, &soc_formats::formats_digest().to_string())
     }
@@ -38,16 +40,26 @@ impl IndexName {
             // The manifest holds the reader's checkpoints, which are valid for one release only.
             env!("CARGO_PKG_VERSION").as_bytes(),
         ]);
-        Self { paths: Key::of(sources.iter().map(path)).0, unversioned, content: content.0 }
+        let names = sources.iter().map(FileSource::name);
+        // guard: names_have_their_own_index
+        let is_named = names.clone().any(|name| name.is_some());
+        let names = is_named.then(|| Key::of(names.map(Option::unwrap_or_default)).0);
+        Self { paths: Key::of(sources.iter().map(path)).0, unversioned, content: content.0, names }
     }
 
     pub(super) fn folder(&self) -> String {
+        self.stem() + &self.names.map(|names| format!("-{names:016x}")).unwrap_or_default()
+    }
+
+    fn stem(&self) -> String {
         format!("{:016x}-v{FORMAT_VERSION}-{:016x}", self.paths, self.content)
     }
 
-    /// Whether the folder of this name holds an index of the same paths.
-    pub(super) fn has_same_paths(&self, folder: &str) -> bool {
+    /// Whether the folder of this name holds an outdated index of the same paths. One that differs
+    /// only in its names is not outdated: both configurations may be in use.
+    pub(super) fn replaces(&self, folder: &str) -> bool {
         [self.paths, self.unversioned].iter().any(|it| folder.starts_with(&format!("{it:016x}-")))
+            && !folder.starts_with(&self.stem())
     }
 }
 
@@ -63,7 +75,7 @@ mod tests {
         assert_eq!(name(1, "Host: src").folder(), old.folder());
         for new in [name(2, "Host: src"), name(1, "Host: dst")] {
             assert_ne!(new.folder(), old.folder());
-            assert!(new.has_same_paths(&old.folder()));
+            assert!(new.replaces(&old.folder()));
         }
     }
 }

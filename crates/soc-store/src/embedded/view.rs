@@ -4,6 +4,7 @@
 //! alive, able to write, or even the same process.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -77,7 +78,12 @@ impl View {
 
     /// Whether the index holds all that the files held at `time`, or something later.
     pub(super) fn covers(&self, time: Time) -> bool {
-        let covered = |file: &FileAndPart| {
+        self.orphans.is_empty() && self.awaited(time).next().is_none()
+    }
+
+    /// The files that it does not hold so, each with the work that has been done on it.
+    pub(super) fn awaited(&self, time: Time) -> impl Iterator<Item = (&Path, u64)> {
+        let is_covered = move |file: &FileAndPart| {
             let Ok(stamp) = &file.found.stamp else { return true };
             self.part(file).is_some_and(|part| match part.reading.stage {
                 Stage::Begun => false,
@@ -85,7 +91,8 @@ impl View {
                 _ => part.reading.found_at > time,
             })
         };
-        self.orphans.is_empty() && self.files.iter().all(covered)
+        let files = self.files.iter().filter(move |file| !is_covered(file));
+        files.map(|file| (&*file.found.path, self.part(file).map_or(0, |it| it.reading.work)))
     }
 
     /// How many bytes are still to be read, and how many the files have.

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use soc_core::port::{AlertFilter, Control, PortError, SourceState, Store};
 use soc_store::{EmbeddedStore, FileSource, IndexError};
 
-use crate::sandbox::{Sandbox, alerts, eventually, gzipped, statuses, total};
+use crate::sandbox::{Sandbox, alerts, eventually, gzipped, ids_with, statuses, total};
 use crate::suite::cx;
 
 const SERVE: &str = "SOC_STORE_TEST_SERVES";
@@ -49,7 +49,7 @@ fn has_segments(sandbox: &Sandbox) -> bool {
 }
 
 /// Takes the writer's lock, like a writer that hangs.
-fn hold_writers_lock(sandbox: &Sandbox) -> File {
+pub(crate) fn hold_writers_lock(sandbox: &Sandbox) -> File {
     let lock = File::open(sandbox.indexes()[0].join("writer.lock")).unwrap();
     lock.lock().unwrap();
     lock
@@ -137,7 +137,7 @@ fn while_the_writer_hangs_nobody_else_writes_and_the_source_is_not_ready() {
     sandbox.assert_fresh(&store, &[]);
 }
 
-fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
     let mut bytes = fs::read(path).unwrap();
     change(&mut bytes);
     fs::write(path, bytes).unwrap();
@@ -156,7 +156,7 @@ fn assert_rebuilt_after(damage: impl FnOnce(&Path, &Path)) {
     let segment = sandbox.segments().remove(0);
     damage(&sandbox.indexes()[0].join("manifest"), &segment);
     let store = sandbox.open();
-    assert_eq!(statuses(&store)[0].records, 100);
+    assert_eq!((statuses(&store)[0].records, ids_with(&store, "wks-3").len()), (100, 20));
     sandbox.assert_fresh(&store, &[]);
     assert!(!segment.exists());
 }

@@ -209,3 +209,23 @@ fn contents_in_memory_are_read_like_files() {
     );
     assert_eq!(statuses(&store)[1].kind, Some(RecordKind::Intel));
 }
+
+#[test]
+fn two_stores_that_name_one_file_differently_both_serve_it() {
+    let mut sandbox = Sandbox::new(&[]);
+    sandbox.write("log", alerts(0..10));
+    let mut open_as = |name: Option<&str>| {
+        sandbox.sources.clear();
+        sandbox.add_source(
+            name.map_or(json!({"path": "log"}), |it| json!({"path": "log", "name": it})),
+        );
+        sandbox.indexed()
+    };
+    let stores = [Some("ids"), None, Some("edge")].map(&mut open_as);
+    let served = stores.each_ref().map(|store| statuses(store).remove(0));
+    let expected = ["ids", "log", "edge"].map(|name| (name.into(), SourceState::Ready, 10));
+    assert_eq!(served.map(|it| (it.name, it.state, it.records)), expected);
+    drop(stores);
+    drop(open_as(None));
+    assert_eq!(sandbox.indexes().len(), 3, "none takes another's index for outdated");
+}

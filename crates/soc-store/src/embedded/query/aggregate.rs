@@ -96,8 +96,8 @@ impl Count<'_> {
             if first == last {
                 *counts.entry(first).or_default() += u64::from(docs.count());
             } else {
-                docs.iter()
-                    .for_each(|doc| *counts.entry(bucket(column.get(doc))).or_default() += 1);
+                let value = column.reader();
+                docs.iter().for_each(|doc| *counts.entry(bucket(value(doc))).or_default() += 1);
             }
         }
         let mut missing = 0;
@@ -120,9 +120,10 @@ impl Count<'_> {
             let labels = segment.labels(label);
             let (by_number, without) = count_in(segment, label, docs);
             missing += u64::from(without);
+            let (strings, keys) = (labels.strings.reader(), labels.keys.reader());
             for (number, count) in by_number.into_iter().enumerate().filter(|(_, n)| *n > 0) {
-                let spelling = labels.strings.get(number);
-                let (first, sum) = counts.entry(labels.keys.get(number)).or_insert((spelling, 0));
+                let spelling = strings(number);
+                let (first, sum) = counts.entry(keys(number)).or_insert((spelling, 0));
                 *first = spelling.min(first);
                 *sum += u64::from(count);
             }
@@ -147,9 +148,9 @@ fn count_in(segment: &Segment, label: Label, docs: &BitSet) -> (Vec<u32>, u32) {
     let labels = segment.labels(label);
     let strings = labels.strings.len();
     if docs.count() == segment.file.docs && !label.is_list() {
-        let holding = |numbers| labels.postings.of(numbers).len() as u32;
-        let by_number = (0..strings).map(|number| holding(number..number + 1)).collect();
-        return (by_number, segment.file.docs.saturating_sub(holding(0..strings)));
+        let by_number = labels.postings.lengths(strings);
+        let without = by_number.iter().fold(segment.file.docs, |left, n| left.saturating_sub(*n));
+        return (by_number, without);
     }
     let (mut by_number, mut without) = (vec![0; strings], 0);
     docs.iter().for_each(|doc| {

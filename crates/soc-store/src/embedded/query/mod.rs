@@ -73,7 +73,8 @@ impl Times {
             self.add(column.most);
             self.count = total;
         } else {
-            docs.iter().for_each(|doc| self.add(column.get(doc)));
+            let time = column.reader();
+            docs.iter().for_each(|doc| self.add(time(doc)));
         }
     }
 

@@ -32,8 +32,7 @@ impl<'s> Newest<'s> {
             && self.kept.first_key_value().is_none_or(|((oldest, _), _)| time < *oldest)
     }
 
-    fn offer(&mut self, segment: &'s Segment, doc: u32) {
-        let time = segment.number(Number::Time, doc);
+    fn offer(&mut self, segment: &'s Segment, doc: u32, time: u64) {
         if self.is_too_old(time) {
             return;
         }
@@ -72,7 +71,8 @@ impl Snapshot {
         for (segment, docs) in &selected {
             cx.go_on()?;
             if !newest.is_too_old(latest(segment)) {
-                docs.iter_back().for_each(|doc| newest.offer(segment, doc));
+                let time = segment.column(Number::Time).reader();
+                docs.iter_back().for_each(|doc| newest.offer(segment, doc, time(doc)));
             }
         }
         let with_position = |alert| {
@@ -97,7 +97,7 @@ impl Snapshot {
             for lookup in Lookup::answering_to(id.raw()) {
                 let found = self.find(RecordKind::Alerts, lookup.term());
                 for (segment, doc) in found {
-                    newest.offer(segment, doc);
+                    newest.offer(segment, doc, segment.number(Number::Time, doc));
                 }
             }
             newest.alerts(self)

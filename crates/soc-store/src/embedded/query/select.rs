@@ -195,13 +195,15 @@ impl Plan<'_> {
             Self::Number(number, bounds) => {
                 let column = segment.column(*number);
                 if !(bounds.contains(&column.least) && bounds.contains(&column.most)) {
-                    docs.retain(|doc| bounds.contains(&column.get(doc)));
+                    let value = column.reader();
+                    docs.retain(|doc| bounds.contains(&value(doc)));
                 }
             }
             Self::Parts(parts) => {
                 let column = segment.column(Number::Part);
                 if column.least != column.most {
-                    docs.retain(|doc| parts.binary_search(&column.get(doc)).is_ok());
+                    let part = column.reader();
+                    docs.retain(|doc| parts.binary_search(&part(doc)).is_ok());
                 } else if parts.binary_search(&column.least).is_err() {
                     *docs = none();
                 }

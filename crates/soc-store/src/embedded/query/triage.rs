@@ -59,7 +59,7 @@ impl Grouping {
             titles.enter(segment.labels(Label::Title));
             hosts.enter(segment.labels(Label::Host));
             addresses.enter(segment.labels(Label::SrcIp));
-            let severities = segment.column(Number::Severity);
+            let severities = segment.column(Number::Severity).reader();
             docs.iter().for_each(|doc| {
                 let title = titles.of(doc).unwrap_or(0) as usize;
                 let subject = match hosts.of(doc) {
@@ -67,7 +67,7 @@ impl Grouping {
                     None => addresses.of(doc).unwrap_or(0) * 2,
                 };
                 by_title.resize_with(by_title.len().max(title + 1), Vec::new);
-                let alert = (index, subject, severities.get(doc) as u8);
+                let alert = (index, subject, severities(doc) as u8);
                 if let Some(alerts) = by_title.get_mut(title) {
                     alerts.push(alert);
                 }

@@ -42,8 +42,8 @@ impl Window {
             return;
         }
         if longest_reach(segment) == [0, 0] {
-            let times = segment.column(Number::Time);
-            docs.retain(|doc| (self.first..=self.last).contains(&times.get(doc)));
+            let times = segment.column(Number::Time).reader();
+            docs.retain(|doc| (self.first..=self.last).contains(&times(doc)));
         } else {
             docs.retain(|doc| self.overlaps(segment.span(doc)));
         }

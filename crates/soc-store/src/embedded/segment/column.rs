@@ -4,9 +4,9 @@
 //! packing, a value costs one load.
 
 use std::io;
+use std::ops::Range;
 
-use bytes::Bytes;
-
+use super::blocks::Section;
 use super::pack::{Pack, PackWriter};
 
 fn width(least: u64, most: u64) -> usize {
@@ -32,7 +32,7 @@ pub(super) fn write<N: Copy + Into<u64>>(
 }
 
 pub(in crate::embedded) struct Column {
-    bytes: Bytes,
+    bytes: Section,
     width: usize,
     mask: u64,
     pub(in crate::embedded) least: u64,
@@ -47,9 +47,44 @@ impl Column {
         Ok(Self { bytes, width, mask, least, most })
     }
 
+    /// Reads any value. The first call checks the whole column, which suits one with a value for
+    /// each document. A loop takes this once, before it starts.
+    #[inline]
+    pub(in crate::embedded) fn reader(&self) -> impl Fn(u32) -> u64 + Copy {
+        self.reader_of(self.bytes.whole())
+    }
+
     #[inline]
     pub(in crate::embedded) fn get(&self, index: u32) -> u64 {
-        let bytes = self.bytes.get(index as usize * self.width..).and_then(<[u8]>::first_chunk);
-        self.least.wrapping_add(bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes) & self.mask))
+        self.reader()(index)
+    }
+
+    /// These values, of a long column of which little is read.
+    #[inline]
+    pub(super) fn run(&self, range: Range<usize>) -> impl ExactSizeIterator<Item = u64> {
+        let bytes = self.bytes_of(range.clone());
+        let len = if bytes.is_empty() { 0 } else { range.len() as u32 };
+        (0..len).map(self.reader_of(bytes))
+    }
+
+    /// From the value at the range's start to the value at its end. Only those two are checked.
+    #[inline]
+    pub(super) fn between(&self, range: Range<usize>) -> Range<usize> {
+        let at = |index: usize| self.reader_of(self.bytes_of(index..index))(0) as usize;
+        at(range.start)..at(range.end)
+    }
+
+    #[inline]
+    fn bytes_of(&self, range: Range<usize>) -> &[u8] {
+        self.bytes.get(range.start * self.width..range.end * self.width + 8)
+    }
+
+    #[inline]
+    fn reader_of(&self, bytes: &[u8]) -> impl Fn(u32) -> u64 + Copy {
+        let Self { width, mask, least, .. } = *self;
+        move |index| {
+            let bytes = bytes.get(index as usize * width..).and_then(<[u8]>::first_chunk);
+            least.wrapping_add(bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes) & mask))
+        }
     }
 }

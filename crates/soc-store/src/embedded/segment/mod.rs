@@ -2,9 +2,11 @@
 //! beside them the columns, the terms and the text index. A document is a record's number in its
 //! segment.
 
+mod blocks;
 mod build;
 mod column;
 mod labels;
+mod map;
 mod pack;
 mod postings;
 mod records;
@@ -15,11 +17,13 @@ mod text;
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use soc_core::record::{Key, Record, RecordKind};
 
+use self::blocks::Blocks;
 pub(super) use self::build::Builder;
 use self::column::Column;
 pub(super) use self::labels::Labels;
@@ -72,11 +76,12 @@ pub(super) struct Segment {
     labels: Vec<Labels>,
     terms: Terms,
     records: Records,
+    blocks: Arc<Blocks>,
 }
 
 impl Segment {
     pub(super) fn open(folder: &Path, file: SegmentFile) -> io::Result<Self> {
-        let pack = Pack::open(&folder.join(file.name()), file.digest)?;
+        let pack = Pack::open(folder.join(file.name()), file.digest)?;
         let column = |name| Column::open(&pack, name);
         let labels = |label| Labels::open(&pack, label);
         Ok(Self {
@@ -86,7 +91,24 @@ impl Segment {
             labels: Label::ALL.into_iter().map(labels).collect::<io::Result<_>>()?,
             terms: Terms::open(&pack)?,
             records: Records::open(&pack)?,
+            blocks: pack.blocks,
         })
+    }
+
+    /// Whether what has been read from it can be relied on. If not, it must be opened again, which
+    /// fails if it is damaged.
+    pub(super) fn is_sound(&self) -> bool {
+        self.blocks.is_sound()
+    }
+
+    /// Whether its file is still there. One that has been touched makes it unsound.
+    pub(super) fn check_file(&self) -> bool {
+        self.blocks.check_file()
+    }
+
+    /// Whether its file is there as it was opened, and no read has met damage.
+    pub(super) fn is_intact(&self) -> bool {
+        self.check_file() && self.is_sound()
     }
 
     #[expect(clippy::indexing_slicing, reason = "`open` reads a column for every variant")]

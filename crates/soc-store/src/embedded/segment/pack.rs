@@ -1,40 +1,31 @@
 //! One file that holds all the sections of a segment.
 //!
-//! A segment thus appears, is checked and goes as a whole, and a process that has mapped it keeps
-//! it after the writer has removed it.
+//! A segment thus appears and goes as a whole, and a process that has mapped it keeps it after the
+//! writer has removed it. After the sections comes a tail: a checksum for each of their
+//! [blocks](super::blocks), then the footer. The manifest has the tail's checksum.
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufWriter, Write};
+use std::io::{self, Write};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use bytes::Bytes;
-use flate2::CrcWriter;
-use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 
-use crate::embedded::{checksum, damaged};
+use super::blocks::{BLOCK_BYTES, Blocks, Section};
+use crate::embedded::damaged;
 
-/// A smaller file is checked whenever it is opened, so it need not be forced to disk: that keeps
-/// following a log cheap, and a power cut still cannot make it answer wrongly.
-const CHECKED_ON_OPEN: u64 = 1 << 20;
+/// A smaller file is not forced to disk, which keeps following a log cheap. After a power cut its
+/// checksums keep it from answering wrongly.
+const SYNCED: usize = 1 << 20;
+const BUFFER_BYTES: usize = 64 * BLOCK_BYTES;
 
-/// The length and checksum of a file as it was written.
+/// The length of a file's sections, and the checksum of its tail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(in crate::embedded) struct Digest {
     pub(in crate::embedded) bytes: u64,
     crc: u32,
-}
-
-impl Digest {
-    pub(in crate::embedded) fn check(self, content: impl BufRead) -> io::Result<()> {
-        // guard: index_checksum
-        if checksum(content)? != self.crc {
-            return Err(damaged("a segment has the wrong checksum"));
-        }
-        Ok(())
-    }
 }
 
 /// What opening a segment reads. It lies in one place, so that opening touches few pages.
@@ -45,17 +36,28 @@ struct Footer {
     bounds: BTreeMap<String, [u64; 2]>,
 }
 
-/// Writes the sections, then the footer, then the footer's length.
 pub(super) struct PackWriter {
-    out: BufWriter<CrcWriter<File>>,
+    file: File,
+    buffer: Vec<u8>,
+    checksums: Vec<u8>,
     footer: Footer,
     written: usize,
 }
 
 impl PackWriter {
     pub(super) fn create(path: &Path) -> io::Result<Self> {
-        let out = BufWriter::with_capacity(1 << 18, CrcWriter::new(File::create_new(path)?));
-        Ok(Self { out, footer: Footer::default(), written: 0 })
+        let (file, (buffer, checksums, footer)) = (File::create_new(path)?, Default::default());
+        Ok(Self { file, buffer, checksums, footer, written: 0 })
+    }
+
+    /// Writes the first bytes of the buffer: whole blocks, unless they are the last.
+    fn flush(&mut self, len: usize) -> io::Result<()> {
+        let bytes = self.buffer.get(..len).unwrap_or_default();
+        let checksum = |block| crc32fast::hash(block).to_le_bytes();
+        self.checksums.extend(bytes.chunks(BLOCK_BYTES).flat_map(checksum));
+        self.file.write_all(bytes)?;
+        self.buffer.drain(..bytes.len());
+        Ok(())
     }
 
     pub(super) fn section<B: AsRef<[u8]>>(
@@ -65,7 +67,12 @@ impl PackWriter {
     ) -> io::Result<()> {
         let start = self.written;
         for piece in pieces {
-            self.out.write_all(piece.as_ref())?;
+            for bytes in piece.as_ref().chunks(BUFFER_BYTES) {
+                self.buffer.extend_from_slice(bytes);
+                if self.buffer.len() >= BUFFER_BYTES {
+                    self.flush(BUFFER_BYTES)?;
+                }
+            }
             self.written += piece.as_ref().len();
         }
         self.footer.sections.insert(name.to_owned(), start..self.written);
@@ -82,64 +89,55 @@ impl PackWriter {
     }
 
     pub(super) fn finish(mut self) -> io::Result<Digest> {
-        let footer = postcard::to_stdvec(&self.footer).map_err(io::Error::other)?;
-        self.section("", [footer.as_slice(), &(footer.len() as u32).to_le_bytes()])?;
-        let out = self.out.into_inner().map_err(io::IntoInnerError::into_error)?;
-        let (digest, file) =
-            (Digest { bytes: self.written as u64, crc: out.crc().sum() }, out.into_inner());
-        if digest.bytes >= CHECKED_ON_OPEN {
-            file.sync_data()?;
+        self.flush(self.buffer.len())?;
+        let tail = postcard::to_extend(&self.footer, self.checksums).map_err(io::Error::other)?;
+        self.file.write_all(&tail)?;
+        if self.written >= SYNCED {
+            self.file.sync_data()?;
         }
-        Ok(digest)
+        Ok(Digest { bytes: self.written as u64, crc: crc32fast::hash(&tail) })
     }
 }
 
 /// A mapped file.
 pub(super) struct Pack {
-    bytes: Bytes,
+    pub(super) blocks: Arc<Blocks>,
     footer: Footer,
 }
 
 impl Pack {
-    pub(super) fn open(path: &Path, digest: Digest) -> io::Result<Self> {
-        let file = File::open(path).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => damaged("a segment is missing"),
-            _ => error,
-        })?;
-        let bytes = map(&file)?;
-        let footer = bytes.split_last_chunk().and_then(|(rest, length)| {
-            rest.get(rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?..)
-        });
-        let footer = footer.filter(|_| bytes.len() as u64 == digest.bytes);
-        let footer = postcard::from_bytes(footer.unwrap_or_default()).map_err(damaged)?;
-        if digest.bytes < CHECKED_ON_OPEN {
-            digest.check(&bytes[..])?;
+    pub(super) fn open(path: PathBuf, digest: Digest) -> io::Result<Self> {
+        let len = digest.bytes as usize;
+        let blocks = Arc::new(Blocks::open(path, len)?);
+        // guard: segment_tail_checksum
+        if crc32fast::hash(blocks.tail()) != digest.crc {
+            return Err(damaged("a segment has the wrong checksum"));
         }
-        Ok(Self { bytes, footer })
+        let footer = blocks.tail().get(len.div_ceil(BLOCK_BYTES) * 4..).unwrap_or_default();
+        Ok(Self { footer: postcard::from_bytes(footer).map_err(damaged)?, blocks })
     }
 
     pub(super) fn bounds(&self, column: &str) -> io::Result<[u64; 2]> {
         self.footer.bounds.get(column).copied().ok_or_else(|| damaged("a segment lacks a column"))
     }
 
-    pub(super) fn section(&self, name: &str) -> io::Result<Bytes> {
-        let range = self.footer.sections.get(name);
-        let range = range.filter(|range| self.bytes.get((*range).clone()).is_some());
-        let range = range.ok_or_else(|| damaged("a segment lacks a section"))?;
-        Ok(self.bytes.slice(range.clone()))
+    pub(super) fn section(&self, name: &str) -> io::Result<Section> {
+        let range = self.footer.sections.get(name).cloned();
+        let section = range.and_then(|range| Section::new(&self.blocks, range));
+        section.ok_or_else(|| damaged("a segment lacks a section"))
     }
 }
 
-#[expect(unsafe_code, reason = "a file can be mapped in no other way")]
-fn map(file: &File) -> io::Result<Bytes> {
-    // SAFETY: the file must not change while it is mapped. A segment is written once, under a new
-    // name, in a folder that only its owner can enter. After that it is only ever unlinked, which
-    // leaves a map as it is.
-    unsafe { Mmap::map(file) }.map(Bytes::from_owner)
+/// These entries of a section that [`PackWriter::numbers`] wrote.
+#[inline]
+pub(super) fn numbers(section: &Section, range: Range<usize>) -> impl Iterator<Item = usize> {
+    let (numbers, _) = section.get(range.start * 4..range.end * 4).as_chunks();
+    numbers.iter().map(|bytes| u32::from_le_bytes(*bytes) as usize)
 }
 
-/// The `index`-th number of a section that [`PackWriter::numbers`] wrote.
+/// The entry at `index` and the next, as the bounds of something.
 #[inline]
-pub(super) fn number(section: &[u8], index: usize) -> Option<usize> {
-    section.as_chunks().0.get(index).map(|bytes| u32::from_le_bytes(*bytes) as usize)
+pub(super) fn bounds_at(section: &Section, index: usize) -> Range<usize> {
+    let mut bounds = numbers(section, index..index + 2);
+    bounds.next().unwrap_or(0)..bounds.next().unwrap_or(0)
 }

@@ -41,13 +41,20 @@ impl Postings {
         })
     }
 
+    /// How many documents each of the first so many entries has.
+    pub(in crate::embedded) fn lengths(&self, entries: usize) -> Vec<u32> {
+        let start = self.starts.reader();
+        (0..entries as u32)
+            .map(|entry| start(entry + 1).saturating_sub(start(entry)) as u32)
+            .collect()
+    }
+
     /// The documents of each of these entries in turn, served or not.
     #[inline]
     pub(in crate::embedded) fn of(
         &self,
         entries: Range<usize>,
     ) -> impl ExactSizeIterator<Item = u32> {
-        let start = |entry: usize| self.starts.get(entry as u32) as u32;
-        (start(entries.start)..start(entries.end)).map(|offset| self.docs.get(offset) as u32)
+        self.docs.run(self.starts.between(entries)).map(|doc| doc as u32)
     }
 }

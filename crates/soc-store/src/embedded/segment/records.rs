@@ -5,10 +5,10 @@
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::blocks::Section;
 use super::pack::{Pack, PackWriter};
 use super::strings::{self, Strings};
 use crate::embedded::{damaged, locked};
@@ -67,7 +67,7 @@ impl RecordsBuilder {
 pub(super) struct Records {
     blocks: Strings,
     /// The first document after each block.
-    doc_ends: Bytes,
+    doc_ends: Section,
     /// The block that was read last, with its number. A page of alerts and a merge read neighbours.
     cached: Mutex<Option<(usize, Arc<Vec<u8>>)>>,
 }
@@ -82,7 +82,7 @@ impl Records {
     }
 
     pub(super) fn get<T: DeserializeOwned>(&self, doc: u32) -> io::Result<T> {
-        let (ends, _) = self.doc_ends.as_chunks();
+        let (ends, _) = self.doc_ends.whole().as_chunks();
         let number = ends.partition_point(|end| u32::from_le_bytes(*end) <= doc);
         let first = number.checked_sub(1).and_then(|previous| ends.get(previous));
         let block = self.block(number)?;

@@ -2,10 +2,10 @@
 
 use std::hash::BuildHasher;
 use std::io;
+use std::ops::Range;
 
-use bytes::Bytes;
-
-use super::pack::{Pack, PackWriter, number};
+use super::blocks::Section;
+use super::pack::{Pack, PackWriter, bounds_at, numbers};
 use crate::embedded::FastMap;
 
 /// Numbers strings from 0 as they first come. They share one buffer: a segment has half a million,
@@ -78,8 +78,8 @@ pub(super) fn write<'t>(
 }
 
 pub(in crate::embedded) struct Strings {
-    starts: Bytes,
-    bytes: Bytes,
+    starts: Section,
+    bytes: Section,
 }
 
 impl Strings {
@@ -103,17 +103,22 @@ impl Strings {
 
     #[inline]
     pub(in crate::embedded) fn get(&self, index: usize) -> &[u8] {
-        self.between(self.start(index), self.start(index + 1))
+        self.bytes.get(bounds_at(&self.starts, index))
     }
 
-    /// Where a string starts among the bytes of them all.
-    #[inline]
-    pub(super) fn start(&self, index: usize) -> usize {
-        number(&self.starts, index).unwrap_or(self.bytes.len())
+    /// Checks them all, for a loop that reads many.
+    pub(in crate::embedded) fn reader<'s>(&'s self) -> impl Fn(usize) -> &'s [u8] {
+        let (starts, bytes) = (self.starts.whole().as_chunks().0, self.bytes.whole());
+        let start =
+            |index| starts.get(index).map_or(0, |it: &[u8; 4]| u32::from_le_bytes(*it) as usize);
+        move |index| bytes.get(start(index)..start(index + 1)).unwrap_or_default()
     }
 
-    #[inline]
-    pub(super) fn between(&self, start: usize, end: usize) -> &[u8] {
-        self.bytes.get(start..end).unwrap_or_default()
+    /// The bytes of these strings together, and where each string ends in them.
+    pub(super) fn run(&self, range: Range<usize>) -> (&[u8], impl Iterator<Item = usize>) {
+        let start = |index: usize| numbers(&self.starts, index..index + 1).next().unwrap_or(0);
+        let bounds = start(range.start)..start(range.end);
+        let ends = numbers(&self.starts, range.start + 1..range.end + 1);
+        (self.bytes.get(bounds.clone()), ends.map(move |end| end.saturating_sub(bounds.start)))
     }
 }

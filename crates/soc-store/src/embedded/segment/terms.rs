@@ -7,11 +7,12 @@
 //! job of a Bloom filter, and unlike the Bloom filter crates, xorf reads it in place from the map.
 
 use std::io;
+use std::ops::Range;
 
-use bytes::Bytes;
 use sha2::{Digest, Sha256};
 use xorf::{BinaryFuse8, BinaryFuse8Ref, DmaSerializable, Filter, FilterRef};
 
+use super::blocks::Section;
 use super::column::{self, Column};
 use super::pack::{Pack, PackWriter};
 use super::postings::{self, Postings};
@@ -81,11 +82,11 @@ fn write_filter(pack: &mut PackWriter, mut prefixes: Vec<u64>) -> io::Result<()>
 
 pub(super) struct Terms {
     /// An empty one lets every term pass.
-    filter: Bytes,
+    filter: Section,
     /// The number of each bucket's first term.
     buckets: Column,
     /// In ascending order.
-    terms: Bytes,
+    terms: Section,
     postings: Postings,
 }
 
@@ -107,7 +108,7 @@ impl Terms {
     /// True for every term of the segment, and for about one in 256 others.
     #[inline]
     pub(super) fn may_contain(&self, term: Term) -> bool {
-        let parts = self.filter.split_at_checked(BinaryFuse8::DESCRIPTOR_LEN);
+        let parts = self.filter.whole().split_at_checked(BinaryFuse8::DESCRIPTOR_LEN);
         parts.is_none_or(|(descriptor, fingerprints)| {
             BinaryFuse8Ref::from_dma(descriptor, fingerprints).contains(&term.prefix())
         })
@@ -118,10 +119,9 @@ impl Terms {
         if !self.may_contain(term) {
             return None;
         }
-        let (terms, _) = self.terms.as_chunks::<16>();
-        let bucket = term.bucket(terms.len()) as u32;
-        let [first, end] = [bucket, bucket + 1].map(|bucket| self.buckets.get(bucket) as usize);
-        let found = terms.get(first..end)?.binary_search_by_key(&term, |bytes| Term::read(bytes));
-        Some(first + found.ok()?)
+        let bucket = term.bucket(self.terms.len() / 16);
+        let Range { start, end } = self.buckets.between(bucket..bucket + 1);
+        let (terms, _) = self.terms.get(start * 16..end * 16).as_chunks::<16>();
+        Some(start + terms.binary_search_by_key(&term, |bytes| Term::read(bytes)).ok()?)
     }
 }

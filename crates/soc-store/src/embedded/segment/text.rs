@@ -7,11 +7,12 @@
 //! check, cannot span two values, and has no shortest or longest length.
 
 use std::io;
+use std::ops::Range;
 
-use bytes::Bytes;
 use memchr::memmem::Finder;
 
-use super::pack::{Pack, PackWriter, number};
+use super::blocks::Section;
+use super::pack::{Pack, PackWriter, bounds_at};
 use super::postings::{self, Postings};
 use super::strings::{self, Interner, Strings};
 use crate::embedded::bitset::{BitSet, ones};
@@ -99,8 +100,8 @@ pub(in crate::embedded) struct Text {
     values: Strings,
     postings: Postings,
     /// The first value of each block.
-    blocks: Bytes,
-    grams: Bytes,
+    blocks: Section,
+    grams: Section,
 }
 
 impl Text {
@@ -118,34 +119,37 @@ impl Text {
         let width = self.grams.len() >> ROW_BITS;
         let mut candidates = vec![u8::MAX; width];
         for row in rows_of(needle.needle()) {
-            let blocks = self.grams.get(row * width..).unwrap_or_default();
+            let blocks = self.grams.get(row * width..(row + 1) * width);
             for (kept, blocks) in candidates.iter_mut().zip(blocks) {
                 *kept &= blocks;
             }
         }
         for (index, byte) in candidates.into_iter().enumerate() {
             for block in ones(byte.into()).map(|bit| index * 8 + bit as usize) {
-                let bounds = number(&self.blocks, block).zip(number(&self.blocks, block + 1));
-                if let Some((first, end)) = bounds {
-                    self.find_among(first, end, needle, found);
-                }
+                self.find_among(bounds_at(&self.blocks, block), needle, found);
             }
         }
     }
 
-    fn find_among(&self, mut value: usize, end: usize, needle: &Finder<'_>, found: &mut BitSet) {
-        let stop = self.values.start(end);
-        while value < end {
-            let from = self.values.start(value);
-            let Some(offset) = needle.find(self.values.between(from, stop)) else { return };
-            while value + 1 < end && self.values.start(value + 1) <= from + offset {
-                value += 1;
-            }
+    fn find_among(&self, values: Range<usize>, needle: &Finder<'_>, found: &mut BitSet) {
+        let (bytes, ends) = self.values.run(values.clone());
+        let mut ends = values.zip(ends);
+        // Neighbours often match together, and their postings are then read as one.
+        let (mut from, mut matching) = (0, 0..0);
+        while let Some(offset) = bytes.get(from..).and_then(|rest| needle.find(rest)) {
+            let Some((value, end)) = ends.find(|(_, end)| *end > from + offset) else { break };
             // guard: match_within_one_value
-            if from + offset + needle.needle().len() <= self.values.start(value + 1) {
-                found.extend(self.postings.of(value..value + 1));
+            if from + offset + needle.needle().len() <= end {
+                if value != matching.end {
+                    found.extend(self.postings.of(matching));
+                    matching = value..value;
+                }
+                matching.end += 1;
             }
-            value += 1;
+            from = end;
+        }
+        if !matching.is_empty() {
+            found.extend(self.postings.of(matching));
         }
     }
 }

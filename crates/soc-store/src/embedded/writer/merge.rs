@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::dedup::OpenSegment;
 use super::{Batch, Writer};
+use crate::embedded::damaged;
 
 /// A tier is merged once it has this many segments.
 const MERGE_FACTOR: usize = 8;
@@ -27,14 +28,6 @@ impl Writer<'_> {
         let folder = &self.shared.folder;
         let (mut batch, mut written) = (Batch::default(), Vec::new());
         for (segment, live) in &chosen {
-            // Damage must not be copied into a segment with a good checksum.
-            match folder.verify(segment.file) {
-                // Its parts went while the segments before it were copied.
-                Err(error) if error.kind() == io::ErrorKind::NotFound && self.is_intact() => {
-                    continue;
-                }
-                checked => checked?,
-            }
             for doc in live.iter() {
                 if self.shared.is_stopping() {
                     return Ok(());
@@ -43,9 +36,13 @@ impl Writer<'_> {
                     written.extend(batch.write(folder)?);
                 }
                 if self.is_poll_due() {
-                    self.follow()?;
+                    self.follow_meanwhile()?;
                 }
             }
+        }
+        // Damage must not be copied into a segment with good checksums.
+        if !chosen.iter().all(|(segment, _)| segment.is_sound()) {
+            return Err(damaged("a segment is damaged"));
         }
         written.extend(batch.write(folder)?);
         self.commit(written, &Vec::from_iter(chosen.iter().map(|(segment, _)| segment.file)))

@@ -20,7 +20,6 @@ mod repeats;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use soc_core::record::RecordKind;
@@ -32,7 +31,7 @@ use super::folder::{Header, Lock};
 use super::manifest::{Manifest, Part};
 use super::segment::{Segment, SegmentFile};
 use super::shared::Shared;
-use super::{is_damage, now};
+use super::{damaged, is_damage, now};
 use crate::source::FoundFile;
 
 /// How often the files are polled.
@@ -95,10 +94,10 @@ impl<'s> Writer<'s> {
 
     /// Whether the folder still holds what this writer left there.
     pub(super) fn is_intact(&self) -> bool {
-        let folder = &self.shared.folder;
         self.lock.is_held()
-            && folder.header() == self.header
-            && self.segments.iter().all(|open| folder.has(open.entry.file))
+            // guard: damaged_manifest_is_rewritten
+            && self.shared.folder.checked_header() == self.header
+            && self.segments.iter().all(|open| open.segment.is_intact())
     }
 
     /// Reads what is small and then one large file, and says whether more is waiting. After an
@@ -110,9 +109,6 @@ impl<'s> Writer<'s> {
             Err(error) => {
                 // What was written since the last commit would only fill the disk.
                 self.shared.folder.remove_unlisted(&self.shared.folder.load()?.1);
-                if is_damage(&error) {
-                    self.shared.needs_verifying.store(true, Ordering::Relaxed);
-                }
                 Err(error)
             }
             more => more,
@@ -159,6 +155,12 @@ impl<'s> Writer<'s> {
         Ok(waiting)
     }
 
+    /// Follows the files during long work, and shows other processes that it goes on.
+    fn follow_meanwhile(&mut self) -> io::Result<()> {
+        self.lock.touch();
+        self.follow().map(drop)
+    }
+
     fn is_poll_due(&self) -> bool {
         Instant::now() >= self.next_poll
     }
@@ -177,6 +179,10 @@ impl<'s> Writer<'s> {
         self.segments.retain(|open| !merged.contains(&open.entry.file));
         let kinds = std::mem::take(&mut self.kinds_to_dedup);
         dedup::update_served(&mut self.segments, added, &self.parts, kinds)?;
+        // guard: damage_is_not_committed
+        if !self.segments.iter().all(|open| open.segment.is_sound()) {
+            return Err(damaged("a segment is damaged"));
+        }
         let emptied = Vec::from_iter(self.segments.extract_if(.., |it| it.entry.parts.is_empty()));
         self.header = Some(folder.save(&Manifest {
             epoch: self.epoch,

@@ -10,16 +10,41 @@ use soc_core::record::Record;
 use soc_formats::{Event, Report, Resumed};
 
 use super::Batch;
+use super::fingerprint::extend_checksum;
 use super::plan::QUIET;
 use super::repeats::Repeats;
 use crate::embedded::manifest::{Part, Reading, Resume, Stage};
 use crate::embedded::now;
 use crate::embedded::segment::{Origin, Segment};
-use crate::embedded::shared::Shared;
+use crate::embedded::shared::{SMALL_INPUT, Shared};
 use crate::fresh::failed;
 
-/// A long read commits at least this often, which shows other processes that it is alive.
+/// A long read commits at least this often, which shows how far it is.
 const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// Estimates how many unpacked bytes a pass has gone through. Stored sizes say nothing of that.
+#[derive(Default)]
+struct Work {
+    /// Each is too low: progress misses the first megabyte, and entries all but their values.
+    by_progress: u64,
+    by_entries: u64,
+}
+
+impl Work {
+    fn add(&mut self, event: &Event) {
+        match event {
+            Event::Progress { .. } => self.by_progress += 1 << 20,
+            Event::Record { record: Record::Alert(alert), .. } if self.by_progress == 0 => {
+                self.by_entries += alert.fields.raw().map(|it| it.value.len() as u64).sum::<u64>();
+            }
+            _ => self.by_entries += 16,
+        }
+    }
+
+    fn bytes(&self) -> u64 {
+        self.by_progress.max(self.by_entries)
+    }
+}
 
 /// The segments of a batch, and how far the part is with them. They must be committed together.
 pub(super) struct Flushed {
@@ -65,11 +90,19 @@ impl<'s> Pass<'s> {
         let before = self.part.reading.clone();
         self.part.reading.stage = Stage::Begun;
 
+        extend_checksum(&self.file, &mut self.part.reading)?;
         self.file.rewind()?;
         let input = self.file.try_clone()?.take(stamp.len);
         let (mut flushed_at, mut written) = (Instant::now(), Ok(()));
+        let (mut work, mut looks_small) = (Work::default(), stamp.len <= SMALL_INPUT);
         let mut handle = |event| {
-            if self.handle(event, batch)? || flushed_at.elapsed() > HEARTBEAT {
+            work.add(&event);
+            self.part.reading.work = before.work + work.bytes();
+            let is_full = self.handle(event, batch)?;
+            // Calls that wait for a small file must learn at once that it is not small.
+            let turns_out_large = looks_small && self.part.reading.unpacks_to_much();
+            looks_small &= !turns_out_large;
+            if is_full || turns_out_large || flushed_at.elapsed() > HEARTBEAT {
                 on_flush(self.flush(batch)?)?;
                 flushed_at = Instant::now();
             }
@@ -129,7 +162,9 @@ impl<'s> Pass<'s> {
         if !self.part.location.takes(record.kind()) {
             return Ok(false);
         }
-        reading.kinds.insert(record.kind());
+        if reading.kinds.insert(record.kind()) {
+            extend_checksum(&self.file, reading)?;
+        }
         match &mut record {
             Record::Alert(alert) => {
                 let key = alert.identity.key();

@@ -111,7 +111,7 @@ impl<'s> Writer<'s> {
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }
             if self.is_poll_due() {
-                self.follow()?;
+                self.follow_meanwhile()?;
                 self.merge()?;
                 cancelled.store(!self.is_live(id), Ordering::Relaxed);
             }
@@ -223,8 +223,10 @@ fn unread(job: &Job) -> Reading {
         stamp: job.stamp,
         found_at: job.found_at,
         fingerprint: 0,
+        checksum: None,
         stage: Stage::Begun,
         bytes: 0,
+        work: 0,
         records: 0,
         appends: 0,
         resume: None,
