@@ -17,6 +17,7 @@ use directory::{Contents, Entry};
 use limits::Budget;
 pub(crate) use merge::read_archive;
 
+const PROGRESS_STEP: u64 = 4 << 20;
 const DAMAGED: &str = "the zip data is cut short or corrupt; copy the file again";
 
 /// A member of an archive, or a sheet as CSV.
@@ -102,7 +103,8 @@ pub(crate) fn is_archive(file: &Rc<File<'_>>) -> io::Result<bool> {
 /// lacks its directory, which comes last.
 pub(crate) fn visit(file: &Rc<File<'_>>, growing: bool, visitor: &mut dyn Visitor) -> Flow<bool> {
     let place = Place { name: String::new(), start: 0, stored: file.len, depth: 0, modified: None };
-    let mut unpacker = Unpacker { visitor, budget: Budget::default(), is_alone: true };
+    let mut unpacker =
+        Unpacker { visitor, budget: Budget::default(), unreported: 0, is_alone: true };
     match unpacker.archive(file, &place) {
         Err(Fault::Refused(message)) if growing && message == DAMAGED => Ok(false),
         outcome => unpacker.settle(&place, outcome).map(|()| true),
@@ -112,6 +114,8 @@ pub(crate) fn visit(file: &Rc<File<'_>>, growing: bool, visitor: &mut dyn Visito
 struct Unpacker<'v> {
     visitor: &'v mut dyn Visitor,
     budget: Budget,
+    /// The bytes unpacked since progress was last reported.
+    unreported: u64,
     is_alone: bool,
 }
 
@@ -187,15 +191,25 @@ impl Unpacker<'_> {
         most: u64,
         place: &Place,
     ) -> Flow<(u64, io::Result<()>)> {
-        const STEP: u64 = 4 << 20;
         let mut content = content.take(most + 1);
         loop {
-            self.visitor.progress(place.start)?;
-            match io::copy(&mut content.by_ref().take(STEP), &mut io::sink()) {
-                Ok(STEP) => {}
-                outcome => return Ok((most + 1 - content.limit(), outcome.map(drop))),
+            let outcome = io::copy(&mut content.by_ref().take(PROGRESS_STEP), &mut io::sink());
+            // Opening a member is work too, however small it is.
+            self.note_work(outcome.as_ref().map_or(0, |count| *count).max(16 << 10), place)?;
+            if !matches!(outcome, Ok(PROGRESS_STEP)) {
+                return Ok((most + 1 - content.limit(), outcome.map(drop)));
             }
         }
+    }
+
+    /// Reports progress if that is due, which also lets the caller stop.
+    fn note_work(&mut self, bytes: u64, place: &Place) -> Flow {
+        self.unreported += bytes;
+        if self.unreported < PROGRESS_STEP {
+            return Ok(());
+        }
+        self.unreported = 0;
+        self.visitor.progress(place.start)
     }
 }
 

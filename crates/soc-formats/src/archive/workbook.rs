@@ -13,7 +13,8 @@ use super::{Fault, Member, Place, Unpacker, fault, limits};
 use crate::container::Halt;
 use crate::storage::{Cursor, File};
 
-const CELLS_PER_PROGRESS: u64 = 50_000;
+/// About what a cell takes as XML.
+const CELL_BYTES: u64 = 32;
 
 /// What calamine may read. It follows the workbook's own references, and has no limits.
 #[derive(Default)]
@@ -146,10 +147,8 @@ impl Unpacker<'_> {
     ) -> Result<(), Fault> {
         let mut cells = workbook.worksheet_cells_reader(name).map_err(&fault)?;
         let (mut sheet, most) = (Sheet::default(), self.budget.most(*stored).min(limits::MAX_HELD));
-        for count in 0.. {
-            if count % CELLS_PER_PROGRESS == 0 {
-                self.visitor.progress(place.start)?;
-            }
+        loop {
+            self.note_work(CELL_BYTES, place)?;
             match cells.next_cell().map_err(&fault)? {
                 Some(cell) => sheet.add(cell.get_position(), cell.get_value()),
                 None => break,

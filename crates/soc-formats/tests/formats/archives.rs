@@ -198,7 +198,7 @@ fn problems_of_all_members_are_capped_and_counted() {
 
 #[test]
 fn progress_keeps_coming_and_can_stop_the_read() {
-    let log = format!("{}\n{}\n", alert("B"), " ".repeat(3 << 20));
+    let log = format!("{}\n{}\n", alert("B"), " ".repeat(4 << 20));
     let archive = around(log.as_bytes());
     let read_until = |count: usize| {
         let mut seen = Vec::new();
@@ -212,7 +212,7 @@ fn progress_keeps_coming_and_can_stop_the_read() {
         (report.unwrap(), seen)
     };
     let (report, seen) = read_until(usize::MAX);
-    assert!(!report.stopped && seen.is_sorted() && seen.len() >= 5, "{seen:?}");
+    assert!(!report.stopped && seen.is_sorted() && seen.len() >= 4, "{seen:?}");
     for count in [1, 3] {
         let (report, seen) = read_until(count);
         assert!(report.stopped && report.records < 3 && seen.len() == count);

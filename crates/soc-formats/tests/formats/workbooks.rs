@@ -144,3 +144,11 @@ fn a_lookup_table_may_be_a_workbook() {
     assert_eq!(rows, [(Some("7"), Some("1.5"))]);
     assert!(table.problems[0].message.raw().starts_with("in sheet \"Tanks\": the row has no"));
 }
+
+#[test]
+fn a_workbook_can_be_mapped() {
+    let book =
+        workbook(&[("One", &one_alert("A")), ("Two", ""), ("Three", ""), ("Four", "")], "", "");
+    let suggestion = soc_formats::suggest(Cursor::new(book), &crate::support::plain()).unwrap();
+    assert!(suggestion.is_read && suggestion.fields["title"] == "title", "{suggestion:?}");
+}
