@@ -72,6 +72,8 @@ pub(crate) fn objection(file_name: &str, head: &str, is_plain_list: bool) -> Opt
     let above = lines().take_while(|line| !is_entry(line));
     let is_prose =
         |line: &&str| (is_plain_list || is_remark(line)) && line.contains(char::is_alphabetic);
+    // Zeek's header names a column `meta.whitelist`.
+    let above = above.filter(|line| !line.starts_with("#fields"));
     let heading = above.filter(is_prose).take(HEADING_LINES).collect::<Vec<_>>().join("\n");
     if says(file_name, GOOD) {
         return Some("its name says that it lists what is good or your own");

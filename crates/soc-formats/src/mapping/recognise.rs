@@ -176,30 +176,19 @@ impl Mappings {
             return None;
         } else if self.takes_any.is_some() {
             let lists = wrapping.or(Wrapping::is_envelope(object).then_some(Wrapping::AnyList));
-            return lists.filter(|_| !self.looks_like_a_record(object));
+            return lists.filter(|_| !looks_like_a_record(object, true));
         }
         let closest = self.closest_match(object, last);
         let found = closest.map_or(0, |(_, mapping)| mapping.fields_in(object));
+        let may_be_parts = wrapping.is_none() || Wrapping::lists_parts(object);
         match wrapping {
             Some(Wrapping::Single(_)) if found >= 2 || self.guess(object).is_ok() => None,
             _ if is_custom => wrapping.or(Some(Wrapping::AnyList)),
             // guard: record_is_no_wrapper
-            _ if found >= 3 || self.looks_like_a_record(object) => None,
+            _ if found >= 3 || looks_like_a_record(object, may_be_parts) => None,
             Some(wrapping) => Some(wrapping),
             None => (found < 2 && Wrapping::is_envelope(object)).then_some(Wrapping::AnyList),
         }
-    }
-
-    /// A vendor's alert may list the indicators, URLs or hosts that it is about. Read by themselves
-    /// they would pass for intel or assets, and the alert would be lost.
-    fn looks_like_a_record(&self, object: &Document) -> bool {
-        let telling = [Field::Severity, Field::Host, Field::User, Field::SrcIp];
-        crate::options::vocabulary().is_some_and(|names| {
-            let has = |field| names.has(field, object);
-            names.is_named_by(object)
-                || telling.into_iter().any(has) && names.fields_in(object) >= 3
-                || [Field::Id, Field::Title, Field::Status].into_iter().all(has)
-        })
     }
 
     /// Whether these names head a table that is read, or one that is refused for a cause worth
@@ -212,6 +201,19 @@ impl Mappings {
             || self.closest_match(names, None).is_some_and(is_plain)
             || names.len() >= 2 && self.guess(names).err() != Some(Doubt::Names)
     }
+}
+
+/// A vendor's alert may list the indicators, URLs or hosts that it is about. Read by themselves they
+/// would pass for intel or assets, and the alert would be lost. Around other lists it takes more
+/// evidence, as an event bus's envelope has an id, a time and an account too.
+fn looks_like_a_record(object: &Document, may_be_parts: bool) -> bool {
+    let Some(names) = crate::options::vocabulary() else { return false };
+    let has = |field| names.has(field, object);
+    let has_subject =
+        [Field::Severity, Field::Host, Field::User, Field::SrcIp].into_iter().any(has);
+    has(Field::Id) && has(Field::Title) && (has(Field::Status) || has(Field::Severity))
+        || may_be_parts
+            && (names.is_named_by(object) || has_subject && names.fields_in(object) >= 3)
 }
 
 fn all_hold(conditions: &[Condition], document: &Document) -> bool {

@@ -69,6 +69,15 @@ fn an_alerts_own_lists_are_not_read_as_intel_or_assets() {
 }
 
 #[test]
+fn an_event_buss_envelope_is_no_record() {
+    let finding: Value = serde_json::from_str(&alert("A-1")).unwrap();
+    for (name, held) in [("detail", finding.clone()), ("alerts", json!([finding]))] {
+        let envelope = json!({"id": "e-1", "time": TEN, "account": "1", "region": "a", name: held});
+        assert_eq!(read(envelope.to_string()).clean().column("id"), json!(["A-1"]));
+    }
+}
+
+#[test]
 fn an_empty_list_does_not_hide_the_record_around_it() {
     for name in ["indicators", "urls", "items", "alerts"] {
         let entry = json!({"what": "Forwarding rule", "mailbox": "ann", name: []});

@@ -41,6 +41,20 @@ const LISTS: &[&str] = &[
     "urls",
     "value",
 ];
+/// Names under which one record lists what it is about, as well as an export its records.
+const PARTS: &[&str] = &[
+    "assets",
+    "domains",
+    "events",
+    "hashes",
+    "hosts",
+    "indicators",
+    "iocs",
+    "ips",
+    "items",
+    "objects",
+    "urls",
+];
 /// Paths of objects that are one record.
 const SINGLES: &[&str] = &["_source", "value.source", "detail", "result", "data", "fields", "node"];
 /// Objects whose member names are indicators, and the type of those.
@@ -93,6 +107,7 @@ const ENVELOPE_WORDS: &[&str] = &[
 const PARENT: &str = "parent.";
 
 static ID: LazyLock<Name> = LazyLock::new(|| Name::new("0"));
+static PART_NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| names(PARTS));
 static SINGLE_NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| names(SINGLES));
 static KEYED_NAMES: LazyLock<Vec<Name>> =
     LazyLock::new(|| KEYED.iter().map(|(path, _)| Name::new(path)).collect());
@@ -186,6 +201,10 @@ impl Wrapping {
         let is_listed = |item: &Item<'_>| item.name.split('.').any(is_array_index);
         let mut values = object.items().filter(|item| !item.value.is_empty() && !is_listed(item));
         values.all(|item| ENVELOPE_WORDS.iter().any(|word| item.normal.contains(word)))
+    }
+
+    pub(crate) fn lists_parts(object: &Document) -> bool {
+        PART_NAMES.iter().any(|name| object.has(name))
     }
 
     pub(crate) fn single(object: &Document) -> Option<Self> {
