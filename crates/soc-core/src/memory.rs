@@ -107,7 +107,11 @@ fn describe(records: &[Record]) -> Arc<[SourceStatus]> {
     let mut spans: BTreeMap<(&Untrusted, RecordKind), Span> = BTreeMap::new();
     for record in records {
         let span = spans.entry((record.source(), record.kind())).or_default();
-        *span = span.plus(Span::at(record.time()));
+        let (first, last) = match record {
+            Record::Alert(alert) => alert.span().unzip(),
+            _ => (record.time(), record.time()),
+        };
+        *span = span.plus(Span { count: 1, first, last });
     }
     let status = |((name, kind), span): ((&Untrusted, RecordKind), Span)| SourceStatus {
         name: name.clone(),

@@ -83,13 +83,20 @@ impl AlertMapping {
     }
 
     /// The paths that feed a field, best first. The first usable value is taken, and for
-    /// [`Field::Iocs`] and [`Field::Techniques`] all of them. A path under one of
-    /// [`unpacked_paths`](Self::unpacked_paths), or under `derived.`, is in no stored document.
+    /// [`Field::Iocs`], [`Field::Techniques`], the ends of a span and further names all of them. A
+    /// path under one of [`all_unpacked_paths`](Self::all_unpacked_paths), or under `derived.`, is
+    /// in no stored document.
     pub fn paths(&self, field: Field) -> &[FieldPath] {
         self.mapping.paths(field)
     }
 
-    /// The paths of texts that are taken apart into further values.
+    /// The paths of all texts that are taken apart, those in inner records too, in their
+    /// [normal form](Self::normal_path).
+    pub fn all_unpacked_paths(&self) -> impl Iterator<Item = &str> {
+        self.mapping.embedded.iter().map(|(name, ..)| name.as_str())
+    }
+
+    /// The paths of the format's own texts that are taken apart into further values.
     pub fn unpacked_paths(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.mapping.format.unpack.iter().map(Embedded::path)
     }

@@ -102,21 +102,22 @@ impl<'c> Sources<'c> {
         }
     }
 
-    fn of_alerts(&self) -> impl Iterator<Item = &SourceStatus> {
-        self.all.iter().filter(|one| one.kind == Some(RecordKind::Alerts))
-    }
-
-    /// The times of the oldest and the newest alert in the sources that the question is about.
-    pub(crate) fn reach(&self, question: &Question) -> (Option<Time>, Option<Time>) {
-        let asked = || self.of_alerts().filter(|one| question.allows_source(&one.name));
-        (asked().filter_map(|one| one.oldest).min(), asked().filter_map(|one| one.newest).max())
-    }
-
-    /// Warns where a question names a source in which its alerts are not to be found.
-    pub(crate) fn check_named_source(&self, question: &Question) {
+    /// Warns where a question asks about alerts that are not there to be found.
+    pub(crate) fn check_reach(&self, question: &Question) {
+        let (since, _) = question.window();
         let names_source = question.required().any(|one| matches!(one, Condition::Source(_)));
-        let holding = || self.of_alerts();
+        let holding = || self.all.iter().filter(|one| one.kind == Some(RecordKind::Alerts));
         let is_asked = |one: &&SourceStatus| !names_source || question.allows_source(&one.name);
+        let oldest = holding().filter(is_asked).filter_map(|one| one.oldest).min();
+        if let Some(oldest) = oldest.filter(|oldest| since.is_some_and(|since| since < *oldest)) {
+            let message = format!("The oldest alert is from {oldest}; nothing earlier is loaded.");
+            self.warn(WarningCode::BeforeOldest, message);
+        }
+        let newest = holding().filter(is_asked).filter_map(|one| one.newest).max();
+        if let Some(newest) = newest.filter(|newest| since > Some(*newest)) {
+            let message = format!("The newest alert is from {newest}, before this window starts.");
+            self.warn(WarningCode::AfterNewest, message);
+        }
         let copies: u64 = holding().filter(is_asked).map(SourceStatus::copies).sum();
         // guard: copies_are_declared
         if copies > 0 && names_source && !holding().all(|one| is_asked(&one)) {

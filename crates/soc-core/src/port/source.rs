@@ -61,9 +61,9 @@ pub struct SourceStatus {
     pub ignored: u64,
     /// How many entries could not be read.
     pub skipped: u64,
-    /// The time of its oldest record.
+    /// The time of its oldest record; for alerts, the earliest start of a span.
     pub oldest: Option<Time>,
-    /// The time of its newest record.
+    /// The time of its newest record; for alerts, the latest end of a span.
     pub newest: Option<Time>,
     /// When it last changed.
     pub modified: Option<Time>,

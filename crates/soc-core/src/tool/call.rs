@@ -53,8 +53,7 @@ impl<'c> Call<'c> {
     /// The same for a question about alerts, with warnings of what it cannot see.
     pub(crate) fn open_alerts(&self, question: &Question) -> Result<Sources<'c>, Refusal> {
         let sources = self.open(RecordKind::Alerts)?;
-        sources.check_named_source(question);
-        self.check_window(question, &sources)?;
+        sources.check_reach(question);
         self.check_undated(question, &sources)?;
         let leaves_out_unknown = |one: &&Condition| matches!(one, Condition::Severity { least, .. } if *least > Some(Severity::Unknown));
         if let Some(minimum) = question.required().find(leaves_out_unknown) {

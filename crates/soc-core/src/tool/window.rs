@@ -12,31 +12,6 @@ const INSTANT: Duration = Duration::from_micros(1);
 const PAGE: usize = 200;
 
 impl Call<'_> {
-    /// Warns where the window starts outside the time that the loaded alerts cover.
-    pub(crate) fn check_window(
-        &self,
-        question: &Question,
-        sources: &Sources<'_>,
-    ) -> Result<(), PortError> {
-        let (Some(since), _) = question.window() else { return Ok(()) };
-        let (oldest, newest) = sources.reach(question);
-        if let Some(oldest) = oldest.filter(|oldest| since < *oldest) {
-            let message = format!("The oldest alert is dated {oldest}; none earlier is loaded.");
-            sources.warn(WarningCode::BeforeOldest, message);
-        }
-        if let Some(newest) = newest.filter(|newest| since > *newest) {
-            let named = question.required().filter(|one| matches!(one, Condition::Source(_)));
-            let from_then = Question::from(Condition::Time { since: Some(since), until: None });
-            // An earlier alert may still have been going on.
-            if self.total(&named.cloned().fold(from_then, Question::and))? == 0 {
-                let message =
-                    format!("The newest alert is from {newest}, before this window starts.");
-                sources.warn(WarningCode::AfterNewest, message);
-            }
-        }
-        Ok(())
-    }
-
     /// Warns of the alerts that meet all of the question but its time filter, as they have no time.
     pub(crate) fn check_undated(
         &self,

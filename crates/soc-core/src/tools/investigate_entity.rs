@@ -110,7 +110,7 @@ impl Tool for InvestigateEntity {
         let dimensions: Vec<_> = own.into_iter().chain(LINKED.map(|(_, by)| by)).collect();
         let (mut summary, mut newest) = (Summary::default(), Vec::new());
         if has_alerts {
-            call.check_window(&question, &sources)?;
+            sources.check_reach(&question);
             call.check_undated(&question, &sources)?;
             let grouping = Grouping::by(&dimensions, 1_000);
             summary = call.store.aggregate_where(call.cx, &question, &grouping)?;

@@ -40,6 +40,11 @@ fn a_window_is_after_the_newest_alert_only_once_that_has_ended() {
     let soc = Soc::of(records());
     let ongoing = soc.answer("search_alerts", json!({"since": "2h"}));
     assert_eq!((&ongoing["total"], codes(&ongoing)), (&json!(1), json!([])));
+    let coverage = &ongoing["coverage"];
+    assert_eq!(
+        [&coverage["oldest"], &coverage["newest"]],
+        ["2025-03-09T20:00:00Z", "2025-03-10T11:00:00Z"]
+    );
     assert_eq!(
         codes(&soc.answer("search_alerts", json!({"since": "5m"}))),
         json!(["after_newest"])

@@ -118,7 +118,7 @@ pub(crate) struct Mapping {
     recognise_if_plain: Vec<Vec<Condition>>,
     pub(crate) only: Vec<Condition>,
     /// Each value to unpack, and the path of the record that it is in, if that is an inner one.
-    embedded: Vec<(Name, &'static Embedded, &'static str)>,
+    pub(crate) embedded: Vec<(Name, &'static Embedded, &'static str)>,
     derived: Vec<(String, Vec<Template>)>,
     fields: BTreeMap<Field, Vec<FieldPath>>,
     /// The paths that the user gave.

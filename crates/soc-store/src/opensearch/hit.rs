@@ -10,7 +10,7 @@ use soc_core::text::fold;
 
 use super::ClusterSource;
 use super::query::Query;
-use super::reply::{Document, milliseconds};
+use super::reply::{Document, milliseconds, sort_time};
 
 /// The longest `_id` that fits into an alert's id when it is written in hex.
 const LONGEST_ID: usize = 112;
@@ -70,7 +70,8 @@ impl Document {
     }
 
     pub(super) fn sort_key(&self, source: &ClusterSource) -> SortKey {
-        let time = if let [time, _] = self.sort[..] { time } else { NO_TIME };
+        let time = if let [time, _] = &self.sort[..] { sort_time(time) } else { None };
+        let time = time.unwrap_or(NO_TIME);
         SortKey { sort: Reverse((time, self.sequence)), key: Key::of([self.locator(source)]) }
     }
 
@@ -90,8 +91,8 @@ impl Document {
 }
 
 impl Hit {
-    /// [`Question::matches`], except that a text must be all of an id that was made here:
-    /// the cluster cannot search for a part of what it does not hold.
+    /// [`Question::matches`], except that text also finds the locator of an alert that keeps its
+    /// own id, as the query for it does.
     pub(super) fn passes(&self, question: &Question) -> bool {
         let is_found = |needle: &str| {
             let mut searched = self.alert.fields.raw().filter(|field| field.searched);

@@ -7,6 +7,7 @@
 //! [`Question::matches`]: soc_core::port::Question::matches
 
 mod ask;
+mod bounds;
 mod catalog;
 mod client;
 mod failure;

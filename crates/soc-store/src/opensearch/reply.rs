@@ -56,7 +56,7 @@ pub(super) struct Document {
     #[serde(rename = "_source")]
     pub(super) source: Option<Box<RawValue>>,
     #[serde(default)]
-    pub(super) sort: Vec<i64>,
+    pub(super) sort: Vec<Value>,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +67,17 @@ pub(super) struct Count {
 #[derive(Default, Deserialize)]
 pub(super) struct Metric {
     pub(super) value: Option<f64>,
+    /// In its place, the document with the lowest or highest text.
+    hits: Option<Hits>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Dated {
+    doc_count: u64,
+    #[serde(default)]
+    first: Metric,
+    #[serde(default)]
+    last: Metric,
 }
 
 #[derive(Deserialize)]
@@ -149,8 +160,23 @@ impl Reply {
 
 impl Metric {
     pub(super) fn time(&self) -> Option<Time> {
-        time_at(self.value?.floor() as i64)
+        match &self.hits {
+            Some(top) => time_at(sort_time(top.hits.first()?.sort.first()?)?),
+            None => time_at(self.value?.floor() as i64),
+        }
     }
+}
+
+impl Dated {
+    pub(super) fn span(&self) -> Span {
+        Span { count: self.doc_count, first: self.first.time(), last: self.last.time() }
+    }
+}
+
+/// The milliseconds of a value that the cluster sorted by. Text without a zone is in UTC.
+pub(super) fn sort_time(value: &Value) -> Option<i64> {
+    let Some(text) = value.as_str() else { return value.as_i64() };
+    text.parse().or_else(|_| format!("{text}Z").parse()).ok().map(milliseconds)
 }
 
 pub(super) fn time_at(milliseconds: i64) -> Option<Time> {

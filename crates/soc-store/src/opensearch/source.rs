@@ -14,7 +14,7 @@ use ureq::tls::RootCerts;
 use url::Url;
 
 /// The formats whose fields stand in a document as they are, where a cluster can index them.
-const FORMATS: [&str; 6] = ["wazuh", "elastic", "suricata", "ocsf", "native", "custom"];
+const FORMATS: [&str; 7] = ["wazuh", "wazuh5", "elastic", "suricata", "ocsf", "native", "custom"];
 
 /// One `[[source]]` with `opensearch`. It deserializes from that table, and holds no secret.
 #[derive(Clone, Debug, Deserialize)]
@@ -212,8 +212,7 @@ fn mapping(keys: &Keys) -> Result<AlertMapping, String> {
     settings.format.clone_from(&keys.format);
     settings.fields.clone_from(&keys.fields);
     settings.kind = Some("alerts".into());
-    let advice =
-        "a cluster needs `fields`, or a `format` of wazuh, elastic, suricata, ocsf or native";
+    let advice = "a cluster needs `fields`, or a `format` of wazuh, wazuh5, elastic, suricata, ocsf or native";
     if keys.format.iter().any(|name| !FORMATS.contains(&name.trim().to_lowercase().as_str())) {
         return Err(advice.into());
     }

@@ -104,6 +104,7 @@ impl OpenSearchStore {
             layout,
             sample,
             is_cheap_only,
+            is_coarse: false,
         });
         plans.map(|plan| IndexGroup { plan, client, cx, has_siblings }).collect()
     }

@@ -3,7 +3,9 @@
 #![cfg(test)]
 
 mod answers;
+mod inner;
 mod lab;
 mod limits;
 #[path = "../suite/mod.rs"]
 mod suite;
+mod times;

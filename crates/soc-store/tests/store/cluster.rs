@@ -247,6 +247,10 @@ fn max_window_narrows_the_search_and_says_so() {
         sent_bodies(&mock)
     );
     assert_eq!((gaps(day(0)), gaps(day(1))), (vec![GapKind::Narrowed], vec![]));
+    // Every call with a time filter asks this, and it is about no time at all.
+    let call = cx();
+    store.search_where(&call, &soc_core::port::Question::undated(), None, 0).unwrap();
+    assert_eq!(call.gaps(), []);
 }
 
 #[test]

@@ -10,6 +10,7 @@
 mod answers;
 mod cluster;
 mod cluster_settings;
+mod cluster_size;
 mod combined;
 mod damage;
 mod following;

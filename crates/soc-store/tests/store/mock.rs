@@ -1,4 +1,5 @@
-//! A stand-in for a cluster on loopback. It holds one alert, which matches every search.
+//! A stand-in for a cluster on loopback. It holds one alert, which matches every search but that
+//! for alerts without a time.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
@@ -60,12 +61,14 @@ impl Request {
         let source =
             json!({"id": "C-1", "timestamp": "2025-03-02T00:00:00Z", "title": "mimikatz.exe"});
         let hit = json!({"_index": "alerts-1", "_id": "1", "_source": source, "sort": [1_740_873_600_000_i64, 0]});
-        let is_wanted = self.body["size"] != 0 && self.body.get("search_after").is_none();
+        let is_for_undated = self.body["sort"] == json!([{"_seq_no": "desc"}]);
+        let is_wanted =
+            self.body["size"] != 0 && self.body.get("search_after").is_none() && !is_for_undated;
         let blank = |name: &String| (name.clone(), json!({"doc_count": 0, "buckets": []}));
         let names = self.body["aggs"].as_object().into_iter().flat_map(Map::keys);
         json!({
             "timed_out": false, "_shards": {"total": 2, "successful": 2},
-            "hits": {"total": {"value": 1, "relation": "eq"}, "hits": Vec::from_iter(is_wanted.then_some(hit))},
+            "hits": {"total": {"value": u8::from(!is_for_undated), "relation": "eq"}, "hits": Vec::from_iter(is_wanted.then_some(hit))},
             "aggregations": names.map(blank).collect::<Map<_, _>>(),
         })
     }

@@ -122,11 +122,16 @@ impl Suite<'_> {
         self.check_question(&filter.into());
     }
 
-    /// Searching, paging, counting and triage.
-    pub(crate) fn check_question(&self, question: &Question) {
+    /// Searching and paging.
+    pub(crate) fn check_search(&self, question: &Question) {
         let expected = paged(self.model, question.clone(), 1 << 20);
         let found = paged(self.store, question.clone(), expected.len() / 3 + 1);
         assert_eq!(self.comparable(found), self.comparable(expected), "search for {question:?}");
+    }
+
+    /// Searching, paging, counting and triage.
+    pub(crate) fn check_question(&self, question: &Question) {
+        self.check_search(question);
         let call = cx();
         for limit in [2, 10_000] {
             let grouping = Grouping::by(&DIMENSIONS, limit);

@@ -1,6 +1,6 @@
 //! Counts by each dimension.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 use soc_core::port::{Dimension, GapKind, GroupKey, Groups, Question, Span};
@@ -9,7 +9,9 @@ use soc_formats::Field;
 
 use super::IndexGroup;
 use super::combinations::{LARGEST_PAGE, Listing};
+use super::times::{span_of_each, spans};
 use crate::opensearch::failure::Failure;
+use crate::opensearch::plan::DatedBy;
 use crate::opensearch::query::Query;
 use crate::opensearch::reply::{Buckets, Count, Term, time_at};
 
@@ -74,7 +76,8 @@ impl IndexGroup<'_> {
         if selection.most == 0 || *query == Query::Nothing {
             return Ok(judged);
         }
-        let span = self.ask(query, json!({"aggs": self.plan.time_field().span()}))?.span();
+        let reply = self.ask(query, json!({"aggs": span_of_each(&selection.sets)}))?;
+        let (each, span) = spans(&reply, &selection.sets)?;
         let mut listings: Vec<_> = tallies.iter().map(|(by, _)| self.listing_by(*by)).collect();
         self.list(query, &mut listings, LARGEST_PAGE, if span.count > 0 { MAX_GROUPS } else { 0 })?;
         for ((dimension, tally), listing) in
@@ -82,6 +85,12 @@ impl IndexGroup<'_> {
         {
             match dimension {
                 Dimension::Technique => self.count_techniques(query, span.count, tally)?,
+                Dimension::Hour | Dimension::Day => {
+                    for (set, span) in selection.sets.iter().zip(&each).filter(|it| it.1.count > 0)
+                    {
+                        self.count_by_time(query, set, *span, *dimension, tally)?;
+                    }
+                }
                 _ => self.count(query, span.count, *dimension, listing, tally)?,
             }
         }
@@ -90,11 +99,32 @@ impl IndexGroup<'_> {
 
     fn listing_by(&self, dimension: Dimension) -> Listing {
         let field = field_of(dimension).filter(|field| *field != Field::Techniques);
-        let mut listing = self.listing(field.as_slice());
-        if let Some(steps) = dimension.step().and_then(|step| self.plan.time_field().steps(step)) {
-            listing.add(steps);
-        }
-        listing
+        self.listing(field.as_slice())
+    }
+
+    fn count_by_time(
+        &self,
+        query: &Query,
+        set: &DatedBy<'_>,
+        span: Span,
+        dimension: Dimension,
+        tally: &mut Tally,
+    ) -> Result<(), Failure> {
+        let Some((field, step)) = set.field.zip(dimension.step()) else {
+            tally.add(Vec::new(), span.count);
+            return Ok(());
+        };
+        let query = query.clone() & set.documents.clone();
+        let Some(steps) = field.steps(step) else {
+            let buckets = self.buckets_of_text(&query, field, span, step)?;
+            tally.unlisted += span.count.saturating_sub(buckets.iter().map(|it| it.1).sum());
+            tally.counts.extend(buckets.into_iter().map(|(at, count)| (GroupKey::Time(at), count)));
+            return Ok(());
+        };
+        let mut listing = Listing::default();
+        listing.add(steps);
+        self.list(&query, std::slice::from_mut(&mut listing), LARGEST_PAGE, MAX_GROUPS)?;
+        self.count(&query, span.count, dimension, listing, tally)
     }
 
     fn count(
@@ -166,29 +196,33 @@ impl IndexGroup<'_> {
         total: u64,
         tally: &mut Tally,
     ) -> Result<(), Failure> {
-        let columns = self.plan.inputs(Field::Techniques);
-        let mut listings: Vec<_> = columns.chunks(1).map(Listing::of).collect();
+        let inputs = self.plan.technique_inputs();
+        let mut listings: Vec<_> = inputs.iter().map(|(columns, _)| Listing::of(columns)).collect();
         self.list(query, &mut listings, LARGEST_PAGE, LARGEST_PAGE)?;
         if listings.iter().any(|listing| !listing.is_whole && !listing.is_blank()) {
             self.gap(GapKind::Partial, "It spells techniques in too many ways to count them all.");
         }
-        let mut spellings: BTreeMap<GroupKey, Vec<(&str, &Value, u64)>> = BTreeMap::new();
-        for listing in &listings {
-            for (found, (_, field)) in listing.found.iter().zip(listing.columns.iter().cycle()) {
+        // For each technique: the listing, the value that names it there, and its count.
+        let mut spellings: BTreeMap<GroupKey, Vec<(usize, &Value, u64)>> = BTreeMap::new();
+        for (at, listing) in listings.iter().enumerate() {
+            for found in &listing.found {
                 let alert = listing.alert(&self.plan.source.mapping, found);
                 for key in Dimension::Technique.keys_of(&alert) {
-                    let spelling =
-                        found.value(0).map(|value| (field.as_str(), value, found.doc_count));
+                    let spelling = found.value(0).map(|value| (at, value, found.doc_count));
                     spellings.entry(key).or_default().extend(spelling);
                 }
             }
         }
-        let holding = |all: &mut dyn Iterator<Item = &(&str, &Value, u64)>| {
-            let mut by_field: HashMap<&str, Vec<&Value>> = HashMap::new();
-            for (field, value, _) in all {
-                by_field.entry(field).or_default().push(value);
+        let holding = |all: &mut dyn Iterator<Item = &(usize, &Value, u64)>| {
+            let mut by_listing: HashMap<usize, HashSet<&Value>> = HashMap::new();
+            for (at, value, _) in all {
+                by_listing.entry(*at).or_default().insert(value);
             }
-            Query::any(by_field.into_iter().map(|(field, values)| Query::terms(field, values)))
+            Query::any(by_listing.into_iter().filter_map(|(at, values)| {
+                let ((_, field), (_, counts)) =
+                    (listings.get(at)?.columns.first()?, inputs.get(at)?);
+                Some(counts.clone() & Query::terms(field, values))
+            }))
         };
         let (plain, shared): (Vec<_>, Vec<_>) =
             spellings.iter().partition(|(_, all)| all.len() == 1);

@@ -5,10 +5,12 @@ mod combinations;
 mod resolve;
 mod search;
 mod select;
+mod times;
 mod triage;
 
 use serde_json::{Map, Value, json};
 use soc_core::port::{Context, Gap, GapKind, Span};
+use soc_formats::Field;
 
 pub(super) use self::aggregate::Tally;
 pub(super) use self::triage::triage;
@@ -16,7 +18,7 @@ use super::client::{Client, REQUEST_TIME, Read};
 use super::failure::Failure;
 use super::plan::{Planner, Sample};
 use super::query::Query;
-use super::reply::{Buckets, Count, Reply, Term};
+use super::reply::{Buckets, Reply, Term};
 
 /// How many documents of each shard a sample looks at.
 const SAMPLED: u64 = 20_000;
@@ -65,15 +67,11 @@ impl IndexGroup<'_> {
     }
 
     pub(super) fn sample(&self) -> Result<Sample, Failure> {
-        let (word_fields, dated) = self.plan.to_sample();
+        let word_fields = self.plan.to_sample();
         let mut aggregations = Map::new();
         for (at, field) in word_fields.iter().enumerate() {
             aggregations
                 .insert(format!("words{at}"), json!({"terms": {"field": field, "size": 200}}));
-        }
-        for (at, field) in dated.iter().enumerate() {
-            aggregations
-                .insert(format!("dated{at}"), json!({"filter": Query::exists(field).json()}));
         }
         let reply =
             self.send(&Query::All, json!({"terminate_after": SAMPLED, "aggs": aggregations}))?;
@@ -83,10 +81,6 @@ impl IndexGroup<'_> {
             let words = terms.buckets.iter().filter_map(|term| term.key.as_str());
             sample.spellings.insert(field.into(), words.map(Into::into).collect());
         }
-        for (at, field) in dated.into_iter().enumerate() {
-            let count: Count = reply.aggregation(&format!("dated{at}"))?;
-            sample.filled.extend((count.doc_count > 0).then(|| field.into()));
-        }
         Ok(sample)
     }
 
@@ -95,7 +89,14 @@ impl IndexGroup<'_> {
         // Only cheap queries are used here, as it is not yet known whether expensive ones are allowed.
         let plan = Planner { is_cheap_only: true, ..self.plan };
         let alerts = plan.meets(plan.source.mapping.conditions());
-        let reply = self.send(&alerts.likely, json!({"aggs": plan.time_field().span()}))?;
-        Ok((reply.span(), reply.shortfall()))
+        let (dated, starts) = (plan.dated_by(true), plan.ends(Field::FirstSeen));
+        let (count, with_starts) = (dated.len(), dated.len() + starts.len());
+        let sets = [dated, starts, plan.ends(Field::LastSeen)].concat();
+        let reply = self.send(&alerts.likely, json!({"aggs": times::span_of_each(&sets)}))?;
+        let (each, _) = times::spans(&reply, &sets)?;
+        let first = each.iter().take(with_starts).filter_map(|span| span.first).min();
+        let ends = each.iter().take(count).chain(each.iter().skip(with_starts));
+        let last = ends.filter_map(|span| span.last).max();
+        Ok((Span { count: reply.total(), first, last }, reply.shortfall()))
     }
 }

@@ -4,9 +4,10 @@ use serde_json::{Map, Value, json};
 use soc_core::port::{GapKind, Question};
 
 use super::IndexGroup;
+use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
-use crate::opensearch::plan::Plan;
-use crate::opensearch::query::{Bounds, Doubt, Query};
+use crate::opensearch::plan::{Plan, Planner};
+use crate::opensearch::query::Query;
 use crate::opensearch::reply::{Buckets, Count, Metric, Reply};
 
 /// `indices.query.bool.max_clause_count` is 1,024 by default, and counts a whole query. Some
@@ -31,8 +32,15 @@ struct Scope<'q> {
 impl IndexGroup<'_> {
     /// The question's alerts, in queries that leave room for `reserved` more clauses.
     pub(super) fn bounds(&self, question: &Question, reserved: usize) -> Result<Bounds, Failure> {
-        let (ready, pending) = self.plan.compile(question);
-        let pending = Plan::All(pending);
+        let compile = |is_coarse| {
+            let (ready, pending) = Planner { is_coarse, ..self.plan }.compile(question);
+            (ready, Plan::All(pending))
+        };
+        let (mut ready, mut pending) = compile(false);
+        let largest = ready.sure.clauses().max(ready.maybe.clauses());
+        if largest + pending.clauses() + reserved > MAX_CLAUSES {
+            (ready, pending) = compile(true);
+        }
         let (searches, source) = (pending.text_searches(), self.plan.source);
         let leaves_out = || self.plan.searchable().iter().any(|(path, _)| !source.searches(path));
         let is_narrowed = || {

@@ -7,6 +7,7 @@ use super::IndexGroup;
 use super::select::Selection;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::hit::{Hit, SortKey};
+use crate::opensearch::plan::DatedBy;
 use crate::opensearch::query::Query;
 
 /// The most alerts that one request is meant to bring.
@@ -28,42 +29,49 @@ impl IndexGroup<'_> {
     ) -> Result<(u64, Vec<Hit>), Failure> {
         let mut selection = self.select(question, &[])?;
         let judged = std::mem::take(&mut selection.judged);
-        let (total, mut hits) = self.page(question, &selection, after, limit)?;
-        let total = total + judged.len() as u64;
-        hits.extend(judged.into_iter().filter(|hit| Some(hit.sort_key) > after));
+        let mut total = judged.len() as u64;
+        let mut hits: Vec<_> =
+            judged.into_iter().filter(|hit| Some(hit.sort_key) > after).collect();
+        if selection.most == 0 || selection.query == Query::Nothing {
+            return Ok((total, hits));
+        }
+        if limit == 0 {
+            return Ok((total + self.ask(&selection.query, json!({}))?.total(), hits));
+        }
+        for set in &selection.sets {
+            let (count, found) = self.page(question, &selection, set, after, limit)?;
+            total += count;
+            hits.extend(found);
+        }
         Ok((total, hits))
     }
 
     fn page(
         &self,
         question: &Question,
-        selection: &Selection,
+        selection: &Selection<'_>,
+        set: &DatedBy<'_>,
         mut after: Option<SortKey>,
         limit: usize,
     ) -> Result<(u64, Vec<Hit>), Failure> {
-        if selection.most == 0 || selection.query == Query::Nothing {
-            return Ok((0, Vec::new()));
-        }
-        if limit == 0 {
-            return Ok((self.ask(&selection.query, json!({}))?.total(), Vec::new()));
-        }
-        let (time_field, source) = (self.plan.time_field(), self.plan.source);
+        let (query, source) = (selection.query.clone() & set.documents.clone(), self.plan.source);
         let (mut hits, mut slack, mut misses) = (Vec::new(), SLACK, 0);
         loop {
             let size = ((limit - hits.len()).min(BATCH) + slack).min(MAX_SIZE);
-            let mut body =
-                json!({"size": size, "sort": time_field.order(), "seq_no_primary_term": true});
-            if let (Some(body), Some(after)) = (body.as_object_mut(), after) {
-                body.insert("search_after".into(), time_field.resume_at(after.sort.0));
+            let mut body = json!({"size": size, "sort": set.order(), "seq_no_primary_term": true});
+            let start = after.and_then(|after| set.resume_at(after.sort.0));
+            if let (Some(body), Some(start)) = (body.as_object_mut(), start) {
+                body.insert("search_after".into(), start);
             }
-            let reply = self.ask(&selection.query, body)?;
+            let reply = self.ask(&query, body)?;
             let mut sorted: Vec<_> =
                 reply.hits.hits.iter().map(|it| (it.sort_key(source), it)).collect();
             sorted.sort_unstable_by_key(|(sort_key, _)| *sort_key);
             let is_last = sorted.len() < size;
             // More documents may tie with the last one, and come before it.
-            let cut = sorted.last().map(|(sort_key, _)| sort_key.sort).filter(|_| !is_last);
-            sorted.retain(|(sort_key, _)| Some(*sort_key) > after && Some(sort_key.sort) != cut);
+            let tie = |sort_key: &SortKey| set.tie(sort_key.sort.0);
+            let cut = sorted.last().map(|(sort_key, _)| tie(sort_key)).filter(|_| !is_last);
+            sorted.retain(|(sort_key, _)| Some(*sort_key) > after && Some(tie(sort_key)) != cut);
             for (sort_key, document) in &sorted {
                 after = Some(*sort_key);
                 match self.read(document).filter(|hit| hit.passes(question)) {

@@ -6,18 +6,22 @@ use soc_formats::Field;
 
 use super::IndexGroup;
 use super::resolve::{count_values, has_several_values};
+use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::hit::Hit;
-use crate::opensearch::query::{Bounds, Doubt, Query};
-use crate::opensearch::reply::{Count, Document};
+use crate::opensearch::plan::DatedBy;
+use crate::opensearch::query::Query;
+use crate::opensearch::reply::{Count, Document, Reply};
 
 /// The most doubtful documents that are fetched and judged here.
 const MAX_JUDGED: u64 = 2_000;
 
 /// The alerts that match a question, in two disjoint sets.
-pub(super) struct Selection {
+pub(super) struct Selection<'p> {
     /// Those that the cluster can sort and count.
     pub(super) query: Query,
+    /// The sets in which those are, by the field that dates them.
+    pub(super) sets: Vec<DatedBy<'p>>,
     /// An upper bound on how many those are.
     pub(super) most: u64,
     /// Those that were fetched and judged here.
@@ -26,13 +30,13 @@ pub(super) struct Selection {
     pub(super) is_exact: bool,
 }
 
-impl IndexGroup<'_> {
+impl<'p> IndexGroup<'p> {
     /// `counted` are the fields that the caller wants the cluster to tell, besides the time.
     pub(super) fn select(
         &self,
         question: &Question,
         counted: &[Field],
-    ) -> Result<Selection, Failure> {
+    ) -> Result<Selection<'p>, Failure> {
         let shown = self.plan.shows(counted);
         let wanted = self.bounds(question, shown.clauses())?;
         let is_decided = wanted.sure == wanted.maybe;
@@ -43,25 +47,34 @@ impl IndexGroup<'_> {
         };
         let bounds = wanted & shown;
         if bounds.maybe == Query::Nothing {
-            let query = Query::Nothing;
-            return Ok(Selection { query, most: 0, judged: Vec::new(), is_exact: true });
+            let (query, sets) = (Query::Nothing, Vec::new());
+            return Ok(Selection { query, sets, most: 0, judged: Vec::new(), is_exact: true });
         }
 
         let mut aggregations = count_values(&bounds);
         aggregations.insert("unsure".into(), json!({"filter": unsure.json()}));
+        let sets = self.plan.dated_by(true);
+        for (at, set) in sets.iter().enumerate().skip(1) {
+            aggregations.insert(format!("set{at}"), json!({"filter": set.documents.json()}));
+        }
         let probe = self.ask(&bounds.maybe, json!({"aggs": aggregations}))?;
+        let sets = with_documents(sets, &probe)?;
         let has_several = has_several_values(&probe, &bounds)?;
         let Bounds { mut sure, likely, maybe, mut doubts, .. } = bounds;
-        let (most, mut doubtful) = (probe.total(), maybe.clone() & unsure);
+        let (most, mut doubtful) = (probe.total(), unsure);
         let mut count = probe.aggregation::<Count>("unsure")?.doc_count;
         if has_several {
-            (sure, doubtful, count) = (Query::Nothing, maybe, most);
+            (sure, doubtful, count) = (Query::Nothing, Query::All, most);
             doubts.insert(Doubt::Several);
         }
 
         if (1..=MAX_JUDGED).contains(&count) {
-            let fetch = json!({"size": MAX_JUDGED, "seq_no_primary_term": true, "sort": ["_doc"]});
-            match self.ask(&doubtful, fetch) {
+            // As a query of its own, the filter has its own allowance of clauses.
+            let fetch = json!({
+                "size": MAX_JUDGED, "seq_no_primary_term": true, "sort": ["_doc"],
+                "post_filter": doubtful.json(),
+            });
+            match self.ask(&maybe, fetch) {
                 Ok(reply) if reply.total() <= reply.hits.hits.len() as u64 => {
                     let unsorted =
                         reply.hits.hits.into_iter().map(|it| Document { sort: Vec::new(), ..it });
@@ -69,6 +82,7 @@ impl IndexGroup<'_> {
                         unsorted.filter_map(|it| self.read(&it)).filter(|it| it.passes(question));
                     return Ok(Selection {
                         query: sure,
+                        sets,
                         most,
                         judged: judged.collect(),
                         is_exact: true,
@@ -88,8 +102,9 @@ impl IndexGroup<'_> {
             );
             self.gap(GapKind::Inexact, detail);
         }
-        let query = if count > 0 { likely } else { sure };
-        Ok(Selection { query, most, judged: Vec::new(), is_exact: count == 0 })
+        let (query, sets) =
+            if count > 0 { (likely, self.plan.dated_by(false)) } else { (sure, sets) };
+        Ok(Selection { query, sets, most, judged: Vec::new(), is_exact: count == 0 })
     }
 
     pub(super) fn read(&self, document: &Document) -> Option<Hit> {
@@ -101,4 +116,13 @@ impl IndexGroup<'_> {
             None
         })
     }
+}
+
+/// The sets in which the probe found something. The first has what the others have not.
+fn with_documents<'p>(sets: Vec<DatedBy<'p>>, probe: &Reply) -> Result<Vec<DatedBy<'p>>, Failure> {
+    let count = |at| Ok(probe.aggregation::<Count>(&format!("set{at}"))?.doc_count);
+    let others = (1..sets.len()).map(count).collect::<Result<Vec<u64>, Failure>>()?;
+    let first = probe.total().saturating_sub(others.iter().sum());
+    let counted = sets.into_iter().zip([first].into_iter().chain(others));
+    Ok(counted.filter(|(_, count)| *count > 0).map(|(set, _)| set).collect())
 }

@@ -68,14 +68,12 @@ pub(in crate::opensearch) fn triage(
 impl IndexGroup<'_> {
     fn group(&self, question: &Question) -> Result<Grouped, Failure> {
         let selection = self.select(question, &[&GROUPED_BY[..], &INDICATORS].concat())?;
-        let (time_field, source) = (self.plan.time_field(), self.plan.source);
+        let source = self.plan.source;
         let mut listing = self.listing(&GROUPED_BY);
         if listing.is_blank() {
             listing.add(json!({"terms": {"field": "_index"}}));
         }
-        (listing.details, listing.time_limit) = (time_field.span(), Some(GROUPS_TIME));
-        let newest = json!({"size": 1, "sort": time_field.order(), "_source": false, "seq_no_primary_term": true});
-        listing.details.insert("example".into(), json!({"top_hits": newest}));
+        listing.time_limit = Some(GROUPS_TIME);
 
         let of_severity = |it: &Severity| self.plan.severity_between(Some(*it), Some(*it));
         let tiers = match selection.most {
@@ -86,11 +84,17 @@ impl IndexGroup<'_> {
             _ => Severity::ALL.iter().rev().map(|it| of_severity(it).likely).collect(),
         };
         let mut unlisted = None;
-        for tier in tiers.into_iter().filter(|tier| *tier != Query::Nothing) {
+        let tiers = tiers.iter().filter(|tier| **tier != Query::Nothing);
+        for (tier, set) in tiers.flat_map(|tier| selection.sets.iter().map(move |set| (tier, set)))
+        {
+            let newest = json!({"size": 1, "sort": set.order(), "_source": false, "seq_no_primary_term": true});
+            listing.details = set.span();
+            listing.details.insert("example".into(), json!({"top_hits": newest}));
             let mut own = [listing.again()];
             if !listing.is_late(self.cx.elapsed()) {
                 let room = MAX_GROUPS.saturating_sub(listing.found.len());
-                self.list(&(selection.query.clone() & tier), &mut own, PAGE, room)?;
+                let query = selection.query.clone() & tier.clone() & set.documents.clone();
+                self.list(&query, &mut own, PAGE, room)?;
             }
             let [own] = own;
             listing.found.extend(own.found);

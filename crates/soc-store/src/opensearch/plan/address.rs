@@ -8,8 +8,9 @@ use serde_json::json;
 use super::Planner;
 use super::column::Column;
 use super::pattern::{Pattern, bounded, within};
+use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::Kind;
-use crate::opensearch::query::{Bounds, Doubt, Query};
+use crate::opensearch::query::Query;
 
 /// A dot, plain or defanged.
 pub(super) const DOT: &str = r"(\.| ?[\[({](\.|[dD][oO][tT])[\])}] ?)";

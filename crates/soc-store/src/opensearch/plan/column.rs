@@ -2,14 +2,15 @@
 
 use serde_json::json;
 use soc_core::text::fold;
-use soc_formats::{AlertMapping, Condition, Field, Test};
+use soc_formats::{AlertMapping, Field, FieldPath};
 
 use super::Planner;
 use super::needle::Needle;
 use super::pattern::{BLANK, Pattern, length, trimmed_any_of};
 use super::text::equal_in_any_case;
+use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::{Kind, MappedField, View};
-use crate::opensearch::query::{Bounds, Doubt, Query};
+use crate::opensearch::query::Query;
 
 /// An index shows no trace of a value past `ignore_above`. With a limit of at least this, which is
 /// ECS's, we assume that no name, title or address exceeds it. With a lower one, any value that
@@ -17,6 +18,9 @@ use crate::opensearch::query::{Bounds, Doubt, Query};
 const AMPLE_LIMIT: usize = 1024;
 /// The most queries that one list of values may take.
 const MAX_CLAUSES: usize = 100;
+
+/// A field with more columns than this is planned more coarsely, to stay within a cluster's clauses.
+pub(super) const LONG_CHAIN: usize = 8;
 
 /// One path of the documents.
 #[derive(Clone)]
@@ -31,12 +35,17 @@ pub(in crate::opensearch) struct Column<'l> {
     pub(super) hidden: Bounds,
 }
 
+/// A column as one of the sources of a field, with the format's path, whose conditions say when it counts.
+pub(super) type Link<'p> = (Column<'p>, &'p FieldPath);
+
 impl Column<'_> {
     /// A test on the view, left open for the documents that the view does not show.
     pub(super) fn ask(&self, test: impl FnOnce(&View) -> Bounds) -> Bounds {
-        let mut bounds = self.view.map_or(Query::Nothing.into(), test);
-        bounds.sure = bounds.sure & !self.hidden.maybe.clone();
-        bounds | self.hidden.clone()
+        self.view.map_or(Query::Nothing.into(), test).apart_from(self.hidden.clone())
+    }
+
+    fn hides_only_long_values(&self) -> bool {
+        self.hidden.doubts.iter().eq(&[Doubt::Long])
     }
 
     /// The view, if it has doc values.
@@ -102,13 +111,16 @@ impl<'p> Planner<'p> {
         Column { path, view, stored: Some(stored), present, hidden }
     }
 
-    /// The columns of a field, best first, each with the conditions under which it counts.
-    pub(super) fn chain(&self, field: Field) -> Vec<(Column<'p>, &'p [Condition])> {
-        let mut chain: Vec<(Column<'p>, _)> = Vec::new();
+    /// The columns of a field, best first.
+    pub(super) fn chain(&self, field: Field) -> Vec<Link<'p>> {
+        let mut chain: Vec<Link<'p>> = Vec::new();
         for path in self.source.mapping.paths(field) {
             for column in self.columns(path.path()) {
-                if chain.iter().all(|(known, _)| known.path != column.path) {
-                    chain.push((column, path.conditions()));
+                let is_repeat = |(known, own): &Link<'_>| {
+                    known.path == column.path && own.conditions() == path.conditions()
+                };
+                if !chain.iter().any(is_repeat) {
+                    chain.push((column, path));
                 }
             }
         }
@@ -122,27 +134,51 @@ impl<'p> Planner<'p> {
         passes: impl Fn(&Column<'_>) -> Bounds,
         otherwise: bool,
     ) -> Bounds {
-        let mut bounds: Bounds = Query::all_if(otherwise).into();
-        for (column, conditions) in self.chain(field).iter().rev() {
-            let counts = self.meets(conditions);
-            let is_passed_over = !(counts.clone() & self.is_usable(field, column));
-            bounds = (counts & passes(column)) | (is_passed_over & bounds);
+        self.first_of(field, &self.chain(field), |(column, _)| passes(column), otherwise)
+    }
+
+    /// The same for a part of its chain.
+    pub(super) fn first_of(
+        &self,
+        field: Field,
+        chain: &[Link<'p>],
+        passes: impl Fn(&Link<'p>) -> Bounds,
+        otherwise: bool,
+    ) -> Bounds {
+        if self.is_coarse && chain.len() > LONG_CHAIN && !otherwise {
+            let anywhere = Bounds::any(chain.iter().map(passes));
+            return Bounds::unknown(anywhere.maybe, Doubt::TooManyClauses)
+                .guessing(anywhere.likely);
         }
+        let (mut chain, mut too_long) = (chain.to_vec(), Bounds::from(Query::Nothing));
+        if chain.len() > LONG_CHAIN {
+            // Such values are rare, so it is not worth asking whether their column is the first.
+            for (column, _) in chain.iter_mut().filter(|(it, _)| it.hides_only_long_values()) {
+                too_long = too_long | std::mem::replace(&mut column.hidden, Query::Nothing.into());
+            }
+        }
+        let case = |link: &Link<'p>| {
+            let counts = self.meets(link.1.conditions());
+            (counts.clone() & passes(link), counts & self.is_usable(field, link))
+        };
+        let cases: Vec<_> = chain.iter().map(case).collect();
+        let mut bounds =
+            Bounds::first_of(&cases, Query::all_if(otherwise).into()).apart_from(too_long);
         bounds.single_valued.extend(self.single_valued(field));
         bounds
     }
 
-    pub(super) fn is_usable(&self, field: Field, column: &Column<'_>) -> Bounds {
+    pub(super) fn is_usable(&self, field: Field, link @ (column, _): &Link<'_>) -> Bounds {
         match field {
             Field::SrcIp | Field::DestIp => self.is_address(column),
-            Field::Severity => self.has_severity(column, |_| true),
+            Field::Severity => self.has_severity(link, |_| true),
             Field::Status => self.has_status(column, |_| true),
             _ => self.is_none_of(column, AlertMapping::placeholders(field)),
         }
     }
 
     /// Whether it has a value that is neither blank nor one of these words.
-    fn is_none_of(&self, column: &Column<'_>, words: &[&str]) -> Bounds {
+    pub(super) fn is_none_of(&self, column: &Column<'_>, words: &[&str]) -> Bounds {
         column.ask(|view| {
             let nothing = match view.kind {
                 Kind::Keyword { .. } if self.is_cheap_only => {
@@ -181,10 +217,9 @@ impl<'p> Planner<'p> {
         let fits = |view: &&View| {
             view.limit().is_none_or(|most| values.iter().all(|it| length(it) <= most))
         };
-        let is_long = column.hidden.doubts.iter().eq(&[Doubt::Long]);
         match (column.view.filter(fits), column.stored) {
             // What is too long for the view is none of these.
-            (Some(view), _) if is_long => test(view),
+            (Some(view), _) if column.hides_only_long_values() => test(view),
             (None, Some(stored)) if values.len() <= 4 => {
                 let holding = Bounds::any(
                     values.iter().map(|it| self.holds(stored, &Needle::part(&fold(it)))),
@@ -223,38 +258,6 @@ impl<'p> Planner<'p> {
             _ => {
                 Bounds::between(Query::terms(field, values), Query::exists(field), Doubt::Spelling)
             }
-        }
-    }
-
-    pub(in crate::opensearch) fn meets(&self, conditions: &'p [Condition]) -> Bounds {
-        Bounds::every(conditions.iter().map(|condition| self.meets_one(condition)))
-    }
-
-    fn meets_one(&self, condition: &'p Condition) -> Bounds {
-        let columns = self.columns(condition.path());
-        let absent = || !Bounds::any(columns.iter().map(|it| self.is_none_of(it, &[])));
-        let one_of = |values: &[String]| {
-            let values: Vec<_> = values.iter().map(String::as_str).collect();
-            Bounds::any(columns.iter().map(|column| match column.view {
-                // A program wrote these words, so they have no blanks around them.
-                Some(view) if self.is_cheap_only && !view.is_altered => {
-                    self.is_one_of(column, &values, Case::Any).sure.into()
-                }
-                _ => self.is_one_of(column, &values, Case::Any),
-            }))
-        };
-        match condition.test() {
-            Test::Absent => absent(),
-            Test::OneOf(values) => one_of(values),
-            Test::OneOfOrAbsent(values) => one_of(values) | absent(),
-            Test::NoneOf(values) => !one_of(values),
-            Test::Filled => {
-                let objects = self.layout.spelled(condition.path());
-                let filled = Query::any(objects.map(|(path, _)| Query::exists(path)));
-                let may_hide = self.layout.may_hide(&AlertMapping::normal_path(condition.path()));
-                Bounds::from(filled) | Bounds::unknown(Query::all_if(may_hide), Doubt::Unindexed)
-            }
-            _ => !Bounds::unknown(Query::All, Doubt::Unindexed),
         }
     }
 }

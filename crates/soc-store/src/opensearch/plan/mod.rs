@@ -2,35 +2,37 @@
 
 mod address;
 mod column;
+mod condition;
 mod needle;
 mod pattern;
 mod question;
 mod scale;
 mod text;
+mod time;
 mod time_field;
 
 use std::collections::{HashMap, HashSet};
 
-use soc_core::record::{Severity, Technique};
+use soc_core::record::Technique;
 use soc_core::text::Untrusted;
 use soc_formats::{AlertMapping, Field};
 
-use self::column::Case;
 pub(super) use self::column::Column;
+use self::column::{Case, LONG_CHAIN, Link};
 use self::pattern::{Pattern, bounded, within};
 pub(super) use self::question::Plan;
+pub(super) use self::time_field::{DatedBy, TimeField};
 use super::ClusterSource;
+use super::bounds::{Bounds, Doubt};
 use super::hit::by_locator;
 use super::layout::{Kind, Layout};
-use super::query::{Bounds, Doubt, Query};
+use super::query::Query;
 
 /// What a look at some documents showed. It spares work, and no answer depends on it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sample {
     /// The values of the fields for severity and status.
     pub(super) spellings: HashMap<String, Vec<String>>,
-    /// The fields for the time that have values.
-    pub(super) filled: HashSet<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,25 +42,11 @@ pub(super) struct Planner<'p> {
     pub(super) sample: &'p Sample,
     /// Whether expensive queries are turned off.
     pub(super) is_cheap_only: bool,
+    /// Whether a field of many columns is left to the reader, as the exact query is too large.
+    pub(super) is_coarse: bool,
 }
 
 impl<'p> Planner<'p> {
-    pub(super) fn severity_between(
-        &self,
-        least: Option<Severity>,
-        most: Option<Severity>,
-    ) -> Bounds {
-        let wanted = |own: Severity| Some(own) >= least && most.is_none_or(|most| own <= most);
-        if Severity::ALL.iter().all(|own| wanted(*own)) {
-            return Query::All.into();
-        }
-        self.first(
-            Field::Severity,
-            |column| self.has_severity(column, wanted),
-            wanted(Severity::Unknown),
-        )
-    }
-
     fn is_named(&self, field: Field, names: &[&str], case: Case) -> Bounds {
         let is_possible = |name: &&str| {
             let is_placeholder =
@@ -76,7 +64,11 @@ impl<'p> Planner<'p> {
         if names.is_empty() {
             return Query::Nothing.into();
         }
+        let is_further = |(column, path): &Link<'p>| {
+            self.meets(path.conditions()) & self.is_one_of(column, &names, case)
+        };
         self.first(field, |column| self.is_one_of(column, &names, case), false)
+            | Bounds::any(self.further(field).iter().map(is_further))
     }
 
     fn answers_to(&self, ids: &[Untrusted]) -> Bounds {
@@ -102,26 +94,50 @@ impl<'p> Planner<'p> {
             let sure = Query::regexp(field, &bounded(&whole, r#"[ ,;|"'/:]"#));
             Bounds::between(sure, Query::regexp(field, &within(&own)), Doubt::Spelling)
         };
-        let in_column = |(column, _): &(Column<'_>, _)| {
-            column.ask(|view| match view.kind {
+        let in_column = |(column, path): &Link<'p>| {
+            let is_there = column.ask(|view| match view.kind {
                 Kind::Keyword { .. } => test(&view.field),
                 _ => Query::Nothing.into(),
-            })
+            });
+            self.meets(path.conditions()) & is_there
         };
         Bounds::any(self.chain(Field::Techniques).iter().map(in_column))
     }
 
-    /// The columns whose values decide a field: its own, and those of their conditions.
+    /// The columns that add further names to a field. One of them may take the first's place.
+    fn further(&self, field: Field) -> Vec<Link<'p>> {
+        match field {
+            Field::Host => self.chain(Field::OtherHosts),
+            Field::User => self.chain(Field::OtherUsers),
+            _ => Vec::new(),
+        }
+    }
+
+    /// A link's column, and then those of its conditions.
+    fn inputs_of(&self, (column, path): &Link<'p>) -> Vec<Column<'p>> {
+        let asked = path.conditions().iter().flat_map(|condition| self.columns(condition.path()));
+        [column.clone()].into_iter().chain(asked).collect()
+    }
+
+    /// The columns whose values decide a field.
     pub(super) fn inputs(&self, field: Field) -> Vec<Column<'p>> {
-        let mut inputs = Vec::new();
-        for (column, conditions) in self.chain(field) {
-            inputs.extend(conditions.iter().flat_map(|condition| self.columns(condition.path())));
-            inputs.push(column);
-        }
+        let links = self.chain(field).into_iter().chain(self.further(field));
+        let mut inputs: Vec<_> = links.flat_map(|link| self.inputs_of(&link)).collect();
         if field == Field::Iocs {
-            inputs.extend(self.source.mapping.unpacked_paths().flat_map(|path| self.columns(path)));
+            let unpacked = self.source.mapping.all_unpacked_paths();
+            inputs.extend(unpacked.flat_map(|path| self.columns(path)));
         }
+        let mut seen = HashSet::new();
+        inputs.retain(|column| seen.insert(column.path));
         inputs
+    }
+
+    /// For each column of techniques that can be counted: it and the columns of its conditions,
+    /// and the documents for which it counts.
+    pub(super) fn technique_inputs(&self) -> Vec<(Vec<Column<'p>>, Query)> {
+        let chain = self.chain(Field::Techniques);
+        let counted = chain.iter().filter(|(column, _)| column.counted().is_some());
+        counted.map(|link| (self.inputs_of(link), self.meets(link.1.conditions()).likely)).collect()
     }
 
     /// Those of the inputs that must have one value for the index to tell what the reader does.
@@ -144,21 +160,32 @@ impl<'p> Planner<'p> {
                 column.hidden.clone() | Bounds::unknown(column.present.clone(), Doubt::Unindexed)
             }
         };
-        let mut hidden = self.time_field().undecided;
+        let mut hidden = self.undecided_time();
+        let mut seen = HashSet::new();
         for &field in fields {
             hidden.single_valued.extend(self.single_valued(field));
-            if matches!(field, Field::Iocs | Field::Techniques) {
-                hidden = hidden | Bounds::any(self.inputs(field).iter().map(unseen));
+            let inputs = self.inputs(field);
+            // Asking which column of a long chain decides would take too many clauses.
+            let is_long = self.chain(field).len() > LONG_CHAIN;
+            if is_long || matches!(field, Field::Iocs | Field::Techniques) {
+                let new = inputs.iter().filter(|column| seen.insert(column.path));
+                hidden = hidden | Bounds::any(new.map(unseen));
                 continue;
             }
-            let mut later: Bounds = Query::Nothing.into();
-            for (column, conditions) in self.chain(field).iter().rev() {
-                let decides = (self.meets(conditions) & self.is_usable(field, column)).sure;
-                let asked = conditions.iter().flat_map(|condition| self.columns(condition.path()));
-                let own = Bounds::any(asked.chain([column.clone()]).map(|column| unseen(&column)));
-                later = own | (Bounds::from(!decides) & later);
+            let of_link = |link: &Link<'p>| Bounds::any(self.inputs_of(link).iter().map(unseen));
+            let chains = match field {
+                Field::Severity => self.severity_chains().into(),
+                _ => vec![self.chain(field)],
+            };
+            for chain in chains {
+                let case = |link: &Link<'p>| {
+                    let decides = self.meets(link.1.conditions()) & self.is_usable(field, link);
+                    (of_link(link), decides.sure.into())
+                };
+                let cases: Vec<_> = chain.iter().map(case).collect();
+                hidden = hidden | Bounds::first_of(&cases, Query::Nothing.into());
             }
-            hidden = hidden | later;
+            hidden = hidden | Bounds::any(self.further(field).iter().map(of_link));
         }
         !hidden
     }
@@ -169,18 +196,11 @@ impl<'p> Planner<'p> {
         self.layout.fields.is_empty() || !has_title || !self.chain(Field::Title).is_empty()
     }
 
-    /// The fields of which a [`Sample`] wants the values, and those of which it wants a count.
-    pub(super) fn to_sample(self) -> (Vec<&'p str>, Vec<&'p str>) {
+    /// The fields of which a [`Sample`] wants the values.
+    pub(super) fn to_sample(self) -> Vec<&'p str> {
         let scales = self.chain(Field::Severity).into_iter().chain(self.chain(Field::Status));
         let views = scales.filter_map(|(column, _)| column.view);
         let words = views.filter(|it| it.has_doc_values && matches!(it.kind, Kind::Keyword { .. }));
-        let times = self
-            .chain(Field::Time)
-            .into_iter()
-            .filter_map(|(column, _)| time_field::dated(&column));
-        (
-            words.map(|view| view.field.as_str()).collect(),
-            times.map(|view| view.field.as_str()).collect(),
-        )
+        words.map(|view| view.field.as_str()).collect()
     }
 }

@@ -8,8 +8,9 @@ use soc_formats::Field;
 use super::Planner;
 use super::column::{Case, Column};
 use super::needle::Needle;
+use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::hit::by_locator;
-use crate::opensearch::query::{Bounds, Doubt, Query};
+use crate::opensearch::query::Query;
 
 /// A question as queries, apart from the steps that need a request of their own.
 pub(in crate::opensearch) enum Plan {
@@ -61,12 +62,8 @@ impl Planner<'_> {
         match question {
             Question::All(parts) => Plan::All(each(parts)),
             Question::Any(parts) => Plan::Any(each(parts)),
-            Question::Not(part) => match self.node(part) {
-                Plan::Ready(bounds) if bounds.single_valued.is_empty() => {
-                    Plan::Ready((!*bounds).into())
-                }
-                other => Plan::Not(other.into()),
-            },
+            _ if *question == Question::undated() => Plan::Ready((!self.is_dated()).into()),
+            Question::Not(part) => Plan::Not(self.node(part).into()),
             Question::Condition(condition) => self.leaf(condition),
         }
     }
@@ -91,7 +88,7 @@ impl Planner<'_> {
             }
             Condition::Technique(technique) => self.has_technique(technique),
             Condition::Source(name) => Query::all_if(fold(&self.source.name) == name.raw()).into(),
-            Condition::Time { since, until } => self.time_field().between(*since, *until),
+            Condition::Time { since, until } => self.overlaps(*since, *until),
         };
         Plan::Ready(bounds.into())
     }

@@ -7,8 +7,9 @@ use soc_formats::Field;
 use super::Planner;
 use super::address::holds_text;
 use super::needle::{Needle, Shape};
+use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::{Kind, MappedField, View};
-use crate::opensearch::query::{Bounds, Doubt, Query};
+use crate::opensearch::query::Query;
 
 impl Planner<'_> {
     /// The fields that hold values, without packet dumps.

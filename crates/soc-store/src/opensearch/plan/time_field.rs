@@ -1,124 +1,178 @@
-//! The field that the cluster sorts, cuts and buckets by.
+//! One field that holds a time, and how the cluster cuts, sorts and buckets by it.
+
+use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use soc_core::record::Time;
-use soc_formats::Field;
 
-use super::Planner;
 use super::column::Column;
+use crate::opensearch::bounds::{Bounds, Doubt};
+use crate::opensearch::hit::NO_TIME;
 use crate::opensearch::layout::{Kind, View};
-use crate::opensearch::query::{Bounds, Doubt, Query};
-use crate::opensearch::reply::{milliseconds, time_at};
+use crate::opensearch::query::Query;
+use crate::opensearch::reply::time_at;
 
 /// What a `date_nanos` field can hold, in milliseconds.
 const NANOS_RANGE: (i64, i64) = (0, 9_223_372_036_854);
+const YEAR_ONE: i64 = -62_135_596_800_000;
+/// A valid time of this century in UTC, in the spelling whose order as text is its order in time.
+const SORTABLE: &str = concat!(
+    "20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)",
+    "|([02468][048]|[13579][26])-02-29)",
+    r"T([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,9})?(Z|\+00:?00)?",
+);
 
-pub(in crate::opensearch) struct TimeField<'l> {
-    /// A date, or a number of milliseconds.
-    view: Option<&'l View>,
-    /// The documents whose time the reader may take from elsewhere, or read otherwise.
-    pub(super) undecided: Bounds,
-}
+/// A date, a number of milliseconds, or a keyword, as Wazuh keeps the time of an inner event.
+#[derive(Clone, Copy)]
+pub(in crate::opensearch) struct TimeField<'l>(&'l View);
 
-pub(super) fn dated<'l>(column: &Column<'l>) -> Option<&'l View> {
-    let stored = column.stored.filter(|stored| stored.nested.is_none())?;
-    stored.views.iter().find(|view| {
-        let is_time = matches!(view.kind, Kind::Date { .. } | Kind::Number { is_whole: true });
-        is_time && view.is_indexed && view.has_doc_values && !view.is_altered
-    })
-}
+impl<'l> TimeField<'l> {
+    pub(super) fn of(column: &Column<'l>) -> Option<Self> {
+        let stored = column.stored.filter(|stored| stored.nested.is_none())?;
+        let is_plain = |view: &&View| view.is_indexed && view.has_doc_values && !view.is_altered;
+        let is_typed =
+            |view: &&View| matches!(view.kind, Kind::Date { .. } | Kind::Number { is_whole: true });
+        let typed = stored.views.iter().filter(is_plain).find(is_typed);
+        typed.or(stored.keyword().filter(is_plain)).map(Self)
+    }
 
-impl<'p> Planner<'p> {
-    pub(in crate::opensearch) fn time_field(&self) -> TimeField<'p> {
-        let chain = self.chain(Field::Time);
-        let dates = || chain.iter().enumerate().filter_map(|(at, (it, _))| Some((at, dated(it)?)));
-        let chosen = dates().find(|(_, view)| self.sample.filled.contains(&view.field));
-        let (at, view) = chosen.or_else(|| dates().next()).unzip();
-        let mut time_field = TimeField { view, undecided: Query::Nothing.into() };
-        let lacking = !Query::any(view.map(|view| Query::exists(&view.field)));
-        let elsewhere = chain.iter().enumerate().map(|(index, (column, _))| match view {
-            Some(_) if Some(index) < at => column.present.clone(),
-            Some(view) if Some(index) == at && !view.is_lenient => Query::Nothing,
-            _ => lacking.clone() & column.present.clone(),
-        });
+    pub(in crate::opensearch) fn is_text(self) -> bool {
+        matches!(self.0.kind, Kind::Keyword { .. })
+    }
+
+    /// The milliseconds within which the index cannot tell times apart. As text, `00Z` comes
+    /// after `00.5Z`.
+    fn resolution(self) -> i64 {
+        if self.is_text() { 1_000 } else { 1 }
+    }
+
+    pub(super) fn filled(self) -> Query {
+        Query::exists(&self.0.field)
+    }
+
+    /// The documents whose value means to the reader what it means to the index.
+    pub(super) fn readable(self) -> Query {
         // The reader tells the unit of a number by its digits.
-        let misread = match view.map(|view| &view.kind) {
-            Some(Kind::Number { .. }) => {
-                !lacking.clone() & !time_field.range(Some(10_i64.pow(11)), Some(10_i64.pow(13)))
+        match self.0.kind {
+            Kind::Keyword { .. } => Query::regexp(&self.0.field, SORTABLE),
+            Kind::Number { .. } => self.range(Some(10_i64.pow(11)), Some(10_i64.pow(13))),
+            _ => self.range(Some(10_i64.pow(10)), None),
+        }
+    }
+
+    /// The documents with a usual way to write "never", which the reader takes for no value.
+    pub(super) fn unset(self) -> Query {
+        match self.0.kind {
+            Kind::Keyword { .. } => Query::terms(&self.0.field, ["", "0", "0001-01-01T00:00:00Z"]),
+            Kind::Number { .. } => self.range(Some(0), Some(1)),
+            _ => self.range(Some(0), Some(1_000)) | self.range(None, Some(YEAR_ONE + 1_000)),
+        }
+    }
+
+    /// Whether a readable value is in the window. Close to a bound the index cannot decide.
+    pub(super) fn between(self, since: Option<Time>, until: Option<Time>) -> Bounds {
+        let unit = self.resolution();
+        let below = |time: Time| time.as_micros().div_euclid(unit * 1_000) * unit;
+        let above = |time: Time| (time.as_micros() - 1).div_euclid(unit * 1_000) * unit + unit;
+        let sure = self.range(since.map(above), until.map(below));
+        let maybe = self.range(since.map(below), until.map(above));
+        Bounds::between(sure, maybe, Doubt::Spelling)
+    }
+
+    /// In milliseconds, which for text must be whole seconds.
+    pub(in crate::opensearch) fn range(self, from: Option<i64>, before: Option<i64>) -> Query {
+        let bounds = match self.0.kind {
+            Kind::Date { is_nanos, .. } => {
+                let written = |at: Option<i64>| {
+                    time_at(if is_nanos { at?.clamp(NANOS_RANGE.0, NANOS_RANGE.1) } else { at? })
+                };
+                let format = "strict_date_optional_time";
+                json!({"gte": written(from), "lt": written(before), "format": format})
             }
-            _ => time_field.range(Some(0), Some(10_i64.pow(10))),
+            Kind::Keyword { .. } => json!({"gte": from.map(second), "lt": before.map(second)}),
+            _ => json!({"gte": from, "lt": before}),
         };
-        time_field.undecided = Bounds::unknown(Query::any(elsewhere) | misread, Doubt::Unindexed);
-        time_field
+        Query::range(&self.0.field, bounds)
+    }
+
+    fn sort(self, order: &str) -> Value {
+        let by = match self.0.kind {
+            Kind::Date { is_nanos: true, .. } => {
+                json!({"order": order, "unmapped_type": "date", "numeric_type": "date"})
+            }
+            Kind::Date { .. } => json!({"order": order, "unmapped_type": "date"}),
+            Kind::Keyword { .. } => json!({"order": order, "unmapped_type": "keyword"}),
+            _ => json!({"order": order, "unmapped_type": "long", "numeric_type": "long"}),
+        };
+        json!({&self.0.field: by})
+    }
+
+    /// A source for a composite aggregation, whose keys are milliseconds. Text has none.
+    pub(in crate::opensearch) fn steps(self, step: Duration) -> Option<Value> {
+        let (field, step) = (&self.0.field, step.as_millis());
+        match self.0.kind {
+            Kind::Keyword { .. } => None,
+            Kind::Date { .. } => Some(json!({"date_histogram": {
+                "field": field, "fixed_interval": format!("{step}ms"), "missing_bucket": true,
+            }})),
+            _ => Some(
+                json!({"histogram": {"field": field, "interval": step, "missing_bucket": true}}),
+            ),
+        }
     }
 }
 
-impl TimeField<'_> {
-    /// The cluster knows a time to the millisecond, so within that of a bound it cannot decide.
-    pub(super) fn between(&self, since: Option<Time>, until: Option<Time>) -> Bounds {
-        if since.or(until).is_none() {
-            return Query::All.into();
-        }
-        let above = |time: Time| (time.as_micros() + 999).div_euclid(1000);
-        let sure = self.range(since.map(above), until.map(milliseconds));
-        let maybe = self.range(since.map(milliseconds), until.map(above));
-        Bounds::between(sure, maybe, Doubt::Spelling) | self.undecided.clone()
-    }
+/// The text that all spellings of a second start with.
+fn second(milliseconds: i64) -> String {
+    let time = time_at(milliseconds).map(|time| time.floor(Duration::from_secs(1)));
+    time.map_or("9999-99".into(), |time| time.to_string().trim_end_matches('Z').to_owned())
+}
 
-    fn range(&self, from: Option<i64>, before: Option<i64>) -> Query {
-        let Some(view) = self.view else { return Query::Nothing };
-        let Kind::Date { is_nanos, .. } = view.kind else {
-            return Query::range(&view.field, json!({"gte": from, "lt": before}));
-        };
-        let written = |at: Option<i64>| {
-            time_at(if is_nanos { at?.clamp(NANOS_RANGE.0, NANOS_RANGE.1) } else { at? })
-        };
-        let format = "strict_date_optional_time";
-        Query::range(
-            &view.field,
-            json!({"gte": written(from), "lt": written(before), "format": format}),
-        )
-    }
+/// The documents that take their time from one field, or that have none. A cluster sorts by one
+/// field at a time, so each such set is asked on its own.
+#[derive(Clone)]
+pub(in crate::opensearch) struct DatedBy<'l> {
+    pub(in crate::opensearch) field: Option<TimeField<'l>>,
+    pub(in crate::opensearch) documents: Query,
+}
 
+impl DatedBy<'_> {
     /// Newest first, and then as [`SortKey`](crate::opensearch::hit::SortKey) says.
     pub(in crate::opensearch) fn order(&self) -> Value {
-        let time = self.view.map(|view| {
-            let by = match view.kind {
-                Kind::Date { is_nanos: true, .. } => {
-                    json!({"order": "desc", "unmapped_type": "date", "numeric_type": "date"})
-                }
-                Kind::Date { .. } => json!({"order": "desc", "unmapped_type": "date"}),
-                _ => json!({"order": "desc", "unmapped_type": "long", "numeric_type": "long"}),
-            };
-            json!({&view.field: by})
-        });
+        let time = self.field.map(|field| field.sort("desc"));
         time.into_iter().chain([json!({"_seq_no": "desc"})]).collect()
     }
 
-    /// The `search_after` that gives what comes at or after these sort values.
-    pub(in crate::opensearch) fn resume_at(&self, (time, sequence): (i64, i64)) -> Value {
-        self.view.map(|_| time).into_iter().chain([sequence.saturating_add(1)]).collect()
+    /// The `search_after` that gives what comes at or after these sort values, if not everything does.
+    pub(in crate::opensearch) fn resume_at(&self, (time, sequence): (i64, i64)) -> Option<Value> {
+        let next = sequence.saturating_add(1);
+        match self.field {
+            None => (time == NO_TIME).then(|| json!([next])),
+            Some(field) if !field.is_text() => Some(json!([time, next])),
+            Some(_) if time == NO_TIME => Some(json!(["", next])),
+            Some(_) => Some(json!([format!("{}~", second(time)), next])),
+        }
+    }
+
+    /// What the documents share that the cluster may give in another order than their sort keys'.
+    pub(in crate::opensearch) fn tie(&self, (time, sequence): (i64, i64)) -> (i64, i64) {
+        match self.field {
+            Some(field) if field.is_text() => (time.div_euclid(field.resolution()), 0),
+            _ => (time, sequence),
+        }
     }
 
     /// The aggregations `first` and `last`.
     pub(in crate::opensearch) fn span(&self) -> Map<String, Value> {
-        let both = |view: &View| {
-            [("first", "min"), ("last", "max")]
-                .map(|(name, by)| (name.into(), json!({by: {"field": view.field}})))
+        let both = |field: TimeField<'_>| {
+            [("first", "min", "asc"), ("last", "max", "desc")].map(|(name, by, order)| {
+                let aggregation = match field.is_text() {
+                    true => json!({"top_hits": {"size": 1, "sort": [field.sort(order)], "_source": false}}),
+                    false => json!({by: {"field": field.0.field}}),
+                };
+                (name.into(), aggregation)
+            })
         };
-        self.view.into_iter().flat_map(both).collect()
-    }
-
-    /// A source for a composite aggregation, whose keys are milliseconds.
-    pub(in crate::opensearch) fn steps(&self, step: std::time::Duration) -> Option<Value> {
-        let (view, step) = (self.view?, step.as_millis());
-        Some(match view.kind {
-            Kind::Date { .. } => json!({"date_histogram": {
-                "field": view.field, "fixed_interval": format!("{step}ms"), "missing_bucket": true,
-            }}),
-            _ => {
-                json!({"histogram": {"field": view.field, "interval": step, "missing_bucket": true}})
-            }
-        })
+        self.field.into_iter().flat_map(both).collect()
     }
 }

@@ -1,0 +1,85 @@
+//! A format's queries stay within what a cluster accepts, however many of its paths are mapped.
+
+use serde_json::{Map, Value, json};
+use soc_core::port::{Dimension, Store};
+use soc_core::record::{Severity, Time};
+use soc_formats::{Field, ReadOptions, ReadSettings};
+
+use crate::mock::{Mock, Reply, Request};
+use crate::suite::{cx, filter};
+
+/// The default of `indices.query.bool.max_clause_count`.
+const MAX_CLAUSES: usize = 1_024;
+
+fn clauses(query: &Value) -> usize {
+    match query {
+        Value::Array(parts) => parts.iter().map(clauses).sum(),
+        _ => query["bool"].as_object().map_or(1, |parts| parts.values().map(clauses).sum()),
+    }
+}
+
+/// Every path that the format reads, as a field of this type.
+fn properties(format: &str, field: &Value) -> Value {
+    use Field::{
+        DestIp, FirstSeen, Host, Iocs, LastSeen, OtherHosts, Severity, SrcIp, Status, Techniques,
+        Time, Title, User,
+    };
+    let mut settings = ReadSettings::default();
+    settings.format = Some(format.into());
+    let mapping = ReadOptions::new(settings).unwrap().alert_mapping().unwrap();
+    let fields = [
+        DestIp, FirstSeen, Host, Iocs, LastSeen, OtherHosts, Severity, SrcIp, Status, Techniques,
+        Time, Title, User,
+    ];
+    let mut all = Map::new();
+    for path in fields.iter().flat_map(|field| mapping.paths(*field)) {
+        let names = path.conditions().iter().map(|it| it.path()).chain([path.path()]);
+        all.extend(names.map(|name| (name.to_owned(), field.clone())));
+    }
+    all.extend(mapping.conditions().iter().map(|it| (it.path().to_owned(), field.clone())));
+    all.into()
+}
+
+#[test]
+fn no_query_has_more_clauses_than_a_cluster_takes() {
+    let keyword = json!({"type": "keyword"});
+    let dynamic =
+        json!({"type": "text", "fields": {"keyword": {"type": "keyword", "ignore_above": 256}}});
+    let narrow = filter(|it| {
+        (it.host, it.user) = (Some("a".into()), Some("b".into()));
+        (it.ip, it.min_severity) = ("192.0.2.0/24".parse().ok(), Some(Severity::High));
+        (it.since, it.until) = (Time::from_micros(1 << 50), Time::from_micros(1 << 51));
+    });
+    for format in ["wazuh", "wazuh5", "elastic", "ocsf"] {
+        for field in [&keyword, &dynamic] {
+            let mapped = properties(format, field);
+            let mock = Mock::start(move |request| {
+                let mut answer = request.answer();
+                if let Some(all) = answer.pointer_mut("/alerts-1/mappings/properties") {
+                    all.clone_from(&mapped);
+                } else if let Some(count) = answer.pointer_mut("/aggregations/unsure/doc_count") {
+                    *count = 1.into();
+                }
+                Reply::Json(answer)
+            });
+            let store = mock.store_with(json!({"format": format}));
+            let by = [
+                Dimension::Title,
+                Dimension::Host,
+                Dimension::User,
+                Dimension::SrcIp,
+                Dimension::DestIp,
+            ];
+            store.aggregate(&cx(), &narrow, &by, 10).unwrap();
+            store.triage(&cx(), &narrow, 10).unwrap();
+            let largest = |request: &Request| {
+                let body = &request.body;
+                let queries =
+                    [&body["query"], &body["post_filter"], &body["aggs"]["unsure"]["filter"]];
+                queries.map(clauses).into_iter().max()
+            };
+            let most = mock.requests().iter().filter_map(largest).max().unwrap();
+            assert!((20..=MAX_CLAUSES).contains(&most), "{format} with {field}: {most}");
+        }
+    }
+}
