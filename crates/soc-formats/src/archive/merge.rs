@@ -129,7 +129,9 @@ fn flow(control: ControlFlow<()>) -> Flow {
 impl Visitor for Merger<'_> {
     fn read(&mut self, member: &Member<'_>) -> Flow {
         self.member += 1;
-        let options = self.options.clone().growing(false);
+        // `allowlist.txt` is no list of threats, and neither is a sheet of `allowlist.xlsx`.
+        let name = format!("{} {}", self.options.file_name, member.place.name);
+        let options = self.options.clone().growing(false).named(&name);
         let options = member.place.modified.into_iter().fold(options, ReadOptions::modified);
         let mut on_event = |event| self.pass_on(event, member);
         let report = Reader::new(Rc::clone(&member.file), &options, None, &mut on_event).run()?;

@@ -150,6 +150,15 @@ fn equal_alerts_in_two_members_are_copies() {
 }
 
 #[test]
+fn an_allow_list_is_known_by_its_own_name_or_its_archives() {
+    let archive = zip(&[("out/allowlist.txt", b"192.0.2.1\n"), ("out/c2.txt", b"192.0.2.2\n")]);
+    let outcome = read_with(&archive, &plain().named("lists.zip"));
+    assert_eq!(outcome.column("indicator"), json!(["192.0.2.2"]));
+    outcome.assert_problem("allowlist.txt");
+    assert_eq!(read_with(&archive, &plain().named("allowlists.zip")).records.len(), 0);
+}
+
+#[test]
 fn a_members_own_date_gives_the_year() {
     let time = DateTime::from_date_and_time(2022, 4, 1, 0, 0, 0).unwrap();
     let line = b"Mar  4 09:15:00 fw CEF:0|a|b|1|2|Hit|5|";

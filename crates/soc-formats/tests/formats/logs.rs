@@ -8,6 +8,7 @@ use crate::follow::follow;
 use crate::support::{alert, read};
 
 const PAIRS: &str = r#"id=A timestamp=2025-03-04T10:00:00Z title="Port scan" host=ws-1"#;
+const FAST: &str = "[1:7:1] Scan [Priority: 1] {TCP} 192.0.2.1:1 -> 192.0.2.2:2";
 const CEF: &str = "CEF:0|Acme|Wall|1|100|Hit|5|externalId=A";
 
 /// Each says 09:15 UTC on 4 March 2025.
@@ -86,6 +87,14 @@ fn a_mixed_log_is_judged_line_by_line_and_followed() {
 }
 
 #[test]
+fn lines_that_only_their_header_dates_are_no_copies() {
+    for line in [FAST, "LEEF:1.0|a|b|1|2|sev=9"] {
+        let key = |header| read(format!("{header}{line}\n")).clean().alerts()[0].identity.key();
+        assert_ne!(key("Mar  4 09:15:00 fw ids: "), key("Mar  4 09:16:00 fw ids: "), "{line}");
+    }
+}
+
+#[test]
 fn counted_frames_need_no_line_ends() {
     let frame = |id| {
         let message = format!("{}{}", DATED_HEADERS[7], alert(id));
@@ -122,7 +131,8 @@ fn text_inside_a_value_is_no_record() {
         "Mar  4 09:15:00 web proxy: agent=@",
         "2025-03-04T09:15:00Z,192.0.2.1,Mozilla @",
     ];
-    let forged = [CEF.replace("=A", "=X"), alert("X"), "LEEF:1.0|a|b|1|2|sev=9".into()];
+    let forged =
+        [CEF.replace("=A", "=X"), alert("X"), "LEEF:1.0|a|b|1|2|sev=9".into(), FAST.into()];
     for text in &forged {
         for carrier in carriers {
             let line = carrier.replace('@', text);
