@@ -1,5 +1,7 @@
 //! Fills a record of each kind from a view.
 
+use std::sync::LazyLock;
+
 use soc_core::record::{
     Alert, Asset, Classification, Fields, Identity, Incident, Indicator, IndicatorKind, Intel, Key,
     Record, RecordKind,
@@ -8,7 +10,7 @@ use soc_core::text::Untrusted;
 
 use super::view::{is_meaningful, without_repeats};
 use super::{Field, View, excerpt, scale};
-use crate::document::{Item, Shape};
+use crate::document::{Item, Name, Shape};
 use crate::formats::{CUSTOM, Extractor, NATIVE, misp, stix};
 use crate::kind::Kind;
 
@@ -18,6 +20,8 @@ const URL_SEPARATORS: &[&str] = &["\n", "; ", ", ", " | "];
 /// Each indicator gets a copy of its entry's other fields, so both must be bounded.
 const MAX_LABEL_CHARS: usize = 2000;
 const MAX_REFERENCES: usize = 20;
+/// The first release's vendor formats have an `order` below this.
+const FIRST_RELEASE_ORDERS: u8 = 38;
 
 /// What the source's settings say of intel entries that do not say it themselves.
 #[derive(Clone, Debug, Default)]
@@ -89,16 +93,30 @@ fn versioned_key(view: &View<'_>, format: &str, id: &str) -> Key {
     Key::of([format, id].into_iter().chain(own_id(view, Field::Guid)).chain(own_paths))
 }
 
+/// Whether the first release, which lacked this format, read the entry as a native alert. The ids
+/// that it gave out must still find their records.
+fn was_native(view: &View<'_>) -> bool {
+    static NAMES: LazyLock<[Name; 5]> =
+        LazyLock::new(|| ["timestamp", "title", "severity", "id", "host"].map(Name::new));
+    let format = view.mapping.format;
+    if format.order < FIRST_RELEASE_ORDERS || is_users_own(view) || view.document.format.is_some() {
+        return false;
+    }
+    let [time, title, severity, id, host] = NAMES.each_ref().map(|name| view.document.has(name));
+    time && (title && (severity || id) || host && severity && id)
+}
+
 pub(crate) fn alert(view: &View<'_>) -> Alert {
     let (format, id) = (&view.mapping.format, own_id(view, Field::Id));
     let updated = id.and_then(|_| view.times(Field::Updated).max());
-    let key = match id.filter(|_| updated.is_some()) {
-        Some(id) => versioned_key(view, &format.name, id),
-        None => content_key(view, &format.name),
+    let (prefix, key) = match id.filter(|_| updated.is_some()) {
+        Some(id) => (format.name.as_str(), versioned_key(view, &format.name, id)),
+        None if was_native(view) => (NATIVE, view.document.content_key(NATIVE, &[])),
+        None => (format.name.as_str(), content_key(view, &format.name)),
     };
     let mut alert = Alert::with_identity(match format.name.as_str() {
         NATIVE => Identity::native(RecordKind::Alerts, id, key),
-        name => Identity::hashed(name, id, key),
+        _ => Identity::hashed(prefix, id, key),
     });
     let (first, last) = (view.times(Field::FirstSeen).min(), view.times(Field::LastSeen).max());
     alert.timestamp = view.time(Field::Time).or(first).or(last);
@@ -173,7 +191,8 @@ fn incident(view: &View<'_>) -> Incident {
     incident.related_alerts = texts(view.list(Field::RelatedAlerts, ID_SEPARATORS));
     incident.techniques = view.techniques();
     incident.hosts = one_a_line(&view.list(Field::Host, &[",", ";"]));
-    incident.users = one_a_line(&view.list(Field::User, &[";"]));
+    let own = format.split_cells_at.filter(|_| view.document.is_row).map(String::from);
+    incident.users = one_a_line(&view.list(Field::User, &[";", own.as_deref().unwrap_or(";")]));
     incident.iocs = iocs(view);
     incident
 }

@@ -66,8 +66,12 @@ impl Mapping {
                     }
                 }
                 Embedded::Pattern { pattern, .. } => {
-                    pattern
-                        .groups(&text, |key, value| document.push(&format!("{path}.{key}"), value));
+                    let all: Vec<String> = document.named(name).map(|it| it.value.into()).collect();
+                    for text in all {
+                        pattern.groups(text.trim(), |key, value| {
+                            document.push(&format!("{path}.{key}"), value);
+                        });
+                    }
                 }
                 Embedded::QuotedPairs { .. } => quoted_pairs(&text, document),
                 Embedded::UrlPath { host, .. } => {

@@ -76,3 +76,16 @@ fn each_repeat_gets_a_key_and_id_of_its_own() {
     let [first, second, _] = repeats(fixture("guardduty.json"));
     assert_eq!(first, second);
 }
+
+#[test]
+fn an_alert_that_was_read_as_native_keeps_its_id_under_its_own_format() {
+    let row = "Timestamp,AlertId,Title,Category,Severity,ServiceSource,DetectionSource,AttackTechniques\n\
+               2025-03-04T10:00:00Z,da7,Dropper,Malware,High,Defender,EDR,\n";
+    let outcome = read(row).clean();
+    assert_eq!(outcome.report.format().as_deref(), Some("defender"));
+    let identity = &outcome.alerts()[0].identity;
+    assert_eq!(
+        [identity.id().raw(), identity.original().unwrap().raw()],
+        ["native:bf41ea792881ca2c", "da7"]
+    );
+}

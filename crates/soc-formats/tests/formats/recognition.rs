@@ -119,6 +119,14 @@ fn a_list_of_what_is_good_or_ours_is_not_made_suspicious() {
 }
 
 #[test]
+fn an_allow_list_in_an_archive_is_known_by_its_own_name() {
+    let members: [(_, &[u8]); 2] = [("bad.txt", b"198.51.100.7\n"), ("allow.txt", b"192.0.2.53\n")];
+    let outcome = read(crate::archives::zip(&members));
+    assert_eq!(outcome.column("indicator"), json!(["198.51.100.7"]));
+    outcome.assert_problem("its name");
+}
+
+#[test]
 fn a_block_list_may_mention_an_allow_list_or_hold_a_private_address() {
     for (name, text) in [
         ("a.txt", "# Botnet blocklist\n# Write to us to be whitelisted\n198.51.100.7\n"),

@@ -62,7 +62,16 @@ pub(crate) fn fixtures() -> Vec<(String, String)> {
         entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     assert!(names.len() > 30);
-    names.into_iter().map(|name| (name.clone(), fixture(&name))).collect()
+    names.into_iter().map(|name| (name.clone(), fixture(&name))).chain(samples()).collect()
+}
+
+/// The first sample of each format that is recognised without being named.
+fn samples() -> impl Iterator<Item = (String, String)> {
+    format_files().into_iter().filter_map(|(name, text)| {
+        let format: toml::Table = text.parse().unwrap();
+        let sample = format["sample"][0]["text"].as_str().unwrap().to_owned();
+        (format.contains_key("recognise") || format.contains_key("line")).then_some((name, sample))
+    })
 }
 
 /// The name and text of each built-in format's file.
