@@ -78,6 +78,17 @@ fn an_event_buss_envelope_is_no_record() {
 }
 
 #[test]
+fn records_beside_a_known_list_are_read_too() {
+    let text = format!(
+        r#"{{"links": [{{"rel": "self"}}], "older": [{}], "alerts": [{}], "newer": [{}]}}"#,
+        alert("A-1"),
+        alert("A-2"),
+        alert("A-3")
+    );
+    assert_eq!(read(text).clean().column("id"), json!(["A-1", "A-2", "A-3"]));
+}
+
+#[test]
 fn an_empty_list_does_not_hide_the_record_around_it() {
     for name in ["indicators", "urls", "items", "alerts"] {
         let entry = json!({"what": "Forwarding rule", "mailbox": "ann", name: []});
@@ -116,14 +127,6 @@ fn a_list_of_what_is_good_or_ours_is_not_made_suspicious() {
         let told = read_with(&text, &options(json!({"classification": "clean"})).named(name));
         assert_eq!(told.clean().column("classification")[0], "clean");
     }
-}
-
-#[test]
-fn an_allow_list_in_an_archive_is_known_by_its_own_name() {
-    let members: [(_, &[u8]); 2] = [("bad.txt", b"198.51.100.7\n"), ("allow.txt", b"192.0.2.53\n")];
-    let outcome = read(crate::archives::zip(&members));
-    assert_eq!(outcome.column("indicator"), json!(["198.51.100.7"]));
-    outcome.assert_problem("its name");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::markers::lists_no_records;
 use super::skip::Bound;
 use super::wrappers::Member;
-use super::{Fault, Nesting, Value, Wrapping, flatten};
+use super::{Fault, Nesting, Value, Wrappers, Wrapping, flatten};
 use crate::container::{Flow, SMALL_WINDOW, Walk};
 use crate::document::{Name, push_normal};
 use crate::kind::Kind;
@@ -51,9 +51,25 @@ impl Walk<'_, '_> {
             nesting.inherited.push((field.clone(), name));
         }
         let value = self.input.window(SMALL_WINDOW)?;
+        let mut holds_records = || {
+            let first = value.strip_prefix(b"[").map(<[u8]>::trim_ascii_start);
+            first.filter(|first| first.starts_with(b"{")).is_some_and(|first| {
+                self.document.clear();
+                // An element that the window cuts is judged by its start.
+                let _ = flatten(first, "", &mut self.document);
+                self.sink.is_header(&self.document)
+            })
+        };
         let member = match how {
             Wrapping::AnyList if lists_no_records(own_name.as_str(), value) => Member::Skip,
             _ => how.member(&path, parent.is_none(), value),
+        };
+        // Beside a list of a known name there may be more records. A MISP event's are proposals.
+        let is_plain_wrapper =
+            matches!(how, Wrapping::KnownLists(_)) && nesting.inherited.is_empty();
+        let member = match member {
+            Member::Skip if is_plain_wrapper && holds_records() => Member::List,
+            member => member,
         };
         self.page.lists += u64::from(value.starts_with(b"["));
         match (&member, how) {
@@ -66,7 +82,10 @@ impl Walk<'_, '_> {
         }
         match member {
             Member::Rows(table) => self.table_rows(table),
-            Member::List => self.array(&Nesting { kind: Kind::from_word(&path), ..nesting }),
+            Member::List => {
+                nesting.inherited.extend(Wrappers::list_name(&path));
+                self.array(&Nesting { kind: Kind::from_word(&path), ..nesting })
+            }
             Member::Record => self.inner_object(&nesting),
             Member::Enter => {
                 let (markers, lists) = (self.page.markers, self.page.lists);

@@ -107,6 +107,7 @@ const ENVELOPE_WORDS: &[&str] = &[
 const PARENT: &str = "parent.";
 
 static ID: LazyLock<Name> = LazyLock::new(|| Name::new("0"));
+static LIST_NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| names(LISTS));
 static PART_NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| names(PARTS));
 static SINGLE_NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| names(SINGLES));
 static KEYED_NAMES: LazyLock<Vec<Name>> =
@@ -186,6 +187,11 @@ impl Wrappers {
         known.any(is_filled).then(|| Wrapping::KnownLists(self.clone()))
     }
 
+    /// `parent.list` for the records in the list at `path`, unless that has a common name.
+    pub(super) fn list_name(path: &str) -> Option<(String, String)> {
+        (!is_common_list(path)).then(|| (format!("{PARENT}list"), path.to_owned()))
+    }
+
     /// The values of `wrapper` that its records get.
     pub(super) fn inherited(&self, wrapper: &Document) -> Vec<(String, String)> {
         let value = |(name, path): &(Name, String)| {
@@ -225,6 +231,12 @@ impl Wrapping {
             (Self::Single(name), [b'{', ..]) if is_outermost && leads_to(name) => Member::Enter,
             (Self::Rows(table), [b'[', ..]) if table.rows.as_str() == path => Member::Rows(table),
             (Self::Keyed(_) | Self::Single(_) | Self::Rows(_), _) => Member::Skip,
+            // One vendor's records go by a name under which another lists ids.
+            (_, [b'[', rest @ ..])
+                if rest.trim_ascii_start().starts_with(b"\"") && !is_common_list(path) =>
+            {
+                Member::Skip
+            }
             (_, [b'[', ..]) if is_known_list() => Member::List,
             (_, [b'{', ..]) if path == ID.as_str() => Member::Record,
             (Self::AnyList, [b'[', rest @ ..]) if rest.trim_ascii_start().starts_with(b"{") => {
@@ -236,6 +248,10 @@ impl Wrapping {
             _ => Member::Skip,
         }
     }
+}
+
+fn is_common_list(path: &str) -> bool {
+    LIST_NAMES.iter().any(|name| name.as_str() == path)
 }
 
 fn has(object: &Document, name: &Name, shape: Shape) -> bool {
