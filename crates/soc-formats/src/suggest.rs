@@ -101,13 +101,18 @@ fn read_start(
     options: &ReadOptions,
     mut on_record: impl FnMut(Record),
 ) -> io::Result<Report> {
-    let mut left = ENTRIES;
+    let (mut entries, mut problems) = (0, 0);
     read(input, options, |event| {
-        // A megabyte of entries that are no records is enough to judge by, too.
-        left = left.saturating_sub(if matches!(event, Event::Progress { .. }) { 100 } else { 1 });
-        if let Event::Record { record, .. } = event {
-            on_record(record);
+        match event {
+            Event::Record { record, .. } => {
+                entries += 1;
+                on_record(record);
+            }
+            Event::Problem(_) => problems += 1,
+            // Entries that are skipped give no event, and a workbook none until it is unpacked.
+            Event::Progress { .. } if entries + problems > 0 => entries += ENTRIES / 10,
+            Event::Ignored { .. } | Event::Progress { .. } => {}
         }
-        if left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if entries >= ENTRIES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })
 }

@@ -43,8 +43,7 @@ impl Mappings {
         all.sort_by_key(Mapping::is_guessed);
         let first_guesser = all.partition_point(|mapping| !mapping.is_guessed());
         let known = || all.iter().enumerate().take(first_guesser);
-        let by_names =
-            known().filter(|(_, it)| it.format.line.is_none() && it.format.container.is_none());
+        let by_names = known().filter(|(_, mapping)| mapping.goes_by_names());
         let rules = by_names.flat_map(|(mapping, it)| {
             it.recognise.iter().map(move |conditions| Rule {
                 needs: conditions.iter().filter_map(Condition::needed_name).collect(),
@@ -116,7 +115,8 @@ impl Mappings {
     fn closest_match(&self, document: &Document, last: Option<usize>) -> Option<Recognised<'_>> {
         let known = self.all.iter().enumerate().take(self.first_guesser);
         let scored = known.filter_map(|(index, mapping)| {
-            let is_last = last == Some(index);
+            // A log's other lines are not CEF for having two of its keys.
+            let is_last = last == Some(index) && mapping.goes_by_names();
             let is_expected = is_last || self.chosen;
             if !is_expected && mapping.recognise_if_plain.is_empty() {
                 return None;
@@ -223,6 +223,13 @@ fn all_hold(conditions: &[Condition], document: &Document) -> bool {
 impl Mapping {
     pub(super) fn is_named_by(&self, document: &Document) -> bool {
         self.recognise.iter().any(|rule| all_hold(rule, document))
+    }
+
+    fn goes_by_names(&self) -> bool {
+        let format = self.format;
+        format.line.is_none()
+            && format.container.is_none()
+            && !["cef", "leef"].contains(&&*format.name)
     }
 
     fn is_plainly(&self, document: &Document) -> bool {

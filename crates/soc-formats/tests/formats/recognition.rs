@@ -89,6 +89,14 @@ fn records_beside_a_known_list_are_read_too() {
 }
 
 #[test]
+fn a_logs_other_lines_do_not_pass_for_cef() {
+    let log = "Mar  4 10:00:00 gw CEF:0|A|B|1|7|Dropper|8|src=192.0.2.1\n\
+               Mar  4 10:00:01 gw kernel: SRC=192.0.2.1 DST=192.0.2.2 name=eth0\n";
+    let outcome = read(log);
+    assert_eq!((outcome.report.records, outcome.problem_lines()), (1, vec![2]));
+}
+
+#[test]
 fn an_empty_list_does_not_hide_the_record_around_it() {
     for name in ["indicators", "urls", "items", "alerts"] {
         let entry = json!({"what": "Forwarding rule", "mailbox": "ann", name: []});

@@ -7,7 +7,7 @@ use soc_core::text::fold;
 
 use super::FoundFile;
 
-/// Only gzip can be read. The others are siblings all the same, so that they are reported.
+/// xz and bzip2 cannot be read. They are siblings all the same, so that they are reported.
 const COMPRESSED: &[&str] = &[".gz", ".xz", ".zst", ".bz2", ".zip"];
 
 /// The names of the logs that a file of this name could be a rotation of, longest first:
