@@ -44,6 +44,7 @@ fn a_call_that_meets_damage_in_a_large_index_still_ends_with_the_right_answer() 
     assert!(!segment.exists());
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_call_behind_a_stopped_writer_names_it_and_declares_the_gap() {
     let sandbox = Sandbox::new();
@@ -52,6 +53,9 @@ fn a_call_behind_a_stopped_writer_names_it_and_declares_the_gap() {
     eventually("the server to write", || segments(&sandbox).pop());
     assert_finds(&sandbox.run(&SEARCH), 5, true);
     signal(server.child.id(), "STOP");
+    // Its other threads run on until one of them has taken the signal.
+    let state = || fs::read_to_string(format!("/proc/{}/stat", server.child.id())).unwrap();
+    eventually("the server to stop", || state().contains(") T ").then_some(()));
     sandbox.write("a.json", alerts(6));
     let ran = sandbox.run(&SEARCH);
     assert_finds(&ran, 5, false);

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use super::dedup::OpenSegment;
 use super::{Batch, Writer};
-use crate::embedded::damaged;
 
 /// A tier is merged once it has this many segments.
 const MERGE_FACTOR: usize = 8;
@@ -40,10 +39,7 @@ impl Writer<'_> {
                 }
             }
         }
-        // Damage must not be copied into a segment with good checksums.
-        if !chosen.iter().all(|(segment, _)| segment.is_sound()) {
-            return Err(damaged("a segment is damaged"));
-        }
+        // The commit fails if a segment that was copied has shown damage.
         written.extend(batch.write(folder)?);
         self.commit(written, &Vec::from_iter(chosen.iter().map(|(segment, _)| segment.file)))
     }

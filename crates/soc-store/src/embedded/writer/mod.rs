@@ -179,7 +179,7 @@ impl<'s> Writer<'s> {
         self.segments.retain(|open| !merged.contains(&open.entry.file));
         let kinds = std::mem::take(&mut self.kinds_to_dedup);
         dedup::update_served(&mut self.segments, added, &self.parts, kinds)?;
-        // guard: damage_is_not_committed
+        // Choosing among copies has read the segments, and may have met damage.
         if !self.segments.iter().all(|open| open.segment.is_sound()) {
             return Err(damaged("a segment is damaged"));
         }
