@@ -229,3 +229,17 @@ fn two_stores_that_name_one_file_differently_both_serve_it() {
     drop(open_as(None));
     assert_eq!(sandbox.indexes().len(), 3, "none takes another's index for outdated");
 }
+
+#[test]
+fn a_sources_oldest_and_newest_times_cover_its_alerts_spans() {
+    let mut sandbox = Sandbox::new(&[]);
+    let fields =
+        json!({"title": "what", "timestamp": "at", "first_seen": "from", "last_seen": "to"});
+    sandbox.add_source(json!({"path": "log", "kind": "alerts", "fields": fields}));
+    let [from, at, to] = ["01", "05", "09"].map(|day| format!("2025-03-{day}T00:00:00Z"));
+    sandbox.write("log", format!("what,at,from,to\nlong,{at},{from},{to}\nshort,{at},,\n"));
+    let store = sandbox.indexed();
+    let status = statuses(&store).remove(0);
+    assert_eq!((status.oldest, status.newest), (from.parse().ok(), to.parse().ok()));
+    sandbox.assert_fresh(&store, &[]);
+}
