@@ -9,9 +9,9 @@ use soc_core::port::Span;
 use soc_core::record::{PrefixLengths, RecordKind, Time};
 use soc_formats::{Checkpoint, Report};
 
+use super::backlog::SMALL_WORK;
 use super::bitset::BitSet;
 use super::segment::SegmentFile;
-use super::shared::SMALL_WORK;
 use crate::source::{Location, Stamp};
 
 /// How long one write to a log may take.

@@ -7,6 +7,7 @@
 //! the files to say how complete that is.
 
 mod background;
+mod backlog;
 mod bitset;
 mod folder;
 mod manifest;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use soc_core::port::SourceStatus;
 
+use super::backlog::Backlog;
 use super::folder::Folder;
 use super::snapshot::Snapshot;
 use super::view::View;
@@ -15,11 +16,6 @@ use super::{is_damage, locked, now};
 use crate::FileSource;
 use crate::source::{FoundFile, scan};
 
-/// A call waits for unread input up to this size, rather than answer without it.
-pub(super) const SMALL_INPUT: u64 = 8 << 20;
-/// Input that has taken more [work](super::manifest::Reading::work) than this only looked small:
-/// it is packed. Some files are gone through twice.
-pub(super) const SMALL_WORK: u64 = 2 * SMALL_INPUT;
 /// Calls stop waiting once the index has been behind for this long. A writer that shows no sign of
 /// work for this long is reported.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(15);
@@ -44,8 +40,7 @@ pub(super) struct Observation {
     taken: Instant,
     pub(super) cost: Duration,
     behind_since: Option<Instant>,
-    /// The work that catching up has taken so far.
-    work: u64,
+    backlog: Backlog,
     /// When the index last changed or was current, or its writer was seen at work.
     pub(super) advanced: Instant,
     heartbeat: Option<SystemTime>,
@@ -59,8 +54,7 @@ impl Observation {
     pub(super) fn is_worth_waiting(&self) -> bool {
         self.behind_since.is_some_and(|since| since.elapsed() < LONGEST_WAIT)
             && !self.is_stuck
-            && self.view.bytes().0 <= SMALL_INPUT
-            && self.work <= SMALL_WORK
+                        && self.backlog.is_small()
             // guard: packed_input_is_not_awaited
             && !self.view.snapshot.manifest.is_unpacking_much()
     }
@@ -135,7 +129,8 @@ impl Shared {
         let was_behind = last.and_then(|last| last.behind_since);
         let behind_since = view.is_behind().then(|| was_behind.unwrap_or(taken));
         let lagging = last.filter(|_| was_behind.is_some() && behind_since.is_some());
-        let work = lagging.map_or(0, |last| last.work + new_work);
+        let (left, _) = view.bytes();
+        let backlog = lagging.map_or(Backlog::new(left), |last| last.backlog.after(new_work, left));
         let heartbeat = behind_since.and_then(|_| self.folder.heartbeat());
         let has_advanced = has_committed || last.is_some_and(|last| last.heartbeat != heartbeat);
         let advanced =
@@ -155,7 +150,7 @@ impl Shared {
             taken,
             cost,
             behind_since,
-            work,
+            backlog,
             advanced,
             heartbeat,
             lost: if is_lost { Some(Instant::now()) } else { last.and_then(|last| last.lost) },

@@ -13,10 +13,11 @@ use super::Batch;
 use super::fingerprint::extend_checksum;
 use super::plan::QUIET;
 use super::repeats::Repeats;
+use crate::embedded::backlog::SMALL_INPUT;
 use crate::embedded::manifest::{Part, Reading, Resume, Stage};
 use crate::embedded::now;
 use crate::embedded::segment::{Origin, Segment};
-use crate::embedded::shared::{SMALL_INPUT, Shared};
+use crate::embedded::shared::Shared;
 use crate::fresh::failed;
 
 /// A long read commits at least this often, which shows how far it is.
