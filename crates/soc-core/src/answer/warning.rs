@@ -30,6 +30,7 @@ pub(crate) enum WarningCode {
     Inexact,
     Stale,
     Guessed,
+    NoRecords,
     BeforeOldest,
     AfterNewest,
     Copies,
@@ -90,6 +91,22 @@ impl<'s> Remark<'s> {
             warn(WarningCode::SkippedRecords, message, detail);
         } else if problem.is_some() {
             warn(WarningCode::Unreadable, format!("Not fully read.{at_line}"), detail);
+        }
+        // A source with only copies holds records, and a cluster counts none before it is asked.
+        let holds_none = source.held == Some(0) || source.kind.is_none();
+        // guard: no_record_is_declared
+        if holds_none
+            && source.records + source.skipped == 0
+            && source.state == SourceState::Ready
+            && problem.is_none()
+        {
+            let message = match source.ignored {
+                0 => "Holds no record. Check that the export worked.".to_owned(),
+                ignored => {
+                    format!("Holds no record, only entries that are ignored by design: {ignored}.")
+                }
+            };
+            warn(WarningCode::NoRecords, message, None);
         }
         if let Some(changed) = source.last_change().filter(|_| source.is_stale(now)) {
             warn(WarningCode::Stale, format!("Nothing new since {changed}."), None);
@@ -169,6 +186,9 @@ impl WarningCode {
             Self::SkippedRecords => ("have entries that could not be read", causes),
             Self::Stale => ("have had nothing new for too long", Some("list_sources shows ages.")),
             Self::Guessed => ("were read by a guess from their column names", Some(CHECK_MAPPING)),
+            Self::NoRecords => {
+                ("hold no record", Some("list_sources shows what each one ignored."))
+            }
             Self::Unreachable => ("did not answer", None),
             Self::Narrowed => ("were searched only in part", None),
             Self::Inexact => ("may have missed matches", None),

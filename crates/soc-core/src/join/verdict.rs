@@ -83,7 +83,11 @@ impl Verdict {
 
     /// The most specific matches that count, the worst first.
     pub(crate) fn deciding(&self) -> impl Iterator<Item = &Match> + Clone {
+        let has_verdict = |one: &&Match| one.entry.classification != Classification::Unknown;
         let counting = self.matches.iter().filter(|one| one.can_decide());
+        // An entry that says "unknown" must not hide a wider one that knows.
+        let any_knows = counting.clone().any(|one| has_verdict(&one));
+        let counting = counting.filter(move |one| has_verdict(one) || !any_knows);
         let distance = counting.clone().next().map(|one| one.relation.distance);
         counting.take_while(move |one| Some(one.relation.distance) == distance)
     }

@@ -190,3 +190,16 @@ fn an_entry_decides_nothing_before_it_is_valid() {
     assert!(early["message"].as_str().unwrap().contains("still to come"));
     assert_eq!(answer(NOW)["classification"], "malicious");
 }
+
+#[test]
+fn an_entry_without_a_verdict_hides_no_wider_one() {
+    let half = || intel("198.51.100.7", soc_core::record::Classification::Unknown);
+    for wider in [Malicious, Clean] {
+        let answer = ask([half(), intel("198.51.100.0/24", wider)], "198.51.100.7");
+        assert_eq!(
+            [&answer["classification"], &answer["conflict"]],
+            [&json!(wider), &json!(false)]
+        );
+    }
+    assert_eq!(ask([half()], "198.51.100.7")["classification"], "unknown");
+}

@@ -84,6 +84,16 @@ impl TimeContext {
         if whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
             return self.number(whole, fraction).map(ParsedTime::At);
         }
+        // A day and a clock from two columns, with the day as a number.
+        if let Some((day, clock)) = text.split_once(' ')
+            && matches!(day.len(), 5 | 8)
+            && day.bytes().all(|byte| byte.is_ascii_digit())
+            && clock.contains(':')
+        {
+            let midnight = Self::default().number(day, "")?.to_string();
+            let text = format!("{} {clock}", midnight.get(..10)?);
+            return human::read(&text, self);
+        }
         // A spreadsheet's `1.52191E+09` has lost its last digits, so it is not read.
         if let Some((digits, exponent)) = fraction.split_once(['e', 'E'])
             && let Some((more, fraction)) =

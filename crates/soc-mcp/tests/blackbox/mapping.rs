@@ -86,3 +86,22 @@ fn a_users_format_serves_every_file_and_an_edit_takes_effect() {
         .run(&words)
         .fails_saying("broken.toml: line 2");
 }
+
+#[test]
+fn a_file_without_a_record_is_declared_and_one_of_copies_is_not() {
+    let flow = r#"{"timestamp": "2025-03-04T10:00:00Z", "flow_id": 1, "event_type": "flow"}"#;
+    let alert = r#"{"id": "A-1", "timestamp": "2025-03-04T10:00:00Z", "title": "Scan"}"#;
+    for (text, codes) in
+        [(flow, 1), (r#"{"value": []}"#, 1), ("id,title,timestamp\n", 1), (alert, 0)]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.write("in/a.json", alert).write("in/b", text);
+        let coverage =
+            sandbox.run(&["call", "count_alerts", "--data", "@in"]).json()["coverage"].take();
+        let warnings = coverage["warnings"].as_array().unwrap();
+        assert_eq!((warnings.len(), &coverage["complete"]), (codes, &json!(true)), "{text}");
+        assert!(warnings.iter().all(|one| one["code"] == "no_records" && one["source"] == "b"));
+        let report = sandbox.run(&["index", "--data", "@in"]).stdout;
+        assert_eq!(report.matches("it holds no record").count(), codes, "{report}");
+    }
+}
