@@ -238,6 +238,11 @@ impl Document {
             .filter(|item| item.normal == name.normal)
     }
 
+    /// Whether it has only names, as a table's header does.
+    pub(crate) fn is_header(&self) -> bool {
+        !self.is_row && self.spans.iter().all(|span| span.shape == Shape::Null)
+    }
+
     /// False if it lacks one of the names.
     pub(crate) fn may_have(&self, names: &NameSet) -> bool {
         self.names.0.iter().zip(names.0).all(|(own, wanted)| own & wanted == wanted)

@@ -147,8 +147,8 @@ impl<'a, 'r> Reader<'a, 'r> {
             return Ok(false);
         }
         self.recognised((index, mapping), document);
-        if mapping.is_guessed() && self.report.records < NAMED_RECORDS {
-            for (key, name) in mapping.names_in(document) {
+        if self.report.records < NAMED_RECORDS {
+            for (key, name) in mapping.guessed_names(document) {
                 self.report.guessed.entry(key).or_insert(name);
             }
         }

@@ -30,6 +30,8 @@ pub struct Suggestion {
     pub unset: Vec<&'static str>,
     /// The file's other columns or paths.
     pub unused: Vec<String>,
+    /// Whether any of `fields` is a guess.
+    pub is_guessed: bool,
     /// Whether it gives records as it is.
     pub is_read: bool,
     /// What is wrong with its first entries.
@@ -43,6 +45,7 @@ pub struct Suggestion {
 pub fn suggest(mut input: impl Read + Seek, options: &ReadOptions) -> io::Result<Suggestion> {
     let Report { mut formats, kind, guessed, records, problems, .. } =
         read_start(&mut input, options, drop)?;
+    let is_guessed = !guessed.is_empty();
     let is_known = formats.iter().any(|format| format != GUESSED);
     formats.retain(|format| format != GUESSED);
     let names = names(&mut input)?;
@@ -65,14 +68,17 @@ pub fn suggest(mut input: impl Read + Seek, options: &ReadOptions) -> io::Result
         unset: all_keys.map(|(key, _)| key).filter(|key| !fields.contains_key(*key)).collect(),
         unused: names.items().map(|it| it.name).filter(|it| !is_used(it)).map(Into::into).collect(),
         fields,
+        is_guessed,
         is_read: records > 0,
         problems,
     })
 }
 
-/// An indicator's column counts double, as a list has few others.
+/// An indicator's column counts double, as a list has few others, and a name that tells the kind more.
 fn likeness(mapping: &Mapping, names: &Document) -> usize {
-    mapping.fields_in(names) + usize::from(mapping.has(Field::Value, names))
+    mapping.fields_in(names)
+        + usize::from(mapping.has(Field::Value, names))
+        + usize::from(mapping.is_named_by(names)) * 4
 }
 
 /// Each name that has a value in the first entries, with one of them.

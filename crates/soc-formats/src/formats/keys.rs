@@ -60,7 +60,7 @@ pub(crate) fn keys(kind: Kind) -> impl Iterator<Item = (&'static str, Field)> {
         format.fields.iter().filter_map(|(field, paths)| Some((paths.first()?.as_str(), *field)))
     });
     let more: &[_] = match kind {
-        Alerts => &[("updated", Updated)],
+        Alerts => &[("updated", Updated), ("timezone", Zone)],
         Incidents => &[("host", Host), ("user", User), ("closed", Closed)],
         Intel | Assets => &[],
     };

@@ -6,9 +6,20 @@
 use std::collections::BTreeMap;
 
 use super::{Field, Mapping, Mappings, Recognised};
-use crate::document::{Document, Shape, without_positions};
+use crate::document::{Document, Name, Shape, without_positions};
 use crate::formats::{GUESSED, keys};
 use crate::kind::Kind;
+
+/// The fields that a native alert may have under another name. None of them bears on its id.
+const COMPLETED: [Field; 7] = [
+    Field::Time,
+    Field::Title,
+    Field::Severity,
+    Field::Host,
+    Field::User,
+    Field::SrcIp,
+    Field::DestIp,
+];
 
 /// Why the names are not enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +73,10 @@ impl Mappings {
         let (has_title, has_severity) =
             (has(Kind::Alerts, &[Field::Title]), has(Kind::Alerts, &[Field::Severity]));
         let kind = if has_title && is_stated(Kind::Alerts) && (has_subject || has_severity) {
+            // A case names its alert, and an alert its case.
+            if is_stated(Kind::Incidents) && has(Kind::Incidents, &[Field::Owner]) {
+                return Err(Doubt::Kind);
+            }
             dated(Kind::Alerts)?
         } else if is_stated(Kind::Incidents) && has(Kind::Incidents, &[Field::Title]) {
             dated(Kind::Incidents)?
@@ -73,8 +88,9 @@ impl Mappings {
             dated(Kind::Alerts)?
         } else if has(Kind::Assets, &[Field::Host, Field::Ips])
             && is_stated(Kind::Assets)
-            && !has(Kind::Alerts, &[Field::Time])
-            && !has(Kind::Intel, &[Field::Classification, Field::Malware])
+            && (!has(Kind::Alerts, &[Field::Time])
+                || !has_title && has(Kind::Assets, &[Field::Ips]))
+            && !has(Kind::Intel, &[Field::Malware])
             && !has_severity
         {
             Kind::Assets
@@ -96,6 +112,29 @@ impl Mappings {
 impl Mapping {
     pub(crate) fn is_guessed(&self) -> bool {
         self.format.name == GUESSED
+    }
+
+    /// The native mapping, which turns to the guesser's names for what a file names otherwise.
+    pub(super) fn completed_by(&self, guesser: &Self) -> Self {
+        let mut completed = self.clone();
+        for field in COMPLETED {
+            let Some(own) = self.paths(field).first() else { continue };
+            let more = guesser.paths(field).iter().filter(|path| path.name != own.name);
+            completed.fields.entry(field).or_default().extend(more.map(|path| path.unless(own)));
+        }
+        completed.is_completed = true;
+        completed.derived.clone_from(&guesser.derived);
+        completed
+    }
+
+    /// What a report says was guessed: all names, or those that complete a native record.
+    pub(crate) fn guessed_names(&self, document: &Document) -> BTreeMap<String, String> {
+        if !self.is_guessed() && !self.is_completed {
+            return BTreeMap::new();
+        }
+        let mut names = self.names_in(document);
+        names.retain(|key, name| self.is_guessed() || Name::new(key) != Name::new(name));
+        names
     }
 
     fn check_list(&self, document: &Document, has_verdict: bool) -> Result<(), Doubt> {

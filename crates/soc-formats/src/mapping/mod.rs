@@ -121,6 +121,8 @@ pub(crate) struct Mapping {
     pub(crate) embedded: Vec<(Name, &'static Embedded, &'static str)>,
     derived: Vec<(String, Vec<Template>)>,
     fields: BTreeMap<Field, Vec<FieldPath>>,
+    /// Whether it is a native mapping with guessed names added.
+    is_completed: bool,
     /// The paths that the user gave.
     pub(crate) own: Vec<FieldPath>,
 }
@@ -141,6 +143,7 @@ impl Mapping {
             embedded: format.unpack.iter().map(|how| (Name::new(how.path()), how, "")).collect(),
             derived: derived.collect(),
             fields: format.fields.iter().map(|(field, own)| (*field, paths(own))).collect(),
+            is_completed: false,
             own: Vec::new(),
         };
         for inner in format.inner.iter().rev() {

@@ -100,6 +100,7 @@ impl Condition {
                 let below = item.normal.strip_prefix(self.name.as_str());
                 below.is_some_and(|below| below.starts_with('.')) && !item.value.is_empty()
             }),
+            Test::Absent if items().next().is_some() && document.is_header() => false,
             Test::Absent => values().next().is_none(),
             Test::OneOf(wanted) => any_of(wanted),
             Test::OneOfOrAbsent(wanted) => any_of(wanted) || values().next().is_none(),
@@ -139,6 +140,16 @@ impl FieldPath {
     /// Whether it leads into a record of another format, which has its own scale of severity.
     pub fn is_inner(&self) -> bool {
         self.inner.is_some()
+    }
+
+    /// The same path, for documents that have no value at `other`.
+    pub(super) fn unless(&self, other: &Self) -> Self {
+        let absent =
+            Condition { path: other.path.clone(), name: other.name.clone(), test: Test::Absent };
+        Self {
+            conditions: self.conditions.iter().cloned().chain([absent]).collect(),
+            ..self.clone()
+        }
     }
 
     /// The same path of `format`, in a record that stands inside another.

@@ -3,7 +3,7 @@
 use super::{Condition, Doubt, Field, Mapping};
 use crate::container::json::{Wrappers, Wrapping};
 use crate::document::{Document, NameSet, Shape};
-use crate::formats::{CUSTOM, NATIVE};
+use crate::formats::{CUSTOM, GUESSED, NATIVE};
 use crate::kind::Kind;
 
 /// The share of an entry's names that a format must know, for `recognise_if_plain`.
@@ -23,6 +23,8 @@ pub(crate) struct Mappings {
     pub(super) first_guesser: usize,
     /// Every `recognise` rule in order, side by side so that going through all is quick.
     rules: Vec<Rule>,
+    /// The index of native alerts, and what reads them where guessing is on.
+    completed: Option<(usize, Mapping)>,
     /// The mappings that have a `line`.
     of_lines: Vec<usize>,
     pub(crate) wrappers: Wrappers,
@@ -52,7 +54,15 @@ impl Mappings {
             })
         });
         let of_lines = known().filter(|(_, mapping)| mapping.format.line.is_some());
+        let of_alerts = |name| {
+            all.iter()
+                .enumerate()
+                .find(|(_, it)| it.format.name == name && it.format.kind == Kind::Alerts)
+        };
+        let native = of_alerts(NATIVE).zip(of_alerts(GUESSED));
         Self {
+            completed: native
+                .map(|((index, native), (_, guesser))| (index, native.completed_by(guesser))),
             rules: rules.collect(),
             of_lines: of_lines.map(|(index, _)| index).collect(),
             wrappers: Wrappers::new(&all),
@@ -135,7 +145,14 @@ impl Mappings {
                 _ => false,
             };
             let is_likely = is_likely || found >= 1 && mapping.is_plainly(document);
-            let score = (found, is_listed, is_last, mapping.is_numbered_like(document));
+            // `created` without `timestamp` is an incident's, whatever else it has.
+            let score = (
+                mapping.has(Field::Time, document),
+                found,
+                is_listed,
+                is_last,
+                mapping.is_numbered_like(document),
+            );
             is_likely.then_some((score, (index, mapping)))
         });
         scored.min_by_key(|(score, _)| std::cmp::Reverse(*score)).map(|(_, found)| found)
@@ -147,6 +164,8 @@ impl Mappings {
         last: Option<usize>,
     ) -> Result<Recognised<'_>, Doubt> {
         let known = self.exact_match(document).or_else(|| self.closest_match(document, last));
+        let completed = self.completed.as_ref().map(|(index, mapping)| (*index, mapping));
+        let known = known.map(|it| completed.filter(|(index, _)| *index == it.0).unwrap_or(it));
         // Entries of one JSON file may leave out what is empty.
         let as_before = || {
             let (index, mapping) = self.at(last.filter(|last| *last >= self.first_guesser)?)?;
@@ -221,7 +240,7 @@ fn all_hold(conditions: &[Condition], document: &Document) -> bool {
 }
 
 impl Mapping {
-    pub(super) fn is_named_by(&self, document: &Document) -> bool {
+    pub(crate) fn is_named_by(&self, document: &Document) -> bool {
         self.recognise.iter().any(|rule| all_hold(rule, document))
     }
 

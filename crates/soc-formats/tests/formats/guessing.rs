@@ -111,3 +111,17 @@ fn a_refused_file_gets_its_columns_listed() {
     assert_eq!(json!(found.fields), json!({"host": "Hostname"}));
     assert_eq!(found.unused, ["Zeit", "Regel"]);
 }
+
+#[test]
+fn a_native_alert_gets_what_it_names_otherwise_and_keeps_its_id() {
+    let text = "Timestamp,Title,Severity,Hostname,Source IP\n2025-03-04 10:00,Dropper,High,ws-14,192.0.2.1\n";
+    let (guessed, strict) =
+        (read(text).clean(), read_with(text, &options(json!({"guess": false}))));
+    assert_eq!([guessed.column("host"), strict.column("host")], [json!(["ws-14"]), json!([null])]);
+    assert_eq!(json!(guessed.report.guessed), json!({"host": "Hostname", "src_ip": "Source IP"}));
+    let found = soc_formats::suggest(Cursor::new(text), &plain()).unwrap();
+    let pinned = options(json!({"format": "native", "kind": found.kind, "fields": found.fields}));
+    let pinned = read_with(text, &pinned).clean();
+    assert!(pinned.records == guessed.records && pinned.report.guessed.is_empty());
+    assert_eq!(guessed.alerts()[0].identity, strict.alerts()[0].identity);
+}

@@ -184,3 +184,43 @@ fn several_indicators_in_one_cell_are_each_listed() {
     }
     assert_eq!(listed("http://a.example.org/?to=x,b.example.org").as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn a_column_of_another_kind_does_not_change_what_a_table_holds() {
+    for (text, kind) in [
+        ("id,title,severity,created,host,user\nIR-7,Case,high,2025-03-04,fs-1,ann\n", "incidents"),
+        (
+            "id,title,severity,status,created,a,b,c,d,e\nIR-7,Case,high,open,2025-03-04,1,2,3,4,5\n",
+            "incidents",
+        ),
+        (
+            "Date,Alert,Severity,Hostname,IP,Owner\n2025-03-04,Dropper,High,ws-14,192.0.2.1,ann\n",
+            "alerts",
+        ),
+        ("type,value,tlp,a,b,c\nip,192.0.2.1,amber,1,2,3\n", "intel"),
+        ("hostname,ip,os,site,floor\nws-14,192.0.2.1,Linux,a,2\n", "assets"),
+    ] {
+        let outcome = read(text).clean();
+        let kinds: Vec<_> = outcome.records.iter().map(|(_, one)| one.kind().as_str()).collect();
+        assert_eq!((kinds, outcome.report.kind.unwrap().as_str()), (vec![kind], kind), "{text}");
+    }
+    for text in [
+        "name,type,value\nwww,A,192.0.2.1\n",
+        "Name,Type,Value,Description\nOffice,IP Netmask,192.0.2.1,Ours\n",
+        r#"{"id": "R-1", "title": "Odd parent", "severity": "high", "status": "stable"}"#,
+        "IP,Owner,Reason\n192.0.2.1,Hoster,Scans\n",
+    ] {
+        let report = read(text).report;
+        assert!(report.records == 0 && !report.problems.is_empty(), "{text}");
+    }
+}
+
+#[test]
+fn further_spellings_of_a_next_page_are_known() {
+    for marker in
+        [r#""nextPageNumber": 2"#, r#""pages": {"nextKey": "a"}"#, r#""moreDataAvailable": true"#]
+    {
+        let report = read(format!(r#"{{"items": [{}], {marker}}}"#, alert("A-1"))).report;
+        assert_eq!((report.records, report.problems.len()), (1, 1), "{marker}");
+    }
+}

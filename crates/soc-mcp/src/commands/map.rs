@@ -46,8 +46,11 @@ fn source(path: &Path, found: &Suggestion) -> String {
         format!("# Not read: {}", message.split("; run `soc-mcp map").next().unwrap_or_default())
     }));
     lines.extend(["[[source]]".into(), format!("path = {}", quoted(&path.to_string_lossy()))]);
-    let is_known = !found.formats.is_empty();
+    let is_known = found.formats.len() > usize::from(found.is_guessed);
     match (found.formats.as_slice(), found.kind) {
+        ([format], Some(kind)) if found.is_guessed => {
+            lines.extend([format!("format = {}", quoted(format)), format!("kind = \"{kind}\"")]);
+        }
         ([format], _) => lines.push(format!("format = {}", quoted(format))),
         ([], Some(kind)) if found.is_read => lines.push(format!("kind = \"{kind}\"")),
         ([], Some(kind)) => {

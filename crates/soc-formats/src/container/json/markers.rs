@@ -10,7 +10,7 @@ use crate::document::{Document, Item, is_array_index};
 
 /// Objects in which a reply speaks of itself. All names here are in their normal form.
 const PARENTS: &str = "_links _meta _metadata _page cursor info links meta metadata page pagedata \
-    pageinfo pagination paginationinfo paging pagingmetadata responsemetadata";
+    pageinfo pages pagination paginationinfo paging pagingmetadata responsemetadata";
 
 #[derive(Clone, Copy)]
 enum Meaning {
@@ -42,15 +42,15 @@ const NAMES: &[(Meaning, &str)] = &[
         Meaning::Cursor,
         "$skiptoken @nextlink @odata.nextlink after aftercursor continuation continuationtoken \
          cursor next next.after next.cursor next.href next.link next.offset next.page next.url \
-         nextcursor nextlink nextmarker nextoffset nextpage nextpagecursor nextpagelink \
-         nextpagetoken nextpageuri nextpageurl nextrecordsurl nexttoken nexturi nexturl \
+         nextcursor nextkey nextlink nextmarker nextoffset nextpage nextpagecursor nextpagelink \
+         nextpagenumber nextpagetoken nextpageuri nextpageurl nextrecordsurl nexttoken nexturi nexturl \
          odata.nextlink paginationtoken skiptoken",
     ),
     (Meaning::Link, "_links.rel link.rel links.rel"),
     (
         Meaning::More,
         "hasmore hasmoredata hasmorepages hasmoreresults hasnext hasnextpage istruncated more \
-         moredata moreresults resulttruncated truncated",
+         moredata moredataavailable moreresults resulttruncated truncated",
     ),
     (Meaning::Last, "islast islastpage"),
     (
@@ -59,7 +59,7 @@ const NAMES: &[(Meaning, &str)] = &[
          totalhits totalitems totalrecords totalresults totalrows totalsize",
     ),
     (Meaning::Count, "@odata.count count odata.count"),
-    (Meaning::Pages, "pagecount pages totalpages"),
+    (Meaning::Pages, "pagecount pages pages.total totalpages"),
     (Meaning::Relation, "total.relation"),
     (Meaning::Error, "errcode error errorcode errormessage errors exceptions oneapierrors"),
     (Meaning::Success, "ok success"),
