@@ -22,7 +22,7 @@ pub(crate) enum Shape {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Name {
     normal: String,
-    hash: u8,
+    hash: u16,
 }
 
 impl Name {
@@ -39,27 +39,17 @@ impl Name {
 
 /// A bit for the hash of each of some names. Most lookups are for a name that is absent.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct NameSet([u64; 4]);
+struct NameSet([u64; 16]);
 
 impl NameSet {
-    fn insert(&mut self, hash: u8) {
+    fn insert(&mut self, hash: u16) {
         if let Some(word) = self.0.get_mut(usize::from(hash / 64)) {
             *word |= 1 << (hash % 64);
         }
     }
 
-    fn contains(&self, hash: u8) -> bool {
+    fn contains(&self, hash: u16) -> bool {
         self.0.get(usize::from(hash / 64)).is_some_and(|word| word & (1 << (hash % 64)) != 0)
-    }
-}
-
-impl<'n> FromIterator<&'n Name> for NameSet {
-    fn from_iter<I: IntoIterator<Item = &'n Name>>(names: I) -> Self {
-        let mut set = Self::default();
-        for name in names {
-            set.insert(name.hash);
-        }
-        set
     }
 }
 
@@ -108,9 +98,11 @@ pub(crate) fn without_positions(name: &str) -> String {
         .join(".")
 }
 
-fn short_hash(normal: &str) -> u8 {
+/// Ten bits, one for each place in a [`NameSet`].
+fn short_hash(normal: &str) -> u16 {
     let last = normal.bytes().rev().take(4);
-    last.fold(normal.len() as u8, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte))
+    let packed = last.fold(normal.len() as u64, |packed, byte| packed << 8 | u64::from(byte));
+    (packed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as u16
 }
 
 #[derive(Clone, Copy)]
@@ -119,7 +111,7 @@ struct Span {
     name_end: usize,
     normal_end: usize,
     end: usize,
-    hash: u8,
+    hash: u16,
     shape: Shape,
 }
 
@@ -231,7 +223,7 @@ impl Document {
     }
 
     pub(crate) fn named<'d>(&'d self, name: &Name) -> impl Iterator<Item = Item<'d>> {
-        let spans = if self.names.contains(name.hash) { self.spans.as_slice() } else { &[] };
+        let spans = if self.may_be_named(name) { self.spans.as_slice() } else { &[] };
         let same_hash = spans.iter().enumerate().filter(|(_, span)| span.hash == name.hash);
         same_hash
             .filter_map(|(index, _)| self.item(index))
@@ -243,9 +235,10 @@ impl Document {
         !self.is_row && self.spans.iter().all(|span| span.shape == Shape::Null)
     }
 
-    /// False if it lacks one of the names.
-    pub(crate) fn may_have(&self, names: &NameSet) -> bool {
-        self.names.0.iter().zip(names.0).all(|(own, wanted)| own & wanted == wanted)
+    /// False if it lacks the name.
+    #[inline]
+    pub(crate) fn may_be_named(&self, name: &Name) -> bool {
+        self.names.contains(name.hash)
     }
 
     pub(crate) fn has(&self, name: &Name) -> bool {

@@ -1,24 +1,25 @@
 //! Turns a file's entries into events, and counts them.
 
+mod problems;
+
 use std::collections::BTreeSet;
 use std::io;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use soc_core::port::Problem;
 use soc_core::record::Time;
 
 use crate::container::json::{Nesting, Wrapping};
 use crate::container::{Entry, Flow, Halt, Position, Sink, walk};
 use crate::document::Document;
-use crate::encoding::decode;
 use crate::formats::stix::STIX;
-use crate::input::{Encoding, File, Input};
-use crate::mapping::{Doubt, Mapping, Notes, Recognised, Records, build, excerpt};
+use crate::input::File;
+use crate::mapping::{Doubt, Mapping, Notes, Recognised, Records, build};
 use crate::prescan::{Prescan, prescan};
 use crate::time::{DateOrder, OrderEvidence};
-use crate::{Checkpoint, Event, MAX_PROBLEMS, ReadOptions, Report, polarity};
+use crate::{Checkpoint, Event, ReadOptions, Report};
+use problems::OncePerFile;
 
 /// How many of a guessed file's records show which names are read.
 const NAMED_RECORDS: u64 = 1000;
@@ -39,14 +40,6 @@ pub(crate) struct ReadState {
     reported: BTreeSet<OncePerFile>,
     /// Which of the user's paths have occurred.
     seen_paths: BTreeSet<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum OncePerFile {
-    Unrecognised,
-    AmbiguousDate,
-    UnreadableTime,
-    UnreadableVerdict,
 }
 
 pub(crate) struct Reader<'a, 'r> {
@@ -171,28 +164,6 @@ impl<'a, 'r> Reader<'a, 'r> {
         Ok(true)
     }
 
-    fn refuses_list(&mut self, line: u64) -> Flow<bool> {
-        if let Some(refused) = self.state.refused_list {
-            return Ok(refused);
-        }
-        let objection = self.objection(self.state.last)?;
-        self.state.refused_list = Some(objection.is_some());
-        let Some(cause) = objection else { return Ok(false) };
-        self.add_problem(Some(line), format!(
-            "this is not taken for a list of threats, as {cause}; give its source a \
-             `classification` (clean, internal, suspicious or malicious), as `soc-mcp map FILE` shows"
-        ))?;
-        Ok(true)
-    }
-
-    fn objection(&self, mapping: Option<usize>) -> io::Result<Option<&'static str>> {
-        let mapping = mapping.and_then(|index| self.options.mappings.all.get(index));
-        let is_plain_list = mapping.is_some_and(|mapping| mapping.format.name == "list");
-        let mut input = Input::new(&self.file, Encoding::of(&self.file)?, 0, 1);
-        let head = decode(input.window(polarity::HEAD)?);
-        Ok(polarity::objection(&self.options.file_name, &head, is_plain_list))
-    }
-
     fn build(
         &mut self,
         mapping: &Mapping,
@@ -220,119 +191,6 @@ impl<'a, 'r> Reader<'a, 'r> {
                 self.report.formats.push(mapping.format.name.clone());
             }
         }
-    }
-
-    fn take_notes(&mut self, notes: Notes, line: u64) -> Flow {
-        self.state.evidence.merge(notes.evidence);
-        if let Some(time) = notes.yearless {
-            let (first, last) = self.state.yearless.unwrap_or((time, time));
-            self.state.yearless = Some((first.min(time), last.max(time)));
-        }
-        if let Some(date) = notes.ambiguous {
-            let shown = self.prescanned()?.evidence;
-            self.state.relied_on = Some(shown);
-            if shown.order().is_none() {
-                self.add_problem_once(OncePerFile::AmbiguousDate, line, || format!(
-                    "the date {date} may have its day or its month first, and the file does not \
-                     settle which, so such records have no time; set date_order = \"day_first\" \
-                     or \"month_first\" for this source"
-                ))?;
-            }
-        }
-        if let Some(text) = notes.unreadable_time {
-            self.add_problem_once(OncePerFile::UnreadableTime, line, || {
-                format!(
-                    "{text} cannot be read as a time, so such records have none; write it as \
-                 2025-03-04T10:00:00Z, or check this source's date_order and timezone"
-                )
-            })?;
-        }
-        if let Some(word) = notes.unreadable_verdict {
-            self.add_problem_once(OncePerFile::UnreadableVerdict, line, || format!(
-                "the classification {word} counts as unknown; write malicious, suspicious or clean"
-            ))?;
-        }
-        Ok(())
-    }
-
-    fn report_unseen_paths(&mut self) -> Flow {
-        let mapping = self.state.last.and_then(|last| self.options.mappings.all.get(last));
-        let own = mapping.filter(|_| self.report.records > 0).map_or(&[][..], |one| &one.own);
-        for (index, path) in own.iter().enumerate() {
-            if !self.state.seen_paths.contains(&index) {
-                let path = path.path();
-                self.add_problem(
-                    None,
-                    format!("no record has \"{path}\"; check its spelling in `fields`"),
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    fn unrecognised(&mut self, line: u64, doubt: Doubt) -> Flow {
-        if self.state.last.is_some() {
-            return self.skip(line, "the entry is no record of a known format; remove it".into());
-        }
-        self.report.skipped += 1;
-        let advice = self.advice(doubt);
-        self.add_problem_once(OncePerFile::Unrecognised, line, || advice)
-    }
-
-    fn advice(&self, doubt: Doubt) -> String {
-        let settings = self.options.settings();
-        match (&settings.format, &settings.kind) {
-            (Some(format), _) => format!("this is not {format}; correct or remove `format`"),
-            _ if !settings.fields.is_empty() => {
-                let names: Vec<_> = settings.fields.values().map(|name| excerpt(name)).collect();
-                format!(
-                    "too few of the names in `fields` are found here; check the spelling of {}",
-                    names.join(", ")
-                )
-            }
-            (_, Some(kind)) if matches!(doubt, Doubt::Names | Doubt::Kind) => format!(
-                "these are no {kind} of a known format; correct `kind`, or run `soc-mcp map FILE` \
-                 for a `fields` mapping"
-            ),
-            _ => format!(
-                "{}; run `soc-mcp map FILE` for a `fields` mapping to edit, or take the file out \
-                 of the source",
-                doubt.cause()
-            ),
-        }
-    }
-
-    fn ignore(&mut self, line: u64) -> Flow {
-        self.report.ignored += 1;
-        emit(self.on_event, Event::Ignored { line })
-    }
-
-    fn skip(&mut self, line: u64, message: String) -> Flow {
-        self.report.skipped += 1;
-        self.add_problem(Some(line), message)
-    }
-
-    fn add_problem_once(
-        &mut self,
-        what: OncePerFile,
-        line: u64,
-        message: impl FnOnce() -> String,
-    ) -> Flow {
-        if self.state.reported.insert(what) {
-            self.add_problem(Some(line), message())
-        } else {
-            Ok(())
-        }
-    }
-
-    fn add_problem(&mut self, line: Option<u64>, message: String) -> Flow {
-        // guard: format_problem_cap
-        if self.report.problems.len() >= MAX_PROBLEMS {
-            return Ok(());
-        }
-        let problem = Problem::new(line, message);
-        self.report.problems.push(problem.clone());
-        emit(self.on_event, Event::Problem(problem))
     }
 }
 

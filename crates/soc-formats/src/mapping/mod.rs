@@ -4,6 +4,7 @@ mod build;
 mod derive;
 mod embedded;
 mod guess;
+mod intel;
 mod line;
 mod names;
 mod path;
@@ -16,10 +17,11 @@ use std::collections::BTreeMap;
 
 use soc_core::record::{Severity, Status};
 
-pub(crate) use build::{Defaults, Records, alert, build};
+pub(crate) use build::{Records, alert, build};
 use derive::Template;
 pub(crate) use embedded::Embedded;
 pub(crate) use guess::Doubt;
+pub(crate) use intel::Defaults;
 pub(crate) use line::Line;
 pub use path::{Condition, FieldPath, Test};
 pub(crate) use recognise::{Mappings, Recognised};

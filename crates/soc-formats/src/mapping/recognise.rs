@@ -2,7 +2,7 @@
 
 use super::{Condition, Doubt, Field, Mapping};
 use crate::container::json::{Wrappers, Wrapping};
-use crate::document::{Document, NameSet, Shape};
+use crate::document::{Document, Name, Shape};
 use crate::formats::{CUSTOM, GUESSED, NATIVE};
 use crate::kind::Kind;
 
@@ -32,7 +32,8 @@ pub(crate) struct Mappings {
 
 #[derive(Debug)]
 struct Rule {
-    needs: NameSet,
+    /// Names without which it cannot hold. They lie here so that most rules cost two bits.
+    needs: [Option<Name>; 2],
     conditions: Vec<Condition>,
     mapping: usize,
 }
@@ -48,7 +49,9 @@ impl Mappings {
         let by_names = known().filter(|(_, mapping)| mapping.goes_by_names());
         let rules = by_names.flat_map(|(mapping, it)| {
             it.recognise.iter().map(move |conditions| Rule {
-                needs: conditions.iter().filter_map(Condition::needed_name).collect(),
+                needs: [0, 1].map(|nth| {
+                    conditions.iter().filter_map(Condition::needed_name).nth(nth).cloned()
+                }),
                 conditions: conditions.clone(),
                 mapping,
             })
@@ -115,8 +118,10 @@ impl Mappings {
                 .find(is_vendors)
                 .or_else(|| all.find(|(_, it)| it.format.name == name));
         }
-        let holds =
-            |rule: &&Rule| document.may_have(&rule.needs) && all_hold(&rule.conditions, document);
+        let holds = |rule: &&Rule| {
+            rule.needs.iter().flatten().all(|name| document.may_be_named(name))
+                && all_hold(&rule.conditions, document)
+        };
         self.at(self.rules.iter().find(holds)?.mapping)
     }
 

@@ -31,7 +31,7 @@ impl<'v> View<'v> {
         let is_unset = |text: &str| {
             text == "0" || text.starts_with("0001-01-01") || text.starts_with("1970-01-01T00:00:00")
         };
-        self.mapping.paths(field).iter().flat_map(move |path| {
+        self.paths(field).flat_map(move |path| {
             let values = path.items(self.document).map(|item| item.value.trim());
             let times = values.filter(move |text| is_meaningful(text) && !is_unset(text));
             times.map(move |text| (text, self.mapping.format_of(path)))

@@ -50,9 +50,15 @@ pub(super) fn is_meaningful(value: &&str) -> bool {
 }
 
 impl<'v> View<'v> {
+    /// The paths of `field`, without most of those that the document lacks.
+    pub(super) fn paths(&self, field: Field) -> impl Iterator<Item = &'v FieldPath> + use<'v> {
+        let document = self.document;
+        self.mapping.paths(field).iter().filter(move |path| document.may_be_named(&path.name))
+    }
+
     fn items(&self, field: Field) -> impl Iterator<Item = Item<'v>> + use<'v> {
         let document = self.document;
-        self.mapping.paths(field).iter().flat_map(move |path| path.items(document))
+        self.paths(field).flat_map(move |path| path.items(document))
     }
 
     /// The values that are not blank, trimmed, best first.
@@ -78,7 +84,7 @@ impl<'v> View<'v> {
         let of_path = |path: &FieldPath| {
             path.items(self.document).flat_map(|item| read(item.value)).collect::<Vec<_>>()
         };
-        let mut lists = self.mapping.paths(field).iter().map(of_path);
+        let mut lists = self.paths(field).map(of_path);
         without_repeats(lists.find(|values| !values.is_empty()).unwrap_or_default())
     }
 
@@ -134,7 +140,7 @@ impl<'v> View<'v> {
 
     pub(super) fn severity(&self) -> Severity {
         let first = |is_inner: bool| {
-            let paths = self.mapping.paths(Field::Severity).iter();
+            let paths = self.paths(Field::Severity);
             paths.filter(|path| path.is_inner() == is_inner).find_map(|path| {
                 let scale = &self.mapping.format_of(path).severity;
                 let values = path.items(self.document).map(|item| item.value.trim());
