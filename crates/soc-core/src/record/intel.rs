@@ -23,15 +23,16 @@ pub struct Intel {
     pub first_seen: Option<Time>,
     /// When the source last saw it.
     pub last_seen: Option<Time>,
-    /// Before this time the entry decides nothing.
-    #[serde(default)]
-    pub valid_from: Option<Time>,
     /// From this time on the entry decides nothing.
     pub valid_until: Option<Time>,
     /// Whether the source has withdrawn it, so that it decides nothing.
     pub revoked: bool,
     /// Where to read more.
     pub references: Vec<Untrusted>,
+    // New fields go last, as the order of the fields is that of the entries.
+    /// Before this time the entry decides nothing.
+    #[serde(default)]
+    pub valid_from: Option<Time>,
 }
 
 impl Intel {
@@ -46,10 +47,10 @@ impl Intel {
             confidence: None,
             first_seen: None,
             last_seen: None,
-            valid_from: None,
             valid_until: None,
             revoked: false,
             references: Vec::new(),
+            valid_from: None,
         }
     }
 }

@@ -87,7 +87,9 @@ impl Condition {
 
     /// Whether it holds among the items whose names start with `scope`.
     pub(crate) fn holds(&self, document: &Document, scope: &str) -> bool {
-        let items = || document.named(&self.name).filter(|item| item.name.starts_with(scope));
+        // With AVX-512, comparing with an empty string is slow: it points at no mapped memory.
+        let is_in_scope = |item: &Item<'_>| scope.is_empty() || item.name.starts_with(scope);
+        let items = || document.named(&self.name).filter(is_in_scope);
         let values = || items().map(|item| item.value.trim()).filter(|value| !value.is_empty());
         let any_of = |wanted: &[String]| {
             values()
