@@ -138,10 +138,13 @@ impl Node {
         let is_kept = |line: &&str| !["G1", "logs/", "HeapDump"].iter().any(|it| line.contains(it));
         let options: Vec<_> =
             shipped.lines().filter(is_kept).chain(jvm_options.split(' ')).collect();
+        // Only G1 collects garbage when the real-memory breaker trips. Under another collector a
+        // heap full of garbage would refuse every request from then on.
         let settings = format!(
             "{settings}\nnetwork.host: 127.0.0.1\nhttp.port: 0\ntransport.port: 0\nnode.portsfile: true\n\
              path.data: '{own}/data'\npath.logs: '{own}/logs'\n\
-             cluster.routing.allocation.disk.threshold_enabled: false\n"
+             cluster.routing.allocation.disk.threshold_enabled: false\n\
+             indices.breaker.total.use_real_memory: false\n"
         );
         for name in ["config", "tmp"] {
             fs::create_dir(folder.join(name))?;
