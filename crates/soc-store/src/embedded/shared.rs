@@ -54,7 +54,7 @@ impl Observation {
     pub(super) fn is_worth_waiting(&self) -> bool {
         self.behind_since.is_some_and(|since| since.elapsed() < LONGEST_WAIT)
             && !self.is_stuck
-                        && self.backlog.is_small()
+            && self.backlog.is_small()
             // guard: packed_input_is_not_awaited
             && !self.view.snapshot.manifest.is_unpacking_much()
     }
