@@ -181,6 +181,8 @@ guards! {
         "The answer did not fit its size limit. Ask for less, and tell the operator.";
     Fault("fault", Internal):
         "The server failed on this call. Other calls still work. Tell the operator.";
+    CountTooLarge("count_too_large", Unavailable):
+        "There are too many groups or different values to count exactly, or the sum has too many digits. Narrow the filters, or group by fewer fields.";
     UnsupportedQuestion("unsupported_question", Unavailable):
         "A source cannot evaluate these conditions over so many alerts, so nothing was searched. This is not a finding of nothing. Narrow the call, such as with since or host.";
 }
@@ -246,6 +248,7 @@ impl From<PortError> for Refusal {
         match error {
             PortError::Unavailable => Guard::SourceFailed.into(),
             PortError::Unsupported => Guard::UnsupportedQuestion.into(),
+            PortError::TooLarge => Guard::CountTooLarge.into(),
             PortError::Stopped => Guard::TimeLimit.into(),
             PortError::BadPosition => Self::from(Guard::CursorBinding).at("cursor"),
         }

@@ -4,21 +4,23 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::port::{
-    AlertGroup, AlertPage, Context, Grouping, IntelHits, PortError, Position, Question,
-    SourceStatus, Span, Store, Summary, TriageSet,
+    AlertGroup, AlertPage, Context, Count, Counts, FieldCounts, Grouping, IntelHits, Page, Paging,
+    PortError, Position, Question, SourceStatus, Span, Store, Summary, Tally, TriageSet, fields_of,
 };
 use crate::record::{
-    Alert, Asset, Incident, Indicator, Intel, Key, PrefixLengths, Record, RecordKind, Time,
+    Alert, Asset, Collection, Event, Incident, Indicator, Intel, Key, PrefixLengths, Record,
+    RecordKind, Searchable, Time,
 };
 use crate::text::Untrusted;
 
 /// A fixed set of records in memory. It is the reference for what every [`Store`] must answer.
 ///
-/// Of the alerts or incidents that share a key, the one with the latest `updated` is served, and
+/// Of the alerts, events or incidents that share a key, the one with the latest `updated` is served, and
 /// among equals the one given last. Records without a source count as from the source `memory`.
 #[derive(Debug)]
 pub struct MemoryStore {
     alerts: Vec<Alert>,
+    events: Vec<Event>,
     incidents: Arc<[Incident]>,
     assets: Arc<[Asset]>,
     intel: HashMap<String, Vec<Intel>>,
@@ -32,11 +34,13 @@ impl MemoryStore {
         let records = latest_versions(records.into_iter().map(Into::into));
         let sources = describe(&records);
         let (mut alerts, mut incidents, mut assets) = (Vec::new(), Vec::new(), Vec::new());
+        let mut events = Vec::new();
         let mut intel: HashMap<String, Vec<Intel>> = HashMap::new();
         let mut prefix_lengths = PrefixLengths::default();
         for record in records {
             match record {
                 Record::Alert(alert) => alerts.push(alert),
+                Record::Event(event) => events.push(event),
                 Record::Incident(incident) => incidents.push(incident),
                 Record::Asset(asset) => assets.push(asset),
                 Record::Intel(entry) => {
@@ -49,7 +53,7 @@ impl MemoryStore {
         }
         alerts.sort_by_key(Position::of);
         let (incidents, assets) = (incidents.into(), assets.into());
-        Self { alerts, incidents, assets, intel, prefix_lengths, sources }
+        Self { alerts, events, incidents, assets, intel, prefix_lengths, sources }
     }
 
     /// Adds what reading the sources showed and the records cannot: formats, problems, and
@@ -74,7 +78,25 @@ impl MemoryStore {
         let mut matching = Vec::new();
         for batch in self.alerts.chunks(1024) {
             cx.go_on()?;
-            matching.extend(batch.iter().filter(|alert| question.matches(alert)));
+            matching.extend(batch.iter().filter(|alert| question.matches(*alert)));
+        }
+        Ok(matching)
+    }
+
+    fn matching_in(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+    ) -> Result<Vec<Searchable<'_>>, PortError> {
+        if of == Collection::Alerts {
+            return Ok(self.matching(cx, question)?.into_iter().map(Searchable::from).collect());
+        }
+        let mut matching = Vec::new();
+        for batch in self.events.chunks(1024) {
+            cx.go_on()?;
+            matching
+                .extend(batch.iter().map(Searchable::from).filter(|one| question.matches(*one)));
         }
         Ok(matching)
     }
@@ -89,6 +111,7 @@ fn latest_versions(records: impl Iterator<Item = Record>) -> Vec<Record> {
         }
         let (key, updated) = match &record {
             Record::Alert(alert) => (alert.identity.key(), alert.updated),
+            Record::Event(event) => (event.identity.key(), None),
             Record::Incident(incident) => (incident.identity.key(), incident.updated),
             Record::Intel(_) | Record::Asset(_) => {
                 unversioned.push(record);
@@ -176,6 +199,37 @@ impl Store for MemoryStore {
         at_least: usize,
     ) -> Result<TriageSet, PortError> {
         Ok(TriageSet::merge(self.matching(cx, question)?.into_iter().map(AlertGroup::of), at_least))
+    }
+
+    fn list(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        paging: Paging<'_>,
+    ) -> Result<Page, PortError> {
+        Page::of(self.matching_in(cx, of, question)?, paging)
+    }
+
+    fn count(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        count: &Count,
+    ) -> Result<Counts, PortError> {
+        let mut tally = Tally::new(count);
+        self.matching_in(cx, of, question)?.into_iter().try_for_each(|one| tally.add(one))?;
+        Ok(tally.finish(question))
+    }
+
+    fn fields(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+    ) -> Result<FieldCounts, PortError> {
+        Ok(fields_of(self.matching_in(cx, of, question)?))
     }
 
     fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {

@@ -11,6 +11,7 @@ pub(crate) enum Kind {
     Incidents,
     Intel,
     Assets,
+    Events,
 }
 
 const _: () = assert!(
@@ -19,7 +20,7 @@ const _: () = assert!(
 );
 
 impl Kind {
-    const ALL: [Self; 4] = [Self::Alerts, Self::Incidents, Self::Intel, Self::Assets];
+    const ALL: [Self; 5] = [Self::Alerts, Self::Incidents, Self::Intel, Self::Assets, Self::Events];
 
     /// The kind that `word` names, in any letter case.
     pub(crate) fn from_word(word: &str) -> Option<Self> {
@@ -33,6 +34,7 @@ impl Kind {
             Self::Incidents => RecordKind::Incidents,
             Self::Intel => RecordKind::Intel,
             Self::Assets => RecordKind::Assets,
+            Self::Events => RecordKind::Events,
         }
     }
 }

@@ -115,6 +115,11 @@ impl Indicator {
         }
     }
 
+    /// Calls `found` for everything that occurs whole in a raw text and could be an indicator.
+    pub fn for_each_in(text: &str, found: impl FnMut(Self)) {
+        for_each_in(text, found);
+    }
+
     fn plain(text: String, shape: Shape) -> Self {
         Self { text: text.into(), key: None, shape }
     }

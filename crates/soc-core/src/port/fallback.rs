@@ -10,8 +10,8 @@ use super::{
 use crate::record::{Alert, Key};
 
 /// The most alerts that are read to judge one question.
-const MAX_JUDGED: usize = 10_000;
-const PAGE: usize = 1_000;
+pub(super) const MAX_JUDGED: usize = 10_000;
+pub(super) const PAGE: usize = 1_000;
 
 pub(super) fn search(
     store: &(impl Store + ?Sized),

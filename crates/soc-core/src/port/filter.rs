@@ -53,7 +53,7 @@ impl AlertFilter {
     pub fn matches(&self, alert: &Alert) -> bool {
         // Stores call this for every alert, and the ids may be thousands, so they are not copied.
         self.conditions_but_ids().all(|condition| condition.matches(alert))
-            && self.ids.as_ref().is_none_or(|ids| has_id(alert, ids))
+            && self.ids.as_ref().is_none_or(|ids| has_id(&alert.identity, ids))
     }
 
     /// Cheapest first, and each made only when it is reached.
@@ -140,6 +140,7 @@ impl AlertFilter {
             }
             Condition::Incident(id) => set(&mut self.incident, id),
             Condition::Mention(indicator) => set(&mut self.mention, indicator),
+            Condition::Field(..) => false,
         }
     }
 }

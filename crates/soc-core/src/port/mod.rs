@@ -1,24 +1,34 @@
 //! What the tools need from the outside world. Ports block, and take the call's [`Context`].
 
 mod aggregate;
+mod any_field;
 mod audit;
 mod context;
+mod count;
 mod fallback;
 mod filter;
+mod listing;
 mod position;
 mod question;
 mod source;
 mod store;
+mod tally;
+mod test;
 mod triage;
 
 pub use aggregate::{Dimension, GroupKey, Groups, Span, Summary};
 pub use audit::{AuditEvent, AuditSink};
 pub use context::{Caller, Context, Control, Scope};
+pub use count::{Count, Counts, Group, Totals};
 pub use filter::AlertFilter;
+pub(crate) use listing::fields_of;
+pub use listing::{FieldCounts, Order, Page, Paging};
 pub use position::Position;
 pub use question::{Condition, Grouping, Question};
 pub use source::{Gap, GapKind, Problem, SourceState, SourceStatus};
 pub use store::{AlertPage, IntelHits, Store};
+pub use tally::Tally;
+pub use test::{Comparison, Test, Threshold};
 pub use triage::{AlertGroup, Subject, TriageSet};
 
 /// Why a port has no answer. It holds no text: details are for the operator's log, not the model.
@@ -37,4 +47,7 @@ pub enum PortError {
     /// The store cannot answer this question exactly.
     #[error("the source cannot evaluate the question")]
     Unsupported,
+    /// A count has more groups or different values than the store keeps, or a sum too many digits.
+    #[error("the count is too large to work out exactly")]
+    TooLarge,
 }

@@ -3,7 +3,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::PortError;
-use crate::record::{Alert, Key, Time};
+use crate::record::{Alert, Key, Searchable, Time};
 
 /// An alert's place in the order of a local store: newest first, then by falling key, and alerts
 /// without a time last. An alert keeps its place however many others arrive.
@@ -18,7 +18,13 @@ pub struct Position {
 impl Position {
     /// The position of this alert.
     pub fn of(alert: &Alert) -> Self {
-        Self { time: alert.timestamp, key: alert.identity.key() }
+        Searchable::from(alert).into()
+    }
+}
+
+impl From<Searchable<'_>> for Position {
+    fn from(record: Searchable<'_>) -> Self {
+        Self { time: record.timestamp(), key: record.identity().key() }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Which alerts are asked for, and how to group them.
+//! Which alerts or events are asked for, and how to group them.
 //!
 //! These enums are exhaustive on purpose. Match them without a wildcard, so that a store which has
 //! not heard of a condition fails to compile instead of ignoring it.
@@ -7,11 +7,13 @@ use std::ops::Not;
 
 use ipnet::IpNet;
 
-use super::Dimension;
-use crate::record::{Alert, Indicator, Severity, Status, Technique, Time};
+use super::{Dimension, Test};
+use crate::record::{
+    Common, FieldName, Identity, Indicator, Searchable, Severity, Status, Technique, Time,
+};
 use crate::text::{Untrusted, fold};
 
-/// Which alerts are asked for, as a tree of conditions. The default asks for all of them.
+/// Which alerts or events are asked for, as a tree of conditions. The default asks for all of them.
 ///
 /// [`Question::matches`] is the definition: an index must select exactly the same alerts.
 ///
@@ -39,16 +41,17 @@ pub enum Question {
     Condition(Condition),
 }
 
-/// One condition on one field of an alert. *Folded* text is [`Untrusted::folded`].
+/// One condition on one field of an alert or event. No event has a severity, status, technique or
+/// incident. *Folded* text is [`Untrusted::folded`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
-    /// One of these folded, non-empty texts occurs in its folded id, or in one folded, searched
-    /// value of [`Alert::original`]. A [derived](crate::record::Identity::is_derived) id matches
-    /// only whole.
+    /// One of these folded, non-empty texts occurs in its folded id, or in one of its folded
+    /// [searched values](Searchable::for_each_searched). A [derived](Identity::is_derived) id
+    /// matches only whole.
     Text(Vec<Untrusted>),
-    /// It [answers to](crate::record::Identity::answers_to) one of these ids.
+    /// It [answers to](Identity::answers_to) one of these ids.
     Id(Vec<Untrusted>),
-    /// Its title is exactly this.
+    /// Its title or action is exactly this.
     Title(Untrusted),
     /// One of its hosts has this folded name.
     Host(Untrusted),
@@ -69,7 +72,7 @@ pub enum Condition {
     Technique(Technique),
     /// Its source has this folded name.
     Source(Untrusted),
-    /// Its [span](Alert::span) ends at or after `since`, and starts before `until`. An alert without
+    /// Its [span](Searchable::span) ends at or after `since`, and starts before `until`. An alert without
     /// a time meets neither bound.
     Time {
         /// The start, inclusive.
@@ -77,10 +80,12 @@ pub enum Condition {
         /// The end, exclusive.
         until: Option<Time>,
     },
-    /// Its [`Alert::incident`] is exactly this.
+    /// Its [`Alert::incident`](crate::record::Alert::incident) is exactly this.
     Incident(Untrusted),
-    /// This indicator's key is among its [`Alert::mentions`].
+    /// This indicator's key is among its [`Searchable::mentions`].
     Mention(Indicator),
+    /// One of its values in this field passes the test.
+    Field(FieldName, Test),
 }
 
 /// How the alerts that match a [`Question`] are counted, besides their total.
@@ -122,9 +127,10 @@ impl Question {
         }
     }
 
-    /// Whether the alert is among those asked for.
-    pub fn matches(&self, alert: &Alert) -> bool {
-        self.holds_if(&|condition| condition.matches(alert))
+    /// Whether the alert or event is among those asked for.
+    pub fn matches<'r>(&self, record: impl Into<Searchable<'r>>) -> bool {
+        let record = record.into();
+        self.holds_if(&|condition| condition.matches(record))
     }
 
     /// Whether it holds, given which of its conditions do.
@@ -203,50 +209,74 @@ impl Not for Question {
 }
 
 impl Condition {
-    /// Whether the alert meets it.
-    pub fn matches(&self, alert: &Alert) -> bool {
+    /// Whether the alert or event meets it.
+    pub fn matches<'r>(&self, record: impl Into<Searchable<'r>>) -> bool {
+        let record = record.into();
+        let alert = match record {
+            Searchable::Alert(alert) => Some(alert),
+            Searchable::Event(_) => None,
+        };
+        let has = |name, fits: &dyn Fn(&str) -> bool| any(record, &FieldName::Common(name), fits);
+        let has_name = |name, folded: &Untrusted| has(name, &|own| fold(own) == folded.raw());
         match self {
-            Self::Text(needles) => has_text(alert, needles),
-            Self::Id(ids) => has_id(alert, ids),
-            Self::Title(title) => alert.title.as_ref() == Some(title),
-            Self::Host(name) => has_name(alert.hosts(), name),
-            Self::User(name) => has_name(alert.users(), name),
-            Self::Ip(network) => alert.addresses().any(|address| network.contains(&address)),
-            Self::Severity { least, most } => {
+            Self::Text(needles) => has_text(record, needles),
+            Self::Id(ids) => has_id(record.identity(), ids),
+            Self::Title(title) => match alert {
+                Some(alert) => alert.title.as_ref() == Some(title),
+                None => has(Common::Action, &|own| own == title.raw()),
+            },
+            Self::Host(name) => has_name(Common::Host, name),
+            Self::User(name) => has_name(Common::User, name),
+            Self::Ip(network) => match alert {
+                Some(alert) => alert.addresses().any(|address| network.contains(&address)),
+                None => {
+                    let test = Test::InNetwork(vec![*network]);
+                    [Common::SrcIp, Common::DestIp]
+                        .iter()
+                        .any(|end| has(*end, &|own| test.passes(own)))
+                }
+            },
+            Self::Severity { least, most } => alert.is_some_and(|alert| {
                 least.is_none_or(|least| alert.severity >= least)
                     && most.is_none_or(|most| alert.severity <= most)
+            }),
+            Self::Status(status) => alert.is_some_and(|alert| alert.status == *status),
+            Self::Technique(id) => {
+                alert.is_some_and(|alert| alert.techniques.iter().any(|own| id.covers(own)))
             }
-            Self::Status(status) => alert.status == *status,
-            Self::Technique(id) => alert.techniques.iter().any(|own| id.covers(own)),
-            Self::Source(name) => has_name([&alert.source], name),
+            Self::Source(name) => fold(record.source().raw()) == name.raw(),
             Self::Time { since, until } => {
-                let span = alert.span();
+                let span = record.span();
                 since.is_none_or(|since| span.is_some_and(|(_, last)| last >= since))
                     && until.is_none_or(|until| span.is_some_and(|(first, _)| first < until))
             }
-            Self::Incident(id) => alert.incident.as_ref() == Some(id),
-            Self::Mention(ioc) => alert.mentions().iter().any(|key| key == ioc.key()),
+            Self::Incident(id) => alert.is_some_and(|alert| alert.incident.as_ref() == Some(id)),
+            Self::Mention(ioc) => record.mentions().iter().any(|key| key == ioc.key()),
+            Self::Field(field, test) => any(record, field, &|value| test.passes(value)),
         }
     }
 }
 
-fn has_name<'a>(own: impl IntoIterator<Item = &'a Untrusted>, folded: &Untrusted) -> bool {
-    own.into_iter().any(|own| fold(own.raw()) == folded.raw())
+fn any(record: Searchable<'_>, field: &FieldName, fits: &dyn Fn(&str) -> bool) -> bool {
+    let mut is_found = false;
+    record.for_each_value(field, |value| is_found = is_found || fits(value));
+    is_found
 }
 
-pub(super) fn has_id(alert: &Alert, ids: &[Untrusted]) -> bool {
-    ids.iter().any(|id| alert.identity.answers_to(id))
+pub(super) fn has_id(identity: &Identity, ids: &[Untrusted]) -> bool {
+    ids.iter().any(|id| identity.answers_to(id))
 }
 
-fn has_text(alert: &Alert, needles: &[Untrusted]) -> bool {
+fn has_text(record: Searchable<'_>, needles: &[Untrusted]) -> bool {
     let holds_one = |value: &str| {
         let value = fold(value);
         needles.iter().any(|needle| value.contains(needle.raw()))
     };
-    let id = alert.identity.id().raw();
-    let is_in_id = match alert.identity.is_derived() {
+    let id = record.identity().id().raw();
+    let mut is_found = match record.identity().is_derived() {
         true => needles.iter().any(|needle| needle.raw().eq_ignore_ascii_case(id)),
         false => holds_one(id),
     };
-    is_in_id || alert.original().raw().any(|field| field.searched && holds_one(field.value))
+    record.for_each_searched(|value| is_found = is_found || holds_one(value));
+    is_found
 }

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use super::{
-    AlertFilter, Condition, Context, Dimension, Grouping, PortError, Question, SourceStatus, Span,
-    Summary, TriageSet, fallback,
+    AlertFilter, Condition, Context, Count, Counts, Dimension, FieldCounts, Grouping, Page, Paging,
+    PortError, Question, SourceStatus, Span, Summary, TriageSet, any_field, fallback,
 };
-use crate::record::{Alert, Asset, Incident, Indicator, Intel};
+use crate::record::{Alert, Asset, Collection, FieldName, Incident, Indicator, Intel};
 use crate::text::Untrusted;
 
 /// Where the records are. [`MemoryStore`](crate::MemoryStore) is the reference: every store gives
@@ -16,6 +16,9 @@ use crate::text::Untrusted;
 /// - Implement only `search`, `aggregate` and `triage`. The defaults then pass on as much of a
 ///   question as an [`AlertFilter`] can say, and judge the rest alert by alert. If that would take
 ///   more than 10,000 alerts, they fail with [`PortError::Unsupported`].
+///
+/// `list`, `count`, `fields` and `examples` ask alerts or events by any field. Their defaults serve
+/// a store without events through the methods above, within the same limit.
 pub trait Store: Send + Sync {
     /// The state of each source. Every call asks this first, so it must be cheap.
     fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError>;
@@ -94,6 +97,67 @@ pub trait Store: Send + Sync {
             Ok(self.aggregate_where(cx, &question, &Grouping::None)?.span)
         };
         indicators.iter().map(span).collect()
+    }
+
+    /// For each indicator, the events that mention it.
+    fn event_sightings(
+        &self,
+        cx: &Context,
+        indicators: &[Indicator],
+    ) -> Result<Vec<Span>, PortError> {
+        let span = |indicator: &Indicator| {
+            let question = Condition::Mention(indicator.clone()).into();
+            Ok(self.count(cx, Collection::Events, &question, &Count::default())?.totals.span)
+        };
+        indicators.iter().map(span).collect()
+    }
+
+    /// One page of the matching alerts or events.
+    fn list(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        paging: Paging<'_>,
+    ) -> Result<Page, PortError> {
+        any_field::list(self, cx, of, question, paging)
+    }
+
+    /// Counts the matching alerts or events, as [`Tally`](super::Tally) does.
+    fn count(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        count: &Count,
+    ) -> Result<Counts, PortError> {
+        any_field::count(self, cx, of, question, count)
+    }
+
+    /// The fields that the matching alerts or events have.
+    fn fields(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+    ) -> Result<FieldCounts, PortError> {
+        any_field::fields(self, cx, of, question)
+    }
+
+    /// For each field, at most `limit` different values that matching records have in it, and at
+    /// least one if they have any. Which ones is up to the store.
+    fn examples(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        fields: &[FieldName],
+        limit: usize,
+    ) -> Result<Vec<Vec<Untrusted>>, PortError> {
+        fields
+            .iter()
+            .map(|field| any_field::examples(self, cx, of, question, field, limit))
+            .collect()
     }
 
     /// For each indicator, all intel under its [covering keys](Indicator::covering_keys), and at

@@ -3,7 +3,10 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fields, Identity, Indicator, Key, RecordKind, Severity, Status, Technique, Time};
+use super::{
+    Common, CommonValues, Fields, Identity, Indicator, Key, RecordKind, Searchable, Severity,
+    Status, Technique, Time,
+};
 use crate::indicator;
 use crate::text::Untrusted;
 
@@ -43,7 +46,7 @@ pub struct Alert {
     pub src_ip: Option<IpAddr>,
     /// The destination address, likewise.
     pub dest_ip: Option<IpAddr>,
-    /// Further machines that it is about. Filters match them; counts go by `host` alone.
+    /// Further machines that it is about. Filters and counts take them like `host`.
     pub other_hosts: Vec<Untrusted>,
     /// Further accounts, likewise.
     pub other_users: Vec<Untrusted>,
@@ -57,6 +60,9 @@ pub struct Alert {
     pub incident: Option<Untrusted>,
     /// The original record. Where it is empty, the fields above stand in for it.
     pub fields: Fields,
+    /// Its values under common names, besides those that the fields above give.
+    #[serde(default)]
+    pub common: CommonValues,
 }
 
 impl Alert {
@@ -90,6 +96,7 @@ impl Alert {
             techniques: Vec::new(),
             incident: None,
             fields: Fields::default(),
+            common: CommonValues::default(),
         }
     }
 
@@ -158,24 +165,29 @@ impl Alert {
         self.src_ip.into_iter().chain(self.dest_ip).chain(self.other_ips.iter().copied())
     }
 
-    /// Calls `found` for everything in its searched values that could be an indicator.
-    pub(crate) fn for_each_mentioned(&self, mut found: impl FnMut(Indicator)) {
-        for field in self.original().raw().filter(|field| field.searched) {
-            indicator::for_each_in(field.value, &mut found);
+    /// Calls `found` for each value that one of its own fields gives the common name.
+    pub(super) fn for_each_own(&self, name: Common, found: &mut impl FnMut(&str)) {
+        match name {
+            Common::Host => self.hosts().for_each(|host| found(host.raw())),
+            Common::User => self.users().for_each(|user| found(user.raw())),
+            Common::Action => self.title.iter().for_each(|title| found(title.raw())),
+            Common::Process => self.process.iter().for_each(|process| found(process.raw())),
+            Common::SrcIp => self.src_ip.iter().for_each(|ip| found(&ip.to_string())),
+            Common::DestIp => self.dest_ip.iter().for_each(|ip| found(&ip.to_string())),
+            Common::Severity => found(self.severity.as_str()),
+            Common::Status => found(self.status.as_str()),
+            Common::Technique => self.techniques.iter().for_each(|id| found(id.as_str())),
+            _ => {}
         }
     }
 
-    /// The [`Indicator::key`] of everything that occurs whole in the alert, sorted and without
-    /// repeats. An indicator is *sighted* in the alerts whose mentions hold its key.
+    /// Calls `found` for everything in its searched values that could be an indicator.
+    pub(crate) fn for_each_mentioned(&self, mut found: impl FnMut(Indicator)) {
+        Searchable::from(self).for_each_searched(|value| indicator::for_each_in(value, &mut found));
+    }
+
+    /// Its [`Searchable::mentions`].
     pub fn mentions(&self) -> Vec<String> {
-        let mut keys = Vec::new();
-        for indicator in self.indicators() {
-            keys.extend(indicator.host().map(|host| host.key().to_owned()));
-            keys.push(indicator.key().to_owned());
-        }
-        self.for_each_mentioned(|found| keys.push(found.key().to_owned()));
-        keys.sort_unstable();
-        keys.dedup();
-        keys
+        Searchable::from(self).mentions()
     }
 }

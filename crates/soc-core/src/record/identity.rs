@@ -56,7 +56,9 @@ impl Identity {
     pub fn native(kind: RecordKind, own: Option<&str>, key: Key) -> Self {
         let well_formed = match kind {
             RecordKind::Incidents => is_incident_id,
-            RecordKind::Alerts | RecordKind::Intel | RecordKind::Assets => is_alert_id,
+            RecordKind::Alerts | RecordKind::Intel | RecordKind::Assets | RecordKind::Events => {
+                is_alert_id
+            }
         };
         match own.filter(|own| well_formed(own)) {
             Some(own) => Self {

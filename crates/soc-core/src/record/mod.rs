@@ -1,24 +1,34 @@
-//! What a SOC knows: alerts, incidents, threat intel and assets.
+//! What a SOC knows: alerts, events, incidents, threat intel and assets.
 
 mod alert;
 mod asset;
+mod common;
+mod event;
+mod field_name;
 mod fields;
 mod identity;
 mod incident;
 mod intel;
 mod scales;
+mod searchable;
 mod technique;
 mod time;
+mod value;
 
 pub use alert::Alert;
 pub use asset::Asset;
+pub use common::CommonValues;
+pub use event::Event;
+pub use field_name::FieldName;
 pub use fields::{Field, Fields};
 pub use identity::{Identity, Key};
 pub use incident::Incident;
 pub use intel::Intel;
-pub use scales::{Classification, Confidence, RecordKind, Severity, Status};
+pub use scales::{Classification, Common, Confidence, RecordKind, Severity, Status};
+pub use searchable::{Collection, Hit, Searchable};
 pub use technique::Technique;
 pub use time::{InvalidTime, Time};
+pub use value::{Number, Value};
 
 pub use crate::indicator::{Indicator, IndicatorKind, PrefixLengths};
 
@@ -38,6 +48,8 @@ pub enum Record {
     Intel(Intel),
     /// A machine in the inventory.
     Asset(Asset),
+    /// Telemetry that is no alert.
+    Event(Event),
 }
 
 impl Record {
@@ -48,6 +60,7 @@ impl Record {
             Self::Incident(_) => RecordKind::Incidents,
             Self::Intel(_) => RecordKind::Intel,
             Self::Asset(_) => RecordKind::Assets,
+            Self::Event(_) => RecordKind::Events,
         }
     }
 
@@ -58,6 +71,7 @@ impl Record {
             Self::Incident(incident) => incident.created,
             Self::Intel(intel) => intel.last_seen.or(intel.first_seen),
             Self::Asset(_) => None,
+            Self::Event(event) => Some(event.timestamp),
         }
     }
 
@@ -68,6 +82,7 @@ impl Record {
             Self::Incident(incident) => &incident.source,
             Self::Intel(intel) => &intel.source,
             Self::Asset(asset) => &asset.source,
+            Self::Event(event) => &event.source,
         }
     }
 
@@ -78,6 +93,7 @@ impl Record {
             Self::Incident(incident) => &mut incident.source,
             Self::Intel(intel) => &mut intel.source,
             Self::Asset(asset) => &mut asset.source,
+            Self::Event(event) => &mut event.source,
         }
     }
 }
@@ -91,4 +107,4 @@ macro_rules! record_from {
         }
     )*};
 }
-record_from!(Alert, Incident, Intel, Asset);
+record_from!(Alert, Incident, Intel, Asset, Event);

@@ -88,5 +88,47 @@ words! {
 words! {
     /// What a source holds.
     #[non_exhaustive]
-    RecordKind { Alerts = "alerts", Incidents = "incidents", Intel = "intel", Assets = "assets" }
+    RecordKind {
+        Alerts = "alerts",
+        Incidents = "incidents",
+        Intel = "intel",
+        Assets = "assets",
+        Events = "events",
+    }
+}
+
+words! {
+    /// A field's name that means the same in every vendor's records. docs/events.md defines each.
+    #[non_exhaustive]
+    Common {
+        Host = "host",
+        User = "user",
+        Action = "action",
+        EventCode = "event_code",
+        EventClass = "event_class",
+        Outcome = "outcome",
+        Process = "process",
+        CommandLine = "command_line",
+        Pid = "pid",
+        ProcessGuid = "process_guid",
+        ParentProcess = "parent_process",
+        ParentCommandLine = "parent_command_line",
+        ParentPid = "parent_pid",
+        ParentGuid = "parent_guid",
+        SrcIp = "src_ip",
+        SrcPort = "src_port",
+        DestIp = "dest_ip",
+        DestPort = "dest_port",
+        Protocol = "protocol",
+        Bytes = "bytes",
+        Domain = "domain",
+        Url = "url",
+        File = "file",
+        Hash = "hash",
+        Decoded = "decoded",
+        Source = "source",
+        Severity = "severity",
+        Status = "status",
+        Technique = "technique",
+    }
 }

@@ -1,11 +1,13 @@
 //! Text from records: the type that holds it, and the rules by which it is compared and shown.
 
+mod decode;
 mod escape;
 mod fold;
 pub(crate) mod injection;
 mod refang;
 mod untrusted;
 
+pub(crate) use decode::decode;
 pub use escape::visible;
 pub(crate) use escape::{CUT_END, CUT_START, Layout, decode_escapes, escape, is_hidden, unescape};
 pub use fold::fold;

@@ -54,6 +54,12 @@ pub(crate) struct Format {
     /// For each field its paths, best first.
     #[serde(default, deserialize_with = "fields")]
     pub(crate) fields: BTreeMap<Field, Vec<String>>,
+    /// The first of these that holds changes what the common names are taken from.
+    #[serde(default)]
+    pub(crate) case: Vec<Case>,
+    /// Its marks for "no value", such as `-`. An event has no field where one stands.
+    #[serde(default)]
+    pub(crate) unset: Vec<String>,
     /// What stands between several hosts or users. A cluster's query cannot split values, so its
     /// formats must not use this.
     pub(crate) split_names_at: Option<char>,
@@ -77,6 +83,19 @@ pub(crate) struct Format {
     pub(crate) values: Option<Extractor>,
     #[serde(default)]
     pub(super) sample: Vec<Sample>,
+}
+
+/// One sort of entry, in which names mean something of their own.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Case {
+    pub(crate) when: String,
+    /// Paths in place of the format's own. With none, the field stays empty.
+    #[serde(default, deserialize_with = "fields")]
+    pub(crate) fields: BTreeMap<Field, Vec<String>>,
+    /// Fixed words.
+    #[serde(default, deserialize_with = "fields")]
+    pub(crate) set: BTreeMap<Field, String>,
 }
 
 /// A record of another format that stands inside this one's.
@@ -103,7 +122,9 @@ fn default_order() -> u8 {
     50
 }
 
-fn fields<'de, D: Deserializer<'de>>(table: D) -> Result<BTreeMap<Field, Vec<String>>, D::Error> {
+fn fields<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    table: D,
+) -> Result<BTreeMap<Field, T>, D::Error> {
     let typed = |(key, paths): (String, _)| match field_named(&key) {
         Some(field) => Ok((field, paths)),
         None => Err(D::Error::custom(format!("`fields` has no key {key:?}"))),
@@ -138,6 +159,8 @@ impl Format {
         }
         self.unpack.extend(base.unpack.iter().cloned());
         self.inner.extend(base.inner.iter().cloned());
+        self.case.extend(base.case.iter().cloned());
+        self.unset.extend(base.unset.iter().cloned());
         if self.severity == Scale::default() {
             self.severity = base.severity.clone();
         }
@@ -167,7 +190,8 @@ impl Format {
             return Err(format!("no built-in format has the file {file}.toml"));
         }
         let taken = || fields_of(self.kind);
-        if !self.fields.keys().all(|field| taken().any(|(_, own)| own == *field)) {
+        let of_cases = self.case.iter().flat_map(|case| case.fields.keys().chain(case.set.keys()));
+        if !self.fields.keys().chain(of_cases).all(|field| taken().any(|(_, own)| own == *field)) {
             let keys = taken().map(|(key, _)| key).collect::<Vec<_>>().join(", ");
             return Err(format!("`fields` for {} takes only {keys}", self.kind));
         }

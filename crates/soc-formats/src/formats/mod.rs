@@ -10,7 +10,7 @@ mod stix_pattern;
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-pub(crate) use file::{Extractor, Format, Inner};
+pub(crate) use file::{Case, Extractor, Format, Inner};
 pub(crate) use keys::keys;
 pub use sample::check_format;
 

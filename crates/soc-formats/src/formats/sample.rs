@@ -5,8 +5,8 @@ use std::io::Cursor;
 use std::ops::ControlFlow;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
-use soc_core::record::{Record, Time};
+use serde_json::{Map, Value, json};
+use soc_core::record::{Common, FieldName, Record, Searchable, Time};
 
 use super::{CUSTOM, FILES, Format, GUESSED, NATIVE};
 use crate::{Event, InvalidSettings, ReadOptions, ReadSettings};
@@ -82,6 +82,7 @@ impl Sample {
         for ((expected, record), number) in self.records.iter().zip(&records).zip(1..) {
             for (key, expected) in expected {
                 match record.get(key) {
+                    None if key.starts_with("raw.") && expected == "" => {}
                     None => return Err(format!("a record has no field `{key}`")),
                     Some(found) if found == expected || found.is_null() && expected == "" => {}
                     Some(found) => {
@@ -94,6 +95,28 @@ impl Sample {
     }
 }
 
+/// Adds each common name that is no field yet: its value, a list of several, or null. An event's
+/// original values go by `raw.` and their path.
+fn add_common(fields: &mut Map<String, Value>, record: &Record) {
+    let searchable = match record {
+        Record::Alert(alert) => Searchable::from(alert),
+        Record::Event(event) => Searchable::from(event),
+        _ => return,
+    };
+    let mut names =
+        Vec::from_iter(Common::ALL.iter().map(|name| (name.to_string(), FieldName::Common(*name))));
+    searchable.for_each_original(|path, _| {
+        names.push((format!("raw.{path}"), FieldName::original(path)))
+    });
+    for (key, name) in names {
+        fields.entry(key).or_insert_with(|| match searchable.values(&name).as_slice() {
+            [] => Value::Null,
+            [one] => json!(one),
+            several => json!(several),
+        });
+    }
+}
+
 /// A record's fields by name. Its `id` is the one that the source gave it.
 fn summary(record: &Record) -> Value {
     let (mut value, identity) = match record {
@@ -101,8 +124,12 @@ fn summary(record: &Record) -> Value {
         Record::Incident(incident) => (json!(incident), Some(&incident.identity)),
         Record::Intel(intel) => (json!(intel), None),
         Record::Asset(asset) => (json!(asset), None),
+        Record::Event(event) => (json!({"timestamp": event.timestamp}), None),
         _ => (Value::Null, None),
     };
+    if let Some(fields) = value.as_object_mut() {
+        add_common(fields, record);
+    }
     if let Some((fields, identity)) = value.as_object_mut().zip(identity) {
         let own = identity.original().or((!identity.is_derived()).then(|| identity.id()));
         fields.insert("id".into(), json!(own));

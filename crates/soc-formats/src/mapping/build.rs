@@ -7,6 +7,7 @@ use soc_core::record::{
 };
 use soc_core::text::Untrusted;
 
+use super::event::{common_of_alert, event};
 use super::intel::{Defaults, intel};
 use super::view::{is_meaningful, without_repeats};
 use super::{Field, View};
@@ -52,6 +53,7 @@ pub(crate) fn build(view: &View<'_>, defaults: &Defaults) -> Result<Records, Str
         Kind::Incidents => Some(incident(view).into()),
         Kind::Intel => return intel(view, defaults),
         Kind::Assets => Some(asset(view)?.into()),
+        Kind::Events => Some(event(view)?.into()),
     };
     Ok(Records { first, more: Vec::new() })
 }
@@ -67,7 +69,7 @@ pub(super) fn is_users_own(view: &View<'_>) -> bool {
     [NATIVE, CUSTOM].contains(&view.mapping.format.name.as_str())
 }
 
-fn content_key(view: &View<'_>, format: &str) -> Key {
+pub(super) fn content_key(view: &View<'_>, format: &str) -> Key {
     let paths = view.mapping.paths(Field::Transport).iter();
     let added: Vec<_> =
         paths.filter_map(|path| Some(path.items(view.document).next()?.index)).collect();
@@ -129,7 +131,8 @@ pub(crate) fn alert(view: &View<'_>) -> Alert {
         Some(prefix) => format!("{prefix}:{number}").into(),
         None => number.into(),
     });
-    alert.fields = fields(view);
+    alert.fields = fields(view, &[]);
+    alert.common = common_of_alert(view);
     alert
 }
 
@@ -141,7 +144,8 @@ fn texts(values: Vec<String>) -> Vec<Untrusted> {
     values.into_iter().map(Untrusted::from).collect()
 }
 
-fn fields(view: &View<'_>) -> Fields {
+/// The original record, without the values that are `unset`.
+pub(super) fn fields(view: &View<'_>, unset: &[String]) -> Fields {
     let dumps = view.mapping.paths(Field::Dumps);
     let is_dump = |item: &Item<'_>| {
         dumps.iter().any(|path| path.name.as_str() == item.normal)
@@ -152,7 +156,9 @@ fn fields(view: &View<'_>) -> Fields {
         |item: &Item<'_>| !view.document.is_derived(item) || item.value.contains(['\\', '"']);
     let mut fields = Fields::default();
     for item in view.document.items().filter(|item| item.shape == Shape::Text).filter(is_kept) {
-        fields.push(item.name, item.value, !is_dump(&item));
+        if !unset.iter().any(|mark| mark == item.value) {
+            fields.push(item.name, item.value, !is_dump(&item));
+        }
     }
     fields
 }

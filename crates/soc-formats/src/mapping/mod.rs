@@ -3,6 +3,7 @@
 mod build;
 mod derive;
 mod embedded;
+mod event;
 mod guess;
 mod intel;
 mod line;
@@ -110,6 +111,42 @@ pub enum Field {
     OtherHosts,
     /// Further accounts, from all of these paths.
     OtherUsers,
+    /// The vendor's number or code for what happened.
+    EventCode,
+    /// What sort of thing happened, in words that all vendors share.
+    EventClass,
+    /// Whether it succeeded.
+    Outcome,
+    /// The process's command line.
+    CommandLine,
+    /// The process's number.
+    Pid,
+    /// An id of the process that is never used again.
+    ProcessGuid,
+    /// The program that started the process.
+    ParentProcess,
+    /// Its command line.
+    ParentCommandLine,
+    /// Its number.
+    ParentPid,
+    /// Its id that is never used again.
+    ParentGuid,
+    /// The source port.
+    SrcPort,
+    /// The destination port.
+    DestPort,
+    /// The transport protocol.
+    Protocol,
+    /// How many bytes were moved.
+    Bytes,
+    /// The DNS name that was asked for or reached.
+    Domain,
+    /// The URL that was asked for.
+    Url,
+    /// The file or object that was acted on.
+    File,
+    /// The hashes of that file, or of the program, from all of these paths.
+    Hash,
 }
 
 /// A format, ready for use.
@@ -123,6 +160,7 @@ pub(crate) struct Mapping {
     pub(crate) embedded: Vec<(Name, &'static Embedded, &'static str)>,
     derived: Vec<(String, Vec<Template>)>,
     fields: BTreeMap<Field, Vec<FieldPath>>,
+    cases: Vec<event::Case>,
     /// Whether it is a native mapping with guessed names added.
     is_completed: bool,
     /// The paths that the user gave.
@@ -145,6 +183,7 @@ impl Mapping {
             embedded: format.unpack.iter().map(|how| (Name::new(how.path()), how, "")).collect(),
             derived: derived.collect(),
             fields: format.fields.iter().map(|(field, own)| (*field, paths(own))).collect(),
+            cases: format.case.iter().map(event::Case::new).collect(),
             is_completed: false,
             own: Vec::new(),
         };
@@ -185,6 +224,7 @@ impl Mapping {
             FieldPath::literal(path)
         };
         self.fields.insert(field, vec![path]);
+        self.cases.iter_mut().for_each(|case| case.forget(field));
         match field {
             Field::Host => self.fields.remove(&Field::OtherHosts),
             Field::User => self.fields.remove(&Field::OtherUsers),

@@ -176,7 +176,7 @@ pub(super) fn without_repeats<T: Clone + Eq + Hash>(mut values: Vec<T>) -> Vec<T
     values
 }
 
-fn addresses_in(value: &str) -> impl Iterator<Item = IpAddr> {
+pub(super) fn addresses_in(value: &str) -> impl Iterator<Item = IpAddr> {
     let words = value.trim().split([' ', '\n', ',', ';', '|', '"', '\'']);
     words.filter(|word| word.len() > 1).filter_map(address)
 }

@@ -32,6 +32,8 @@ enum Plan<'q> {
     Number(Number, RangeInclusive<u64>),
     /// Any of these parts, which are in ascending order.
     Parts(Vec<u64>),
+    /// Judged from the stored record.
+    Stored(&'q Condition),
 }
 
 impl Snapshot {
@@ -88,6 +90,7 @@ impl Snapshot {
                 Plan::Terms(lookups.map(Lookup::term).collect())
             }
             Condition::Mention(ioc) => Plan::Terms(vec![Lookup::Mention(ioc.key()).term()]),
+            Condition::Field(..) => Plan::Stored(condition),
             Condition::Title(title) => equal(&[Label::Title], title),
             Condition::Host(name) => equal(&[Label::Host, Label::OtherHost], name),
             Condition::User(name) => equal(&[Label::User, Label::OtherUser], name),
@@ -120,7 +123,7 @@ impl Plan<'_> {
             Self::Technique(_) => 2,
             Self::Text(..) => 3,
             Self::Time(_) | Self::Number(..) | Self::Parts(_) => 4,
-            Self::All(_) | Self::Any(_) | Self::Not(_) => 5,
+            Self::All(_) | Self::Any(_) | Self::Not(_) | Self::Stored(_) => 5,
         }
     }
 
@@ -140,7 +143,11 @@ impl Plan<'_> {
             }
             Self::Time(window) => window.may_match(segment),
             Self::Not(part) => !matches!(&**part, Self::Time(window) if window.covers(segment)),
-            Self::Terms(_) | Self::Keys(..) | Self::Technique(_) | Self::Text(..) => true,
+            Self::Terms(_)
+            | Self::Keys(..)
+            | Self::Technique(_)
+            | Self::Text(..)
+            | Self::Stored(_) => true,
         }
     }
 
@@ -183,6 +190,11 @@ impl Plan<'_> {
                 docs.intersect(&found);
             }
             Self::Technique(technique) => docs.intersect(&with_technique(segment, technique)),
+            Self::Stored(condition) => docs.retain(|doc| {
+                segment
+                    .stored::<soc_core::record::Alert>(doc)
+                    .is_ok_and(|alert| condition.matches(&alert))
+            }),
             Self::Time(window) => window.narrow(segment, docs),
             Self::Text(needles, ids) => {
                 let mut found = none();

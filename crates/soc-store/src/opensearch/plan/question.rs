@@ -72,6 +72,9 @@ impl Planner<'_> {
         let bounds = match condition {
             Condition::Text(needles) => return self.has_text(needles),
             Condition::Mention(indicator) => return self.mentions(indicator),
+            Condition::Field(..) => {
+                Bounds::between(Query::all_if(false), Query::all_if(true), Doubt::Unindexed)
+            }
             Condition::Id(ids) => self.answers_to(ids),
             Condition::Title(title) => self.is_named(Field::Title, &[title.raw()], Case::Exact),
             Condition::Host(name) => self.is_named(Field::Host, &[name.raw()], Case::Any),
