@@ -53,7 +53,7 @@ pub use mapping::{Condition, Field, FieldPath, Test};
 pub use options::{InvalidSettings, ReadOptions, ReadSettings};
 pub use read::{Resumed, read, resume};
 pub use reference::{formats_digest, mappings_as_markdown};
-pub use repeat::{is_versioned, make_repeat};
+pub use repeat::{is_versioned, make_event_repeat, make_repeat};
 pub use report::{Event, MAX_PROBLEMS, Report};
 pub use suggest::{Suggestion, suggest};
 pub use table::{Row, Table, read_table};
