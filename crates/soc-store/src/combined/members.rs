@@ -145,9 +145,10 @@ impl<'s> Route<'s> {
 
     fn declare(&self, names: &[Untrusted], error: PortError) {
         let (kind, detail) = match (error, self.kind) {
-            (PortError::Unsupported, _) => {
-                let detail = "It cannot evaluate the question, so its alerts are left out.";
-                (GapKind::Partial, detail.to_owned())
+            (PortError::Unsupported, records) => {
+                let detail =
+                    format!("It cannot evaluate the question, so its {records} are left out.");
+                (GapKind::Partial, detail)
             }
             (_, RecordKind::Intel) => (GapKind::Unreachable, "Its intel is left out.".to_owned()),
             (_, records) => (GapKind::Unreachable, format!("Its {records} are left out.")),

@@ -1,18 +1,23 @@
 //! Several stores as one.
 
+mod count;
 mod members;
+mod paging;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use soc_core::port::{
-    AlertPage, Context, Dimension, Grouping, Groups, IntelHits, PortError, Question, SourceStatus,
-    Span, Store, Summary, TriageSet,
+    AlertPage, Context, Count, Counts, Dimension, FieldCounts, Grouping, Groups, IntelHits, Page,
+    Paging, PortError, Question, SourceStatus, Span, Store, Summary, TriageSet,
 };
-use soc_core::record::{Alert, Asset, Incident, Indicator, RecordKind};
+use soc_core::record::{
+    Alert, Asset, Collection, FieldName, Hit, Incident, Indicator, RecordKind, Searchable, Value,
+};
 use soc_core::text::Untrusted;
 
+use self::count::Counter;
 use self::members::{Member, Route};
 
 /// The records of several stores, merged. Each is asked for the kinds that its sources may hold.
@@ -35,8 +40,13 @@ impl CombinedStore {
         Route::new(&self.members, cx, kind, None)
     }
 
-    fn route<'s>(&'s self, cx: &'s Context, question: &Question) -> Result<Route<'s>, PortError> {
-        Route::new(&self.members, cx, RecordKind::Alerts, Some(question))
+    fn route<'s>(
+        &'s self,
+        cx: &'s Context,
+        of: Collection,
+        question: &Question,
+    ) -> Result<Route<'s>, PortError> {
+        Route::new(&self.members, cx, of.into(), Some(question))
     }
 }
 
@@ -48,7 +58,6 @@ impl Store for CombinedStore {
         Ok(each.iter().flat_map(|sources| sources.iter().cloned()).collect())
     }
 
-    /// A position holds each store's own, so a store that is down for one page loses no alert.
     fn search_where(
         &self,
         cx: &Context,
@@ -56,36 +65,81 @@ impl Store for CombinedStore {
         after: Option<&str>,
         limit: usize,
     ) -> Result<AlertPage, PortError> {
-        let count = self.members.len();
-        let mut positions: Vec<Option<String>> = match after.map(serde_json::from_str::<Vec<_>>) {
-            None => vec![None; count],
-            Some(Ok(positions)) if positions.len() == count => positions,
-            Some(_) => return Err(PortError::BadPosition),
-        };
-        let pages = self.route(cx, question)?.ask(|member| {
-            let after = positions.get(member.index).and_then(Option::as_deref);
-            Ok((member.index, member.store.search_where(cx, question, after, limit)?))
-        })?;
-        let total = pages.iter().map(|(_, page)| page.total).sum();
-        let mut queues: Vec<_> =
-            pages.into_iter().map(|(index, page)| (index, page.alerts.into_iter())).collect();
-        let mut alerts = Vec::new();
-        while alerts.len() < limit {
-            let waiting = queues.iter_mut().filter(|(_, queue)| queue.len() > 0);
-            let newest = waiting.min_by_key(|(_, queue)| {
-                Reverse(queue.as_slice().first().map(|it| it.0.timestamp))
-            });
-            let Some((index, (alert, position))) =
-                newest.and_then(|(index, queue)| Some((*index, queue.next()?)))
-            else {
-                break;
-            };
-            if let Some(own) = positions.get_mut(index) {
-                *own = Some(position);
-            }
-            alerts.push((alert, serde_json::json!(positions).to_string()));
-        }
+        let (total, alerts) = paging::merge(
+            &self.route(cx, Collection::Alerts, question)?,
+            self.members.len(),
+            Paging { after, ..Paging::newest(limit) },
+            |alert: &Alert| alert.timestamp,
+            |store, after| {
+                store.search_where(cx, question, after, limit).map(|page| (page.total, page.alerts))
+            },
+        )?;
         Ok(AlertPage::new(total, alerts))
+    }
+
+    fn list(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        paging: Paging<'_>,
+    ) -> Result<Page, PortError> {
+        let (total, hits) = paging::merge(
+            &self.route(cx, of, question)?,
+            self.members.len(),
+            paging,
+            |hit: &Hit| Searchable::from(hit).timestamp(),
+            |store, after| {
+                let page = store.list(cx, of, question, Paging { after, ..paging })?;
+                Ok((page.total, page.hits))
+            },
+        )?;
+        Ok(Page::new(total, hits))
+    }
+
+    fn count(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        count: &Count,
+    ) -> Result<Counts, PortError> {
+        Counter { route: self.route(cx, of, question)?, cx, of }.count(question, count)
+    }
+
+    fn fields(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+    ) -> Result<FieldCounts, PortError> {
+        let parts = self.route(cx, of, question)?.ask(|it| it.store.fields(cx, of, question))?;
+        let mut all = FieldCounts::new();
+        for (name, records) in parts.into_iter().flatten() {
+            *all.entry(name).or_default() += records;
+        }
+        Ok(all)
+    }
+
+    fn examples(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        fields: &[FieldName],
+        limit: usize,
+    ) -> Result<Vec<Vec<Untrusted>>, PortError> {
+        let route = self.route(cx, of, question)?;
+        let mut all = joined(
+            route.ask(|member| member.store.examples(cx, of, question, fields, limit))?,
+            fields.len(),
+        );
+        for values in &mut all {
+            let mut seen = HashSet::new();
+            values.retain(|text| seen.insert(Value::of(text.raw())));
+            values.truncate(limit);
+        }
+        Ok(all)
     }
 
     fn alerts_by_id(
@@ -95,12 +149,7 @@ impl Store for CombinedStore {
         limit: usize,
     ) -> Result<Vec<Vec<Alert>>, PortError> {
         let route = self.holding(cx, RecordKind::Alerts)?;
-        let mut all = vec![Vec::new(); ids.len()];
-        for answer in route.ask(|member| member.store.alerts_by_id(cx, ids, limit))? {
-            for (known, found) in all.iter_mut().zip(answer) {
-                known.extend(found);
-            }
-        }
+        let mut all = joined(route.ask(|it| it.store.alerts_by_id(cx, ids, limit))?, ids.len());
         for alerts in &mut all {
             alerts.sort_by_key(|alert| Reverse(alert.timestamp));
             alerts.truncate(limit);
@@ -114,7 +163,7 @@ impl Store for CombinedStore {
         question: &Question,
         grouping: &Grouping,
     ) -> Result<Summary, PortError> {
-        let route = self.route(cx, question)?;
+        let route = self.route(cx, Collection::Alerts, question)?;
         let ask = |grouping| route.ask(|it| it.store.aggregate_where(cx, question, grouping));
         let (summaries, groups) = match grouping {
             Grouping::None => (ask(grouping)?, Vec::new()),
@@ -136,7 +185,7 @@ impl Store for CombinedStore {
         question: &Question,
         at_least: usize,
     ) -> Result<TriageSet, PortError> {
-        let route = self.route(cx, question)?;
+        let route = self.route(cx, Collection::Alerts, question)?;
         let ask = |at_least| route.ask(|it| it.store.triage_where(cx, question, at_least));
         if route.len() <= 1 {
             return Ok(ask(at_least)?.pop().unwrap_or_default());
@@ -150,13 +199,16 @@ impl Store for CombinedStore {
 
     fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {
         let route = self.holding(cx, RecordKind::Alerts)?;
-        let mut all = vec![Span::default(); indicators.len()];
-        for spans in route.ask(|member| member.store.sightings(cx, indicators))? {
-            for (known, span) in all.iter_mut().zip(spans) {
-                *known = known.plus(span);
-            }
-        }
-        Ok(all)
+        Ok(added(route.ask(|it| it.store.sightings(cx, indicators))?, indicators.len()))
+    }
+
+    fn event_sightings(
+        &self,
+        cx: &Context,
+        indicators: &[Indicator],
+    ) -> Result<Vec<Span>, PortError> {
+        let route = self.holding(cx, RecordKind::Events)?;
+        Ok(added(route.ask(|it| it.store.event_sightings(cx, indicators))?, indicators.len()))
     }
 
     fn intel(
@@ -210,6 +262,24 @@ impl Store for CombinedStore {
     fn uses_network(&self) -> bool {
         self.members.iter().any(|member| member.store.uses_network())
     }
+}
+
+/// Each store's list for each of so many things, as one list for each.
+fn joined<T: Clone>(answers: Vec<Vec<Vec<T>>>, things: usize) -> Vec<Vec<T>> {
+    let mut all = vec![Vec::new(); things];
+    for answer in answers {
+        all.iter_mut().zip(answer).for_each(|(known, found)| known.extend(found));
+    }
+    all
+}
+
+/// The same for spans.
+fn added(answers: Vec<Vec<Span>>, things: usize) -> Vec<Span> {
+    let mut all = vec![Span::default(); things];
+    for answer in answers {
+        all.iter_mut().zip(answer).for_each(|(known, span)| *known = known.plus(span));
+    }
+    all
 }
 
 fn merge_groups(summaries: &[Summary], dimensions: &[Dimension], limit: usize) -> Vec<Groups> {
