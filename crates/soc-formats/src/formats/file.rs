@@ -9,7 +9,7 @@ use soc_core::record::{Classification, Status};
 use super::keys::{field_named, fields_of};
 use super::sample::Sample;
 use crate::kind::Kind;
-use crate::mapping::{Condition, Embedded, Field, FieldPath, Line, Scale, Words};
+use crate::mapping::{Condition, Embedded, Field, FieldPath, Line, Scale, Translation, Words};
 use crate::time::DateOrder;
 
 /// One format, or one shape of it. [`FieldPath`] and [`Condition`] describe the syntax.
@@ -57,6 +57,9 @@ pub(crate) struct Format {
     /// The first of these that holds changes what the common names are taken from.
     #[serde(default)]
     pub(crate) case: Vec<Case>,
+    /// For a common name, the words that stand in for the format's own.
+    #[serde(default, deserialize_with = "fields")]
+    pub(crate) words: BTreeMap<Field, Translation>,
     /// Its marks for "no value", such as `-`. An event has no field where one stands.
     #[serde(default)]
     pub(crate) unset: Vec<String>,
@@ -96,6 +99,9 @@ pub(crate) struct Case {
     /// Fixed words.
     #[serde(default, deserialize_with = "fields")]
     pub(crate) set: BTreeMap<Field, String>,
+    /// Words in place of the format's own.
+    #[serde(default, deserialize_with = "fields")]
+    pub(crate) words: BTreeMap<Field, Translation>,
 }
 
 /// A record of another format that stands inside this one's.
@@ -157,6 +163,9 @@ impl Format {
         for (name, templates) in &base.derive {
             self.derive.entry(name.clone()).or_insert_with(|| templates.clone());
         }
+        for (field, words) in &base.words {
+            self.words.entry(*field).or_insert_with(|| words.clone());
+        }
         self.unpack.extend(base.unpack.iter().cloned());
         self.inner.extend(base.inner.iter().cloned());
         self.case.extend(base.case.iter().cloned());
@@ -191,7 +200,14 @@ impl Format {
         }
         let taken = || fields_of(self.kind);
         let of_cases = self.case.iter().flat_map(|case| case.fields.keys().chain(case.set.keys()));
-        if !self.fields.keys().chain(of_cases).all(|field| taken().any(|(_, own)| own == *field)) {
+        let worded = self.case.iter().flat_map(|case| case.words.keys()).chain(self.words.keys());
+        if !self
+            .fields
+            .keys()
+            .chain(of_cases)
+            .chain(worded)
+            .all(|field| taken().any(|(_, own)| own == *field))
+        {
             let keys = taken().map(|(key, _)| key).collect::<Vec<_>>().join(", ");
             return Err(format!("`fields` for {} takes only {keys}", self.kind));
         }

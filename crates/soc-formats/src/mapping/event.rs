@@ -1,14 +1,14 @@
 //! Fills an event, and the values under common names that alerts have too.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use soc_core::record::{Common, CommonValues, Event, Identity};
 
 use super::build::{content_key, fields};
-use super::view::{addresses_in, is_meaningful, without_repeats};
-use super::{Condition, Field, FieldPath, View};
-use crate::formats;
+use super::case::Case;
+use super::view::{is_meaningful, without_repeats};
+use super::words::push_in_common_form;
+use super::{Field, FieldPath, View};
 
 /// The fields that only a mapping's paths fill, each with its common name.
 const BY_PATH: [(Field, Common); 7] = [
@@ -41,27 +41,6 @@ const BY_PATH_OR_NAME: [(Field, Common); 17] = [
     (Field::File, Common::File),
     (Field::Hash, Common::Hash),
 ];
-
-/// A [`formats::Case`], ready for use.
-#[derive(Clone, Debug)]
-pub(super) struct Case {
-    when: Vec<Condition>,
-    fields: BTreeMap<Field, Vec<FieldPath>>,
-    set: &'static BTreeMap<Field, String>,
-}
-
-impl Case {
-    pub(super) fn new(case: &'static formats::Case) -> Self {
-        let paths = |paths: &[String]| paths.iter().map(|path| FieldPath::parse(path)).collect();
-        let fields = case.fields.iter().map(|(field, own)| (*field, paths(own))).collect();
-        Self { when: Condition::parse_all(&case.when), fields, set: &case.set }
-    }
-
-    /// Leaves the field to the mapping's own paths.
-    pub(super) fn forget(&mut self, field: Field) {
-        self.fields.remove(&field);
-    }
-}
 
 pub(super) fn event(view: &View<'_>) -> Result<Event, String> {
     let Some(timestamp) = view.time(Field::Time) else {
@@ -97,8 +76,7 @@ struct Filler<'f, 'v> {
 
 impl<'f, 'v> Filler<'f, 'v> {
     fn new(view: &'f View<'v>) -> Self {
-        let holds = |case: &&Case| case.when.iter().all(|one| one.holds(view.document, ""));
-        Self { view, case: view.mapping.cases.iter().find(holds), values: CommonValues::default() }
+        Self { view, case: view.mapping.cases.of(view.document), values: CommonValues::default() }
     }
 
     fn finish(mut self) -> CommonValues {
@@ -134,7 +112,7 @@ impl<'f, 'v> Filler<'f, 'v> {
         for path in self.paths(field).unwrap_or(otherwise) {
             let mut is_filled = false;
             for value in self.values_at(path) {
-                is_filled |= self.push(name, value);
+                is_filled |= self.push(field, name, value);
             }
             // A file has a hash of each sort.
             if is_filled && name != Common::Hash {
@@ -154,12 +132,10 @@ impl<'f, 'v> Filler<'f, 'v> {
     }
 
     /// False if the value is not of the sort that the name stands for.
-    fn push(&mut self, name: Common, value: &str) -> bool {
-        let is_address = matches!(name, Common::SrcIp | Common::DestIp);
-        if !is_address || value.parse::<std::net::Ipv4Addr>().is_ok() {
-            self.values.push(name, value);
-            return true;
-        }
-        addresses_in(value).map(|ip| self.values.push(name, &ip.to_string())).count() > 0
+    fn push(&mut self, field: Field, name: Common, value: &str) -> bool {
+        let of_case = self.case.and_then(|case| case.words.get(&field));
+        let words = of_case.or_else(|| self.view.mapping.format.words.get(&field));
+        let value = words.and_then(|words| words.of(value)).unwrap_or(value);
+        push_in_common_form(&mut self.values, name, value)
     }
 }

@@ -1,6 +1,7 @@
 //! A format made ready for use: where in a document each field of a record stands.
 
 mod build;
+mod case;
 mod derive;
 mod embedded;
 mod event;
@@ -13,6 +14,7 @@ mod recognise;
 mod scale;
 mod times;
 mod view;
+mod words;
 
 use std::collections::BTreeMap;
 
@@ -28,6 +30,7 @@ pub use path::{Condition, FieldPath, Test};
 pub(crate) use recognise::{Mappings, Recognised};
 pub(crate) use scale::{Scale, Words, classification};
 pub(crate) use view::{Notes, PLACEHOLDERS, View, excerpt};
+pub(crate) use words::Translation;
 
 use crate::document::{Document, Name};
 use crate::formats::{self, Format, Inner};
@@ -160,7 +163,7 @@ pub(crate) struct Mapping {
     pub(crate) embedded: Vec<(Name, &'static Embedded, &'static str)>,
     derived: Vec<(String, Vec<Template>)>,
     fields: BTreeMap<Field, Vec<FieldPath>>,
-    cases: Vec<event::Case>,
+    cases: case::Cases,
     /// Whether it is a native mapping with guessed names added.
     is_completed: bool,
     /// The paths that the user gave.
@@ -183,7 +186,7 @@ impl Mapping {
             embedded: format.unpack.iter().map(|how| (Name::new(how.path()), how, "")).collect(),
             derived: derived.collect(),
             fields: format.fields.iter().map(|(field, own)| (*field, paths(own))).collect(),
-            cases: format.case.iter().map(event::Case::new).collect(),
+            cases: case::Cases::new(&format.case),
             is_completed: false,
             own: Vec::new(),
         };
@@ -224,7 +227,7 @@ impl Mapping {
             FieldPath::literal(path)
         };
         self.fields.insert(field, vec![path]);
-        self.cases.iter_mut().for_each(|case| case.forget(field));
+        self.cases.forget(field);
         match field {
             Field::Host => self.fields.remove(&Field::OtherHosts),
             Field::User => self.fields.remove(&Field::OtherUsers),

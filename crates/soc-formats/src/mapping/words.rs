@@ -1,0 +1,94 @@
+//! Brings values under common names into the one form that all vendors share.
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+
+use serde::Deserialize;
+use soc_core::record::{Common, CommonValues};
+
+use super::scale::code;
+use super::view::addresses_in;
+
+/// IANA's numbers.
+const PROTOCOLS: [(&str, &str); 10] = [
+    ("1", "icmp"),
+    ("2", "igmp"),
+    ("6", "tcp"),
+    ("17", "udp"),
+    ("41", "ipv6"),
+    ("47", "gre"),
+    ("50", "esp"),
+    ("51", "ah"),
+    ("58", "icmpv6"),
+    ("132", "sctp"),
+];
+
+const OUTCOMES: [(&str, &str); 6] = [
+    ("success", "success"),
+    ("succeeded", "success"),
+    ("successful", "success"),
+    ("failure", "failure"),
+    ("failed", "failure"),
+    ("fail", "failure"),
+];
+
+/// A `[words.NAME]` table: each key stands in for the values that it lists, and for `*`, any other.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "BTreeMap<String, Vec<String>>")]
+pub(crate) struct Translation(BTreeMap<String, String>);
+
+impl From<BTreeMap<String, Vec<String>>> for Translation {
+    fn from(table: BTreeMap<String, Vec<String>>) -> Self {
+        let pairs = table.iter().flat_map(|(word, values)| {
+            values.iter().map(move |value| (value.to_ascii_lowercase(), word.clone()))
+        });
+        Self(pairs.collect())
+    }
+}
+
+impl Translation {
+    pub(super) fn of(&self, value: &str) -> Option<&str> {
+        let listed = self.0.get(&code(value).to_ascii_lowercase());
+        listed.or_else(|| self.0.get("*")).map(String::as_str)
+    }
+}
+
+/// False if the value is not of the sort that the name stands for.
+pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value: &str) -> bool {
+    let listed = |words: &[(&str, &'static str)]| {
+        words.iter().find(|(own, _)| own.eq_ignore_ascii_case(value)).map(|(_, word)| *word)
+    };
+    let mut is_filled = false;
+    let mut push = |value: &str| {
+        is_filled |= !value.is_empty();
+        values.push(name, value);
+    };
+    match name {
+        Common::SrcIp | Common::DestIp if value.parse::<Ipv4Addr>().is_err() => {
+            addresses_in(value).for_each(|ip| push(&ip.to_string()));
+        }
+        Common::Protocol => match listed(&PROTOCOLS) {
+            Some(word) => push(word),
+            None => push(&value.to_ascii_lowercase()),
+        },
+        Common::Outcome => listed(&OUTCOMES).into_iter().for_each(push),
+        Common::Pid | Common::ParentPid => {
+            match value.strip_prefix("0x").and_then(|hex| u64::from_str_radix(hex, 16).ok()) {
+                Some(number) => push(&number.to_string()),
+                None => push(&code(value)),
+            }
+        }
+        Common::Hash => digests(value).for_each(push),
+        _ => push(value),
+    }
+    is_filled
+}
+
+/// The digests of `MD5=9e10..,SHA256=2cf2..`, or a bare one. Zeroes stand for none.
+fn digests(value: &str) -> impl Iterator<Item = &str> {
+    value.split([',', '=', ':', ' ']).filter(|word| {
+        word.len() >= 32
+            && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && word.bytes().any(|byte| byte != b'0')
+    })
+}
