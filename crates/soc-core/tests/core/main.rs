@@ -5,6 +5,7 @@
 
 mod actions;
 mod alert_detail;
+mod any_field;
 mod arguments;
 mod budget;
 mod counts;
@@ -30,4 +31,6 @@ mod search;
 mod signal;
 mod spans;
 mod support;
+mod tally;
 mod triage;
+mod values;

@@ -8,6 +8,7 @@
 )]
 
 mod answers;
+mod any_field;
 mod cluster;
 mod cluster_settings;
 mod cluster_size;

@@ -2,6 +2,10 @@
 //!
 //! Any test binary of this crate can use it: `#[path = "../suite/mod.rs"] mod suite;`.
 
+pub(crate) mod any_field;
+pub(crate) mod awkward;
+mod questions;
+
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
