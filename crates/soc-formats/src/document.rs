@@ -1,5 +1,7 @@
 //! One entry of any container, flattened to named values.
 
+use std::ops::Range;
+
 use soc_core::record::Key;
 
 use crate::kind::Kind;
@@ -135,6 +137,8 @@ pub(crate) struct Document {
     key_values: Vec<(usize, String)>,
     /// Where the items start that were worked out from the entry, rather than written in it.
     derived_from: Option<usize>,
+    /// The derived items that count among the record's fields all the same.
+    pub(crate) shown: Range<usize>,
     /// The format, where the container implies it.
     pub(crate) format: Option<&'static str>,
     /// The index of the mapping whose `line` took it apart.

@@ -9,6 +9,7 @@ use crate::container::{Entry, Flow, Position, Sink, walk};
 use crate::document::Document;
 use crate::formats::stix::{Links, STIX};
 use crate::input::File;
+use crate::kind::Kind;
 use crate::mapping::build;
 use crate::time::OrderEvidence;
 
@@ -43,6 +44,10 @@ pub(crate) fn prescan(
 impl Sink for Scanner<'_> {
     fn is_header(&self, names: &Document) -> bool {
         self.options.mappings.is_header(names)
+    }
+
+    fn kind_of(&self, document: &Document) -> Option<Kind> {
+        self.options.mappings.kind_of(document)
     }
 
     fn split_line(&self, line: &str, document: &mut Document) -> bool {

@@ -15,6 +15,7 @@ use crate::container::{Entry, Flow, Halt, Position, Sink, walk};
 use crate::document::Document;
 use crate::formats::stix::STIX;
 use crate::input::File;
+use crate::kind::Kind;
 use crate::mapping::{Doubt, Mapping, Notes, Recognised, Records, build};
 use crate::prescan::{Prescan, prescan};
 use crate::time::{DateOrder, OrderEvidence};
@@ -201,6 +202,10 @@ fn emit(on_event: &mut dyn FnMut(Event) -> ControlFlow<()>, event: Event) -> Flo
 impl Sink for Reader<'_, '_> {
     fn is_header(&self, names: &Document) -> bool {
         self.options.mappings.is_header(names)
+    }
+
+    fn kind_of(&self, document: &Document) -> Option<Kind> {
+        self.options.mappings.kind_of(document)
     }
 
     fn split_line(&self, line: &str, document: &mut Document) -> bool {

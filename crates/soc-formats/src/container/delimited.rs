@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::columns::Columns;
 use super::lines::trim_line;
 use super::syslog::Syslog;
 use super::{Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, log};
@@ -162,7 +163,7 @@ fn first_line(text: &[u8]) -> &[u8] {
 /// request a URL that, once logged, makes the whole log read as a table.
 fn is_other_entry(line: &[u8], sink: &dyn Sink) -> bool {
     let line = decode(line);
-    let entry = || log::entry(&line, &mut Document::default(), &mut Vec::new(), sink);
+    let entry = || log::entry(&line, &mut Document::default(), &mut Columns::default(), sink);
     line.contains("://")
         || Syslog::parse(&line).has_header()
         || entry().is_some_and(|(entry, _)| !matches!(entry, Entry::Nothing))
@@ -182,7 +183,7 @@ impl Walk<'_, '_> {
             self.report_progress(true)?;
             let window = self.input.window(size)?;
             if header.is_comment(window) {
-                if self.line(|_, _, _| Entry::Nothing)? {
+                if self.line(|_, _, _, _| Entry::Nothing)? {
                     continue;
                 }
                 return Ok(());

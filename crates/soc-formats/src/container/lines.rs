@@ -1,13 +1,14 @@
 //! Containers that have one entry a line.
 
+use super::columns::Columns;
 use super::sniff::Layout;
 use super::syslog::frame_length;
-use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, TOO_LARGE, Walk, log};
+use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, log};
 use crate::document::Document;
 use crate::encoding::decode;
 
 /// Reads one line into the document. It may keep the names of columns from line to line.
-pub(super) type LineReader = fn(&str, &mut Document, &mut Vec<String>) -> Entry;
+pub(super) type LineReader = fn(&str, &mut Document, &mut Columns, &dyn Sink) -> Entry;
 
 /// Copying and truncating a log leaves NULs where its old lines were.
 pub(super) fn trim_line(line: &str) -> &str {
@@ -53,7 +54,7 @@ impl Walk<'_, '_> {
         let (document, columns) = (&mut self.document, &mut self.columns);
         let entry = match is_log.then(|| log::entry(text, document, columns, self.sink)).flatten() {
             Some((entry, _)) => entry,
-            None => read(text, document, columns),
+            None => read(text, document, columns, self.sink),
         };
         self.commit(&entry, length, end.is_some())?;
         Ok(end.is_some())

@@ -1,5 +1,6 @@
 //! Logs of lines, each with or without a syslog header. Every line is judged by itself.
 
+use super::columns::Columns;
 use super::json::flatten;
 use super::lines::is_comment;
 use super::syslog::Syslog;
@@ -23,7 +24,7 @@ pub(super) enum Syntax {
 pub(super) fn entry(
     line: &str,
     document: &mut Document,
-    zeek_columns: &mut Vec<String>,
+    zeek_columns: &mut Columns,
     sink: &dyn Sink,
 ) -> Option<(Entry, Syntax)> {
     if is_comment(line) {
@@ -50,7 +51,7 @@ pub(super) fn entry(
         (Entry::Document, Syntax::Known)
     } else if syslog.has_header() && zeek::is_line(syslog.message, zeek_columns) {
         document.clear();
-        return Some((zeek::entry(syslog.message, document, zeek_columns), Syntax::Known));
+        return Some((zeek::entry(syslog.message, document, zeek_columns, sink), Syntax::Known));
     } else if let Some(entry) = pairs::entry(syslog.message, document) {
         (entry, Syntax::General)
     } else {

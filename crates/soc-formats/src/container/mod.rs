@@ -1,6 +1,7 @@
 //! Splits a file into entries, whatever they mean, and hands each to a [`Sink`].
 
 mod cef;
+mod columns;
 mod delimited;
 mod escapes;
 pub(crate) mod json;
@@ -21,6 +22,8 @@ use serde::{Deserialize, Serialize};
 use crate::document::Document;
 use crate::encoding::BOM;
 use crate::input::{Encoding, File, Input};
+use crate::kind::Kind;
+use columns::Columns;
 pub(crate) use delimited::comma_separated;
 use json::{Nesting, Wrapping};
 use sniff::Layout;
@@ -70,6 +73,11 @@ pub(crate) trait Sink {
     /// Whether these names head a table that it can read.
     fn is_header(&self, names: &Document) -> bool;
 
+    /// The kind of record that it would take this entry or header for.
+    fn kind_of(&self, _document: &Document) -> Option<Kind> {
+        None
+    }
+
     /// How to find the records inside an object that is not one itself. The document holds only
     /// the object's start unless it is `whole`.
     fn wrapping(&self, object: &Document, whole: bool, nesting: &Nesting) -> Option<Wrapping>;
@@ -111,8 +119,7 @@ pub(crate) struct Position {
     layout: Layout,
     /// The layout was judged from a file so short that an append could change it.
     provisional: bool,
-    /// The columns that a Zeek log named last.
-    columns: Vec<String>,
+    columns: Columns,
     end: End,
 }
 
@@ -129,7 +136,7 @@ struct Walk<'s, 'r> {
     growing: bool,
     layout: Layout,
     provisional: bool,
-    columns: Vec<String>,
+    columns: Columns,
     end: End,
     resumable: bool,
     page: json::Page,
@@ -158,7 +165,7 @@ pub(crate) fn walk(
         growing,
         layout: from.map_or(Layout::Empty, |from| from.layout.clone()),
         provisional: false,
-        columns: Vec::new(),
+        columns: Columns::default(),
         end: End::Closed,
         resumable: encoding.compression.is_none(),
         page: json::Page::default(),
@@ -208,8 +215,8 @@ impl<'r> Walk<'_, 'r> {
             Layout::Json => self.json(),
             Layout::Delimited(table) => self.rows(&table),
             Layout::Zeek => self.lines(zeek::entry),
-            Layout::Log => self.lines(|_, _, _| Entry::Broken(log::NO_RECORD.into())),
-            Layout::List => self.lines(|line, document, _| list::entry(line, document)),
+            Layout::Log => self.lines(|_, _, _, _| Entry::Broken(log::NO_RECORD.into())),
+            Layout::List => self.lines(|line, document, _, _| list::entry(line, document)),
             Layout::Unknown => self.unknown_layout(),
         }
     }

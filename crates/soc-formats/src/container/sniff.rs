@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::columns::Columns;
 use super::delimited::Header;
 use super::lines::{is_comment, trim_line};
 use super::log::{self, Syntax};
@@ -111,7 +112,7 @@ fn layout(head: &[u8], sink: &dyn Sink) -> Layout {
 
 /// Plain syslog has some JSON and key=value too. So those must be of a known format, or most lines.
 fn is_log(text: &str, sink: &dyn Sink) -> bool {
-    let (mut document, mut columns) = (Document::default(), Vec::new());
+    let (mut document, mut columns) = (Document::default(), Columns::default());
     let (mut general, mut plain) = (0, 0);
     for line in text.lines().map(trim_line).filter(|line| !line.trim().is_empty()) {
         let line = frame_length(line.as_bytes()).and_then(|end| line.get(..end)).unwrap_or(line);

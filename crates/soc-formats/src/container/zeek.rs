@@ -1,47 +1,98 @@
 //! Zeek's tab-separated logs.
 
-use super::Entry;
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use super::columns::{Column, Columns};
 use super::lines::is_comment;
-use crate::document::Document;
+use super::{Entry, Sink};
+use crate::document::{Document, Shape};
 use crate::encoding::decode;
+use crate::kind::Kind;
+
+/// Where Zeek's JSON has the name of the log.
+const LOG: &str = "_path";
 
 /// Whether the line is one of a Zeek log's heading, or a row that fits `columns`.
-pub(super) fn is_line(line: &str, columns: &[String]) -> bool {
+pub(super) fn is_line(line: &str, columns: &Columns) -> bool {
     let words =
         ["separator", "set_separator", "empty_field", "unset_field", "path", "open", "close"];
     match line.strip_prefix('#').and_then(|rest| rest.split_once([' ', '\t'])) {
         Some((word, _)) => words.contains(&word) || ["fields", "types"].contains(&word),
-        None => columns.len() > 1 && line.split('\t').count() == columns.len(),
+        None => columns.all.len() > 1 && count_cells(line) == columns.all.len(),
     }
 }
 
-pub(super) fn entry(line: &str, document: &mut Document, columns: &mut Vec<String>) -> Entry {
+fn count_cells(line: &str) -> usize {
+    memchr::memchr_iter(b'\t', line.as_bytes()).count() + 1
+}
+
+pub(super) fn entry(
+    line: &str,
+    document: &mut Document,
+    columns: &mut Columns,
+    sink: &dyn Sink,
+) -> Entry {
     if let Some(names) = line.strip_prefix("#fields\t") {
-        *columns = names.trim_end().split('\t').map(str::to_owned).collect();
-        for name in columns {
-            document.push(name, "");
+        columns.rename(names.trim_end().split('\t'), document);
+        if sink.kind_of(document).is_none() {
+            document.push(LOG, &columns.log);
         }
+        columns.are_events = sink.kind_of(document) == Some(Kind::Events);
         return Entry::Header;
-    }
-    let count = line.split('\t').count();
-    let is_padded = count == columns.len() + 1 && line.ends_with('\t');
-    if count != columns.len() && is_comment(line) || line.starts_with("#types\t") {
+    } else if let Some(types) = line.strip_prefix("#types\t") {
+        // In other kinds of record a set stays one text, as their ids are built on that.
+        for (column, name) in columns.all.iter_mut().zip(types.split('\t')) {
+            column.is_list = columns.are_events && name.contains('[');
+        }
         return Entry::Nothing;
-    } else if count != columns.len() && !is_padded {
-        let named = columns.len();
+    } else if let Some(log) = line.strip_prefix("#path\t") {
+        columns.log = log.trim().into();
+        return Entry::Nothing;
+    }
+    let (count, named) = (count_cells(line), columns.all.len());
+    let is_padded = count == named + 1 && line.ends_with('\t');
+    if count != named && is_comment(line) {
+        return Entry::Nothing;
+    } else if count != named && !is_padded {
         return Entry::Broken(format!(
             "the row has {count} cells but #fields names {named}; mend or remove it"
         ));
     }
     document.is_row = true;
-    for (name, cell) in columns.iter().zip(line.split('\t')) {
-        match cell.trim() {
-            "-" | "(empty)" => document.push(name, ""),
-            cell if cell.contains('\\') => document.push(name, &unescape(cell)),
-            cell => document.push(name, cell),
+    for (column, cell) in columns.all.iter().zip(line.split('\t').map(str::trim)) {
+        match column.is_list && !is_unset(cell) {
+            true => push_elements(column, cell, document),
+            false => column.push(&value(cell), document),
         }
     }
+    if columns.are_events {
+        document.start_derived();
+        document.push_item(LOG, LOG, &columns.log, Shape::Text);
+    }
     Entry::Document
+}
+
+/// Names them as JSON's would be. A comma inside an element is escaped.
+fn push_elements(column: &Column, cell: &str, document: &mut Document) {
+    let mut name = String::with_capacity(column.name.len() + 4);
+    for (index, element) in cell.split(',').enumerate().filter(|(_, it)| !is_unset(it)) {
+        name.clear();
+        let _ = write!(name, "{}.{index}", column.name);
+        document.push_item(&name, &column.normal, &value(element), Shape::Text);
+    }
+}
+
+fn is_unset(cell: &str) -> bool {
+    matches!(cell, "-" | "(empty)")
+}
+
+fn value(cell: &str) -> Cow<'_, str> {
+    match cell {
+        _ if is_unset(cell) => "".into(),
+        _ if cell.contains('\\') => unescape(cell).into(),
+        _ => cell.into(),
+    }
 }
 
 /// Undoes `\xNN` and `\\`.

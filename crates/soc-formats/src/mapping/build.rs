@@ -152,8 +152,11 @@ pub(super) fn fields(view: &View<'_>, unset: &[String]) -> Fields {
             && item.value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
     };
     // `C:\Users` must be found though the text that it was unpacked from has `C:\\Users`.
-    let is_kept =
-        |item: &Item<'_>| !view.document.is_derived(item) || item.value.contains(['\\', '"']);
+    let is_kept = |item: &Item<'_>| {
+        !view.document.is_derived(item)
+            || view.document.shown.contains(&item.index)
+            || item.value.contains(['\\', '"'])
+    };
     let mut fields = Fields::default();
     for item in view.document.items().filter(|item| item.shape == Shape::Text).filter(is_kept) {
         if !unset.iter().any(|mark| mark == item.value) {

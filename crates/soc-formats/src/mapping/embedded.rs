@@ -1,5 +1,7 @@
 //! Values that hold further values, such as JSON in a CSV cell.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 
 use super::Mapping;
@@ -13,6 +15,9 @@ use crate::document::{Document, Name};
 pub(crate) enum Embedded {
     /// JSON, whose items go under the value's path.
     Json { path: String },
+    /// JSON that is the record itself, in an export's column. Its items go at the top, and become
+    /// fields, so that they have the same names however the record was exported.
+    Record { path: String },
     /// Pairs between the first of the separators that occurs, which go under the value's path.
     Pairs { path: String, between: Vec<String>, assign: String },
     /// The named groups of a pattern, which go under the value's path.
@@ -26,6 +31,7 @@ pub(crate) enum Embedded {
 impl Embedded {
     pub(crate) fn path(&self) -> &str {
         let (Self::Json { path }
+        | Self::Record { path }
         | Self::Pairs { path, .. }
         | Self::Pattern { path, .. }
         | Self::QuotedPairs { path }
@@ -58,6 +64,7 @@ impl Mapping {
             match how {
                 // If it is no JSON after all, it stays the text that it is.
                 Embedded::Json { .. } => _ = flatten(text.as_bytes(), path, document),
+                Embedded::Record { .. } => record(&text, document),
                 Embedded::Pairs { between, assign, .. } => {
                     let separator = between.iter().find(|one| text.contains(*one));
                     let pairs = text.split(separator.map_or("\n", String::as_str));
@@ -89,6 +96,19 @@ impl Mapping {
             }
         }
     }
+}
+
+fn record(json: &str, document: &mut Document) {
+    let mut inner = Document::default();
+    // Exports cut long cells short. What comes before the cut still counts.
+    let _ = flatten(json.as_bytes(), "", &mut inner);
+    let outer: HashSet<_> = document.items().map(|item| (item.name, item.value)).collect();
+    let new = Vec::from_iter(inner.items().filter(|it| !outer.contains(&(it.name, it.value))));
+    let start = document.len();
+    for item in new {
+        document.push_item(item.name, item.normal, item.value, item.shape);
+    }
+    document.shown = start..document.len();
 }
 
 fn quoted_pairs(mut rest: &str, document: &mut Document) {

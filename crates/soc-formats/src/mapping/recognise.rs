@@ -182,6 +182,10 @@ impl Mappings {
         known.map_or_else(|| self.guess(document).or_else(|doubt| as_before().ok_or(doubt)), Ok)
     }
 
+    pub(crate) fn kind_of(&self, document: &Document) -> Option<Kind> {
+        self.recognise(document, None).ok().map(|(_, mapping)| mapping.format.kind)
+    }
+
     /// `data`, `value` and `indicators` are ordinary fields too, so a record is never unwrapped.
     pub(crate) fn wrapping(
         &self,

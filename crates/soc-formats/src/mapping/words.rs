@@ -33,6 +33,7 @@ const OUTCOMES: [(&str, &str); 6] = [
 ];
 
 /// A `[words.NAME]` table: each key stands in for the values that it lists, and for `*`, any other.
+/// `4xx` lists 400 to 499.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "BTreeMap<String, Vec<String>>")]
 pub(crate) struct Translation(BTreeMap<String, String>);
@@ -49,7 +50,11 @@ impl From<BTreeMap<String, Vec<String>>> for Translation {
 impl Translation {
     pub(super) fn of(&self, value: &str) -> Option<&str> {
         let listed = self.0.get(&code(value).to_ascii_lowercase());
-        listed.or_else(|| self.0.get("*")).map(String::as_str)
+        let by_hundreds = || {
+            let status = value.parse::<u16>().ok().filter(|status| (100..1000).contains(status))?;
+            self.0.get(&format!("{}xx", status / 100))
+        };
+        listed.or_else(by_hundreds).or_else(|| self.0.get("*")).map(String::as_str)
     }
 }
 
@@ -78,6 +83,11 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
                 None => push(&code(value)),
             }
         }
+        // HTTP's Host header may have a port.
+        Common::Domain => push(match value.split_once(':') {
+            Some((name, port)) if port.parse::<u16>().is_ok() => name,
+            _ => value,
+        }),
         Common::Hash => digests(value).for_each(push),
         _ => push(value),
     }

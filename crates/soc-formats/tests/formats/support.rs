@@ -125,6 +125,7 @@ pub(crate) fn summary(record: &Record) -> Value {
         Record::Incident(incident) => json!(incident),
         Record::Intel(intel) => json!(intel),
         Record::Asset(asset) => json!(asset),
+        Record::Event(event) => json!(event),
         other => panic!("{other:?}"),
     };
     let fields = value.as_object_mut().unwrap();

@@ -17,7 +17,7 @@ pub(crate) use wrappers::{Nesting, Wrappers, Wrapping};
 use std::sync::LazyLock;
 
 use super::lines::is_comment;
-use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Walk, list};
+use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, Walk, list};
 use crate::document::Name;
 use crate::formats::misp;
 use markers::tells_of_error;
@@ -63,10 +63,11 @@ impl Walk<'_, '_> {
                     continue;
                 }
                 _ => {
-                    let stray = |line: &str, _: &mut _, _: &mut _| match is_comment(line) {
-                        true => Entry::Nothing,
-                        false => Entry::Broken(Fault::Syntax.message().into()),
-                    };
+                    let stray =
+                        |line: &str, _: &mut _, _: &mut _, _: &dyn Sink| match is_comment(line) {
+                            true => Entry::Nothing,
+                            false => Entry::Broken(Fault::Syntax.message().into()),
+                        };
                     if self.line(stray)? {
                         continue;
                     }
