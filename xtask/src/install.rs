@@ -32,25 +32,36 @@ pub(crate) fn debian(program: &str, package: &str) -> Result<PathBuf> {
     find(program).with_context(advice)
 }
 
-/// A folder under `target/tools` that `fill` has filled for this `recipe`. It is filled again when
-/// the recipe changes, and when an earlier attempt broke off.
+/// A folder under `target/tools` that is [`filled`] for this `recipe`.
 pub(crate) fn tool_folder(
     name: &str,
     recipe: &str,
     fill: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
-    let tools = target_dir().join("tools");
-    let (folder, stamp) = (tools.join(name), tools.join(format!("{name}.recipe")));
-    if !folder.exists() || std::fs::read_to_string(&stamp).ok().as_deref() != Some(recipe) {
-        std::fs::create_dir_all(&tools)?;
-        std::fs::write(&stamp, "")?;
-        if folder.exists() {
-            std::fs::remove_dir_all(&folder)?;
-        }
-        fill(&folder).with_context(|| format!("cannot install {name}"))?;
-        std::fs::write(&stamp, recipe)?;
-    }
+    let folder = target_dir().join("tools").join(name);
+    filled(&folder, recipe, fill).with_context(|| format!("cannot install {name}"))?;
     Ok(folder)
+}
+
+/// Has `fill` make the folder, unless it did so for this `recipe` before and did not break off.
+/// Says whether it ran.
+pub(crate) fn filled(
+    folder: &Path,
+    recipe: &str,
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<bool> {
+    let stamp = folder.with_added_extension("recipe");
+    if folder.exists() && std::fs::read_to_string(&stamp).ok().as_deref() == Some(recipe) {
+        return Ok(false);
+    }
+    std::fs::create_dir_all(folder.parent().unwrap_or(folder))?;
+    std::fs::write(&stamp, "")?;
+    if folder.exists() {
+        std::fs::remove_dir_all(folder)?;
+    }
+    fill(folder)?;
+    std::fs::write(&stamp, recipe)?;
+    Ok(true)
 }
 
 /// The prefix of an environment that holds these conda-forge packages.
@@ -89,7 +100,7 @@ pub(crate) fn from_crates_io(name: &str, version: &str) -> Result<PathBuf> {
 }
 
 /// The interpreter of an environment that holds `xtask/python/requirements.txt`: the MCP SDK,
-/// FastMCP, DuckDB, ruff and mypy.
+/// FastMCP, DuckDB, chdb, ruff and mypy.
 pub(crate) fn python() -> Result<PathBuf> {
     const BASE: [&str; 2] = ["python=3.12", "uv=0.12"];
     let base = conda("python", &BASE)?.join("bin");

@@ -4,9 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::io::Write;
 
 use anyhow::Result;
+use bench_generator::random::{RngExt, address, domain, hash, host, host_address, user};
 use fastrand::Rng;
-
-use super::random::{RngExt, address, domain, hash, host, host_address, user};
 
 pub(super) const HOSTS: u64 = 5_000;
 const USERS: u64 = 8_000;

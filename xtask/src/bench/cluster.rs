@@ -5,11 +5,11 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use bench_generator::random::host;
 use serde_json::{Value, json};
 
 use super::alerts::{RARE, WATCHED};
 use super::dataset::{Dataset, SURICATA, WAZUH};
-use super::random::host;
 use super::report::{median, show};
 use super::stdio::{StdioServer, milliseconds};
 use crate::opensearch::Cluster;

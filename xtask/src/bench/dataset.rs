@@ -23,6 +23,11 @@ pub(super) const WAZUH: &str = "data/wazuh.json";
 /// Where the feed is once [`Dataset::add_other_records`] has run.
 pub(super) const FEED: &str = "data/later/intel.jsonl";
 
+pub(super) fn megabytes(folder: &Path) -> f64 {
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    entries.filter_map(|entry| Some(entry.metadata().ok()?.len() as f64 / 1e6)).sum()
+}
+
 pub(super) struct Dataset {
     pub(super) binary: PathBuf,
     pub(super) counts: Counts,
@@ -84,8 +89,7 @@ impl Dataset {
     }
 
     pub(super) fn megabytes(&self, folder: &str) -> f64 {
-        let entries = walkdir::WalkDir::new(self.path(folder)).into_iter().flatten();
-        entries.filter_map(|entry| Some(entry.metadata().ok()?.len() as f64 / 1e6)).sum()
+        megabytes(&self.path(folder))
     }
 
     /// The product over stdio, on one of this dataset's folders.

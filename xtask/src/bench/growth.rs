@@ -11,7 +11,7 @@ use crate::style::heading;
 const ALERTS_TIMES: u64 = 10;
 const INDICATORS_TIMES: u64 = 5;
 /// Two runs of the same work differ by up to this factor.
-const NOISE: f64 = 1.25;
+pub(super) const NOISE: f64 = 1.25;
 
 pub(super) fn run(small: &Dataset, before: &Indexed, report: &mut Report) -> Result<()> {
     let alerts = small.counts.alerts * ALERTS_TIMES;

@@ -5,11 +5,11 @@ mod alerts;
 mod cluster;
 mod dataset;
 mod engines;
+mod events;
 mod growth;
 mod lookups;
 mod product;
 mod questions;
-mod random;
 mod records;
 mod report;
 mod soak;
@@ -40,6 +40,8 @@ enum Part {
     Growth,
     /// The alerts in two OpenSearch nodes, of which one is killed during the calls
     Cluster,
+    /// Indexing events and asking about them, against fixed limits and beside DuckDB and ClickHouse
+    Events,
 }
 
 #[derive(clap::Args)]
@@ -53,13 +55,16 @@ pub(crate) struct Args {
     /// How many indicators to generate
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(1_000..))]
     indicators: u64,
+    #[command(flatten)]
+    events: events::EventArgs,
     /// How long the soak lasts
     #[arg(long, default_value_t = 10, value_parser = value_parser!(u64).range(1..=1_440))]
     soak_minutes: u64,
     /// Measure this binary instead of building one
     #[arg(long)]
     binary: Option<PathBuf>,
-    /// Leave the data and the index under target/ afterwards
+    /// Leave the data and the index under target/ afterwards. The part `events` also reuses what it
+    /// left there: the data, and the peers' databases, answers and times
     #[arg(long)]
     keep: bool,
 }
@@ -69,12 +74,18 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let runs = |part| args.parts.contains(&part);
     let mut report = Report::default();
 
+    if runs(Part::Events) {
+        events::run(&binary, &args.events, args.keep, &mut report)?;
+    }
+    if args.parts == [Part::Events] {
+        return report.verdict();
+    }
     let dataset = Dataset::generate(&binary, args.alerts, args.indicators, args.keep)?;
     if runs(Part::Cluster) {
         cluster::run(&dataset)?;
     }
-    if args.parts == [Part::Cluster] {
-        return Ok(());
+    if args.parts.iter().all(|part| matches!(part, Part::Cluster | Part::Events)) {
+        return report.verdict();
     }
     let indexed = product::index(&dataset, &mut report)?;
     // These come first, as the others append to the log.

@@ -1,11 +1,11 @@
 //! The calls that are timed, each with its target and the answer that the generator expects.
 
 use anyhow::{Result, ensure};
+use bench_generator::random::{address, domain, hash, host};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::alerts::{Counts, RARE, WATCHED};
-use super::random::{address, domain, hash, host};
 use super::records::{INCIDENTS, LISTED_EVERY};
 use super::stdio::StdioServer;
 

@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
+use bench_generator::random::{RngExt, address, domain, hash, host, host_address, user};
 use fastrand::Rng;
 use serde_json::json;
 
 use super::alerts::{HOSTS, WATCHED};
-use super::random::{RngExt, address, domain, hash, host, host_address, user};
 
 pub(super) const INCIDENTS: u64 = 2_000;
 /// The feed lists every n-th of the addresses, domains and hashes that alerts name.

@@ -37,6 +37,19 @@ impl Report {
         self.judge(name, value, unit, &format!("at least {least}"), value >= least);
     }
 
+    /// Takes the figures of `judge`, and names their subject in the list of misses.
+    pub(super) fn about(&mut self, subject: &str, judge: impl FnOnce(&mut Self)) {
+        let mut part = Self::default();
+        judge(&mut part);
+        self.missed.extend(part.missed.iter().map(|name| format!("{subject}: {name}")));
+    }
+
+    /// Fails the run at its end, for a wrong answer.
+    pub(super) fn wrong(&mut self, name: &str, error: &anyhow::Error) {
+        anstream::println!("{name}: {BAD}WRONG{BAD:#} {error:#}");
+        self.missed.push(format!("{name}: a right answer"));
+    }
+
     fn judge(&mut self, name: &str, value: f64, unit: &str, target: &str, is_met: bool) {
         let (style, verdict) = if is_met { (GOOD, "ok") } else { (BAD, "MISSED") };
         anstream::println!("{}{target:<16}{style}{verdict}{style:#}", figure(name, value, unit));

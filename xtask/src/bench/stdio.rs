@@ -38,7 +38,7 @@ pub(super) fn tool_call(id: u64, tool: &str, arguments: &Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
 }
 
-fn answer_in(reply: &str) -> Result<Value> {
+pub(super) fn answer_in(reply: &str) -> Result<Value> {
     let mut message: Value = serde_json::from_str(reply)?;
     let answer = message.pointer_mut("/result/structuredContent").map(Value::take);
     answer.with_context(|| format!("a call was refused: {reply}"))
@@ -114,7 +114,7 @@ impl StdioServer {
         Ok(IndexCost { seconds: began.elapsed().as_secs_f64(), cpu_seconds, peak_mb })
     }
 
-    fn timed_call(&mut self, tool: &str, arguments: &Value) -> Result<(String, f64)> {
+    pub(super) fn timed_call(&mut self, tool: &str, arguments: &Value) -> Result<(String, f64)> {
         self.last_id += 1;
         let line = format!("{}\n", tool_call(self.last_id, tool, arguments));
         let began = Instant::now();

@@ -9,13 +9,15 @@ const SYLLABLES: [&str; 32] = [
 ];
 
 /// The draws that the generators need beside fastrand's own.
-pub(super) trait RngExt {
+pub trait RngExt {
     /// Log-uniform below `bound`: a few small numbers come often and the many large ones seldom, as
     /// rules and hosts do.
     fn skewed(&mut self, bound: u64) -> u64;
 
+    /// One of these.
     fn pick(&mut self, words: &[&'static str]) -> &'static str;
 
+    /// Three syllables.
     fn word(&mut self) -> String {
         [self.pick(&SYLLABLES), self.pick(&SYLLABLES), self.pick(&SYLLABLES)].concat()
     }
@@ -33,30 +35,35 @@ impl RngExt for Rng {
 }
 
 /// The n-th public address. All differ. They are only ever text: nothing contacts them.
-pub(super) fn address(n: u64) -> String {
+pub fn address(n: u64) -> String {
     let [_, b, c, d] = (n.wrapping_mul(0x9e_3779) as u32).to_be_bytes();
     format!("{}.{b}.{c}.{d}", 11 + n % 88)
 }
 
-pub(super) fn domain(n: u64) -> String {
+/// The n-th domain.
+pub fn domain(n: u64) -> String {
     let mut rng = Rng::with_seed(n);
     format!("{}.{}{n}.example", rng.pick(&["www", "cdn", "api", "mail", "login"]), rng.word())
 }
 
-pub(super) fn hash(n: u64) -> String {
+/// The n-th SHA-256 digest.
+pub fn hash(n: u64) -> String {
     let mut rng = Rng::with_seed(!n);
     hex::encode([(); 4].map(|()| rng.u64(..).to_be_bytes()).as_flattened())
 }
 
-pub(super) fn host(n: u64) -> String {
+/// The n-th host's name.
+pub fn host(n: u64) -> String {
     format!("{}-{n:04}", Rng::with_seed(n).pick(&["WKS", "WKS", "LAP", "srv", "web", "db"]))
 }
 
-pub(super) fn host_address(n: u64) -> String {
+/// The n-th host's address.
+pub fn host_address(n: u64) -> String {
     format!("10.{}.{}.{}", n % 8, n / 8 % 250, 1 + n / 2000)
 }
 
-pub(super) fn user(n: u64) -> String {
+/// The n-th account.
+pub fn user(n: u64) -> String {
     format!("{}{n}", Rng::with_seed(n).word())
 }
 
