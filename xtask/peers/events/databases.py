@@ -98,10 +98,6 @@ class ClickHouse(Database):
     def rows(self, sql: str) -> Rows:
         return list(self.result(sql)["data"])
 
-    def counted(self, sql: str) -> tuple[int, Rows]:
-        result = self.result(f"{sql} LIMIT {PAGE} SETTINGS exact_rows_before_limit = 1")
-        return result["rows_before_limit_at_least"], result["data"]
-
     def exists(self, column: str) -> str:
         if column.endswith("_ip"):
             return f"{column} != {self.address(0)}"
@@ -117,7 +113,12 @@ class ClickHouse(Database):
         return f"uniqExactIf({column}, {self.exists(column)})"
 
     def total_and_newest(self, condition: str, columns: str) -> tuple[int, Rows]:
-        return self.counted(f"SELECT {columns} FROM events WHERE {condition} ORDER BY time DESC")
+        # rows_before_limit would be too low here, as reading in order stops early.
+        newest = f"groupArraySorted({PAGE})((-toUnixTimestamp64Micro(time), {columns}))"
+        [(total, rows)] = self.rows(f"SELECT count(), {newest} FROM events WHERE {condition}")
+        return total, [row[1:] for row in rows]
 
     def total_and_largest(self, groups: str, columns: str) -> tuple[int, Rows]:
-        return self.counted(f"SELECT {columns} FROM ({groups}) ORDER BY measure DESC")
+        result = self.result(f"""SELECT {columns} FROM ({groups}) ORDER BY measure DESC
+                                 LIMIT {PAGE} SETTINGS exact_rows_before_limit = 1""")
+        return result["rows_before_limit_at_least"], result["data"]

@@ -107,7 +107,7 @@ def distinct(db: Database, arguments: Arguments) -> Answer:
 
 
 def tree(db: Database, arguments: Arguments) -> Answer:
-    """A query for each generation, which the indexes answer. A recursive one would scan."""
+    """A query for each generation, which the indexes answer."""
 
     def processes(column: str, guids: list[str]) -> Rows:
         return db.rows(f"""
@@ -145,6 +145,9 @@ def ask(db: Database, calls: list[Arguments]) -> dict[str, Any]:
     warm_ups, rest = calls[:WARM_UPS], calls[WARM_UPS:]
     candidates = plans(calls[0])[: None if rest else 1]
     runs = {plan: [timed(db, plan, call) for call in warm_ups] for plan in candidates}
+    first, *others = ([answer for answer, _ in run] for run in runs.values())
+    if any(answers != first for answers in others):
+        raise ValueError(f"the plans disagree on {warm_ups}: {first}, {others}")
     best = min(runs, key=lambda plan: min(ms for _, ms in runs[plan]))
     measured = [timed(db, best, call) for call in rest]
     return {
