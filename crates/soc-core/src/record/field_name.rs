@@ -52,9 +52,9 @@ impl FieldName {
     }
 
     /// Calls `found` with the path and the value of everything in `value`, if that is a JSON
-    /// object or array. `path` is where the value stands, without array positions.
+    /// object or array. `path` is where the value stands.
     pub fn for_each_embedded(path: &str, value: &str, mut found: impl FnMut(&str, &str)) {
-        for_each_embedded(path, value, &mut found);
+        for_each_embedded(&without_positions(path), value, &mut found);
     }
 }
 

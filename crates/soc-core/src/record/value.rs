@@ -50,8 +50,11 @@ fn time(text: &str) -> Option<Time> {
         return None;
     };
     // The parser would take a zone's name in brackets, and ignore it.
-    let written = (*last != b']').then(|| text.parse().or_else(|_| format!("{text}Z").parse()));
-    written?.ok()
+    match last {
+        b']' => None,
+        _ if text.get(13..)?.contains(['Z', 'z', '+', '-']) => text.parse().ok(),
+        _ => format!("{text}Z").parse().ok(),
+    }
 }
 
 /// An exact decimal number: up to 20 digits before the point, and 18 after it.

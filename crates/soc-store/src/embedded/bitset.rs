@@ -33,6 +33,25 @@ impl BitSet {
         }
     }
 
+    pub(super) fn words(&self) -> &[u64] {
+        &self.0
+    }
+
+    pub(super) fn words_mut(&mut self) -> &mut [u64] {
+        &mut self.0
+    }
+
+    pub(super) fn to_vec(&self) -> Vec<u32> {
+        let mut docs = Vec::with_capacity(self.count() as usize);
+        for (base, word) in (0..).step_by(64).zip(&self.0) {
+            match *word {
+                u64::MAX => docs.extend(base..base + 64),
+                word => docs.extend(ones(word).map(|bit| base + bit)),
+            }
+        }
+        docs
+    }
+
     pub(super) fn count(&self) -> u32 {
         self.0.iter().map(|word| word.count_ones()).sum()
     }

@@ -116,9 +116,10 @@ impl Part {
             && self.location == *location
     }
 
-    /// Whether it is a file of alerts that can be appended to.
+    /// Whether it is a file of alerts or events that can be appended to.
     pub(super) fn is_log(&self) -> bool {
-        self.reading.resume.is_some() && self.reading.report.kind == Some(RecordKind::Alerts)
+        self.reading.resume.is_some()
+            && matches!(self.reading.report.kind, Some(RecordKind::Alerts | RecordKind::Events))
     }
 
     /// Whether the file may be about to grow. An append sets a file's time before its length, and

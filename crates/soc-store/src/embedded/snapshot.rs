@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use soc_core::port::Span;
 use soc_core::record::{Asset, Incident, PrefixLengths, RecordKind};
-use soc_core::text::{Untrusted, fold};
+use soc_core::text::Untrusted;
 
 use super::bitset::BitSet;
 use super::folder::{Folder, Header};
@@ -144,13 +144,10 @@ impl Snapshot {
         self.name_of(segment.number(Number::Part, doc))
     }
 
-    /// The parts that are served under a folded name, in ascending order.
-    pub(super) fn parts_named(&self, name: &Untrusted) -> Vec<u64> {
+    /// The parts that are served under a name that fits, in ascending order.
+    pub(super) fn parts_where(&self, fits: impl Fn(&str) -> bool) -> Vec<u64> {
         let parts = self.manifest.parts.iter();
-        parts
-            .filter(|(_, part)| fold(&part.location.name) == name.raw())
-            .map(|(id, _)| *id)
-            .collect()
+        parts.filter(|(_, part)| fits(&part.location.name)).map(|(id, _)| *id).collect()
     }
 
     /// Sorts documents as a fresh read would give them.

@@ -8,10 +8,10 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use soc_core::port::{
-    AlertPage, Context, Grouping, IntelHits, PortError, Question, SourceStatus, Span, Store,
-    Summary, TriageSet,
+    AlertPage, Context, Count, Counts, FieldCounts, Grouping, IntelHits, Page, Paging, PortError,
+    Question, SourceStatus, Span, Store, Summary, TriageSet,
 };
-use soc_core::record::{Alert, Asset, Incident, Indicator};
+use soc_core::record::{Alert, Asset, Collection, FieldName, Incident, Indicator};
 use soc_core::text::Untrusted;
 
 use super::background;
@@ -219,6 +219,54 @@ impl Store for EmbeddedStore {
 
     fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {
         self.answer(cx, |snapshot| snapshot.sightings(cx, indicators))
+    }
+
+    fn event_sightings(
+        &self,
+        cx: &Context,
+        indicators: &[Indicator],
+    ) -> Result<Vec<Span>, PortError> {
+        self.answer(cx, |snapshot| snapshot.event_sightings(cx, indicators))
+    }
+
+    fn list(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        paging: Paging<'_>,
+    ) -> Result<Page, PortError> {
+        self.answer(cx, |snapshot| snapshot.list(cx, of, question, paging))
+    }
+
+    fn count(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        count: &Count,
+    ) -> Result<Counts, PortError> {
+        self.answer(cx, |snapshot| snapshot.count(cx, of, question, count))
+    }
+
+    fn fields(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+    ) -> Result<FieldCounts, PortError> {
+        self.answer(cx, |snapshot| snapshot.fields(cx, of, question))
+    }
+
+    fn examples(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        fields: &[FieldName],
+        limit: usize,
+    ) -> Result<Vec<Vec<Untrusted>>, PortError> {
+        self.answer(cx, |snapshot| snapshot.examples(cx, of, question, fields, limit))
     }
 
     fn intel(

@@ -1,6 +1,8 @@
 //! The answers of one [`Snapshot`](super::snapshot::Snapshot).
 
 mod aggregate;
+mod count;
+mod fields;
 mod intel;
 mod search;
 mod select;
@@ -62,6 +64,12 @@ impl Times {
         self.count += 1;
         self.before_first = self.before_first.min(first.wrapping_sub(1));
         self.last = self.last.max(last);
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.before_first = self.before_first.min(other.before_first);
+        self.last = self.last.max(other.last);
     }
 
     /// Adds the times of a segment's documents.

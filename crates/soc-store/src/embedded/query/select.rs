@@ -5,14 +5,17 @@ use std::ops::RangeInclusive;
 
 use foldhash::fast::RandomState;
 use memchr::memmem::Finder;
-use soc_core::port::{Condition, Context, Question};
-use soc_core::record::{RecordKind, Technique};
-use soc_core::text::Untrusted;
+use rayon::prelude::*;
+use soc_core::port::{Condition, Context, PortError, Question};
+use soc_core::record::{Collection, Common, FieldName, Identity, Indicator, Key, Technique};
+use soc_core::text::{Untrusted, fold};
 
 use super::window::Window;
 use super::{Answer, text};
 use crate::embedded::bitset::BitSet;
-use crate::embedded::segment::{Label, Lookup, Number, Segment, Term, address_bytes};
+use crate::embedded::segment::{
+    Columns, Label, Lookup, Matcher, Number, Place, Segment, Term, address_bytes,
+};
 use crate::embedded::snapshot::{Served, Snapshot};
 
 /// A question in the index's terms, compiled once for all segments.
@@ -32,8 +35,10 @@ enum Plan<'q> {
     Number(Number, RangeInclusive<u64>),
     /// Any of these parts, which are in ascending order.
     Parts(Vec<u64>),
-    /// Judged from the stored record.
-    Stored(&'q Condition),
+    Field(Columns, Matcher),
+    /// An event whose ids fit one of these.
+    EventIds(&'q [Untrusted], fn(&Identity, &Untrusted) -> bool),
+    EventMention(&'q Indicator, Term),
 }
 
 impl Snapshot {
@@ -43,33 +48,75 @@ impl Snapshot {
         cx: &Context,
         question: &Question,
     ) -> Answer<Vec<(&Segment, BitSet)>> {
-        let plan = self.compile(question);
-        let mut selected = Vec::new();
-        for Served { segment, docs } in self.of_kind(RecordKind::Alerts) {
-            cx.go_on()?;
-            if !plan.may_match(segment) {
-                continue;
-            }
-            let mut docs = docs.clone();
-            plan.narrow(segment, &mut docs);
-            if !docs.is_empty() {
-                selected.push((&**segment, docs));
-            }
-        }
-        Ok(selected)
+        self.select_in(cx, Collection::Alerts, question)
     }
 
-    fn compile<'q>(&self, question: &'q Question) -> Plan<'q> {
+    /// The same for alerts or events.
+    pub(super) fn select_in(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+    ) -> Answer<Vec<(&Segment, BitSet)>> {
+        let plan = self.compile(of, question);
+        let served = self.of_kind(of.into()).iter();
+        let served = Vec::from_iter(served.filter(|served| plan.may_match(&served.segment)));
+        let narrow = |served: &&Served| {
+            cx.go_on()?;
+            let mut docs = served.docs.clone();
+            plan.narrow(&served.segment, &mut docs);
+            Ok(docs)
+        };
+        // A look-up takes less time than waking a thread does.
+        let matching: Result<Vec<_>, PortError> = match plan.reads_fields() {
+            true => served.par_iter().with_max_len(1).map(narrow).collect(),
+            false => served.iter().map(narrow).collect(),
+        };
+        let selected = served.into_iter().map(|served| &*served.segment).zip(matching?);
+        Ok(selected.filter(|(_, docs)| !docs.is_empty()).collect())
+    }
+
+    fn compile<'q>(&self, of: Collection, question: &'q Question) -> Plan<'q> {
+        let compile = |part| self.compile(of, part);
         match question {
             Question::All(_) => {
-                let mut parts: Vec<_> =
-                    question.conjuncts().into_iter().map(|part| self.compile(part)).collect();
+                let mut parts: Vec<_> = question.conjuncts().into_iter().map(compile).collect();
                 parts.sort_by_key(Plan::rank);
                 Plan::All(parts)
             }
-            Question::Any(parts) => Plan::Any(parts.iter().map(|it| self.compile(it)).collect()),
-            Question::Not(part) => Plan::Not(self.compile(part).into()),
+            Question::Any(parts) => Plan::Any(parts.iter().map(compile).collect()),
+            Question::Not(part) => Plan::Not(compile(part).into()),
+            Question::Condition(condition) if of == Collection::Events => {
+                self.compile_for_events(condition)
+            }
             Question::Condition(condition) => self.compile_condition(condition),
+        }
+    }
+
+    fn compile_for_events<'q>(&self, condition: &'q Condition) -> Plan<'q> {
+        let common = |name, matcher| Plan::Field(Columns::Of(FieldName::Common(name)), matcher);
+        let named = |name: &Untrusted| Matcher::holding(Place::Whole, std::slice::from_ref(name));
+        match condition {
+            Condition::Text(needles) => Plan::Any(vec![
+                Plan::EventIds(needles, |own, id| own.id().raw().eq_ignore_ascii_case(id.raw())),
+                Plan::Field(Columns::Searched, Matcher::holding(Place::Anywhere, needles)),
+            ]),
+            Condition::Id(ids) => Plan::EventIds(ids, Identity::answers_to),
+            Condition::Mention(ioc) => Plan::EventMention(ioc, Lookup::Mention(ioc.key()).term()),
+            Condition::Title(title) => common(Common::Action, Matcher::exactly(title)),
+            Condition::Host(name) => common(Common::Host, named(name)),
+            Condition::User(name) => common(Common::User, named(name)),
+            Condition::Ip(network) => {
+                let end = |name| common(name, Matcher::InNetwork(vec![*network]));
+                Plan::Any([Common::SrcIp, Common::DestIp].map(end).into())
+            }
+            Condition::Severity { .. }
+            | Condition::Status(_)
+            | Condition::Technique(_)
+            | Condition::Incident(_) => Plan::Any(Vec::new()),
+            Condition::Source(_) | Condition::Time { .. } | Condition::Field(..) => {
+                self.compile_condition(condition)
+            }
         }
     }
 
@@ -90,7 +137,12 @@ impl Snapshot {
                 Plan::Terms(lookups.map(Lookup::term).collect())
             }
             Condition::Mention(ioc) => Plan::Terms(vec![Lookup::Mention(ioc.key()).term()]),
-            Condition::Field(..) => Plan::Stored(condition),
+            Condition::Field(FieldName::Common(Common::Source), test) => {
+                Plan::Parts(self.parts_where(|name| test.passes(name)))
+            }
+            Condition::Field(field, test) => {
+                Plan::Field(Columns::Of(field.clone()), Matcher::new(test))
+            }
             Condition::Title(title) => equal(&[Label::Title], title),
             Condition::Host(name) => equal(&[Label::Host, Label::OtherHost], name),
             Condition::User(name) => equal(&[Label::User, Label::OtherUser], name),
@@ -106,7 +158,7 @@ impl Snapshot {
             }
             Condition::Status(is) => Plan::Number(Number::Status, *is as u64..=*is as u64),
             Condition::Technique(technique) => Plan::Technique(technique),
-            Condition::Source(name) => Plan::Parts(self.parts_named(name)),
+            Condition::Source(name) => Plan::Parts(self.parts_where(|own| fold(own) == name.raw())),
             Condition::Time { since: None, until: None } => Plan::All(Vec::new()),
             Condition::Time { since, until } => Plan::Time(Window::new(*since, *until)),
         }
@@ -118,12 +170,22 @@ impl Plan<'_> {
     /// the documents that remain.
     fn rank(&self) -> u8 {
         match self {
-            Self::Terms(_) => 0,
+            Self::Terms(_) | Self::EventIds(..) => 0,
             Self::Keys(..) => 1,
             Self::Technique(_) => 2,
-            Self::Text(..) => 3,
+            Self::Text(..) | Self::EventMention(..) => 3,
             Self::Time(_) | Self::Number(..) | Self::Parts(_) => 4,
-            Self::All(_) | Self::Any(_) | Self::Not(_) | Self::Stored(_) => 5,
+            Self::Field(Columns::Of(_), matcher) if !matcher.is_slow() => 5,
+            Self::Field(..) => 6,
+            Self::All(_) | Self::Any(_) | Self::Not(_) => 7,
+        }
+    }
+
+    fn reads_fields(&self) -> bool {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::reads_fields),
+            Self::Not(part) => part.reads_fields(),
+            _ => matches!(self, Self::Field(..) | Self::EventMention(..)),
         }
     }
 
@@ -147,7 +209,9 @@ impl Plan<'_> {
             | Self::Keys(..)
             | Self::Technique(_)
             | Self::Text(..)
-            | Self::Stored(_) => true,
+            | Self::Field(..)
+            | Self::EventIds(..)
+            | Self::EventMention(..) => true,
         }
     }
 
@@ -190,11 +254,24 @@ impl Plan<'_> {
                 docs.intersect(&found);
             }
             Self::Technique(technique) => docs.intersect(&with_technique(segment, technique)),
-            Self::Stored(condition) => docs.retain(|doc| {
-                segment
-                    .stored::<soc_core::record::Alert>(doc)
-                    .is_ok_and(|alert| condition.matches(&alert))
-            }),
+            Self::Field(columns, matcher) => {
+                let mut found = none();
+                segment.fields.find(columns, matcher, docs, &mut found);
+                docs.intersect(&found);
+            }
+            Self::EventMention(indicator, term) => {
+                let (mut found, texts) = (none(), Vec::from_iter(segment.postings(*term)));
+                segment.fields.find_mention(indicator, &texts, docs, &mut found);
+                docs.intersect(&found);
+            }
+            Self::EventIds(ids, fits) => {
+                let mut found = none();
+                for (id, key) in ids.iter().filter_map(|id| Some((id, key_in(id)?))) {
+                    let is_it = |doc: &u32| segment.identity(*doc).is_ok_and(|own| fits(&own, id));
+                    found.extend(segment.postings(Lookup::Key(key).term()).filter(is_it));
+                }
+                docs.intersect(&found);
+            }
             Self::Time(window) => window.narrow(segment, docs),
             Self::Text(needles, ids) => {
                 let mut found = none();
@@ -233,4 +310,9 @@ fn with_technique(segment: &Segment, technique: &Technique) -> BitSet {
         }
     }
     found
+}
+
+/// The key that an event's id ends with.
+fn key_in(id: &Untrusted) -> Option<Key> {
+    u64::from_str_radix(id.raw().rsplit_once(':')?.1, 16).ok().map(Key)
 }

@@ -3,9 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use soc_core::record::{Alert, Key, Record, RecordKind, Time};
+use soc_core::record::{Alert, Key, Record, RecordKind, Searchable, Time};
 use soc_core::text::fold;
 
+use super::fields::FieldsBuilder;
 use super::labels::LabelsBuilder;
 use super::pack::PackWriter;
 use super::records::RecordsBuilder;
@@ -13,9 +14,6 @@ use super::schema::{Label, Lookup, Number, address_bytes, time_number};
 use super::terms::{self, Term};
 use super::text::TextBuilder;
 use super::{Origin, SegmentFile, column};
-
-/// A builder is full at about this much memory, which bounds what indexing takes.
-const MEMORY: usize = 96 << 20;
 
 pub(in crate::embedded) struct Builder {
     kind: RecordKind,
@@ -25,6 +23,7 @@ pub(in crate::embedded) struct Builder {
     labels: [LabelsBuilder; Label::ALL.len()],
     terms: Vec<(Term, u32)>,
     text: TextBuilder,
+    fields: FieldsBuilder,
     stored_bytes: usize,
 }
 
@@ -45,15 +44,16 @@ impl Builder {
             labels: Default::default(),
             terms: Vec::new(),
             text: TextBuilder::default(),
+            fields: FieldsBuilder::default(),
             stored_bytes: 0,
         }
     }
 
-    pub(in crate::embedded) fn is_full(&self) -> bool {
+    /// Roughly what it holds, and will need to be written.
+    pub(in crate::embedded) fn memory(&self) -> usize {
         let labels: usize = self.labels.iter().map(LabelsBuilder::memory).sum();
-        let columns = labels + self.docs as usize * self.numbers.len() * 8;
-        let memory = columns + self.terms.len() * 32 + self.text.memory() + self.stored_bytes / 2;
-        self.docs >= Self::capacity(self.kind) || memory >= MEMORY
+        let columns = labels + self.fields.memory() + self.docs as usize * self.numbers.len() * 8;
+        columns + self.terms.len() * 32 + self.text.memory() + self.stored_bytes / 2
     }
 
     pub(in crate::embedded) fn add(&mut self, record: &Record, origin: Origin) -> io::Result<()> {
@@ -71,7 +71,13 @@ impl Builder {
             Record::Alert(alert) => {
                 self.add_version(alert.identity.key(), alert.updated);
                 self.add_alert(alert);
+                self.fields.add_alert(self.docs, origin.part, alert);
                 self.records.add(alert)
+            }
+            Record::Event(event) => {
+                self.add_version(event.identity.key(), None);
+                self.fields.add_event(self.docs, origin.part, event);
+                Ok(0)
             }
             Record::Incident(incident) => {
                 self.add_version(incident.identity.key(), incident.updated);
@@ -165,12 +171,10 @@ impl Builder {
         if !alert.identity.is_derived() {
             self.text.add(self.docs, &fold(alert.identity.id().raw()));
         }
-        for field in alert.original().raw().filter(|field| field.searched) {
-            self.text.add(self.docs, &fold(field.value));
-        }
+        Searchable::from(alert).for_each_searched(|value| self.text.add(self.docs, &fold(value)));
     }
 
-    pub(in crate::embedded) fn write(self, folder: &Path) -> io::Result<SegmentFile> {
+    pub(in crate::embedded) fn write(mut self, folder: &Path) -> io::Result<SegmentFile> {
         let (id, docs) = (fastrand::u64(..), self.docs);
         let mut pack = PackWriter::create(&folder.join(SegmentFile::name_of(id)))?;
         self.text.write(&mut pack)?;
@@ -180,6 +184,8 @@ impl Builder {
         for (label, labels) in Label::ALL.into_iter().zip(self.labels) {
             labels.write(&mut pack, label, docs)?;
         }
+        // For events, a mention leads to the texts that hold it, and those to their documents.
+        self.terms.extend(self.fields.write(&mut pack, docs)?);
         terms::write(&mut pack, self.terms)?;
         self.records.write(&mut pack)?;
         Ok(SegmentFile { id, kind: self.kind, docs, digest: pack.finish()? })

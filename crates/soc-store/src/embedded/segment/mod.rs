@@ -1,10 +1,12 @@
 //! A segment: an immutable file of records of one kind. It holds the compressed records, and
-//! beside them the columns, the terms and the text index. A document is a record's number in its
+//! beside them the columns, the terms and the text index. Events are kept in columns alone. A document is a record's number in its
 //! segment.
 
 mod blocks;
 mod build;
 mod column;
+mod fields;
+mod grams;
 mod labels;
 mod map;
 mod pack;
@@ -21,11 +23,13 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use soc_core::record::{Key, Record, RecordKind};
+use soc_core::record::{Identity, Key, Record, RecordKind};
 
 use self::blocks::Blocks;
 pub(super) use self::build::Builder;
 use self::column::Column;
+use self::fields::Fields;
+pub(super) use self::fields::{Columns, Entry, FieldColumn, Matcher, Place, TextReader};
 pub(super) use self::labels::Labels;
 use self::pack::{Digest, Pack};
 use self::records::Records;
@@ -72,6 +76,7 @@ pub(super) struct Origin {
 pub(super) struct Segment {
     pub(super) file: SegmentFile,
     pub(super) text: Text,
+    pub(super) fields: Fields,
     numbers: Vec<Column>,
     labels: Vec<Labels>,
     terms: Terms,
@@ -87,6 +92,7 @@ impl Segment {
         Ok(Self {
             file,
             text: Text::open(&pack)?,
+            fields: Fields::open(&pack)?,
             numbers: Number::NAMES.into_iter().map(column).collect::<io::Result<_>>()?,
             labels: Label::ALL.into_iter().map(labels).collect::<io::Result<_>>()?,
             terms: Terms::open(&pack)?,
@@ -159,8 +165,20 @@ impl Segment {
         self.records.get(doc)
     }
 
-    pub(super) fn record(&self, doc: u32) -> io::Result<Record> {
+    /// An event's ids.
+    pub(super) fn identity(&self, doc: u32) -> io::Result<Identity> {
+        self.fields.identity(doc, Key(self.number(Number::Key, doc)))
+    }
+
+    /// A record of any kind, likewise. `texts` must be a reader of this segment's fields.
+    pub(super) fn record(&self, doc: u32, texts: &mut TextReader<'_>) -> io::Result<Record> {
         match self.file.kind {
+            RecordKind::Events => {
+                let time = number_time(self.number(Number::Time, doc));
+                let time = time.ok_or_else(|| damaged("an event has no time"))?;
+                let key = Key(self.number(Number::Key, doc));
+                self.fields.event(doc, key, time, texts).map(Record::Event)
+            }
             RecordKind::Alerts => self.stored(doc).map(Record::Alert),
             RecordKind::Incidents => self.stored(doc).map(Record::Incident),
             RecordKind::Intel => self.stored(doc).map(Record::Intel),

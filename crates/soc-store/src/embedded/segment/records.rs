@@ -103,7 +103,7 @@ impl Records {
     }
 }
 
-fn decompress(block: &[u8]) -> io::Result<Vec<u8>> {
+pub(super) fn decompress(block: &[u8]) -> io::Result<Vec<u8>> {
     let (size, compressed) = lz4_flex::block::uncompressed_size(block).map_err(damaged)?;
     // A damaged size must not decide how much is allocated.
     let room = size.min(compressed.len().saturating_mul(MAX_RATIO));

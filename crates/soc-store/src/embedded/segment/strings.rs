@@ -34,7 +34,11 @@ impl Interner {
         number
     }
 
-    fn get(&self, number: u32) -> &[u8] {
+    pub(super) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub(super) fn get(&self, number: u32) -> &[u8] {
         let end = |number: u32| self.ends.get(number as usize).map_or(0, |end| *end as usize);
         self.bytes.get(number.checked_sub(1).map_or(0, end)..end(number)).unwrap_or_default()
     }
@@ -45,7 +49,7 @@ impl Interner {
     }
 
     /// Each string with its number, in that order.
-    pub(super) fn entries(&self) -> impl Iterator<Item = (&[u8], u32)> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&[u8], u32)> + Clone {
         (0..self.ends.len() as u32).map(|number| (self.get(number), number))
     }
 }

@@ -9,6 +9,7 @@
 use std::io;
 use std::ops::Range;
 
+use rayon::slice::ParallelSliceMut;
 use sha2::{Digest, Sha256};
 use xorf::{BinaryFuse8, BinaryFuse8Ref, DmaSerializable, Filter, FilterRef};
 
@@ -51,7 +52,7 @@ impl Term {
 }
 
 pub(super) fn write(pack: &mut PackWriter, mut pairs: Vec<(Term, u32)>) -> io::Result<()> {
-    pairs.sort_unstable();
+    pairs.par_sort_unstable();
     pairs.dedup();
     let runs = || pairs.chunk_by(|a, b| a.0 == b.0);
     let terms = || runs().filter_map(|run| run.first()).map(|(term, _)| *term);

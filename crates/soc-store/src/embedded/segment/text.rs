@@ -2,7 +2,7 @@
 //!
 //! Alerts repeat most of their values, so each distinct folded value is kept once, with the
 //! documents that hold it, and a search is `memmem` over those. The values are sorted and cut into
-//! blocks; a table of which blocks hold which four-byte sequences lets a search pass over nearly
+//! blocks; a [table of their sequences](super::grams) lets a search pass over nearly
 //! all blocks without the needle. A match is found in the value itself, so it needs no second
 //! check, cannot span two values, and has no shortest or longest length.
 
@@ -12,20 +12,13 @@ use std::ops::Range;
 use memchr::memmem::Finder;
 
 use super::blocks::Section;
+use super::grams::{self, Grams, rows_of};
 use super::pack::{Pack, PackWriter, bounds_at};
 use super::postings::{self, Postings};
 use super::strings::{self, Interner, Strings};
 use crate::embedded::bitset::{BitSet, ones};
 
 const BLOCK_BYTES: usize = 4096;
-/// The table has a row for each hash of a sequence, and in it a bit for each block.
-const ROW_BITS: u32 = 13;
-
-fn rows_of(text: &[u8]) -> impl Iterator<Item = usize> {
-    let row =
-        |gram: &[u8; 4]| u32::from_le_bytes(*gram).wrapping_mul(0x9e37_79b1) >> (32 - ROW_BITS);
-    text.array_windows().map(move |gram| row(gram) as usize)
-}
 
 #[derive(Default)]
 pub(super) struct TextBuilder {
@@ -63,7 +56,7 @@ fn sort_prefix(value: &[u8]) -> [u64; 2] {
     bytes.map(u64::from_be_bytes)
 }
 
-#[expect(clippy::indexing_slicing, reason = "the table is sized for every row and block")]
+#[expect(clippy::indexing_slicing, reason = "each block starts and ends at a value")]
 fn write_blocks(pack: &mut PackWriter, values: &[(&[u8], u32)]) -> io::Result<()> {
     let mut firsts = Vec::new();
     let mut filled = BLOCK_BYTES;
@@ -74,26 +67,12 @@ fn write_blocks(pack: &mut PackWriter, values: &[(&[u8], u32)]) -> io::Result<()
         }
         filled += value.len();
     }
-    let width = firsts.len().div_ceil(8);
     firsts.push(values.len() as u32);
-    let mut table = vec![0u8; width << ROW_BITS];
-    // Eight blocks make one byte of each row. Those bytes fit the processor's cache; the table
-    // does not.
-    for (byte, eight) in firsts.array_windows().collect::<Vec<_>>().chunks(8).enumerate() {
-        let mut rows = [0u8; 1 << ROW_BITS];
-        for (bit, [first, end]) in eight.iter().enumerate() {
-            for (value, _) in &values[*first as usize..*end as usize] {
-                for row in rows_of(value) {
-                    rows[row] |= 1 << bit;
-                }
-            }
-        }
-        for (row, bits) in rows.iter().enumerate() {
-            table[row * width + byte] = *bits;
-        }
-    }
     pack.numbers("blocks", &firsts)?;
-    pack.section("grams", [table])
+    let blocks = firsts.array_windows().map(|[first, end]| &values[*first as usize..*end as usize]);
+    grams::write(pack, "grams", &Vec::from_iter(blocks), |block| {
+        block.iter().flat_map(|(value, _)| rows_of(value))
+    })
 }
 
 pub(in crate::embedded) struct Text {
@@ -101,7 +80,7 @@ pub(in crate::embedded) struct Text {
     postings: Postings,
     /// The first value of each block.
     blocks: Section,
-    grams: Section,
+    grams: Grams,
 }
 
 impl Text {
@@ -110,21 +89,13 @@ impl Text {
             values: Strings::open(pack, "values")?,
             postings: Postings::open(pack, "values")?,
             blocks: pack.section("blocks")?,
-            grams: pack.section("grams")?,
+            grams: Grams::open(pack, "grams")?,
         })
     }
 
     /// Adds to `found` the documents with a value that holds the needle.
     pub(in crate::embedded) fn find(&self, needle: &Finder<'_>, found: &mut BitSet) {
-        let width = self.grams.len() >> ROW_BITS;
-        let mut candidates = vec![u8::MAX; width];
-        for row in rows_of(needle.needle()) {
-            let blocks = self.grams.get(row * width..(row + 1) * width);
-            for (kept, blocks) in candidates.iter_mut().zip(blocks) {
-                *kept &= blocks;
-            }
-        }
-        for (index, byte) in candidates.into_iter().enumerate() {
+        for (index, byte) in self.grams.candidates(needle.needle()).into_iter().enumerate() {
             for block in ones(byte.into()).map(|bit| index * 8 + bit as usize) {
                 self.find_among(bounds_at(&self.blocks, block), needle, found);
             }

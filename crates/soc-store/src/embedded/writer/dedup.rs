@@ -99,7 +99,7 @@ pub(super) fn update_served(
         let has_hidden = open.entry.parts.values().any(|stats| stats.served < stats.docs.into());
         // Among old records, only a key that has a hidden copy can come out differently.
         let keys = match kind {
-            RecordKind::Alerts | RecordKind::Incidents if index >= old => {
+            RecordKind::Alerts | RecordKind::Events | RecordKind::Incidents if index >= old => {
                 open.keys(&open.live(parts))
             }
             // guard: hidden_copy_comes_back

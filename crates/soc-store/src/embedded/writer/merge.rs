@@ -27,11 +27,12 @@ impl Writer<'_> {
         let folder = &self.shared.folder;
         let (mut batch, mut written) = (Batch::default(), Vec::new());
         for (segment, live) in &chosen {
+            let mut texts = segment.fields.reader();
             for doc in live.iter() {
                 if self.shared.is_stopping() {
                     return Ok(());
                 }
-                if batch.add(segment.record(doc)?, segment.origin(doc))? {
+                if batch.add(segment.record(doc, &mut texts)?, segment.origin(doc))? {
                     written.extend(batch.write(folder)?);
                 }
                 if self.is_poll_due() {

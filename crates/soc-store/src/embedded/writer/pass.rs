@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use soc_core::record::Record;
+use soc_core::record::{self, Alert, Record};
 use soc_formats::{Event, Report, Resumed};
 
 use super::Batch;
@@ -35,8 +35,12 @@ impl Work {
     fn add(&mut self, event: &Event) {
         match event {
             Event::Progress { .. } => self.by_progress += 1 << 20,
-            Event::Record { record: Record::Alert(alert), .. } if self.by_progress == 0 => {
-                self.by_entries += alert.fields.raw().map(|it| it.value.len() as u64).sum::<u64>();
+            Event::Record {
+                record:
+                    Record::Alert(Alert { fields, .. }) | Record::Event(record::Event { fields, .. }),
+                ..
+            } if self.by_progress == 0 => {
+                self.by_entries += fields.raw().map(|it| it.value.len() as u64).sum::<u64>();
             }
             _ => self.by_entries += 16,
         }
@@ -171,6 +175,11 @@ impl<'s> Pass<'s> {
                 let key = alert.identity.key();
                 soc_formats::make_repeat(alert, self.repeats.earlier(key));
                 origin.repeat_of = Some(key).filter(|key| *key != alert.identity.key());
+            }
+            Record::Event(event) => {
+                let key = event.identity.key();
+                soc_formats::make_event_repeat(event, self.repeats.earlier(key));
+                origin.repeat_of = Some(key).filter(|key| *key != event.identity.key());
             }
             Record::Intel(intel) => reading.prefix_lengths.note(&intel.indicator),
             _ => {}

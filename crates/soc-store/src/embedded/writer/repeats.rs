@@ -1,6 +1,6 @@
-//! Counts how often an alert has come before in its file, in bounded memory.
+//! Counts how often an alert or event has come before in its file, in bounded memory.
 //!
-//! Equal lines in one file are separate events, so each needs a key of its own. The segments
+//! Equal lines in one file are separate records, so each needs a key of its own. The segments
 //! already know every earlier key; only those of the present batch are held here.
 
 use std::sync::Arc;
@@ -19,28 +19,28 @@ const FILTER_HASHES: u32 = 3;
 pub(super) struct Repeats {
     part: u64,
     in_batch: FastMap<u64, u64>,
-    /// The segments that hold the part's earlier alerts. They stay readable if they are merged.
+    /// The segments that hold the part's earlier records. They stay readable if they are merged.
     segments: Vec<Arc<Segment>>,
     is_large: bool,
     /// The keys seen so far, which spares a large read nearly all look-ups. It is made at the
-    /// first alert, so that other files do not pay for it.
+    /// first record, so that other files do not pay for it.
     seen: Option<BloomFilter>,
 }
 
 impl Repeats {
     pub(super) fn new(part: u64, segments: &[OpenSegment], is_large: bool) -> Self {
         let own = segments.iter().filter(|open| open.entry.parts.contains_key(&part));
-        let segments = of_alerts(own.map(|open| &open.segment)).collect();
+        let segments = that_repeat(own.map(|open| &open.segment)).collect();
         Self { part, in_batch: FastMap::default(), segments, is_large, seen: None }
     }
 
     /// Takes note that the batch has been written as these segments.
     pub(super) fn flushed(&mut self, segments: &[Arc<Segment>]) {
         self.in_batch.clear();
-        self.segments.extend(of_alerts(segments.iter()));
+        self.segments.extend(that_repeat(segments.iter()));
     }
 
-    /// How many alerts with this key came before the one that is being added.
+    /// How many records with this key came before the one that is being added.
     pub(super) fn earlier(&mut self, key: Key) -> u64 {
         let earlier = match self.in_batch.get(&key.0) {
             Some(count) => *count,
@@ -69,10 +69,10 @@ impl Repeats {
     }
 }
 
-fn of_alerts<'s>(
+fn that_repeat<'s>(
     segments: impl Iterator<Item = &'s Arc<Segment>>,
 ) -> impl Iterator<Item = Arc<Segment>> {
-    segments.filter(|segment| segment.file.kind == RecordKind::Alerts).cloned()
+    segments.filter(|it| matches!(it.file.kind, RecordKind::Alerts | RecordKind::Events)).cloned()
 }
 
 /// A key is a digest, so it serves as its own hash.

@@ -1,0 +1,89 @@
+//! Counts by any field, on all cores.
+//!
+//! Each segment is grouped by its own codes, and only its groups are merged into one table. That
+//! holds no text: the keys are read for the groups that may be given, and for no others.
+
+mod rows;
+mod table;
+mod values;
+mod winners;
+
+use rayon::prelude::*;
+use soc_core::port::{Context, Count, Counts, PortError, Question};
+use soc_core::record::{Collection, Number};
+
+use self::rows::Rows;
+use self::table::Table;
+pub(super) use self::values::Dictionary;
+use super::{Answer, Times};
+use crate::embedded::snapshot::Snapshot;
+
+/// What the segments' records come to, besides their groups.
+#[derive(Default)]
+struct Overall {
+    times: Times,
+    sum: Number,
+    without_value: u64,
+    not_numbers: u64,
+    /// Whether a key holds a text that may have other spellings.
+    has_cased_key: bool,
+}
+
+impl Overall {
+    fn plus(mut self, other: Self) -> Result<Self, PortError> {
+        self.times.merge(other.times);
+        self.sum = add(self.sum, other.sum)?;
+        self.without_value += other.without_value;
+        self.not_numbers += other.not_numbers;
+        self.has_cased_key |= other.has_cased_key;
+        Ok(self)
+    }
+}
+
+fn add(a: Number, b: Number) -> Result<Number, PortError> {
+    a.checked_add(b).ok_or(PortError::TooLarge)
+}
+
+impl Snapshot {
+    pub(in crate::embedded) fn count(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        count: &Count,
+    ) -> Answer<Counts> {
+        if count.group_by.len() > Count::MAX_KEYS {
+            return Err(PortError::Unsupported.into());
+        }
+        let (selected, table) = (self.select_in(cx, of, question)?, Table::default());
+        let each =
+            selected.par_iter().enumerate().with_max_len(1).map(|(index, (segment, docs))| {
+                cx.go_on()?;
+                let mut overall = Overall::default();
+                overall.times.add_all(segment, docs);
+                if count.has_groups() || count.sum.is_some() || count.distinct.is_some() {
+                    Rows::new(self, segment, docs).count(
+                        count,
+                        index as u32,
+                        &table,
+                        &mut overall,
+                    )?;
+                }
+                Ok(overall)
+            });
+        let overall = each.try_reduce(Overall::default, Overall::plus)?;
+
+        let mut counts = Counts::default();
+        (counts.totals.span, counts.totals.sum) = (overall.times.span(), overall.sum);
+        (counts.without_value, counts.not_numbers) = (overall.without_value, overall.not_numbers);
+        if !count.has_groups() {
+            counts.totals.distinct = table.distinct();
+            return Ok(counts);
+        }
+        self.choose_groups(cx, &selected, question, count, table, &mut counts)?;
+        if overall.has_cased_key {
+            self.respell(cx, &selected, count, &mut counts.groups)?;
+        }
+        Ok(counts)
+    }
+}
