@@ -275,4 +275,10 @@ impl Document {
         }
         Key::of([format.as_bytes(), &content])
     }
+
+    /// Likewise, and over `context`.
+    pub(crate) fn event_key(&self, format: &str, context: [&[u8]; 2], left_out: &[usize]) -> Key {
+        let content = self.content_key(format, left_out).0.to_le_bytes();
+        Key::of(context.into_iter().chain([content.as_slice()]))
+    }
 }

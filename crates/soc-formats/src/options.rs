@@ -1,5 +1,7 @@
 //! How one source is to be read.
 
+mod choose;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -9,13 +11,15 @@ use serde::{Deserialize, Serialize};
 use soc_core::record::{RecordKind, Time};
 
 use crate::document::{Document, Name};
-use crate::formats::{self, CUSTOM, Format, GUESSED, keys};
+use crate::formats;
 use crate::kind::Kind;
 use crate::mapping::{Defaults, Mapping, Mappings, View, classification};
 use crate::time::{DateOrder, TimeContext, parse_offset};
+use choose::{custom, mappings};
 
 static BUILT_IN: LazyLock<Arc<Mappings>> = LazyLock::new(|| {
-    Arc::new(Mappings::new(formats::built_in().iter().map(Mapping::new).collect(), false, false))
+    let formats = formats::built_in().iter().filter(|format| !choose::guesses_events(format));
+    Arc::new(Mappings::new(formats.map(Mapping::new).collect(), false, false))
 });
 
 /// The names that alerts of any vendor tend to have.
@@ -38,13 +42,17 @@ pub struct ReadSettings {
     pub classification: Option<String>,
     /// The category of entries of a plain list.
     pub category: Option<String>,
-    /// `alerts`, `incidents`, `intel` or `assets`: what `fields` or a native file describes.
+    /// `alerts`, `incidents`, `intel`, `assets` or `events`: what its files hold. As `events`,
+    /// whatever has a time is read.
     pub kind: Option<String>,
     /// For each native field, the column or dotted path that holds it.
     pub fields: BTreeMap<String, String>,
     /// Whether a file of no known format is read by its column names. The default is true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guess: Option<bool>,
+    /// Whether the entries that a format of alerts ignores are kept, as events.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub events: bool,
     /// The texts of further format files, which are tried before the built-in ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub definitions: Vec<String>,
@@ -130,7 +138,8 @@ impl ReadOptions {
     /// The one kind of record that the settings allow, if they allow only one.
     pub fn kind(&self) -> Option<RecordKind> {
         let mut kinds = self.mappings.all.iter().map(|mapping| mapping.format.kind);
-        kinds.next().filter(|first| kinds.all(|kind| kind == *first)).map(Kind::record_kind)
+        let only = kinds.next().filter(|first| kinds.all(|kind| kind == *first));
+        only.filter(|_| self.mappings.ignored.is_none()).map(Kind::record_kind)
     }
 
     /// Gives the time at which the file last changed. It dates syslog lines, which have no year.
@@ -194,73 +203,4 @@ pub(crate) fn date_order(word: &str) -> Option<DateOrder> {
         "monthfirst" | "mdy" => Some(DateOrder::MonthFirst),
         _ => None,
     }
-}
-
-fn mappings(settings: &ReadSettings) -> Result<Arc<Mappings>, InvalidSettings> {
-    let kinds = "alerts, incidents, intel or assets";
-    let kind = parse("kind", &settings.kind, kinds, Kind::from_word)?;
-    let load = |text: &String| formats::load(text).map_err(InvalidSettings);
-    let mut formats = settings.definitions.iter().map(load).collect::<Result<Vec<_>, _>>()?;
-    formats.sort_by_key(|format| format.order);
-    formats.extend(formats::built_in());
-    let mut names: Vec<&str> = formats.iter().map(|format| format.name.as_str()).collect();
-    names.retain(|name| *name != GUESSED);
-    names.sort_unstable();
-    names.dedup();
-    let find = |word: &str| names.iter().copied().find(|name| name.eq_ignore_ascii_case(word));
-    let name = parse("format", &settings.format, &names.join(", "), find)?;
-    let (guesses, has_verdict) = (settings.guess != Some(false), settings.classification.is_some());
-    let mut all: Vec<Mapping> = match (name, kind) {
-        (None, None) if !settings.fields.is_empty() => {
-            return Err(InvalidSettings(format!("`fields` needs `kind`: {kinds}")));
-        }
-        (None, None) if guesses && !has_verdict && settings.definitions.is_empty() => {
-            return Ok(Arc::clone(&BUILT_IN));
-        }
-        (None, Some(kind)) if !settings.fields.is_empty() => vec![custom(kind)?],
-        _ => {
-            let is_wanted = |format: &&Format| {
-                name.map_or(guesses || format.name != GUESSED, |name| format.name == name)
-                    && kind.is_none_or(|kind| format.kind == kind)
-            };
-            formats.into_iter().filter(is_wanted).map(Mapping::new).collect()
-        }
-    };
-    if all.is_empty() {
-        return Err(InvalidSettings("that `format` holds another `kind`; remove `kind`".into()));
-    }
-    for mapping in &mut all {
-        set_fields(mapping, &settings.fields)?;
-    }
-    Ok(Arc::new(Mappings::new(all, name.is_some() || !settings.fields.is_empty(), has_verdict)))
-}
-
-/// A mapping with no paths yet.
-fn custom(kind: Kind) -> Result<Mapping, InvalidSettings> {
-    let value = if kind == Kind::Intel { "fields.value = []" } else { "" };
-    let empty = format!("name = '{CUSTOM}'\nlabel = ''\nkind = '{kind}'\n{value}");
-    formats::load(&empty).map(Mapping::new).map_err(InvalidSettings)
-}
-
-fn set_fields(
-    mapping: &mut Mapping,
-    fields: &BTreeMap<String, String>,
-) -> Result<(), InvalidSettings> {
-    let kind = mapping.format.kind;
-    for (key, path) in fields {
-        let Some((_, field)) = keys(kind).find(|(name, _)| name == key) else {
-            let names = keys(kind).map(|(name, _)| name).collect::<Vec<_>>().join(", ");
-            return Err(InvalidSettings(format!(
-                "`fields` has no key {key:?} for {kind}; it takes {names}"
-            )));
-        };
-        if Name::new(path).as_str().is_empty() {
-            return Err(InvalidSettings(format!("`fields.{key}` must name a column or a path")));
-        }
-        mapping.set(field, path);
-    }
-    if kind == Kind::Intel && mapping.format.name == CUSTOM && !fields.contains_key("value") {
-        return Err(InvalidSettings("`fields` for intel needs `value`, the indicator".into()));
-    }
-    Ok(())
 }

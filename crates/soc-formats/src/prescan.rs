@@ -54,6 +54,14 @@ impl Sink for Scanner<'_> {
         self.options.mappings.split_line(line, document)
     }
 
+    fn takes_any_event(&self) -> bool {
+        self.options.mappings.of_any_event().is_some()
+    }
+
+    fn is_of_known_format(&self, entry: &Document) -> bool {
+        self.options.mappings.knows(entry)
+    }
+
     fn wrapping(&self, object: &Document, whole: bool, _: &Nesting) -> Option<Wrapping> {
         self.options.mappings.wrapping(object, whole, self.last)
     }
@@ -69,7 +77,7 @@ impl Sink for Scanner<'_> {
                 if mapping.format.name == STIX {
                     self.found.links.note(from);
                 } else {
-                    mapping.unpack(from);
+                    let mapping = mappings.unpack(mapping, from);
                     let view = self.options.view(mapping, from, None);
                     // The main pass reports what is wrong with it.
                     let _ = build(&view, &self.options.defaults);

@@ -16,7 +16,7 @@ use crate::document::Document;
 use crate::formats::stix::STIX;
 use crate::input::File;
 use crate::kind::Kind;
-use crate::mapping::{Doubt, Mapping, Notes, Recognised, Records, build};
+use crate::mapping::{Doubt, Mapping, NO_TIME, Notes, Recognised, Records, build};
 use crate::prescan::{Prescan, prescan};
 use crate::time::{DateOrder, OrderEvidence};
 use crate::{Checkpoint, Event, ReadOptions, Report};
@@ -125,23 +125,30 @@ impl<'a, 'r> Reader<'a, 'r> {
 
     fn document(&mut self, document: &mut Document, line: u64, tentative: bool) -> Flow<bool> {
         let options = self.options;
-        let (index, mapping) = match options.mappings.recognise(document, self.state.last) {
+        let (index, claimant) = match options.mappings.recognise(document, self.state.last) {
             Ok(found) => found,
             Err(_) if tentative => return Ok(false),
             Err(doubt) => return self.unrecognised(line, doubt).map(|()| true),
         };
-        if mapping.is_record(document) {
-            mapping.unpack(document);
-            if mapping.format.name == STIX {
-                self.prescanned()?.links.annotate(document);
-            }
+        let mapping = options.mappings.unpack(claimant, document);
+        if mapping.format.name == STIX && mapping.is_record(document) {
+            self.prescanned()?.links.annotate(document);
         }
-        let (records, notes) = self.build(mapping, document)?;
+        let (mut records, notes) = self.build(mapping, document)?;
+        // Where the file's time is missing, another date of the entry must not stand in for it.
+        let usual = self.report.guessed.get("timestamp");
+        // guard: event_time_is_not_swapped
+        if mapping.other_time_name(document).zip(usual).is_some_and(|(own, usual)| own != usual) {
+            records = Err(NO_TIME.into());
+        }
         if tentative && (records.is_err() || notes.unreadable_time.is_some()) {
             return Ok(false);
         }
-        self.recognised((index, mapping), document);
-        if self.report.records < NAMED_RECORDS {
+        self.recognised((index, claimant), document);
+        if !std::ptr::eq(mapping, claimant) {
+            self.note_format(mapping);
+        }
+        if self.report.records < NAMED_RECORDS && records.is_ok() {
             for (key, name) in mapping.guessed_names(document) {
                 self.report.guessed.entry(key).or_insert(name);
             }
@@ -157,7 +164,7 @@ impl<'a, 'r> Reader<'a, 'r> {
             Ok(records) if records.is_empty() => self.ignore(line)?,
             Ok(records) => {
                 for record in records.into_records() {
-                    self.report.records += 1;
+                    self.report.count(&record);
                     emit(self.on_event, Event::Record { record, line })?;
                 }
             }
@@ -188,9 +195,13 @@ impl<'a, 'r> Reader<'a, 'r> {
         self.state.seen_paths.extend(own.map(|(index, _)| index));
         if self.state.last.replace(index) != Some(index) {
             self.report.kind.get_or_insert(mapping.format.kind.record_kind());
-            if !self.report.formats.contains(&mapping.format.name) {
-                self.report.formats.push(mapping.format.name.clone());
-            }
+            self.note_format(mapping);
+        }
+    }
+
+    fn note_format(&mut self, mapping: &Mapping) {
+        if !self.report.formats.contains(&mapping.format.name) {
+            self.report.formats.push(mapping.format.name.clone());
         }
     }
 }
@@ -210,6 +221,14 @@ impl Sink for Reader<'_, '_> {
 
     fn split_line(&self, line: &str, document: &mut Document) -> bool {
         self.options.mappings.split_line(line, document)
+    }
+
+    fn takes_any_event(&self) -> bool {
+        self.options.mappings.of_any_event().is_some()
+    }
+
+    fn is_of_known_format(&self, entry: &Document) -> bool {
+        self.options.mappings.knows(entry)
     }
 
     fn wrapping(&self, object: &Document, whole: bool, _: &Nesting) -> Option<Wrapping> {

@@ -50,6 +50,9 @@ pub struct Report {
     pub kind: Option<RecordKind>,
     /// How many records were given, counting copies and old versions.
     pub records: u64,
+    /// How many of those are events.
+    #[serde(default)]
+    pub events: u64,
     /// How many entries are by design no record.
     pub ignored: u64,
     /// How many entries could not be read.
@@ -67,6 +70,11 @@ pub struct Report {
 }
 
 impl Report {
+    pub(crate) fn count(&mut self, record: &Record) {
+        self.records += 1;
+        self.events += u64::from(record.kind() == RecordKind::Events);
+    }
+
     /// The names of the formats as one text, such as `wazuh` or `wazuh, suricata`.
     pub fn format(&self) -> Option<String> {
         (!self.formats.is_empty()).then(|| self.formats.join(", "))

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::ops::ControlFlow;
 
 use soc_core::port::Problem;
-use soc_core::record::{Record, RecordKind};
+use soc_core::record::{Fields, Record, RecordKind};
 
 use crate::document::{Document, without_positions};
 use crate::formats::{GUESSED, keys};
@@ -43,12 +43,17 @@ pub struct Suggestion {
 /// # Errors
 /// Only if `input` itself fails.
 pub fn suggest(mut input: impl Read + Seek, options: &ReadOptions) -> io::Result<Suggestion> {
+    let mut names = Names::default();
     let Report { mut formats, kind, guessed, records, problems, .. } =
-        read_start(&mut input, options, drop)?;
+        read_start(&mut input, options, |record| {
+            if let Record::Event(event) = record {
+                names.add(&event.fields);
+            }
+        })?;
     let is_guessed = !guessed.is_empty();
     let is_known = formats.iter().any(|format| format != GUESSED);
     formats.retain(|format| format != GUESSED);
-    let names = names(&mut input)?;
+    let names = names.or_those_of(&mut input)?;
     let mappings = &options.mappings;
     let mapping = match kind {
         Some(_) if is_known => mappings.recognise(&names, None).ok(),
@@ -82,24 +87,36 @@ fn likeness(mapping: &Mapping, names: &Document) -> usize {
 }
 
 /// Each name that has a value in the first entries, with one of them.
-fn names(input: &mut (impl Read + Seek)) -> io::Result<Document> {
-    let (mut names, mut seen) = (Document::default(), BTreeSet::new());
-    // A title above a table may have a comma too, so a wide header is looked for first.
-    for least in [3, 2] {
-        read_start(input, &ReadOptions::for_any_entry(least), |record| {
-            let Record::Alert(alert) = record else { return };
-            for field in alert.fields.raw() {
-                let name = without_positions(field.name);
-                if seen.len() < MAX_NAMES && seen.insert(name.clone()) {
-                    names.push(&name, field.value);
-                }
+#[derive(Default)]
+struct Names {
+    document: Document,
+    seen: BTreeSet<String>,
+}
+
+impl Names {
+    fn add(&mut self, fields: &Fields) {
+        for field in fields.raw() {
+            let name = without_positions(field.name);
+            if self.seen.len() < MAX_NAMES && self.seen.insert(name.clone()) {
+                self.document.push(&name, field.value);
             }
-        })?;
-        if !seen.is_empty() {
-            break;
         }
     }
-    Ok(names)
+
+    fn or_those_of(mut self, input: &mut (impl Read + Seek)) -> io::Result<Document> {
+        // A title above a table may have a comma too, so a wide header is looked for first.
+        for least in [3, 2] {
+            if !self.seen.is_empty() {
+                break;
+            }
+            read_start(input, &ReadOptions::for_any_entry(least), |record| {
+                if let Record::Alert(alert) = record {
+                    self.add(&alert.fields);
+                }
+            })?;
+        }
+        Ok(self.document)
+    }
 }
 
 fn read_start(

@@ -9,7 +9,7 @@ use soc_core::port::Store;
 use soc_host::audit::AuditTrail;
 use soc_store::FileSource;
 
-use crate::config::{Config, Source};
+use crate::config::{Config, Reading, Source};
 use crate::demo;
 use crate::stores::Stores;
 
@@ -17,9 +17,12 @@ use crate::stores::Stores;
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to serve")]
 pub(crate) struct Flags {
-    /// A file or folder of alerts, incidents, intel or assets; may be repeated
+    /// A file or folder of alerts, incidents, intel, assets or known events; may be repeated
     #[arg(long, value_name = "PATH", global = true)]
     data: Vec<PathBuf>,
+    /// A file or folder to read as events, of a known format or not; may be repeated
+    #[arg(long, value_name = "PATH", global = true)]
+    pub(crate) events: Vec<PathBuf>,
     /// A TOML configuration file [env: SOC_MCP_CONFIG]
     #[arg(long, value_name = "FILE", global = true)]
     config: Option<PathBuf>,
@@ -27,7 +30,7 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "DIR", global = true)]
     state: Option<PathBuf>,
     /// Serve the bundled synthetic SOC, with scans and actions as dry runs
-    #[arg(long, global = true, conflicts_with = "data")]
+    #[arg(long, global = true, conflicts_with_all = ["data", "events"])]
     demo: bool,
 }
 
@@ -54,6 +57,7 @@ impl Flags {
         let config = self.config_file();
         for (flag, paths) in [
             ("--data", &*self.data),
+            ("--events", &*self.events),
             ("--config", config.as_slice()),
             ("--state", self.state.as_slice()),
         ] {
@@ -78,16 +82,17 @@ impl Flags {
             );
             demo::configure(&mut config)?;
         }
-        for path in self.data {
+        for (path, reading) in readings(&self.data, &self.events) {
             // A configured log may appear later, but a path that was just typed is a mistake.
             let is_glob = path.to_string_lossy().contains(['*', '?', '[']);
             let is_missing = matches!(path.try_exists(), Ok(false));
             ensure!(
                 is_glob || !is_missing,
-                "--data {}: no such file or folder; check the path",
+                "{} {}: no such file or folder; check the path",
+                if reading == Reading::Events { "--events" } else { "--data" },
                 path.display()
             );
-            let source = FileSource::new(path).with_options(config.read_options()?);
+            let source = FileSource::new(path).with_options(config.read_options(reading)?);
             config.sources.push(Source::Files(source));
         }
         let state = self.state.map_or_else(|| default_state(self.demo), Ok)?;
@@ -135,6 +140,19 @@ impl Settings {
     pub(crate) fn title(&self) -> &'static str {
         if self.demo { "soc-mcp demo" } else { "soc-mcp" }
     }
+}
+
+/// Each path, and how it is read. A file belongs to the first folder that covers it, so a folder of
+/// events inside one of data goes first.
+fn readings<'p>(data: &'p [PathBuf], events: &'p [PathBuf]) -> Vec<(&'p PathBuf, Reading)> {
+    let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+    let is_among = |path, others: &[PathBuf]| others.iter().any(|other| real(other) == real(path));
+    let is_inside = |path: &&PathBuf| data.iter().any(|outer| real(path).starts_with(real(outer)));
+    let (inside, outside): (Vec<_>, Vec<_>) =
+        events.iter().filter(|path| !is_among(path, data)).partition(is_inside);
+    let of_data = |path| (path, if is_among(path, events) { Reading::Both } else { Reading::Data });
+    let of_events = |paths: Vec<&'p PathBuf>| paths.into_iter().map(|path| (path, Reading::Events));
+    of_events(inside).chain(data.iter().map(of_data)).chain(of_events(outside)).collect()
 }
 
 fn default_state(demo: bool) -> anyhow::Result<PathBuf> {

@@ -9,8 +9,8 @@ use soc_core::{Service, ServiceBuilder, SetupError};
 use crate::settings::Settings;
 use crate::{actions, stores};
 
-pub(crate) const NOTHING_TO_SERVE: &str = "there is nothing to serve. Give your files with --data PATH, or a \
-    configuration with a [[source]] by --config FILE; or try the bundled data with --demo";
+pub(crate) const NOTHING_TO_SERVE: &str = "there is nothing to serve. Give your files with --data PATH or \
+    --events PATH, or a configuration with a [[source]] by --config FILE; or try the bundled data with --demo";
 
 /// The service that the commands serve: pinned and audited.
 pub(crate) fn service(settings: &Settings) -> anyhow::Result<Service> {

@@ -7,8 +7,8 @@ use std::ops::ControlFlow;
 
 use soc_core::MemoryStore;
 use soc_core::port::Problem;
-use soc_core::record::{Record, RecordKind, Time};
-use soc_formats::{Event, ReadOptions, Report};
+use soc_core::record::{Identity, Record, RecordKind, Time};
+use soc_formats::{Event, ReadOptions, Report, make_event_repeat, make_repeat};
 
 use crate::FileSource;
 use crate::source::{FileState, Location, scan, statuses, unreadable};
@@ -86,10 +86,13 @@ impl Records {
             if let Event::Record { mut record, .. } = event
                 && location.takes(record.kind())
             {
-                if let Record::Alert(alert) = &mut record {
-                    let earlier = seen.entry(alert.identity.key()).or_insert(0);
-                    soc_formats::make_repeat(alert, *earlier);
-                    *earlier += 1;
+                let mut earlier = |identity: &Identity| {
+                    *seen.entry(identity.key()).and_modify(|count| *count += 1).or_insert(0)
+                };
+                match &mut record {
+                    Record::Alert(alert) => make_repeat(alert, earlier(&alert.identity)),
+                    Record::Event(event) => make_event_repeat(event, earlier(&event.identity)),
+                    _ => {}
                 }
                 *record.source_mut() = location.name.as_str().into();
                 kinds.insert(record.kind());

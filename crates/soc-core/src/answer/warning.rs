@@ -103,7 +103,10 @@ impl<'s> Remark<'s> {
             let message = match source.ignored {
                 0 => "Holds no record. Check that the export worked.".to_owned(),
                 ignored => {
-                    format!("Holds no record, only entries that are ignored by design: {ignored}.")
+                    format!(
+                        "Holds no record, only entries that are ignored by design: {ignored}. \
+                         --events reads telemetry."
+                    )
                 }
             };
             warn(WarningCode::NoRecords, message, None);

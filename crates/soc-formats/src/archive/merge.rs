@@ -27,7 +27,7 @@ pub(crate) fn read_archive(
         report: Report::default(),
         bytes: 0,
         member: 0,
-        alerts: HashMap::new(),
+        seen: HashMap::new(),
     };
     match visit(file, options.growing, &mut merger) {
         Ok(is_whole) => Ok(Report { unfinished: !is_whole, ..merger.report }),
@@ -43,10 +43,10 @@ struct Merger<'a> {
     bytes: u64,
     /// The number of the member that is being read.
     member: u32,
-    alerts: HashMap<Key, Occurrences>,
+    seen: HashMap<Key, Occurrences>,
 }
 
-/// How often an alert has been given, and how often it has stood in the last member that had it.
+/// How often an alert or event has been given, and how often it has stood in the last member that had it.
 #[derive(Default)]
 struct Occurrences {
     given: u32,
@@ -55,14 +55,15 @@ struct Occurrences {
 }
 
 impl Merger<'_> {
-    /// Equal alerts in one file are separate events, and in two files copies. The caller sees one
-    /// file, so it gets each alert as often as the member that has it most often.
+    /// Equal records in one file are separate ones, and in two files copies. The caller sees one
+    /// file, so it gets each as often as the member that has it most often.
     fn is_copy(&mut self, record: &Record) -> bool {
-        let Record::Alert(alert) = record else { return false };
-        if is_versioned(alert) {
-            return false;
-        }
-        let seen = self.alerts.entry(alert.identity.key()).or_default();
+        let key = match record {
+            Record::Alert(alert) if !is_versioned(alert) => alert.identity.key(),
+            Record::Event(event) => event.identity.key(),
+            _ => return false,
+        };
+        let seen = self.seen.entry(key).or_default();
         seen.in_member = if seen.member == self.member { seen.in_member + 1 } else { 1 };
         seen.member = self.member;
         let is_copy = seen.in_member <= seen.given;
@@ -75,8 +76,8 @@ impl Merger<'_> {
             Event::Record { ref record, .. } if !member.is_alone && self.is_copy(record) => {
                 ControlFlow::Continue(())
             }
-            Event::Record { .. } => {
-                self.report.records += 1;
+            Event::Record { ref record, .. } => {
+                self.report.count(record);
                 (self.on_event)(event)
             }
             Event::Ignored { .. } => (self.on_event)(event),

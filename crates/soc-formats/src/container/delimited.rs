@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::columns::Columns;
 use super::lines::trim_line;
 use super::syslog::Syslog;
-use super::{Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, log};
+use super::{Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, timed};
 use crate::document::{Document, Name, Shape};
 use crate::encoding::decode;
+use crate::time::is_time;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_COLUMNS: usize = 4096;
@@ -47,8 +48,17 @@ enum Stop {
 impl Header {
     /// The first line that `sink` takes for a header. abuse.ch writes it as a comment.
     pub(super) fn find(head: &[u8], sink: &dyn Sink) -> Option<Self> {
-        let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', head).map(|end| end + 1));
         let mut names = Document::default();
+        let by_names = Self::first(head, sink, |header| {
+            header.name_columns(&mut names);
+            sink.is_header(&names)
+        });
+        let by_rows = || Self::first(head, sink, |header| header.stands_above_times(head));
+        by_names.or_else(|| sink.takes_any_event().then(by_rows).flatten())
+    }
+
+    fn first(head: &[u8], sink: &dyn Sink, mut fits: impl FnMut(&Self) -> bool) -> Option<Self> {
+        let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', head).map(|end| end + 1));
         // guard: format_forged_header
         let may_be_header = |start: &usize| {
             !head.get(*start..).is_some_and(|text| is_other_entry(first_line(text), sink))
@@ -56,12 +66,26 @@ impl Header {
         starts.take(MAX_LINES_ABOVE).filter(may_be_header).find_map(|start| {
             let candidates =
                 DELIMITERS.iter().filter_map(|each| Self::parse_at(head, start, *each));
-            let known = candidates.filter(|header| {
-                header.name_columns(&mut names);
-                sink.is_header(&names)
-            });
-            known.min_by_key(|header| std::cmp::Reverse(header.columns.len()))
+            candidates.filter(&mut fits).min_by_key(|it| std::cmp::Reverse(it.columns.len()))
         })
+    }
+
+    /// Whether its names are no values, and the next rows fit it and have a time in one column.
+    fn stands_above_times(&self, head: &[u8]) -> bool {
+        let lines = head.get(self.rows_offset..).unwrap_or_default().split(|byte| *byte == b'\n');
+        let rows = lines.map(|line| split(line, self.delimiter, self.width + 1).cells);
+        let rows: Vec<_> =
+            rows.filter(|cells| cells.iter().any(|cell| !cell.is_empty())).take(3).collect();
+        let is_name = |name: &String| name.contains(char::is_alphabetic) && !is_time(name);
+        let is_timed = |column: usize| {
+            rows.iter().all(|cells| cells.get(column).is_some_and(|cell| is_time(cell)))
+        };
+        // `10:00:00,123 started` is a log's line, with milliseconds.
+        self.columns.len() > 1 + usize::from(self.delimiter == b',' && is_timed(0))
+            && !rows.is_empty()
+            && rows.iter().all(|cells| (self.columns.len()..=self.width).contains(&cells.len()))
+            && self.columns.iter().all(is_name)
+            && (0..self.columns.len()).any(is_timed)
     }
 
     fn parse_at(head: &[u8], mut start: usize, delimiter: u8) -> Option<Self> {
@@ -163,7 +187,7 @@ fn first_line(text: &[u8]) -> &[u8] {
 /// request a URL that, once logged, makes the whole log read as a table.
 fn is_other_entry(line: &[u8], sink: &dyn Sink) -> bool {
     let line = decode(line);
-    let entry = || log::entry(&line, &mut Document::default(), &mut Columns::default(), sink);
+    let entry = || timed::entry(&line, &mut Document::default(), &mut Columns::default(), sink);
     line.contains("://")
         || Syslog::parse(&line).has_header()
         || entry().is_some_and(|(entry, _)| !matches!(entry, Entry::Nothing))

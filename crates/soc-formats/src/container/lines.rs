@@ -3,7 +3,7 @@
 use super::columns::Columns;
 use super::sniff::Layout;
 use super::syslog::frame_length;
-use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, log};
+use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, timed};
 use crate::document::Document;
 use crate::encoding::decode;
 
@@ -52,7 +52,8 @@ impl Walk<'_, '_> {
         }
         self.document.clear();
         let (document, columns) = (&mut self.document, &mut self.columns);
-        let entry = match is_log.then(|| log::entry(text, document, columns, self.sink)).flatten() {
+        let entry = match is_log.then(|| timed::entry(text, document, columns, self.sink)).flatten()
+        {
             Some((entry, _)) => entry,
             None => read(text, document, columns, self.sink),
         };

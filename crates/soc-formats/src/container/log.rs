@@ -7,7 +7,7 @@ use super::syslog::Syslog;
 use super::{Entry, Sink, cef, leef, pairs, zeek};
 use crate::document::Document;
 
-pub(super) const NO_RECORD: &str = "the line is not CEF, LEEF, JSON, key=value or of a known format; remove it or log it elsewhere";
+pub(super) const NO_RECORD: &str = "the line is not CEF, LEEF, JSON, key=value or of a known format; log it elsewhere, or start it with a time and give the file with --events";
 /// The most words that a header of no known form may have.
 const MAX_ODD_WORDS: usize = 12;
 

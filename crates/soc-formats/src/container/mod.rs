@@ -12,6 +12,7 @@ mod log;
 mod pairs;
 mod sniff;
 mod syslog;
+mod timed;
 mod zeek;
 
 use std::io;
@@ -84,6 +85,16 @@ pub(crate) trait Sink {
 
     /// Takes apart a line of text, without its syslog header, if a format's `line` describes it.
     fn split_line(&self, _line: &str, _document: &mut Document) -> bool {
+        false
+    }
+
+    /// Whether it takes whatever has a time for an event.
+    fn takes_any_event(&self) -> bool {
+        false
+    }
+
+    /// Whether a format other than a guess or the user's `fields` claims the entry.
+    fn is_of_known_format(&self, _entry: &Document) -> bool {
         false
     }
 

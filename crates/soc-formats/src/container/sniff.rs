@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::columns::Columns;
 use super::delimited::Header;
 use super::lines::{is_comment, trim_line};
-use super::log::{self, Syntax};
+use super::log::Syntax;
 use super::syslog::frame_length;
-use super::{Entry, Flow, Sink, Walk, json, list};
+use super::{Entry, Flow, Sink, Walk, json, list, timed};
 use crate::document::Document;
 use crate::encoding::decode;
 
@@ -117,7 +117,7 @@ fn is_log(text: &str, sink: &dyn Sink) -> bool {
     for line in text.lines().map(trim_line).filter(|line| !line.trim().is_empty()) {
         let line = frame_length(line.as_bytes()).and_then(|end| line.get(..end)).unwrap_or(line);
         document.clear();
-        match log::entry(line, &mut document, &mut columns, sink) {
+        match timed::entry(line, &mut document, &mut columns, sink) {
             Some((Entry::Nothing, _)) => {}
             Some((_, Syntax::Known)) => return true,
             // Bare JSON has a layout of its own, which knows wrappers.

@@ -81,7 +81,12 @@ pub(crate) fn keys(kind: Kind) -> impl Iterator<Item = (&'static str, Field)> {
     let more: &[_] = match kind {
         Alerts => &[("updated", Updated), ("timezone", Zone)],
         Incidents => &[("host", Host), ("user", User), ("closed", Closed)],
-        Intel | Assets | Events => &[],
+        Events => &[("timestamp", Time), ("timezone", Zone)],
+        Intel | Assets => &[],
     };
-    columns.chain(more.iter().copied())
+    let is_common = move |(_, field): &(_, Field)| {
+        kind == Events
+            && !matches!(field, Time | Zone | OtherHosts | OtherUsers | Dumps | Transport)
+    };
+    columns.chain(more.iter().copied()).chain(fields_of(kind).filter(is_common))
 }

@@ -14,6 +14,9 @@ pub(crate) use file::{Case, Extractor, Format, Inner};
 pub(crate) use keys::keys;
 pub use sample::check_format;
 
+use crate::kind::Kind;
+use crate::mapping::Field;
+
 pub(crate) const NATIVE: &str = "native";
 /// The name of a format that is made of the user's `fields`.
 pub(crate) const CUSTOM: &str = "custom";
@@ -49,6 +52,21 @@ pub(crate) fn built_in() -> &'static [Format] {
 /// The built-in format in the file of this name.
 pub(crate) fn of_file(file: &str) -> Option<&'static Format> {
     built_in().iter().find(|format| format.file == file)
+}
+
+/// A format of alerts as one that reads each of its entries as an event. Each is made once.
+pub(crate) fn as_events(format: &'static Format) -> &'static Format {
+    static MADE: LazyLock<Mutex<HashMap<usize, &'static Format>>> = LazyLock::new(Mutex::default);
+    let make = || {
+        let mut events = Format { kind: Kind::Events, only: String::new(), ..format.clone() };
+        events.recognise_if_plain.clear();
+        let spans = [Field::FirstSeen, Field::LastSeen].map(|field| format.fields.get(&field));
+        let times = events.fields.entry(Field::Time).or_default();
+        times.extend(spans.into_iter().flatten().flatten().cloned());
+        &*Box::leak(events.into())
+    };
+    let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+    made.entry(std::ptr::from_ref(format).addr()).or_insert_with(make)
 }
 
 /// A user's format. Mappings borrow it for good, so each text is kept once.

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use soc_core::record::{Common, FieldName, Record, Searchable, Time};
 
 use super::{CUSTOM, FILES, Format, GUESSED, NATIVE};
+use crate::kind::Kind;
 use crate::{Event, InvalidSettings, ReadOptions, ReadSettings};
 
 /// When a sample's file counts as written, which dates times without a year.
@@ -44,6 +45,11 @@ fn check(text: &str) -> Result<(), String> {
     if format.is_only_chosen() {
         settings.format = Some(format.name.clone());
     }
+    if format.kind == Kind::Events && format.name == GUESSED {
+        settings.kind = Some(format.kind.to_string());
+    }
+    // A format of events may read what one of alerts claims and ignores.
+    settings.events = format.kind == Kind::Events;
     let options = ReadOptions::new(settings).map_err(|error| error.to_string())?;
     let options = WRITTEN.parse::<Time>().into_iter().fold(options, ReadOptions::modified);
     format.sample.iter().zip(1..).try_for_each(|(sample, number)| {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use soc_core::record::{
-    Alert, Asset, Fields, Identity, Incident, Indicator, Key, Record, RecordKind,
+    Alert, Asset, Fields, Identity, Incident, Indicator, Key, Record, RecordKind, Time,
 };
 use soc_core::text::Untrusted;
 
@@ -69,11 +69,22 @@ pub(super) fn is_users_own(view: &View<'_>) -> bool {
     [NATIVE, CUSTOM].contains(&view.mapping.format.name.as_str())
 }
 
-pub(super) fn content_key(view: &View<'_>, format: &str) -> Key {
-    let paths = view.mapping.paths(Field::Transport).iter();
-    let added: Vec<_> =
-        paths.filter_map(|path| Some(path.items(view.document).next()?.index)).collect();
-    view.document.content_key(format, &added)
+/// The indexes of the items that an export or a shipper added.
+fn added_in_transport(view: &View<'_>) -> Vec<usize> {
+    let paths = view.paths(Field::Transport);
+    paths.filter_map(|path| Some(path.items(view.document).next()?.index)).collect()
+}
+
+fn content_key(view: &View<'_>, format: &str) -> Key {
+    view.document.content_key(format, &added_in_transport(view))
+}
+
+/// The time and the host count too, as they may stand in a header outside the entry's values.
+pub(super) fn event_key(view: &View<'_>, time: Time) -> Key {
+    let host = view.values(Field::Host).next().unwrap_or_default();
+    // guard: event_key_has_header
+    let context = [&time.as_micros().to_le_bytes(), host.as_bytes()];
+    view.document.event_key(&view.mapping.format.name, context, &added_in_transport(view))
 }
 
 fn versioned_key(view: &View<'_>, format: &str, id: &str) -> Key {

@@ -95,6 +95,7 @@ impl Mapping {
                 document.push(name, &value);
             }
         }
+        self.add_other_time(document);
     }
 }
 

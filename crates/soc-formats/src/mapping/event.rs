@@ -4,11 +4,14 @@ use std::sync::LazyLock;
 
 use soc_core::record::{Common, CommonValues, Event, Identity};
 
-use super::build::{content_key, fields};
+use super::build::{event_key, fields};
 use super::case::Case;
 use super::view::{is_meaningful, without_repeats};
 use super::words::push_in_common_form;
 use super::{Field, FieldPath, View};
+
+pub(crate) const NO_TIME: &str = "the event has no time that can be read; give it one, or name its \
+                                  column as `timestamp` in the source's `fields`";
 
 /// The fields that only a mapping's paths fill, each with its common name.
 const BY_PATH: [(Field, Common); 7] = [
@@ -44,10 +47,10 @@ const BY_PATH_OR_NAME: [(Field, Common); 17] = [
 
 pub(super) fn event(view: &View<'_>) -> Result<Event, String> {
     let Some(timestamp) = view.time(Field::Time) else {
-        return Err("the event has no time that can be read".into());
+        return Err(NO_TIME.into());
     };
     let format = &view.mapping.format.name;
-    let identity = Identity::hashed(format, None, content_key(view, format));
+    let identity = Identity::hashed(format, None, event_key(view, timestamp));
     let mut event = Event::with_identity(identity, timestamp);
     let mut filler = Filler::new(view);
     BY_PATH.into_iter().for_each(|(field, name)| filler.fill(field, name, &[]));

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::{Field, Mapping, Mappings, Recognised};
 use crate::document::{Document, Name, Shape, without_positions};
-use crate::formats::{GUESSED, keys};
+use crate::formats::{CUSTOM, GUESSED, keys};
 use crate::kind::Kind;
 
 /// The fields that a native alert may have under another name. None of them bears on its id.
@@ -61,6 +61,9 @@ impl Mappings {
 
     pub(crate) fn guess(&self, document: &Document) -> Result<Recognised<'_>, Doubt> {
         let of_kind = |kind| self.guessers().find(|(_, mapping)| mapping.format.kind == kind);
+        if let Some(events) = of_kind(Kind::Events) {
+            return Ok(events);
+        }
         let has = |kind, fields: &[Field]| {
             of_kind(kind).is_some_and(|(_, it)| fields.iter().any(|field| it.has(*field, document)))
         };
@@ -133,7 +136,11 @@ impl Mapping {
             return BTreeMap::new();
         }
         let mut names = self.names_in(document);
-        names.retain(|key, name| self.is_guessed() || Name::new(key) != Name::new(name));
+        names.extend(self.other_time_name(document).map(|name| ("timestamp".into(), name.into())));
+        names.retain(|key, name| {
+            let is_users = self.format.name == CUSTOM && key != "timestamp";
+            self.is_guessed() || !is_users && Name::new(key) != Name::new(name)
+        });
         names
     }
 

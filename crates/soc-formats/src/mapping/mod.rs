@@ -1,5 +1,6 @@
 //! A format made ready for use: where in a document each field of a record stands.
 
+mod any_event;
 mod build;
 mod case;
 mod derive;
@@ -23,6 +24,7 @@ use soc_core::record::{Severity, Status};
 pub(crate) use build::{Records, alert, build};
 use derive::Template;
 pub(crate) use embedded::Embedded;
+pub(crate) use event::NO_TIME;
 pub(crate) use guess::Doubt;
 pub(crate) use intel::Defaults;
 pub(crate) use line::Line;
@@ -33,7 +35,8 @@ pub(crate) use view::{Notes, PLACEHOLDERS, View, excerpt};
 pub(crate) use words::Translation;
 
 use crate::document::{Document, Name};
-use crate::formats::{self, Format, Inner};
+use crate::formats::{self, Format, GUESSED, Inner};
+use crate::kind::Kind;
 
 /// A field of a record, as a mapping fills it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -164,8 +167,10 @@ pub(crate) struct Mapping {
     derived: Vec<(String, Vec<Template>)>,
     fields: BTreeMap<Field, Vec<FieldPath>>,
     cases: case::Cases,
-    /// Whether it is a native mapping with guessed names added.
+    /// Whether it is a native or a user's mapping with guessed names added.
     is_completed: bool,
+    /// Whether a value that looks like a time is the entry's, where no name says so.
+    guesses_time: bool,
     /// The paths that the user gave.
     pub(crate) own: Vec<FieldPath>,
 }
@@ -188,6 +193,7 @@ impl Mapping {
             fields: format.fields.iter().map(|(field, own)| (*field, paths(own))).collect(),
             cases: case::Cases::new(&format.case),
             is_completed: false,
+            guesses_time: format.kind == Kind::Events && format.name == GUESSED,
             own: Vec::new(),
         };
         for inner in format.inner.iter().rev() {

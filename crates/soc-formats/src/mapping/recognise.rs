@@ -28,6 +28,8 @@ pub(crate) struct Mappings {
     /// The mappings that have a `line`.
     of_lines: Vec<usize>,
     pub(crate) wrappers: Wrappers,
+    /// What reads the entries that a format of alerts ignores, if they are kept as events.
+    pub(crate) ignored: Option<Box<Self>>,
 }
 
 #[derive(Debug)]
@@ -73,6 +75,7 @@ impl Mappings {
             chosen,
             has_verdict,
             takes_any: None,
+            ignored: None,
             first_guesser,
         }
     }
@@ -133,7 +136,11 @@ impl Mappings {
             // A log's other lines are not CEF for having two of its keys.
             let is_last = last == Some(index) && mapping.goes_by_names();
             let is_expected = is_last || self.chosen;
-            if !is_expected && mapping.recognise_if_plain.is_empty() {
+            let is_undated_event =
+                || mapping.format.kind == Kind::Events && !mapping.has(Field::Time, document);
+            if !is_expected && mapping.recognise_if_plain.is_empty()
+                || !self.chosen && is_undated_event()
+            {
                 return None;
             }
             let found = mapping.fields_in(document);
@@ -186,6 +193,33 @@ impl Mappings {
         self.recognise(document, None).ok().map(|(_, mapping)| mapping.format.kind)
     }
 
+    pub(crate) fn knows(&self, document: &Document) -> bool {
+        self.exact_match(document).is_some_and(|(_, mapping)| mapping.format.name != CUSTOM)
+    }
+
+    /// Unpacks an entry that `claimant` has recognised, and gives the mapping that reads it.
+    pub(crate) fn unpack<'m>(
+        &'m self,
+        claimant: &'m Mapping,
+        document: &mut Document,
+    ) -> &'m Mapping {
+        if claimant.is_record(document) {
+            claimant.unpack(document);
+        }
+        let events = self.ignored.as_ref().filter(|_| claimant.format.kind == Kind::Alerts);
+        let Some(events) = events.filter(|_| !claimant.is_record(document)) else {
+            return claimant;
+        };
+        // The index of a line's mapping is one into `self`.
+        let known = document.mapping.is_none().then(|| events.exact_match(document)).flatten();
+        let is_own = |it: &&Mapping| it.format.label == claimant.format.label;
+        let mapping = known.map(|(_, it)| it).or_else(|| events.all.iter().find(is_own));
+        let Some(mapping) = mapping else { return claimant };
+        document.unpacked &= is_own(&mapping);
+        mapping.unpack(document);
+        mapping
+    }
+
     /// `data`, `value` and `indicators` are ordinary fields too, so a record is never unwrapped.
     pub(crate) fn wrapping(
         &self,
@@ -198,6 +232,9 @@ impl Mappings {
             return None;
         }
         let single = || Wrapping::single(object).filter(|_| whole);
+        if let Some(events) = self.of_any_event() {
+            return events.wrapping_of_events(object, self.wrappers.lists(object), single());
+        }
         let wrapping = self.wrappers.lists(object).or_else(single);
         let has_list = || object.items().any(|item| item.shape == Shape::List);
         if wrapping.is_none() && !has_list() {
@@ -227,7 +264,10 @@ impl Mappings {
         };
         self.exact_match(names).is_some()
             || self.closest_match(names, None).is_some_and(is_plain)
-            || names.len() >= 2 && self.guess(names).err() != Some(Doubt::Names)
+            || match self.guess(names) {
+                Ok((_, events)) if events.format.kind == Kind::Events => events.heads_events(names),
+                guess => names.len() >= 2 && guess.err() != Some(Doubt::Names),
+            }
     }
 }
 

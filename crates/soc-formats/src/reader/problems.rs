@@ -93,7 +93,7 @@ impl Reader<'_, '_> {
 
     pub(super) fn unrecognised(&mut self, line: u64, doubt: Doubt) -> Flow {
         if self.state.last.is_some() {
-            return self.skip(line, "the entry is no record of a known format; remove it".into());
+            return self.skip(line, "the entry is no record of a known format; remove it, or give the file with --events".into());
         }
         self.report.skipped += 1;
         let advice = self.advice(doubt);
@@ -111,13 +111,18 @@ impl Reader<'_, '_> {
                     names.join(", ")
                 )
             }
+            _ if self.options.mappings.of_any_event().is_some() => {
+                "no time is found in it; events are JSON, a table with a header, or lines that \
+                 start with a time"
+                    .into()
+            }
             (_, Some(kind)) if matches!(doubt, Doubt::Names | Doubt::Kind) => format!(
                 "these are no {kind} of a known format; correct `kind`, or run `soc-mcp map FILE` \
                  for a `fields` mapping"
             ),
             _ => format!(
-                "{}; run `soc-mcp map FILE` for a `fields` mapping to edit, or take the file out \
-                 of the source",
+                "{}; run `soc-mcp map FILE` for a `fields` mapping to edit, give telemetry with \
+                 --events, or take the file out of the source",
                 doubt.cause()
             ),
         }

@@ -145,6 +145,24 @@ impl TimeContext {
     }
 }
 
+/// Whether text that may be anything is a time. Of numbers, only those near today's epoch count.
+pub(crate) fn is_time(text: &str) -> bool {
+    let whole = text.split('.').next().unwrap_or_default();
+    let is_number = text.bytes().all(|byte| byte.is_ascii_digit() || b".,".contains(&byte))
+        && text.matches('.').count() < 2;
+    let is_likely = match is_number {
+        true => matches!(whole.len(), 10 | 13 | 16 | 19) && whole.starts_with('1'),
+        false => text.contains([':', '(']) || text.as_bytes().windows(4).any(is_year),
+    };
+    // Any year will do for a time without one.
+    let context = TimeContext { modified: Time::from_micros(0), ..TimeContext::default() };
+    is_likely && context.read(text).is_some()
+}
+
+pub(crate) fn is_year(digits: &[u8]) -> bool {
+    matches!(digits, [b'2', b'0', b'0'..=b'9', b'0'..=b'9'])
+}
+
 /// LDAP's `20250304091500.0Z` and `20250304101500+0100`.
 fn generalized(text: &str) -> Option<Time> {
     let (digits, zone) = text.split_at(text.find(['Z', '+', '-']).filter(|at| *at >= 14)?);

@@ -1,6 +1,7 @@
 //! Tests of soc-formats through its public API.
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "test helpers")]
 
+mod any_events;
 mod archives;
 mod bombs;
 mod broken;

@@ -32,6 +32,9 @@ struct Entry {
     format: Option<String>,
     kind: Option<RecordKind>,
     records: u64,
+    /// How many of the records are events, in a file of several kinds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    events: Option<u64>,
     ignored: u64,
     skipped: u64,
     problems: Vec<ProblemEntry>,
@@ -76,7 +79,10 @@ impl Entry {
             (key.clone(), Untrusted::from(name.as_str()).escaped())
         };
         let guessed = file.guessed.iter().map(escaped).collect();
-        Self { path, format, kind, records, ignored, skipped, problems, guessed }
+        let is_mixed =
+            file.events > 0 && (file.events < records || kind != Some(RecordKind::Events));
+        let events = is_mixed.then_some(file.events);
+        Self { path, format, kind, records, events, ignored, skipped, problems, guessed }
     }
 
     /// For a source that is no file.
@@ -85,7 +91,7 @@ impl Entry {
         let (path, format) =
             (source.name.escaped(), source.format.as_ref().map(Untrusted::escaped));
         let (problems, guessed) = (problems(&source.problems), BTreeMap::new());
-        Self { path, format, kind, records, ignored, skipped, problems, guessed }
+        Self { path, format, kind, records, events: None, ignored, skipped, problems, guessed }
     }
 
     fn is_incomplete(&self) -> bool {
@@ -111,12 +117,16 @@ fn table(entries: &[Entry]) -> String {
         let (kind, format) =
             (entry.kind.map_or("-", RecordKind::as_str), entry.format.as_deref().unwrap_or("-"));
         table += &row([&records, &ignored, &skipped, kind, format, &entry.path]);
+        if let Some(events) = entry.events {
+            table += &format!("{:31}events among them: {events}\n", "");
+        }
         if !entry.guessed.is_empty() {
             let pairs: Vec<_> =
                 entry.guessed.iter().map(|(key, it)| format!("{key} = {it}")).collect();
             table += &format!("{:31}? guessed: {}\n", "", pairs.join(", "));
         } else if entry.records == 0 && !entry.is_incomplete() {
-            table += &format!("{:31}? it holds no record\n", "");
+            let advice = if entry.ignored > 0 { "; --events reads telemetry" } else { "" };
+            table += &format!("{:31}? it holds no record{advice}\n", "");
         }
         for ProblemEntry { line, message } in &entry.problems {
             let line = line.map(|line| format!("line {line}: ")).unwrap_or_default();

@@ -2,11 +2,12 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use soc_core::record::RecordKind;
 use soc_core::text::visible;
 use soc_formats::Suggestion;
 
+use crate::config::Reading;
 use crate::settings::Flags;
 use crate::terminal;
 
@@ -15,27 +16,50 @@ use crate::terminal;
 Examples:
   soc-mcp map edr.csv
   soc-mcp map edr.csv >> soc.toml
+  soc-mcp map --events vpn.log
 
 Exit status 1: the file gives no record until the mapping is edited.")]
 pub(crate) struct Args {
     /// The file to look at
-    file: PathBuf,
+    #[arg(required_unless_present = "events")]
+    file: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let path = std::path::absolute(&args.file)?;
-    let cannot_read = || format!("cannot read {}", args.file.display());
+    let events = args.flags.events.clone();
+    let (file, is_of_events) = match (&args.file, events.as_slice()) {
+        (Some(file), events) => (file, events.contains(file)),
+        (None, [file]) => (file, true),
+        (None, _) => bail!("--events is given more than once; name one file"),
+    };
+    let path = std::path::absolute(file)?;
+    let cannot_read = || format!("cannot read {}", file.display());
     let facts = path.metadata().with_context(cannot_read)?;
-    ensure!(facts.is_file(), "{} is no file; name one file", args.file.display());
-    let options = args.flags.resolve()?.config.read_options()?;
-    let options = options.named(&path.file_name().unwrap_or_default().to_string_lossy());
-    let options = options.modified(facts.modified()?.into());
-    let found = File::open(&path).and_then(|file| soc_formats::suggest(file, &options));
-    let found = found.with_context(cannot_read)?;
+    ensure!(facts.is_file(), "{} is no file; name one file", file.display());
+    let config = args.flags.resolve()?.config;
+    let suggest = |reading| {
+        let options = config.read_options(reading)?.modified(facts.modified()?.into());
+        let options = options.named(&path.file_name().unwrap_or_default().to_string_lossy());
+        let found = File::open(&path).and_then(|file| soc_formats::suggest(file, &options));
+        found.with_context(cannot_read)
+    };
+    let mut found = suggest(if is_of_events { Reading::Events } else { Reading::Data })?;
+    if !found.is_read && !is_of_events {
+        let events = suggest(Reading::Events)?;
+        if events.is_read && is_likelier(&events, &found) {
+            found = events;
+        }
+    }
     terminal::print(&source(&path, &found))?;
     Ok(ExitCode::from(u8::from(!found.is_read)))
+}
+
+/// Whether a file that gives no record as it is holds events, rather than what it most resembles.
+fn is_likelier(events: &Suggestion, other: &Suggestion) -> bool {
+    let is_rated = ["severity", "value"].iter().any(|key| other.fields.contains_key(*key));
+    !events.formats.is_empty() || !is_rated && events.fields.len() >= other.fields.len()
 }
 
 fn source(path: &Path, found: &Suggestion) -> String {
@@ -54,9 +78,14 @@ fn source(path: &Path, found: &Suggestion) -> String {
         ([format], _) => lines.push(format!("format = {}", quoted(format))),
         ([], Some(kind)) if found.is_read => lines.push(format!("kind = \"{kind}\"")),
         ([], Some(kind)) => {
-            lines.push(format!("kind = \"{kind}\"  # check: alerts, incidents, intel or assets"));
+            lines.push(format!(
+                "kind = \"{kind}\"  # check: alerts, incidents, intel, assets or events"
+            ));
         }
         (formats, _) => lines.push(format!("# It holds the formats {}.", formats.join(", "))),
+    }
+    if is_known && found.kind == Some(RecordKind::Events) && !found.is_guessed {
+        lines.push("kind = \"events\"".into());
     }
     if found.kind == Some(RecordKind::Intel) && !found.is_read {
         // Until the user says otherwise, the entries decide nothing.

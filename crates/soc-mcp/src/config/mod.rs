@@ -21,6 +21,14 @@ use toml::de::{DeTable, DeValue};
 pub(crate) use lookup::LookupConfig;
 pub(crate) use source::Source;
 
+/// Which flags name a path.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    Data,
+    Events,
+    Both,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Config {
@@ -91,8 +99,10 @@ impl Config {
     }
 
     /// How a file is read that has no `[[source]]` of its own.
-    pub(crate) fn read_options(&self) -> anyhow::Result<ReadOptions> {
+    pub(crate) fn read_options(&self, reading: Reading) -> anyhow::Result<ReadOptions> {
         let mut settings = ReadSettings::default();
+        settings.kind = (reading == Reading::Events).then(|| "events".into());
+        settings.events = reading == Reading::Both;
         settings.definitions.clone_from(&self.own_formats);
         Ok(ReadOptions::new(settings)?)
     }

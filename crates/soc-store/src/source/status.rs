@@ -27,6 +27,9 @@ pub struct FileReport {
     pub kind: Option<RecordKind>,
     /// How many records it holds, counting those that other files hold too.
     pub records: u64,
+    /// How many of those are events.
+    #[serde(skip)]
+    pub events: u64,
     /// How many entries are by design no record.
     pub ignored: u64,
     /// How many entries could not be read.
@@ -49,6 +52,7 @@ impl FileReport {
             guessed: report.guessed,
             kind: report.kind,
             records: report.records,
+            events: report.events,
             ignored: report.ignored,
             skipped: report.skipped,
             problems: missed.into_iter().chain(report.problems).collect(),
@@ -167,14 +171,21 @@ fn status_of(
             if report.kind.is_none() || report.kind == kind {
                 status.ignored += report.ignored;
                 status.skipped += report.skipped;
+            }
+            // Events are guessed only in a file that holds nothing else.
+            let others = || file.kinds.iter().copied().filter(|own| *own != RecordKind::Events);
+            let first = report.kind.filter(|own| *own != RecordKind::Events).or(others().next());
+            if first.is_none() || first == kind {
                 // Of files that share a name and differ in a column, the first is shown.
                 for (field, column) in &report.guessed {
                     status.guessed.entry(field.clone()).or_insert_with(|| column.as_str().into());
                 }
             }
-            // A report does not count each kind apart.
-            if file.kinds.len() == 1 {
-                *status.held.get_or_insert(0) += report.records;
+            // A report counts only events apart.
+            if kind == Some(RecordKind::Events) && !file.kinds.is_empty() {
+                *status.held.get_or_insert(0) += report.events;
+            } else if others().count() == 1 {
+                *status.held.get_or_insert(0) += report.records - report.events;
             }
         }
         pending |= file.pending;
