@@ -13,7 +13,7 @@ fn a_wrong_setting_is_named_with_what_it_takes() {
         (json!({"timezone": "Mars/Base"}), "Europe/Berlin"),
         (json!({"date_order": "us"}), "month_first"),
         (json!({"classification": "bad"}), "malicious"),
-        (json!({"kind": "events"}), "incidents"),
+        (json!({"kind": "logs"}), "incidents"),
         (json!({"fields": {"title": "Rule"}}), "needs `kind`"),
         (json!({"kind": "alerts", "fields": {"when": "When"}}), "timestamp"),
         (json!({"kind": "alerts", "fields": {"title": " "}}), "fields.title"),
