@@ -8,6 +8,7 @@ mod dist;
 mod e2e;
 mod fuzz;
 mod guards;
+mod hunts;
 mod install;
 mod opensearch;
 mod project;
@@ -47,6 +48,12 @@ enum Task {
         /// The folder
         dir: PathBuf,
     },
+    /// Ask a hunter's questions of folders of real telemetry, and check them against expected.json
+    Hunts {
+        /// The folder that holds expected.json
+        #[arg(default_value = "../shared/hunts")]
+        dir: PathBuf,
+    },
     /// Measure the release binary on a million generated alerts, against its targets
     Bench(bench::Args),
     /// Build the release archive for this machine, with link-time optimisation, in target/dist
@@ -75,6 +82,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Fuzz(args) => fuzz::run(args),
         Task::Bench(args) => bench::run(args),
         Task::Samples { dir } => samples::run(&dir),
+        Task::Hunts { dir } => hunts::run(&dir),
         Task::InNamespace(part) => part.run(),
         Task::Dist => dist::run(),
         Task::E2e { suite } => e2e::run(&suite),

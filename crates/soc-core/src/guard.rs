@@ -92,13 +92,13 @@ guards! {
     PathTraversal("path_traversal", InvalidInput):
         "Give an address, domain, URL, mail address or hash, not a relative path. For any other text, use check_indicators.";
     TextLength("text_length", InvalidInput):
-        "This argument is longer than its maxLength. Give a shorter value, or split it over several calls.";
+        "This argument is longer than its maxLength, or than 1000 characters for a field. Give a shorter value, or split it over several calls.";
     ControlCharacter("control_character", InvalidInput):
         "Give one line of text, without control characters.";
     BlankText("blank_text", InvalidInput):
         "Give some text other than white space.";
     CutValue("cut_value", InvalidInput):
-        "This value was cut short in a result, so it cannot match whole. Give part of it to search_alerts as query.";
+        "This value was cut short in a result, so it cannot match whole. Give part of it as query, or in where with contains.";
     IncidentId("incident_id", InvalidInput):
         "Give an id as list_open_incidents shows it: at most 64 ASCII letters, digits and . _ : - that start with a letter or digit and hold a digit.";
     AddressFormat("address_format", InvalidInput):
@@ -118,7 +118,7 @@ guards! {
     NoFilter("no_filter", InvalidInput):
         "Give a query or at least one filter, such as since. For an overview, use triage_alerts or count_alerts.";
     OneGrouping("one_grouping", InvalidInput):
-        "Give group_by or interval, not both.";
+        "new_since keeps some of the groups, so give group_by with it.";
     NoSource("no_source", Unavailable):
         "No readable source holds the kind of record that this tool needs, so nothing was searched. This is not a finding of nothing. list_sources shows what is loaded and what failed.";
     SourceFailed("source_failed", Unavailable):
@@ -184,7 +184,25 @@ guards! {
     CountTooLarge("count_too_large", Unavailable):
         "There are too many groups or different values to count exactly, or the sum has too many digits. Narrow the filters, or group by fewer fields.";
     UnsupportedQuestion("unsupported_question", Unavailable):
-        "A source cannot evaluate these conditions over so many alerts, so nothing was searched. This is not a finding of nothing. Narrow the call, such as with since or host.";
+        "A source cannot evaluate these conditions over so many records, so nothing was searched. This is not a finding of nothing. Narrow the call, such as with since or host.";
+    WhereShape("where_shape", InvalidInput):
+        "Give where as an array of flat objects. Each has field, a string; values, a list of strings; and optionally op, and not, which is true or false.";
+    WhereKey("where_key", InvalidInput):
+        "A condition takes only the keys field, op, values and not. For alternatives give several values; to negate it set not to true.";
+    WhereSize("where_size", InvalidInput):
+        "Give at most 16 conditions, each with at most 100 values of at most 2000 characters. Split more over several calls.";
+    WhereValues("where_values", InvalidInput):
+        "Give at least one value that is not empty; exists alone takes none. For a field that is absent, use exists with not.";
+    WhereThreshold("where_threshold", InvalidInput):
+        "gt, gte, lt and lte compare with a number, an RFC 3339 time, a date, or an age such as 24h. For severities, use min_severity.";
+    FieldCount("field_count", InvalidInput):
+        "Give names of fields with commas between them: at most 20 in fields, 3 in group_by, and 1 in sum or distinct.";
+    NamedField("named_field", InvalidInput):
+        "* stands for any field only in where. Name a field here: describe_fields lists them, and get_alert shows a whole record.";
+    CutField("cut_field", InvalidInput):
+        "This field's name was too long to show whole, so it cannot be used. Look for its value with query, or in where with the field *.";
+    AlertFilter("alert_filter", InvalidInput):
+        "Only alerts have a severity, status and technique. Leave this filter out, or use where for an event's own field of that name.";
 }
 
 /// A refused call. Nothing in it comes from the caller or from a record.
@@ -193,6 +211,7 @@ pub struct Refusal {
     guard: Guard,
     field: Option<String>,
     accepted: Option<String>,
+    note: Option<String>,
 }
 
 impl Refusal {
@@ -208,10 +227,9 @@ impl Refusal {
 
     /// How to call correctly.
     pub fn message(&self) -> String {
-        match &self.accepted {
-            Some(accepted) => format!("{} Accepted: {accepted}.", self.guard.advice()),
-            None => self.guard.advice().to_owned(),
-        }
+        let accepted = self.accepted.as_ref().map(|accepted| format!("Accepted: {accepted}."));
+        let parts = [Some(self.guard.advice()), accepted.as_deref(), self.note.as_deref()];
+        Vec::from_iter(parts.into_iter().flatten()).join(" ")
     }
 
     /// `{"error": {"code", "guard", "field", "message"}}`.
@@ -230,6 +248,12 @@ impl Refusal {
         self
     }
 
+    /// Adds a sentence of the server's own.
+    pub(crate) fn noting(mut self, note: String) -> Self {
+        self.note = Some(note);
+        self
+    }
+
     /// Lists the names or values that the tool declares.
     pub(crate) fn accepting(mut self, declared: &[&str]) -> Self {
         self.accepted = Some(if declared.is_empty() { "none".into() } else { declared.join(", ") });
@@ -239,7 +263,7 @@ impl Refusal {
 
 impl From<Guard> for Refusal {
     fn from(guard: Guard) -> Self {
-        Self { guard, field: None, accepted: None }
+        Self { guard, field: None, accepted: None, note: None }
     }
 }
 

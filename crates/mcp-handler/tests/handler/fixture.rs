@@ -20,7 +20,7 @@ pub(crate) const CANARY: &str = "canary7f3a";
 /// Far longer than anything here takes, so it is reached only by a test that fails.
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(20);
 
-/// The tools are the ten SOC tools, the scan tools over a scanner that sends nothing, and four
+/// The tools are the SOC tools, the scan tools over a scanner that sends nothing, and four
 /// lookups: `quick`; `slow`, which waits until it is released or stopped, as scans do; `unstoppable`,
 /// which cannot be stopped; and `broken`, which panics.
 #[derive(Default)]

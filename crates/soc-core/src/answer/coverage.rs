@@ -7,11 +7,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Renderer;
 use super::warning::{Remark, Warning, WarningCode};
+use super::{Renderer, Shown};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::{Condition, Context, PortError, Question, SourceState, SourceStatus};
-use crate::record::{RecordKind, Time};
+use crate::record::{Collection, RecordKind, Time};
+use crate::text::Untrusted;
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub(crate) struct Coverage {
@@ -19,7 +20,7 @@ pub(crate) struct Coverage {
     /// How many of the records are of each kind, where the call used several.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     by_kind: BTreeMap<String, u64>,
-    /// Of the alerts, if the call used them.
+    /// Of the alerts if the call used them, or else of the events.
     oldest: Option<Time>,
     newest: Option<Time>,
     complete: bool,
@@ -51,7 +52,17 @@ impl<'c> Sources<'c> {
     }
 
     pub(crate) fn needing(self, kind: RecordKind) -> Result<Self, Refusal> {
-        require(self.uses(kind), Guard::NoSource)?;
+        let instead = |refusal: Refusal| {
+            let other = match kind {
+                RecordKind::Alerts => RecordKind::Events,
+                RecordKind::Events => RecordKind::Alerts,
+                _ => return refusal,
+            };
+            let note =
+                format!("There are {other}, and no {kind}: use search_{other} or count_{other}.");
+            if self.holds(other) { refusal.noting(note) } else { refusal }
+        };
+        require(self.uses(kind), Guard::NoSource).map_err(instead)?;
         Ok(self)
     }
 
@@ -95,6 +106,13 @@ impl<'c> Sources<'c> {
         }
     }
 
+    /// The same, with the first few of these names at the end of the sentence.
+    pub(crate) fn warn_naming(&self, code: WarningCode, sentence: &str, names: &[&Untrusted]) {
+        let harmless = names.iter().filter(|name| self.text.flags([**name]).is_empty());
+        let shown = harmless.filter_map(|name| self.text.short_line(name, 128)).take(3);
+        self.warn(code, format!("{sentence}{}.", Shown::listed(":", shown)));
+    }
+
     pub(crate) fn warn_of_unknown_severity(&self, left_out: u64, kind: RecordKind) {
         if left_out > 0 {
             let message = format!("min_severity left out {left_out} {kind} of UNKNOWN severity.");
@@ -102,34 +120,37 @@ impl<'c> Sources<'c> {
         }
     }
 
-    /// Warns where a question asks about alerts that are not there to be found.
-    pub(crate) fn check_reach(&self, question: &Question) {
+    /// Warns where a question asks about records that are not there to be found.
+    pub(crate) fn check_reach(&self, of: Collection, question: &Question) {
+        let noun = of.noun();
         let (since, _) = question.window();
         let names_source = question.required().any(|one| matches!(one, Condition::Source(_)));
-        let holding = || self.all.iter().filter(|one| one.kind == Some(RecordKind::Alerts));
+        let holding = || self.all.iter().filter(|one| one.kind == Some(of.into()));
         let is_asked = |one: &&SourceStatus| !names_source || question.allows_source(&one.name);
         let oldest = holding().filter(is_asked).filter_map(|one| one.oldest).min();
         if let Some(oldest) = oldest.filter(|oldest| since.is_some_and(|since| since < *oldest)) {
-            let message = format!("The oldest alert is from {oldest}; nothing earlier is loaded.");
+            let message = format!("The oldest {noun} is from {oldest}; nothing earlier is loaded.");
             self.warn(WarningCode::BeforeOldest, message);
         }
         let newest = holding().filter(is_asked).filter_map(|one| one.newest).max();
         if let Some(newest) = newest.filter(|newest| since > Some(*newest)) {
-            let message = format!("The newest alert is from {newest}, before this window starts.");
+            let message = format!("The newest {noun} is from {newest}, before this window starts.");
             self.warn(WarningCode::AfterNewest, message);
         }
         let copies: u64 = holding().filter(is_asked).map(SourceStatus::copies).sum();
         // guard: copies_are_declared
         if copies > 0 && names_source && !holding().all(|one| is_asked(&one)) {
             let message = format!(
-                "Alerts of this source that are copies or old versions: {copies}. Each counts \
-                 once, perhaps under another source. Leave out source to be sure to see them."
+                "{} of this source that are copies or old versions: {copies}. Each counts \
+                 once, perhaps under another source. Leave out source to be sure to see them.",
+                if of == Collection::Alerts { "Alerts" } else { "Events" }
             );
             self.warn(WarningCode::Copies, message);
         }
         if names_source && !holding().any(|one| is_asked(&one)) {
-            let message = "No source of alerts has that name. list_sources shows the names.";
-            self.warn(WarningCode::UnknownSource, message.to_owned());
+            let message =
+                format!("No source of {noun}s has that name. list_sources shows the names.");
+            self.warn(WarningCode::UnknownSource, message);
         }
     }
 
@@ -137,6 +158,11 @@ impl<'c> Sources<'c> {
     pub(crate) fn uses(&self, kind: RecordKind) -> bool {
         self.used.borrow_mut().insert(kind);
         self.can_answer(kind)
+    }
+
+    /// Whether a source is known to hold this kind. It does not count towards the coverage.
+    pub(crate) fn holds(&self, kind: RecordKind) -> bool {
+        self.all.iter().any(|one| one.kind == Some(kind) && one.state != SourceState::Down)
     }
 
     fn can_answer(&self, kind: RecordKind) -> bool {
@@ -167,9 +193,9 @@ impl<'c> Sources<'c> {
             (kind.to_string(), own.map(|source| source.records).sum())
         };
         // A feed's dates must not pass for the time that the alerts cover.
-        let uses_alerts = used.contains(&RecordKind::Alerts);
-        let dated =
-            || relevant().filter(|one| !uses_alerts || one.kind == Some(RecordKind::Alerts));
+        let dating =
+            [RecordKind::Alerts, RecordKind::Events].into_iter().find(|kind| used.contains(kind));
+        let dated = || relevant().filter(|one| dating.is_none() || one.kind == dating);
         Coverage {
             records: relevant().map(|source| source.records).sum(),
             by_kind: used.iter().filter(|_| used.len() > 1).map(count).collect(),

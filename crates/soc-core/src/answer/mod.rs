@@ -7,5 +7,5 @@ mod warning;
 
 pub(crate) use budget::{MAX_ANSWER_BYTES, fit, fit_within, fits};
 pub(crate) use coverage::{Coverage, Sources};
-pub(crate) use render::{FieldPart, Flag, Notice, Renderer, Shown};
+pub(crate) use render::{FieldPart, FieldValues, Flag, Notice, Renderer, Shown};
 pub(crate) use warning::WarningCode;

@@ -1,15 +1,19 @@
 //! The only way from record text into an answer.
 
+mod values;
+
 use std::borrow::Cow;
 use std::net::IpAddr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 
+pub(crate) use values::FieldValues;
+
 use super::MAX_ANSWER_BYTES;
 use crate::port::GroupKey;
-use crate::record::{Alert, Field, Fields, Identity, Indicator, IndicatorKind};
-use crate::text::{CUT_END, CUT_START, Layout, Untrusted, escape, fold, reads_like_instructions};
+use crate::record::{Alert, Fields, Identity, Indicator, IndicatorKind};
+use crate::text::{CUT_END, CUT_START, Layout, Untrusted, escape, reads_like_instructions};
 
 /// Record text that has been escaped and capped. Only a [`Renderer`] makes one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -123,29 +127,6 @@ impl Renderer {
         let mapped = [&alert.title, &alert.description].into_iter().flatten();
         let named = mapped.chain([alert.identity.id(), &alert.source]).map(Untrusted::raw);
         flags_of(fields.flat_map(|field| [field.name, field.value]).chain(named))
-    }
-
-    /// The name of the first field that holds a needle, and the text around the needle.
-    pub(crate) fn excerpt(
-        self,
-        alert: &Alert,
-        needles: &[Untrusted],
-        margin: usize,
-    ) -> Option<(Option<Shown>, Option<Shown>)> {
-        let original = alert.original();
-        let fields = original.raw().filter(|field| field.searched);
-        let mut values = fields.map(|Field { name, value, .. }| (name, value));
-        let id = ("id", alert.identity.id().raw());
-        let around = |(name, value): (&str, &str)| {
-            let folded = fold(value);
-            let (at, needle) =
-                needles.iter().find_map(|one| Some((folded.find(one.raw())?, one)))?;
-            let from = value.floor_char_boundary(unfolded(value, at).saturating_sub(margin));
-            let bytes = needle.escaped().len().min(Self::LINE_BYTES) + 3 * margin;
-            let name = self.part(name, 0, Layout::OneLine, 96).0;
-            Some((name, self.part(value, from, Layout::OneLine, bytes).0))
-        };
-        values.find_map(around).or_else(|| around(id))
     }
 
     /// More than a page of an original record, from a field and a byte of its value on. A long

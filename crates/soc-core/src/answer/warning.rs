@@ -41,6 +41,15 @@ pub(crate) enum WarningCode {
     LiteralQuery,
     Undated,
     Overlapping,
+    UnknownField,
+    UncheckedField,
+    OtherKind,
+    LiteralValue,
+    UnsetValue,
+    WrongType,
+    NoBaseline,
+    NotNumbers,
+    Rounded,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, JsonSchema)]

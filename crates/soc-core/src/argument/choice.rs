@@ -1,54 +1,53 @@
 //! Arguments that are one of a few words.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::{Checked, string};
 use crate::guard::{Guard, Refusal};
-use crate::port::Dimension;
-use crate::record::{Severity, Status};
+use crate::port::Order;
+use crate::record::{Collection, Severity, Status};
 
-fn choose<T: Copy>(value: &Value, words: &[&str], values: &[T]) -> Result<T, Refusal> {
+pub(super) fn choose<T: Copy>(value: &Value, words: &[&str], values: &[T]) -> Result<T, Refusal> {
     let text = string(value)?;
     let chosen = words.iter().zip(values).find(|(word, _)| word.eq_ignore_ascii_case(text));
     chosen.map(|(_, value)| *value).ok_or_else(|| Refusal::from(Guard::Choice).accepting(words))
 }
 
-/// What `count_alerts` groups by.
+/// The width of a count's buckets.
 #[derive(Clone, Copy)]
-pub(crate) struct GroupBy(pub(crate) Dimension);
+pub(crate) struct Interval(pub(crate) Duration);
 
-impl GroupBy {
-    const WORDS: &[&str] = &[
-        "severity",
-        "title",
-        "host",
-        "user",
-        "src_ip",
-        "dest_ip",
-        "technique",
-        "status",
-        "source",
-    ];
+impl Interval {
+    const WORDS: &[&str] = &["minute", "hour", "day"];
     const ALL: &[Self] = &[
-        Self(Dimension::Severity),
-        Self(Dimension::Title),
-        Self(Dimension::Host),
-        Self(Dimension::User),
-        Self(Dimension::SrcIp),
-        Self(Dimension::DestIp),
-        Self(Dimension::Technique),
-        Self(Dimension::Status),
-        Self(Dimension::Source),
+        Self(Duration::from_mins(1)),
+        Self(Duration::from_hours(1)),
+        Self(Duration::from_hours(24)),
     ];
 }
 
-/// The width of `count_alerts`' buckets.
-#[derive(Clone, Copy)]
-pub(crate) struct Interval(pub(crate) Dimension);
+/// Which groups of a count come first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ranking {
+    Largest,
+    Smallest,
+}
 
-impl Interval {
-    const WORDS: &[&str] = &["hour", "day"];
-    const ALL: &[Self] = &[Self(Dimension::Hour), Self(Dimension::Day)];
+impl Ranking {
+    const WORDS: &[&str] = &["largest", "smallest"];
+    const ALL: &[Self] = &[Self::Largest, Self::Smallest];
+}
+
+impl Order {
+    const WORDS: &[&str] = &["newest", "oldest"];
+    const ALL: &[Self] = &[Self::Newest, Self::Oldest];
+}
+
+impl Collection {
+    const WORDS: &[&str] = &["alerts", "events"];
+    const ALL: &[Self] = &[Self::Alerts, Self::Events];
 }
 
 macro_rules! choices {
@@ -64,4 +63,4 @@ macro_rules! choices {
         }
     )*};
 }
-choices!(Severity, Status, GroupBy, Interval);
+choices!(Severity, Status, Interval, Ranking, Order, Collection);

@@ -1,40 +1,51 @@
-//! The filters that the alert tools share.
+//! The filters that the alert and event tools share.
+//!
+//! Their descriptions are repeated in every such tool, so each byte counts many times.
 
 use ipnet::IpNet;
 
+use super::conditions::Conditions;
 use super::values::TimeBound;
-use super::{Name, Query, input};
+use super::{Name, Query, Selection, input};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::AlertFilter;
-use crate::record::{Severity, Status, Technique, Time};
+use crate::record::{Collection, Severity, Status, Technique, Time};
 use crate::text::Untrusted;
 
 input! {
-    /// What alerts must be like.
+    /// What alerts or events must be like.
     Traits {
-        query: Option<Query> = "One substring of any alert value, in any case. No wildcards or operators.";
-        host: Option<Name> = "Whole name, any case; short and full names differ.";
-        user: Option<Name> = "Whole name, any case; CORP\\ann is not ann.";
-        ip: Option<IpNet> = "Source or destination address, or a CIDR.";
-        min_severity: Option<Severity> = "This or worse.";
-        status: Option<Status> = "Only this status.";
-        technique: Option<Technique> = "ATT&CK id; T1059 includes T1059.001.";
-        source: Option<Name> = "A name from list_sources.";
+        query: Option<Query> = "Substring of any value. No wildcards.";
+        host: Option<Name> = "Whole name.";
+        user: Option<Name> = "Whole name.";
+        ip: Option<IpNet> = "Address or CIDR, either end.";
+        source: Option<Name> = "From list_sources.";
     }
 }
 
 input! {
     /// When they must have happened.
     Window {
-        since: Option<TimeBound> = "Inclusive: RFC 3339, a UTC date, or an age such as 24h or 7d.";
-        until: Option<TimeBound> = "Exclusive; same forms as since.";
+        since: Option<TimeBound> = "RFC 3339, a date, or an age: 24h, 7d.";
+        until: Option<TimeBound> = "Exclusive.";
     }
 }
 
 input! {
-    Filters {
+    EventFilters {
         ..traits: Traits;
         ..window: Window;
+        ..conditions: Conditions;
+    }
+}
+
+input! {
+    /// The same, and what only alerts have.
+    Filters {
+        ..shared: EventFilters;
+        min_severity: Option<Severity> = "Or worse.";
+        status: Option<Status> = "Only this.";
+        technique: Option<Technique> = "ATT&CK id or its parent.";
     }
 }
 
@@ -48,27 +59,26 @@ impl Window {
     }
 }
 
-impl Filters {
-    /// Cursors are sealed with this filter rather than with its question, which keeps those that
-    /// an earlier release gave out valid.
-    pub(crate) fn resolve(&self, now: Time) -> Result<AlertFilter, Refusal> {
-        let traits = &self.traits;
+impl EventFilters {
+    /// The events that are asked for, with ages counted back from `now`.
+    pub(crate) fn select(&self, now: Time) -> Result<Selection, Refusal> {
+        let Traits { query, host, user, ip, source } = &self.traits;
         let folded = |name: &Option<Name>| name.as_ref().map(|name| name.text().folded());
-        Ok(AlertFilter {
-            needles: traits.query.iter().flat_map(Query::needles).cloned().collect(),
-            host: folded(&traits.host),
-            user: folded(&traits.user),
-            ip: traits.ip,
-            min_severity: traits.min_severity,
-            status: traits.status,
-            technique: traits.technique.clone(),
-            source: folded(&traits.source),
+        let filter = AlertFilter {
+            needles: query.iter().flat_map(Query::needles).cloned().collect(),
+            host: folded(host),
+            user: folded(user),
+            ip: *ip,
+            source: folded(source),
             ..self.window.resolve(now)?
+        };
+        Ok(Selection {
+            of: Collection::Events,
+            filter,
+            clauses: self.conditions.resolve(now),
+            query_looks_like_syntax: query.as_ref().is_some_and(Query::looks_like_syntax),
+            respelt: Vec::new(),
         })
-    }
-
-    pub(crate) fn query(&self) -> Option<&Query> {
-        self.traits.query.as_ref()
     }
 
     /// What the call is about, for its log line.
@@ -77,5 +87,20 @@ impl Filters {
         let named = host.as_ref().or(user.as_ref()).map(Name::text);
         let text = query.as_ref().map(Query::typed).or(named).cloned();
         text.or_else(|| ip.map(|network| network.to_string().into()))
+    }
+}
+
+impl Filters {
+    /// The alerts that are asked for, with ages counted back from `now`.
+    pub(crate) fn select(&self, now: Time) -> Result<Selection, Refusal> {
+        let mut selection = Selection { of: Collection::Alerts, ..self.shared.select(now)? };
+        selection.filter.min_severity = self.min_severity;
+        selection.filter.status = self.status;
+        selection.filter.technique.clone_from(&self.technique);
+        Ok(selection)
+    }
+
+    pub(crate) fn target(&self) -> Option<Untrusted> {
+        self.shared.target()
     }
 }

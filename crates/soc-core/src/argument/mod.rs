@@ -3,19 +3,25 @@
 //! serde is not used here, as its messages quote the input.
 
 mod choice;
+mod conditions;
+mod fields;
 mod filters;
 mod paging;
+mod selection;
 mod syntax;
 mod text;
 mod values;
 
 use serde_json::{Map, Value, json};
 
-pub(crate) use choice::{GroupBy, Interval};
-pub(crate) use filters::{Filters, Window};
+pub(crate) use choice::{Interval, Ranking};
+pub(crate) use conditions::Clause;
+pub(crate) use fields::{FieldArgument, FieldList};
+pub(crate) use filters::{EventFilters, Filters, Window};
 pub(crate) use paging::{Cursor, Limit, Pager};
+pub(crate) use selection::Selection;
 pub(crate) use text::{AlertId, Name, PastedText, Query};
-pub(crate) use values::{IncidentId, Ioc};
+pub(crate) use values::{IncidentId, Ioc, TimeBound};
 
 use crate::guard::{Guard, Refusal, require};
 use crate::text::Untrusted;
@@ -106,6 +112,10 @@ impl<'a> Arguments<'a> {
     /// The arguments for the audit trail: escaped, and long ones cut.
     pub(crate) fn recorded(&self) -> Map<String, Value> {
         let record = |(name, value): (&String, &Value)| match value {
+            // guard: recorded_conditions_are_escaped
+            _ if name == conditions::NAME && !value.is_null() => {
+                (name.clone(), conditions::recorded(value))
+            }
             Value::String(text) => (name.clone(), Untrusted::from(&**text).shortened(256).into()),
             other => (name.clone(), other.clone()),
         };

@@ -46,7 +46,7 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
-    pub(crate) const DESCRIPTION: &str = "next_cursor of the last page; keep the other arguments.";
+    pub(crate) const DESCRIPTION: &str = "The last page's next_cursor.";
     const MAX_LENGTH: usize = 4096;
 
     /// The time that ages count from: that of the first page.

@@ -99,7 +99,7 @@ impl TimeBound {
         }
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub(super) fn parse(text: &str) -> Option<Self> {
         static DATE_AND_TIME: LazyLock<Regex> = LazyLock::new(|| {
             fixed(r"(?i-u)^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:?\d\d))?$")
         });

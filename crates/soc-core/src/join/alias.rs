@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use crate::text::{Untrusted, fold};
 
 /// `wks-1` of `WKS-1.corp.example`, and whether there was more. An address has no short name.
-pub(super) fn short_name(host: &Untrusted) -> Option<(Untrusted, bool)> {
+pub(crate) fn short_name(host: &Untrusted) -> Option<(Untrusted, bool)> {
     let name = fold(host.raw());
     let (short, domain) = name.split_once('.').unwrap_or((&name, ""));
     name.parse::<IpAddr>().is_err().then(|| (short.into(), !domain.is_empty()))
@@ -25,7 +25,7 @@ pub(crate) fn likely_same_user(a: &Untrusted, b: &Untrusted) -> bool {
     a != b && account(&a) == account(&b) && !same_form('\\') && !same_form('@')
 }
 
-fn account(user: &str) -> &str {
+pub(crate) fn account(user: &str) -> &str {
     let user = user.rsplit('\\').next().unwrap_or(user);
     // Linux-PAM logs `root(uid=0)`.
     let user = user.split("(uid=").next().unwrap_or(user);

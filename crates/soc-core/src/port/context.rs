@@ -154,6 +154,14 @@ impl Context {
         self.gaps.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// Runs `ask`, and forgets the gaps that it declares.
+    pub(crate) fn without_gaps<T>(&self, ask: impl FnOnce() -> T) -> T {
+        let before = self.gaps().len();
+        let answer = ask();
+        self.gaps.lock().unwrap_or_else(PoisonError::into_inner).truncate(before);
+        answer
+    }
+
     /// Keeps a store's sources for the rest of the call, so that a store made of others asks each
     /// of them once. `store` is a number that no other store in this process has.
     pub fn keep_sources(&self, store: u64, sources: Arc<[SourceStatus]>) {

@@ -14,6 +14,23 @@ pub enum Collection {
     Events,
 }
 
+impl Collection {
+    /// What one of its records is called.
+    pub(crate) fn noun(self) -> &'static str {
+        match self {
+            Self::Alerts => "alert",
+            Self::Events => "event",
+        }
+    }
+
+    pub(crate) fn other(self) -> Self {
+        match self {
+            Self::Alerts => Self::Events,
+            Self::Events => Self::Alerts,
+        }
+    }
+}
+
 impl From<Collection> for RecordKind {
     fn from(collection: Collection) -> Self {
         match collection {

@@ -58,14 +58,14 @@ pub struct ServiceBuilder {
 }
 
 impl ServiceBuilder {
-    /// Serves the ten SOC tools from this store.
+    /// Serves the SOC tools from this store.
     #[must_use]
     pub fn store(mut self, store: Arc<dyn Store>) -> Self {
         self.store = Some(store);
         self
     }
 
-    /// Serves the ten SOC tools from these records, in a [`MemoryStore`].
+    /// Serves the SOC tools from these records, in a [`MemoryStore`].
     #[must_use]
     pub fn records(self, records: impl IntoIterator<Item = impl Into<Record>>) -> Self {
         self.store(Arc::new(MemoryStore::new(records)))

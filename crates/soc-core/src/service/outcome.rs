@@ -137,7 +137,9 @@ fn collect_ids(value: &Value, ids: &mut Vec<String>) {
             if let Some(id) = own.filter(|id| is_record && !ids.iter().any(|seen| seen == id)) {
                 ids.push(id.to_owned());
             }
-            for member in members.values() {
+            // A record's own field may be called `id` too.
+            // guard: result_ids_fields
+            for (_, member) in members.iter().filter(|(name, _)| *name != "fields") {
                 collect_ids(member, ids);
             }
         }

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::answer::{Renderer, Sources, WarningCode};
-use crate::argument::{Arguments, Query};
+use crate::answer::{Renderer, Sources};
+use crate::argument::Arguments;
 use crate::guard::{Guard, Refusal, require};
 use crate::join::{Verdict, judge_all};
 use crate::port::{
-    AuditSink, Condition, Context, Grouping, IntelHits, PortError, Question, Span, Store,
+    AuditSink, Condition, Context, Grouping, IntelHits, Paging, PortError, Question, Span, Store,
 };
-use crate::record::{Asset, Incident, Indicator, IndicatorKind, RecordKind, Severity};
+use crate::record::{Asset, Collection, Incident, Indicator, IndicatorKind, RecordKind, Severity};
 use crate::text::Untrusted;
 
 pub(crate) struct Call<'c> {
@@ -50,68 +50,36 @@ impl<'c> Call<'c> {
         self.sources()?.needing(needed)
     }
 
-    /// The same for a question about alerts, with warnings of what it cannot see.
-    pub(crate) fn open_alerts(&self, question: &Question) -> Result<Sources<'c>, Refusal> {
-        let sources = self.open(RecordKind::Alerts)?;
-        sources.check_reach(question);
-        self.check_undated(question, &sources)?;
+    /// Warns of what a question about alerts or events cannot see.
+    pub(crate) fn check_question(
+        &self,
+        of: Collection,
+        question: &Question,
+        sources: &Sources<'_>,
+    ) -> Result<(), PortError> {
+        sources.check_reach(of, question);
+        // Every event has a time, and none has a severity.
+        if of == Collection::Events {
+            return Ok(());
+        }
+        self.check_undated(question, sources)?;
         let leaves_out_unknown = |one: &&Condition| matches!(one, Condition::Severity { least, .. } if *least > Some(Severity::Unknown));
         if let Some(minimum) = question.required().find(leaves_out_unknown) {
             let unknown = Condition::Severity { least: None, most: Some(Severity::Unknown) };
             let left_out = self.total(&question.replacing(minimum, unknown))?;
             sources.warn_of_unknown_severity(left_out, RecordKind::Alerts);
         }
-        Ok(sources)
+        Ok(())
     }
 
     /// How many alerts match.
     pub(crate) fn total(&self, question: &Question) -> Result<u64, PortError> {
-        Ok(self.store.search_where(self.cx, question, None, 0)?.total)
+        self.total_of(Collection::Alerts, question)
     }
 
-    /// Says why nothing matched, if that is a query that looks like syntax, or a name or address
-    /// that alerts hold in another field. For the second, a remote store is not asked: it would
-    /// search all its fields.
-    pub(crate) fn explain_total(
-        &self,
-        total: u64,
-        question: &Question,
-        query: Option<&Query>,
-        sources: &Sources<'_>,
-    ) -> Result<(), PortError> {
-        // guard: literal_query_is_declared
-        if total == 0 && query.is_some_and(Query::looks_like_syntax) {
-            let message = "query looks like search syntax, and was taken as literal text: it has \
-                no operators, fields, quotes, wildcards or patterns. Give one plain piece of text, \
-                and put the rest in host, user, ip and the other filters. For alternatives, call \
-                once for each.";
-            sources.warn(WarningCode::LiteralQuery, message.to_owned());
-        }
-        let has_text = || question.required().any(|one| matches!(one, Condition::Text(_)));
-        if total > 0 || has_text() || self.store.uses_network() {
-            return Ok(());
-        }
-        let in_any_field = |condition: &'_ Condition| match condition {
-            Condition::Host(host) => Some((0, "host", Condition::Text(vec![host.clone()]))),
-            Condition::User(user) => Some((1, "user", Condition::Text(vec![user.clone()]))),
-            Condition::Ip(ip) if ip.prefix_len() == ip.max_prefix_len() => {
-                Some((2, "address", Condition::Mention(ip.addr().into())))
-            }
-            _ => None,
-        };
-        let named = question.required().filter_map(|own| Some((own, in_any_field(own)?)));
-        let Some((own, (_, field, anywhere))) = named.min_by_key(|(_, (rank, ..))| *rank) else {
-            return Ok(());
-        };
-        let count = self.total(&question.replacing(own, anywhere))?;
-        if count > 0 {
-            let message = format!(
-                "Alerts that hold this {field} in another field or in a longer name: {count}. \
-                 Give it to search_alerts as query to see them."
-            );
-            sources.warn(WarningCode::NamedElsewhere, message);
-        }
-        Ok(())
+    /// How many alerts or events match.
+    pub(crate) fn total_of(&self, of: Collection, question: &Question) -> Result<u64, PortError> {
+        Ok(self.store.list(self.cx, of, question, Paging::newest(0))?.total)
     }
 
     /// The assets; none where they cannot be read, which the coverage then says.

@@ -4,7 +4,10 @@ mod call;
 mod change;
 mod definition;
 mod effects;
+mod nothing;
 mod schema;
+mod similar;
+mod unknown_fields;
 mod window;
 
 use schemars::JsonSchema;
@@ -15,6 +18,8 @@ pub(crate) use call::Call;
 pub(crate) use change::{Change, Confirmed, Reason};
 pub use definition::ToolDefinition;
 pub(crate) use effects::Effects;
+pub(crate) use similar::{holding, similar};
+pub(crate) use unknown_fields::{Found, SimilarFields};
 pub(crate) use window::explain_overlap;
 
 use crate::argument::{Arguments, Input};

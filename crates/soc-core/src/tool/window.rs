@@ -13,7 +13,7 @@ const PAGE: usize = 200;
 
 impl Call<'_> {
     /// Warns of the alerts that meet all of the question but its time filter, as they have no time.
-    pub(crate) fn check_undated(
+    pub(super) fn check_undated(
         &self,
         question: &Question,
         sources: &Sources<'_>,

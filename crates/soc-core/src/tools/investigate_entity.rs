@@ -10,7 +10,7 @@ use crate::argument::{Name, Window, input};
 use crate::guard::Refusal;
 use crate::join::{Inventory, by_urgency, holds_alert, names_entity};
 use crate::port::{Condition, Dimension, GroupKey, Grouping, Groups, PortError, Question, Summary};
-use crate::record::{Alert, Incident, Indicator, RecordKind, Time};
+use crate::record::{Alert, Collection, Incident, Indicator, RecordKind, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
 use crate::view::{AlertBrief, AssetView, GroupRow, IncidentBrief, IntelBrief, first};
@@ -110,14 +110,15 @@ impl Tool for InvestigateEntity {
         let dimensions: Vec<_> = own.into_iter().chain(LINKED.map(|(_, by)| by)).collect();
         let (mut summary, mut newest) = (Summary::default(), Vec::new());
         if has_alerts {
-            sources.check_reach(&question);
-            call.check_undated(&question, &sources)?;
+            call.check_question(Collection::Alerts, &question, &sources)?;
             let grouping = Grouping::by(&dimensions, 1_000);
             summary = call.store.aggregate_where(call.cx, &question, &grouping)?;
             summary.span = call.activity(&question, summary.span)?;
             let page = call.store.search_where(call.cx, &question, None, NEWEST)?;
             newest.extend(page.alerts.into_iter().map(|(alert, _)| alert));
-            call.explain_total(summary.span.count, &question, None, &sources)?;
+            if summary.span.count == 0 {
+                call.explain_name(Collection::Alerts, &question, &sources)?;
+            }
         }
         let verdict = call.verdicts(&sources, std::slice::from_ref(&indicator))?.pop();
         let mut groups = summary.groups.into_iter();

@@ -3,7 +3,10 @@
 #![deny(clippy::disallowed_methods)]
 
 mod check_indicators;
+mod count;
 mod count_alerts;
+mod count_events;
+mod describe_fields;
 mod discover_hosts;
 mod get_action_status;
 mod get_alert;
@@ -17,7 +20,9 @@ mod namesakes;
 mod nearby;
 mod release_host;
 mod scan_common_ports;
+mod search;
 mod search_alerts;
+mod search_events;
 mod show_scope_policy;
 mod summarize_incident;
 mod triage_alerts;
@@ -46,6 +51,9 @@ pub(crate) fn over_records(triage_window: Option<Duration>) -> Vec<Box<dyn Serve
         Box::new(search_alerts::SearchAlerts),
         Box::new(get_alert::GetAlert),
         Box::new(count_alerts::CountAlerts),
+        Box::new(search_events::SearchEvents),
+        Box::new(count_events::CountEvents),
+        Box::new(describe_fields::DescribeFields),
         Box::new(investigate_entity::InvestigateEntity),
         Box::new(get_threat_intel::GetThreatIntel),
         Box::new(check_indicators::CheckIndicators),

@@ -1,54 +1,49 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::answer::{Coverage, Notice, Shown, fit, fits};
-use crate::argument::{Cursor, Filters, Limit, Pager, input};
+use super::search::{Detail, Head, Listing, Tail};
+use crate::argument::{Filters, input};
 use crate::guard::{Guard, Refusal, require};
-use crate::port::{AlertFilter, Question};
-use crate::record::Alert;
+use crate::port::Question;
+use crate::record::Hit;
 use crate::text::Untrusted;
 use crate::tool::{Call, Tool};
-use crate::view::{AlertRow, first};
+use crate::view::AlertRow;
 
 pub(super) struct SearchAlerts;
 
 input! {
     Input {
         ..filters: Filters;
-        limit: Option<Limit> = Limit::DESCRIPTION;
-        cursor: Option<Cursor> = Cursor::DESCRIPTION;
+        ..listing: Listing;
     }
 }
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Answer {
-    total: u64,
-    count: usize,
-    alerts: Vec<Hit>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    next_cursor: Option<String>,
-    coverage: Coverage,
-    notice: Notice,
+    #[serde(flatten)]
+    head: Head,
+    alerts: Vec<Row>,
+    #[serde(flatten)]
+    tail: Tail,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
-struct Hit {
+struct Row {
     #[serde(flatten)]
     alert: AlertRow,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    matched_field: Option<Shown>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    excerpt: Option<Shown>,
+    #[serde(flatten)]
+    detail: Detail,
 }
 
 impl Tool for SearchAlerts {
     const NAME: &'static str = "search_alerts";
     const TITLE: &'static str = "Search alerts";
     const DESCRIPTION: &'static str = "\
-        List individual alerts that match a text or filters, newest first. Give at least one; all \
-        must hold. For an address use ip: query 10.0.0.1 also finds 10.0.0.15. Example: \
+        List alerts. Give at least one filter; all must hold, in any letter case. For an address \
+        use ip: query 10.0.0.1 also finds 10.0.0.15. Example: \
         {\"query\":\"powershell\",\"since\":\"24h\"}. Returns the exact total and a page of \
-        alerts, each with an excerpt of what matched and an id for get_alert.";
+        alerts, each with what matched and an id for get_alert.";
 
     type Input = Input;
     type Answer = Answer;
@@ -57,49 +52,16 @@ impl Tool for SearchAlerts {
         input.filters.target()
     }
 
-    fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
-        let now = Cursor::frozen(input.cursor.as_ref(), call.cx.now());
-        let filter = input.filters.resolve(now)?;
-        require(filter != AlertFilter::default(), Guard::NoFilter)?;
-        let pager = Pager::open((Self::NAME, &filter), input.cursor, Some(now))?;
-        let limit = Limit::rows(input.limit);
-
-        let question = Question::from(&filter);
-        let sources = call.open_alerts(&question)?;
-        // One more than asked for tells whether there is a next page.
-        let page = call.store.search_where(call.cx, &question, pager.position(), limit + 1)?;
-        call.explain_total(page.total, &question, input.filters.query(), &sources)?;
-        let coverage = sources.coverage();
-
-        let answer = |hits: &[Hit], count: usize| {
-            let last = count.checked_sub(1).and_then(|last| page.alerts.get(last));
-            let last = last.filter(|_| count < page.alerts.len());
-            Answer {
-                total: page.total,
-                count,
-                alerts: first(hits, count),
-                next_cursor: last.map(|(_, position)| pager.cursor_at(position)),
-                coverage: coverage.clone(),
-                notice: Notice,
-            }
+    fn run(&self, Input { filters, listing }: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
+        let selection = filters.select(listing.now(call))?;
+        let is_aimed = selection.question() != Question::default() || listing.order.is_some();
+        require(is_aimed, Guard::NoFilter)?;
+        let row = |hit: &Hit, detail, is_lean: bool| {
+            let Hit::Alert(alert) = hit else { return None };
+            let alert = AlertRow::of(alert, call.text).flagged(call.text.record_flags(hit.into()));
+            Some(Row { alert: if is_lean { alert.lean() } else { alert }, detail })
         };
-        let alerts = || page.alerts.iter().take(limit).map(|(alert, _)| alert);
-        let hit = |alert: &Alert| {
-            let (matched_field, excerpt) =
-                call.text.excerpt(alert, &filter.needles, 40).unwrap_or_default();
-            Hit { alert: AlertRow::of(alert, call.text), matched_field, excerpt }
-        };
-        let hits: Vec<Hit> = alerts().map(hit).collect();
-        let whole = answer(&hits, hits.len());
-        if fits(&whole) {
-            return Ok(whole);
-        }
-        // Detail gives way before rows do: get_alert has all of it.
-        let lean = |(hit, alert): (Hit, &Alert)| {
-            let (_, excerpt) = call.text.excerpt(alert, &filter.needles, 8).unwrap_or_default();
-            Hit { alert: hit.alert.lean(), matched_field: None, excerpt }
-        };
-        let hits: Vec<Hit> = hits.into_iter().zip(alerts()).map(lean).collect();
-        Ok(fit(hits.len(), |count| answer(&hits, count)))
+        let answer = |head, alerts, tail| Answer { head, alerts, tail };
+        listing.search(Self::NAME, selection, call, row, answer)
     }
 }

@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::answer::{Coverage, Flag, Notice, Shown, Sources, WarningCode, fit};
-use crate::argument::{Cursor, Filters, Limit, Pager, input};
+use crate::argument::{Cursor, Filters, Limit, input};
 use crate::guard::Refusal;
 use crate::join::{AssetMatch, Inventory, MatchedBy};
 use crate::port::{AlertGroup, Dimension, GroupKey, Grouping, PortError, Question, Span, Subject};
-use crate::record::{Alert, Classification, Indicator, Severity, Status, Time};
+use crate::record::{Alert, Classification, Indicator, RecordKind, Severity, Status, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool, explain_overlap};
+use crate::tool::{Call, Found, SimilarFields, Tool, explain_overlap};
 use crate::view::first;
 
 pub(super) struct TriageAlerts {
@@ -38,6 +38,8 @@ pub(super) struct Answer {
     groups: Vec<Row>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    similar_fields: SimilarFields,
     coverage: Coverage,
     notice: Notice,
 }
@@ -72,11 +74,10 @@ impl Tool for TriageAlerts {
     const NAME: &'static str = "triage_alerts";
     const TITLE: &'static str = "Triage open alerts";
     const DESCRIPTION: &'static str = "\
-        Start here for what needs attention now. Groups alerts by title and host (without a host, \
-        by source address), ranked by severity, then intel hits, asset criticality and rarity. \
-        status defaults to open, which omits in_progress. Example: {\"since\":\"24h\"}, or {} for \
-        any time. Returns groups, each with its count, the reasons for its rank and an example_id \
-        for get_alert.";
+        Start here for what needs attention now. Groups alerts by title and host, ranked by \
+        severity, then intel hits, asset criticality and rarity. status defaults to open, which \
+        omits in_progress. Example: {\"since\":\"24h\"}. Returns groups, each with the reasons \
+        for its rank and an example_id for get_alert.";
 
     type Input = Input;
     type Answer = Answer;
@@ -87,25 +88,27 @@ impl Tool for TriageAlerts {
 
     fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
         let now = Cursor::frozen(input.cursor.as_ref(), call.cx.now());
-        let mut filter = input.filters.resolve(now)?;
+        let mut selection = input.filters.select(now)?;
+        let filter = &mut selection.filter;
         filter.status.get_or_insert(Status::Open);
         let window = self.window.filter(|_| filter.since.is_none());
         let start = window.map(|window| filter.until.unwrap_or(now).minus(window));
         filter.since = filter.since.or(start);
-        let pager = Pager::open((Self::NAME, &filter), input.cursor, Some(now))?;
+        let pager = selection.pager(Self::NAME, None::<()>, input.cursor, now)?;
         let ([offset], limit) = (pager.offsets()?, Limit::rows(input.limit));
 
-        let question = Question::from(&filter);
-        let sources = call.open_alerts(&question)?;
+        let sources = call.open(RecordKind::Alerts)?;
         if let Some(start) = start {
             let message =
                 format!("Only alerts since {start} were triaged. Give since to look further back.");
             sources.warn(WarningCode::TriageWindow, message);
         }
-        let set = call.store.triage_where(call.cx, &question, offset + limit)?;
-        call.explain_total(set.alerts, &question, input.filters.query(), &sources)?;
+        let (set, similar_fields) = call.ask(&mut selection, &sources, |selection| {
+            let set = call.store.triage_where(call.cx, &selection.question(), offset + limit)?;
+            Ok(Found { total: set.alerts, unseen: Vec::new(), answer: set })
+        })?;
         let dated = set.groups.iter().map(|group| group.span).fold(Span::default(), Span::plus);
-        explain_overlap(&question, dated, &sources);
+        explain_overlap(&selection.question(), dated, &sources);
         let assets = call.assets(&sources)?;
         let (ranked, all_alerts) = rank(&set.groups, &Inventory::new(&assets), &sources, call)?;
         let page: Vec<_> = ranked.iter().skip(offset).take(limit).collect();
@@ -125,6 +128,7 @@ impl Tool for TriageAlerts {
             alert_total: set.alerts,
             groups: first(&rows, count),
             next_cursor: pager.cursor_if_more(offset + count, set.total),
+            similar_fields: similar_fields.clone(),
             coverage: coverage.clone(),
             notice: Notice,
         }))

@@ -81,6 +81,11 @@ impl AlertRow {
         }
     }
 
+    /// With other flags.
+    pub(crate) fn flagged(self, flags: Vec<Flag>) -> Self {
+        Self { brief: AlertBrief { flags, ..self.brief }, ..self }
+    }
+
     /// Without the user and addresses, to make room for more rows.
     pub(crate) fn lean(self) -> Self {
         Self { user: None, src_ip: None, dest_ip: None, also_names: Vec::new(), ..self }

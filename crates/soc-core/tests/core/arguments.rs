@@ -176,7 +176,9 @@ fn a_choice_must_be_listed() {
     for (tool, field) in [
         ("search_alerts", "status"),
         ("list_open_incidents", "min_severity"),
-        ("count_alerts", "group_by"),
+        ("count_alerts", "order"),
+        ("search_events", "order"),
+        ("describe_fields", "kind"),
         ("count_alerts", "interval"),
     ] {
         refused(tool, field, &[json!("zq7"), json!("high; zq7")], "choice");

@@ -49,10 +49,3 @@ fn buckets_are_the_newest_in_time_order() {
 fn without_a_grouping_there_is_the_total() {
     assert_eq!(Soc::of(small_soc()).answer("count_alerts", json!({"host": "wks-1"}))["total"], 2);
 }
-
-#[test]
-fn two_groupings_are_refused() {
-    let error = Soc::of(small_soc())
-        .refusal("count_alerts", json!({"group_by": "host", "interval": "day"}));
-    assert_eq!(error["guard"], "one_grouping");
-}

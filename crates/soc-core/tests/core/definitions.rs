@@ -12,20 +12,22 @@ fn tools(soc: &Soc) -> Vec<Value> {
     soc.service.tools().map(ToolDefinition::to_json).collect()
 }
 
+/// What a model reads has 24 KB for eighteen tools. The rest, mostly output schemas, is for programs.
 #[test]
-fn the_ten_tools_stay_small() {
+fn the_tools_stay_small() {
     let tools = tools(&Soc::of(small_soc()));
     let read_by_model: Vec<_> = tools.iter().map(|tool| json!({"name": tool["name"], "description": tool["description"], "inputSchema": tool["inputSchema"]})).collect();
     let sizes = (json!(read_by_model).to_string().len(), json!(tools).to_string().len());
-    assert_eq!(tools.len(), 10);
-    assert!(sizes.0 < 12_000 && sizes.1 < 40_000, "{sizes:?}");
+    assert!(sizes.0 < 17_500 && sizes.1 < 60_000, "{sizes:?}");
+    println!("{sizes:?}");
 }
 
 #[test]
 fn schemas_use_only_what_every_client_understands() {
     for tool in tools(&Soc::of(small_soc())) {
         for (name, property) in tool["inputSchema"]["properties"].as_object().unwrap() {
-            assert!(["string", "integer"].contains(&property["type"].as_str().unwrap()), "{name}");
+            let types: &[&str] = if name == "where" { &["array"] } else { &["string", "integer"] };
+            assert!(types.contains(&property["type"].as_str().unwrap()), "{name}");
             assert!(property["description"].is_string(), "{name}");
         }
         let schemas = format!("{}{}", tool["inputSchema"], tool["outputSchema"]);
@@ -46,7 +48,7 @@ fn schemas_use_only_what_every_client_understands() {
 
 #[test]
 fn each_description_has_an_example_that_works() {
-    let soc = Soc::of(small_soc());
+    let soc = crate::telemetry::soc();
     for tool in tools(&soc) {
         let description = tool["description"].as_str().unwrap();
         let (_, example) = description.split_at(description.find('{').unwrap());

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 use soc_core::MemoryStore;
 use soc_core::port::{Problem, SourceStatus};
 use soc_core::record::{
-    Alert, Classification, Identity, Incident, Key, Record, RecordKind, Severity, Technique,
+    Alert, Classification, Common, Event, Identity, Incident, Key, Record, RecordKind, Severity,
+    Technique,
 };
 use soc_core::text::Untrusted;
 
@@ -35,6 +36,17 @@ pub(crate) fn store(text: &str, copies: usize) -> MemoryStore {
         alert.incident = Some("I-0".into());
         alert.fields.push(text, &format!("{text} needle {text}"), true);
         records.push(alert.into());
+
+        let mut event = Event::new(&n.to_string(), time("2025-03-10T11:00:00Z"));
+        event.source = numbered(n);
+        for name in [Common::Host, Common::User, Common::Action, Common::Process, Common::File] {
+            event.common.push(name, numbered(n).raw());
+        }
+        event.fields.push(numbered(n).raw(), &format!("{text} needle {text}"), true);
+        for value in all() {
+            event.fields.push("list", value.raw(), true);
+        }
+        records.push(event.into());
 
         let mut case = Incident::with_identity(Identity::numbered("test", "7", key));
         if n == 0 {
@@ -79,6 +91,12 @@ pub(crate) fn calls() -> Vec<(&'static str, Value)> {
         ("summarize_incident", json!({"id": "I-0"})),
         ("summarize_incident", json!({"id": "7"})),
         ("list_sources", json!({})),
+        ("search_alerts", json!({"query": "needle", "fields": "host,title,process"})),
+        ("search_events", json!({"limit": 50})),
+        ("search_events", json!({"query": "needle", "limit": 50})),
+        ("search_events", json!({"fields": "list,file,source", "limit": 50})),
+        ("count_events", json!({"group_by": "host,list,source", "limit": 50})),
+        ("describe_fields", json!({"limit": 50})),
     ];
     calls.extend(
         ["title", "host", "user", "source"]

@@ -17,6 +17,7 @@ const PURE: &[&str] = &[
     "serde_json",
     "serde_json_canonicalizer",
     "sha2",
+    "strsim",
     "thiserror",
     "tld",
     "unicode-normalization",

@@ -1,0 +1,216 @@
+//! Shows any field of an alert or event: its name, its values, and what matched.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Serialize, Serializer};
+
+use super::{Flag, Renderer, Shown, cut, flags_of, unfolded};
+use crate::argument::{FieldArgument, Selection};
+use crate::port::Test;
+use crate::record::{Collection, Common, Event, FieldName, Searchable, Value};
+use crate::text::{CUT_END, Layout, Untrusted, fold};
+
+/// The most values of one field that a row shows.
+const MOST_VALUES: usize = 10;
+/// What an event's summary tells, in this order.
+const TELLING: [Common; 11] = [
+    Common::EventCode,
+    Common::Outcome,
+    Common::SrcIp,
+    Common::DestIp,
+    Common::DestPort,
+    Common::Protocol,
+    Common::Domain,
+    Common::Url,
+    Common::Process,
+    Common::File,
+    Common::CommandLine,
+];
+
+/// The fields that a call asked for, under the names that it gave them.
+#[derive(Clone)]
+pub(crate) struct FieldValues(Vec<(Shown, Vec<Shown>)>);
+
+impl Serialize for FieldValues {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        enum Values<'v> {
+            AtMostOne(Option<&'v Shown>),
+            Several(&'v [Shown]),
+        }
+        serializer.collect_map(self.0.iter().map(|(name, values)| match values.as_slice() {
+            [] | [_] => (name, Values::AtMostOne(values.first())),
+            several => (name, Values::Several(several)),
+        }))
+    }
+}
+
+impl JsonSchema for FieldValues {
+    fn schema_name() -> Cow<'static, str> {
+        "FieldValues".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "object"})
+    }
+}
+
+impl Renderer {
+    /// A field's name in a form that every argument takes back. A record's author chose a path.
+    pub(crate) fn field_name(self, field: &FieldName, of: Collection) -> Option<Shown> {
+        // guard: field_names_are_free_text
+        let is_withheld = !self.free_text && matches!(field, FieldName::Original(_));
+        (!is_withheld).then(|| self.asked_field(&FieldArgument::of(field, of)))
+    }
+
+    /// A field's name as the caller gave it. What a list of names would split on or trim is escaped.
+    pub(crate) fn asked_field(self, name: &FieldArgument) -> Shown {
+        let shown = cut(name.text().raw(), 0, Layout::OneLine, Self::LINE_BYTES).0;
+        let last = shown.chars().count().saturating_sub(1);
+        let show = |(at, c): (usize, char)| {
+            let is_lost = c == ',' || (c.is_whitespace() && (at == 0 || at == last));
+            if is_lost { format!("⟦U+{:04X}⟧", u32::from(c)) } else { c.to_string() }
+        };
+        let listed: String = shown.chars().enumerate().map(show).collect();
+        // Escapes may not stretch a name without bound.
+        let is_bounded = listed.len() <= Self::LINE_BYTES + 64;
+        Shown(if is_bounded {
+            listed
+        } else {
+            shown.trim_end_matches(CUT_END).to_owned() + CUT_END
+        })
+    }
+
+    /// One value of a field. The server's own words, numbers and times are no free text.
+    pub(crate) fn value(self, field: &FieldName, value: &Untrusted, bytes: usize) -> Option<Shown> {
+        let is_word = matches!(field, FieldName::Common(name) if name.is_of_alerts());
+        let free_text = self.free_text || is_word || Value::typed(value.raw()).is_some();
+        Self { free_text }.short_line(value, bytes)
+    }
+
+    /// The values of the named fields, in about `bytes` for each field.
+    pub(crate) fn field_values(
+        self,
+        record: Searchable<'_>,
+        names: &[FieldArgument],
+        selection: &Selection,
+        bytes: usize,
+    ) -> FieldValues {
+        let of_one = |name: &FieldArgument| {
+            let (field, mut seen) = (selection.field(name), HashSet::new());
+            let (values, mut shown, mut left) = (record.values(&field), Vec::new(), bytes);
+            for value in values.iter().filter(|value| seen.insert(*value)) {
+                if shown.len() == MOST_VALUES || left == 0 {
+                    shown.push(Shown(CUT_END.to_owned()));
+                    break;
+                }
+                if let Some(value) = self.value(&field, value, left) {
+                    let taken = serde_json::to_string(&value).map_or(left, |json| json.len());
+                    left = left.saturating_sub(taken);
+                    shown.push(value);
+                }
+            }
+            (self.asked_field(name), shown)
+        };
+        FieldValues(names.iter().map(of_one).collect())
+    }
+
+    /// The flags of a record, for all that a question can show of it.
+    pub(crate) fn record_flags(self, record: Searchable<'_>) -> Vec<Flag> {
+        let mut flags = match record {
+            Searchable::Alert(alert) => self.alert_flags(alert),
+            Searchable::Event(_) => Vec::new(),
+        };
+        let mut check = |text: &str| {
+            if flags.is_empty() {
+                flags = flags_of([text].into_iter());
+            }
+        };
+        let original = record.original();
+        for field in original.raw().filter(|field| field.searched) {
+            check(field.name);
+            check(field.value);
+            // guard: embedded_json_is_flagged
+            FieldName::for_each_embedded(field.name, field.value, |_, value| check(value));
+        }
+        record.for_each_common(|_, value| check(value));
+        flags
+    }
+
+    /// The field that holds the call's `query`, or else a text that one of its conditions looks
+    /// for, and the text around that.
+    pub(crate) fn matched(
+        self,
+        record: Searchable<'_>,
+        selection: &Selection,
+        margin: usize,
+    ) -> Option<(Option<Shown>, Option<Shown>)> {
+        let needles = &selection.filter.needles;
+        let mut found = None;
+        let mut look = |name: &str, value: &str, needles: &[Untrusted]| {
+            if found.is_none() {
+                found = self.around(name, value, needles, margin);
+            }
+        };
+        if !needles.is_empty() {
+            for field in record.original().raw().filter(|field| field.searched) {
+                look(field.name, field.value, needles);
+            }
+            look("id", record.identity().id().raw(), needles);
+            record.for_each_common(|name, value| look(name.as_str(), value, needles));
+        }
+        for clause in selection.clauses.iter().filter(|clause| !clause.not) {
+            let field = selection.field(&clause.field);
+            let texts = match (clause.tests.first(), &field) {
+                (Some(Test::Contains(texts)), _)
+                | (
+                    Some(Test::Is(texts) | Test::StartsWith(texts) | Test::EndsWith(texts)),
+                    FieldName::Any,
+                ) => Vec::from_iter(texts.iter().map(Untrusted::folded)),
+                _ => continue,
+            };
+            let mut look = |name: &str, value: &str| {
+                if clause.tests.iter().any(|test| test.passes(value)) {
+                    look(name, value, &texts);
+                }
+            };
+            if field == FieldName::Any {
+                record.for_each_original(&mut look);
+                record.for_each_common(|name, value| look(name.as_str(), value));
+            } else {
+                record.for_each_value(&field, |value| look(clause.field.text().raw(), value));
+            }
+        }
+        found
+    }
+
+    fn around(
+        self,
+        name: &str,
+        value: &str,
+        needles: &[Untrusted],
+        margin: usize,
+    ) -> Option<(Option<Shown>, Option<Shown>)> {
+        let folded = fold(value);
+        let (at, needle) = needles.iter().find_map(|one| Some((folded.find(one.raw())?, one)))?;
+        let from = value.floor_char_boundary(unfolded(value, at).saturating_sub(margin));
+        let bytes = needle.escaped().len().min(Self::LINE_BYTES) + 3 * margin;
+        let name = self.part(name, 0, Layout::OneLine, 96).0;
+        Some((name, self.part(value, from, Layout::OneLine, bytes).0))
+    }
+
+    /// What an event is about, as `name=value` pairs: under common names, or else as it came.
+    pub(crate) fn summary(self, event: &Event, bytes: usize) -> Option<Shown> {
+        let first = |name: &Common| Some(format!("{name}={}", event.common.raw_of(*name).next()?));
+        let mut pairs = Vec::from_iter(TELLING.iter().filter_map(first));
+        if pairs.len() < 2 {
+            let fields = event.fields.raw().filter(|field| field.searched).take(20);
+            pairs = fields.map(|field| format!("{}={}", field.name, field.value)).collect();
+        }
+        let text = Some(pairs.join(" ")).filter(|text| !text.is_empty())?;
+        self.part(&text, 0, Layout::OneLine, bytes).0
+    }
+}

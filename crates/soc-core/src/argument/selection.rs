@@ -1,0 +1,64 @@
+//! The records that a call's filters select.
+
+use std::fmt::Debug;
+
+use super::{Clause, Cursor, FieldArgument, Pager};
+use crate::guard::Refusal;
+use crate::port::{AlertFilter, Condition, Question, Test};
+use crate::record::{Collection, FieldName, Time};
+
+/// A call's filters, with their ages resolved.
+#[derive(Clone)]
+pub(crate) struct Selection {
+    pub(crate) of: Collection,
+    pub(crate) filter: AlertFilter,
+    pub(crate) clauses: Vec<Clause>,
+    pub(crate) query_looks_like_syntax: bool,
+    /// Fields that no record has, each with the one that is taken for it.
+    pub(crate) respelt: Vec<(FieldName, FieldName)>,
+}
+
+impl Selection {
+    /// The field that a name stands for in this call.
+    pub(crate) fn field(&self, name: &FieldArgument) -> FieldName {
+        let field = name.field(self.of);
+        self.respelt.iter().find(|(from, _)| *from == field).map_or(field, |(_, to)| to.clone())
+    }
+
+    pub(crate) fn question(&self) -> Question {
+        let part = |Clause { field, tests, not }: &Clause| {
+            let passes = |test: &Test| Condition::Field(self.field(field), test.clone()).into();
+            let holds = match tests.as_slice() {
+                [test] => passes(test),
+                tests => Question::Any(tests.iter().map(passes).collect()),
+            };
+            if *not { !holds } else { holds }
+        };
+        self.clauses.iter().map(part).fold(Question::from(&self.filter), Question::and)
+    }
+
+    /// The first filter that was given and that no event can meet.
+    pub(crate) fn alert_filter(&self) -> Option<&'static str> {
+        let AlertFilter { min_severity, status, technique, .. } = &self.filter;
+        (min_severity.map(|_| "min_severity"))
+            .or(status.map(|_| "status"))
+            .or(technique.as_ref().map(|_| "technique"))
+    }
+
+    /// The pager of a tool's rows. `more` is whatever else decides them, unless all that is at its
+    /// default.
+    pub(crate) fn pager(
+        &self,
+        tool: &str,
+        more: Option<impl Debug>,
+        cursor: Option<Cursor>,
+        now: Time,
+    ) -> Result<Pager, Refusal> {
+        // guard: cursor_binds_conditions
+        if self.clauses.is_empty() && more.is_none() {
+            // Earlier releases sealed their cursors with just this.
+            return Pager::open((tool, &self.filter), cursor, Some(now));
+        }
+        Pager::open((tool, &self.filter, &self.clauses, more), cursor, Some(now))
+    }
+}
