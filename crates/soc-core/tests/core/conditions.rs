@@ -183,6 +183,10 @@ fn cursors_of_the_first_release_go_on() {
     let page = |tool, cursor: &str| {
         soc.answer(tool, json!({"status": "open", "limit": 1, "cursor": cursor}))
     };
-    assert_eq!(page("search_alerts", "@SEARCH@")["alerts"][0]["id"], "A-2");
-    assert_eq!(page("triage_alerts", "@TRIAGE@")["groups"][0]["example_id"], "A-2");
+    assert_eq!(
+        page("search_alerts", "y8s4BohLLY8ABi_7ti2QADE3NDE1OTkwMDAwMDAwMDAvYzIyNzUyYzQyZGZiNzc2MA")
+            ["alerts"][0]["id"],
+        "A-2"
+    );
+    assert_eq!(page("triage_alerts", "VtKXflEEE5wABi_7ti2QADE")["groups"][0]["example_id"], "A-2");
 }

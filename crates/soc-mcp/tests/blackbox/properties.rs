@@ -33,6 +33,18 @@ const KNOWN: &[(&str, &[&str])] = &[
     ("source", &["eve.json", "alerts.jsonl"]),
     ("since", &["2025-03-12", "1970-01-01T00:00:00+14:00", "now-9999d"]),
     ("until", &["2025-03-14T12:00:00Z", "9999-12-31"]),
+    ("fields", &["host,command_line", "raw.id, title"]),
+    ("group_by", &["host", "Severity,dest_port", "comand_line"]),
+    ("sum", &["dest_port", "host"]),
+    ("distinct", &["user"]),
+    ("new_since", &["2025-03-13", "1d"]),
+    (
+        "where",
+        &[
+            r#"[{"field": "*", "op": "contains", "values": ["e"]}]"#,
+            r#"[{"field": "dest_port", "op": "gt", "values": 80, "not": true}]"#,
+        ],
+    ),
     ("target", &["10.10.10.5", "10.10.10.0/28", "10.10.10.0/23", "127.0.0.1"]),
     ("tank_id", &["TK-102", " tk-999"]),
 ];
