@@ -69,7 +69,8 @@ fn is_name_char(c: char) -> bool {
 
 pub(super) fn outside_urls(text: &str, found: &mut impl FnMut(Indicator)) {
     for word in text.split(|c| !is_name_char(c) && !matches!(c, '@' | '%' | '+' | ':')) {
-        if word.len() < 3 {
+        let has_mark = || word.bytes().any(|byte| matches!(byte, b'.' | b':' | b'@'));
+        if word.len() < 3 || (word.len() < 32 && !has_mark()) {
             continue;
         }
         if let Some(address) = ipv6(word) {

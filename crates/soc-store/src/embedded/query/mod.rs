@@ -4,6 +4,8 @@ mod aggregate;
 mod count;
 mod fields;
 mod intel;
+#[cfg(test)]
+mod large_tests;
 mod search;
 mod select;
 #[cfg(test)]

@@ -12,7 +12,7 @@ use crate::embedded::now;
 use crate::embedded::segment::{Builder, Origin, Segment};
 use crate::embedded::snapshot::{Served, Snapshot};
 
-fn segment(records: &[Record]) -> Segment {
+pub(super) fn segment(records: &[Record]) -> Segment {
     let folder = TempDir::new().unwrap();
     let mut builder = Builder::new(records[0].kind());
     for (position, record) in (0..).zip(records) {

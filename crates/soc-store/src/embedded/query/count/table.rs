@@ -79,7 +79,6 @@ impl Table {
     }
 
     fn take_room(&self, values: usize) -> Result<(), PortError> {
-        // guard: count_memory_is_bounded
         if self.used.fetch_add(values, Relaxed) + values > MAX_VALUES {
             return Err(PortError::TooLarge);
         }
@@ -146,4 +145,23 @@ fn by_shard(ids: &[Id]) -> Vec<Vec<(usize, Id)>> {
         }
     }
     shards
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_and_values_past_the_budget_are_refused() {
+        let nearly_full =
+            || Table { used: (MAX_VALUES - VALUES_A_GROUP).into(), ..Table::default() };
+        let (table, group) = (nearly_full(), [Running::default()]);
+        assert_eq!(table.add_groups(&[1], &group), Ok(()));
+        assert_eq!(table.add_groups(&[1], &group), Ok(()));
+        assert_eq!(table.add_groups(&[2], &group), Err(PortError::TooLarge));
+
+        let table = nearly_full();
+        assert_eq!(table.add_values(&[1, 2, 3, 4, 5, 5], |_| {}), Ok(()));
+        assert_eq!(table.add_values(&[6], |_| {}), Err(PortError::TooLarge));
+    }
 }
