@@ -36,6 +36,5 @@ mod support;
 mod tally;
 mod telemetry;
 mod triage;
-mod triage;
 mod values;
 mod zeros;
