@@ -15,3 +15,11 @@ pub fn parse_age(text: &str) -> Option<Duration> {
     let number: u32 = number.parse().ok().filter(|_| digits)?;
     Some(Duration::from_secs(u64::from(number) * seconds))
 }
+
+/// An age in the largest unit up to days that it is a whole number of.
+pub(crate) fn written(age: Duration) -> String {
+    let mut units = [(86_400, 'd'), (3_600, 'h'), (60, 'm')].into_iter();
+    let (seconds, unit) =
+        units.find(|(it, _)| age.as_secs().is_multiple_of(*it)).unwrap_or((1, 's'));
+    format!("{}{unit}", age.as_secs() / seconds)
+}

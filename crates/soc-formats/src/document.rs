@@ -24,7 +24,7 @@ pub(crate) enum Shape {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Name {
     normal: String,
-    hash: u16,
+    hash: u32,
 }
 
 impl Name {
@@ -40,18 +40,24 @@ impl Name {
 }
 
 /// A bit for the hash of each of some names. Most lookups are for a name that is absent.
-#[derive(Clone, Copy, Debug, Default)]
-struct NameSet([u64; 16]);
+#[derive(Clone, Copy, Debug)]
+struct NameSet([u64; 64]);
+
+impl Default for NameSet {
+    fn default() -> Self {
+        Self([0; 64])
+    }
+}
 
 impl NameSet {
-    fn insert(&mut self, hash: u16) {
-        if let Some(word) = self.0.get_mut(usize::from(hash / 64)) {
+    fn insert(&mut self, hash: u32) {
+        if let Some(word) = self.0.get_mut(hash as usize / 64 % 64) {
             *word |= 1 << (hash % 64);
         }
     }
 
-    fn contains(&self, hash: u16) -> bool {
-        self.0.get(usize::from(hash / 64)).is_some_and(|word| word & (1 << (hash % 64)) != 0)
+    fn contains(&self, hash: u32) -> bool {
+        self.0.get(hash as usize / 64 % 64).is_some_and(|word| word & (1 << (hash % 64)) != 0)
     }
 }
 
@@ -100,11 +106,17 @@ pub(crate) fn without_positions(name: &str) -> String {
         .join(".")
 }
 
-/// Ten bits, one for each place in a [`NameSet`].
-fn short_hash(normal: &str) -> u16 {
-    let last = normal.bytes().rev().take(4);
-    let packed = last.fold(normal.len() as u64, |packed, byte| packed << 8 | u64::from(byte));
-    (packed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as u16
+/// It must never change, as the keys of events take their values in its order.
+fn short_hash(normal: &str) -> u32 {
+    let mix =
+        |hash: u64, word: u64| (hash.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let (words, rest) = normal.as_bytes().as_chunks::<8>();
+    let last = match normal.as_bytes().last_chunk() {
+        Some(word) => u64::from_le_bytes(*word),
+        None => rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte)),
+    };
+    let words = words.iter().map(|word| u64::from_le_bytes(*word));
+    (mix(words.fold(normal.len() as u64, mix), last) >> 32) as u32
 }
 
 #[derive(Clone, Copy)]
@@ -113,7 +125,7 @@ struct Span {
     name_end: usize,
     normal_end: usize,
     end: usize,
-    hash: u16,
+    hash: u32,
     shape: Shape,
 }
 
@@ -276,9 +288,24 @@ impl Document {
         Key::of([format.as_bytes(), &content])
     }
 
-    /// Likewise, and over `context`.
+    /// Likewise, and over `context`. It is quicker to work out, as it sorts numbers, not names.
     pub(crate) fn event_key(&self, format: &str, context: [&[u8]; 2], left_out: &[usize]) -> Key {
-        let content = self.content_key(format, left_out).0.to_le_bytes();
-        Key::of(context.into_iter().chain([content.as_slice()]))
+        let original = self.spans.iter().take(self.derived_from.unwrap_or(usize::MAX)).enumerate();
+        let mut order = Vec::with_capacity(self.len());
+        order.extend(
+            original
+                .filter(|(index, _)| !left_out.contains(index))
+                .map(|(index, span)| u64::from(span.hash) << 32 | index as u64),
+        );
+        order.sort_unstable();
+        let mut content = Vec::with_capacity(self.text.len());
+        for item in order.into_iter().filter_map(|place| self.item(place as u32 as usize)) {
+            let value = item.value.trim_ascii();
+            for part in [item.normal, value].into_iter().filter(|_| !value.is_empty()) {
+                content.extend_from_slice(part.as_bytes());
+                content.push(0xff);
+            }
+        }
+        Key::of([format.as_bytes(), &content].into_iter().chain(context))
     }
 }

@@ -1,6 +1,6 @@
 //! Reads sources once, into memory. This is what the index must always equal.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::ops::ControlFlow;
@@ -11,7 +11,7 @@ use soc_core::record::{Identity, Record, RecordKind, Time};
 use soc_formats::{Event, ReadOptions, Report, make_event_repeat, make_repeat};
 
 use crate::FileSource;
-use crate::source::{FileState, Location, scan, statuses, unreadable};
+use crate::source::{FileState, Location, Retention, is_expired, scan, statuses, unreadable};
 
 /// Reads the files of these sources as they are now. What cannot be read shows in the store's
 /// [`sources`](soc_core::port::Store::sources).
@@ -23,16 +23,11 @@ pub fn read_sources(sources: impl IntoIterator<Item = FileSource>) -> MemoryStor
     for file in &files {
         let input = file.stamp.as_ref().ok().zip(sources.get(file.location.source));
         read.push(input.map(|(stamp, source)| {
-            records.read(
-                File::open(&file.path),
-                source.options(),
-                &file.location,
-                Some(stamp.modified),
-            )
+            records.read(File::open(&file.path), source, &file.location, Some(stamp.modified))
         }));
     }
     let states = files.iter().zip(&read).map(|(file, read)| match read {
-        Some((report, kinds)) => FileState::of(file).read(report, kinds),
+        Some(read) => read.added_to(FileState::of(file)),
         None => FileState::of(file),
     });
     records.into_store().with_sources(statuses(&sources, &states.collect::<Vec<_>>()))
@@ -53,18 +48,27 @@ pub fn read_named<'c>(contents: impl IntoIterator<Item = (FileSource, &'c [u8])>
     let mut records = Records::default();
     let mut read = Vec::new();
     for (location, (source, content)) in &files {
-        read.push((
-            location,
-            records.read(Ok(Cursor::new(content)), source.options(), location, None),
-        ));
+        read.push((location, records.read(Ok(Cursor::new(content)), source, location, None)));
     }
     let states: Vec<_> = read
         .iter()
-        .map(|(location, (report, kinds))| {
-            FileState::new(location, &location.path).read(report, kinds)
-        })
+        .map(|(location, read)| read.added_to(FileState::new(location, &location.path)))
         .collect();
     records.into_store().with_sources(statuses(&sources, &states))
+}
+
+/// What reading one file showed.
+struct Reading {
+    report: Report,
+    kinds: BTreeSet<RecordKind>,
+    expired: BTreeMap<RecordKind, u64>,
+}
+
+impl Reading {
+    fn added_to<'f>(&'f self, mut state: FileState<'f>) -> FileState<'f> {
+        state.expired.clone_from(&self.expired);
+        state.read(&self.report, &self.kinds)
+    }
 }
 
 /// Each record, and for an incident the time of its file.
@@ -75,17 +79,23 @@ impl Records {
     fn read(
         &mut self,
         input: io::Result<impl Read + Seek>,
-        options: &ReadOptions,
+        source: &FileSource,
         location: &Location,
         modified: Option<Time>,
-    ) -> (Report, BTreeSet<RecordKind>) {
-        let options = modified.into_iter().fold(options.clone(), ReadOptions::modified);
+    ) -> Reading {
+        let options = modified.into_iter().fold(source.options().clone(), ReadOptions::modified);
         let options = options.named(location.file_name());
         let (mut kinds, mut seen) = (BTreeSet::new(), HashMap::new());
+        let (cutoff, mut expired) = (source.retention().map(Retention::cutoff), BTreeMap::new());
         let on_event = |event| {
             if let Event::Record { mut record, .. } = event
                 && location.takes(record.kind())
             {
+                kinds.insert(record.kind());
+                if is_expired(&record, cutoff) {
+                    *expired.entry(record.kind()).or_default() += 1;
+                    return ControlFlow::Continue(());
+                }
                 let mut earlier = |identity: &Identity| {
                     *seen.entry(identity.key()).and_modify(|count| *count += 1).or_insert(0)
                 };
@@ -95,13 +105,12 @@ impl Records {
                     _ => {}
                 }
                 *record.source_mut() = location.name.as_str().into();
-                kinds.insert(record.kind());
                 self.0.push((modified.filter(|_| record.kind() == RecordKind::Incidents), record));
             }
             ControlFlow::Continue(())
         };
         let report = input.and_then(|input| soc_formats::read(input, &options, on_event));
-        (report.unwrap_or_else(|error| failed(&error)), kinds)
+        Reading { report: report.unwrap_or_else(|error| failed(&error)), kinds, expired }
     }
 
     /// Among equal versions the store serves the one that it is given last.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::warning::{Remark, Warning, WarningCode};
+use super::warning::{Reach, Remark, Warning, WarningCode};
 use super::{Renderer, Shown};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::{Condition, Context, PortError, Question, SourceState, SourceStatus};
@@ -39,12 +39,14 @@ pub(crate) struct Sources<'c> {
     warnings: RefCell<Vec<Warning>>,
     /// The kinds for which [`Sources::also`] got an answer.
     searched: RefCell<BTreeSet<RecordKind>>,
+    /// How far the questions that were checked reach into each source, by its index.
+    reached: RefCell<BTreeMap<usize, Reach>>,
 }
 
 impl<'c> Sources<'c> {
     pub(crate) fn new(all: Arc<[SourceStatus]>, cx: &'c Context, text: Renderer) -> Self {
-        let (used, warnings, searched) = Default::default();
-        Self { all, cx, text, used, warnings, searched }
+        let (used, warnings, searched, reached) = Default::default();
+        Self { all, cx, text, used, warnings, searched, reached }
     }
 
     pub(crate) fn all(&self) -> &[SourceStatus] {
@@ -122,6 +124,15 @@ impl<'c> Sources<'c> {
 
     /// Warns where a question asks about records that are not there to be found.
     pub(crate) fn check_reach(&self, of: Collection, question: &Question) {
+        for (index, one) in self.all.iter().enumerate().filter(|(_, it)| it.kind == Some(of.into()))
+        {
+            let reach = Reach::of(question, one, self.cx.now());
+            self.reached
+                .borrow_mut()
+                .entry(index)
+                .and_modify(|it| *it = reach.max(*it))
+                .or_insert(reach);
+        }
         let noun = of.noun();
         let (since, _) = question.window();
         let names_source = question.required().any(|one| matches!(one, Condition::Source(_)));
@@ -185,6 +196,13 @@ impl<'c> Sources<'c> {
         let (gaps, mut warnings) = (self.cx.gaps(), self.warnings.borrow().clone());
         warnings.sort_by_key(|warning| warning.code);
         let remarks = in_order.flat_map(|one| Remark::of_source(one, self.cx.now()));
+        let reached = self.reached.borrow();
+        let kept = self.all.iter().enumerate().filter_map(|(index, one)| {
+            one.kind.filter(|kind| used.contains(kind))?;
+            Remark::of_retention(one, reached.get(&index).copied().unwrap_or(Reach::Open))
+        });
+        // guard: retention_is_declared
+        let remarks = remarks.chain(kept);
         warnings.extend(Warning::folded(gaps.iter().map(Remark::of_gap).chain(remarks), self.text));
         // guard: coverage_complete
         let complete = !warnings.iter().any(Warning::means_incomplete);

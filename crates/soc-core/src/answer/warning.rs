@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Renderer, Shown};
-use crate::port::{Gap, GapKind, SourceState, SourceStatus};
+use crate::port::{Gap, GapKind, Question, SourceState, SourceStatus};
 use crate::record::Time;
 use crate::text::Untrusted;
 
@@ -31,6 +31,10 @@ pub(crate) enum WarningCode {
     Stale,
     Guessed,
     NoRecords,
+    Retention,
+    /// The question names a time from which records have expired.
+    #[serde(rename = "retention")]
+    Expired,
     BeforeOldest,
     AfterNewest,
     Copies,
@@ -61,6 +65,27 @@ pub(crate) struct Warning {
     message: String,
 }
 
+/// How far back a question reaches, beside what a source keeps.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Kept,
+    /// It has no start.
+    Open,
+    Beyond,
+}
+
+impl Reach {
+    pub(super) fn of(question: &Question, source: &SourceStatus, now: Time) -> Self {
+        let cutoff = source.retention.filter(|_| question.allows_source(&source.name));
+        let Some(cutoff) = cutoff.map(|age| now.minus(age)) else { return Self::Kept };
+        match question.window() {
+            (Some(time), _) | (None, Some(time)) if time < cutoff => Self::Beyond,
+            (Some(_), _) => Self::Kept,
+            (None, _) => Self::Open,
+        }
+    }
+}
+
 /// One thing to say of one source, before those with the same code are folded.
 pub(super) struct Remark<'s> {
     code: WarningCode,
@@ -78,6 +103,22 @@ impl<'s> Remark<'s> {
             GapKind::Inexact => (WarningCode::Inexact, "This source may have missed matches."),
         };
         Self { code, source: &gap.source, message: message.to_owned(), detail: Some(&gap.detail) }
+    }
+
+    /// What a question with this reach cannot find in a source that has a retention.
+    pub(super) fn of_retention(source: &'s SourceStatus, reach: Reach) -> Option<Self> {
+        let age = crate::age::written(source.retention?);
+        let code = match (reach, source.expired) {
+            (Reach::Kept, _) | (Reach::Open, 0) => return None,
+            (Reach::Beyond, 1..) => WarningCode::Expired,
+            (Reach::Open | Reach::Beyond, _) => WarningCode::Retention,
+        };
+        let message = format!(
+            "Only the last {age} are kept. Older records that its files hold, and that were not \
+             searched: {}.",
+            source.expired
+        );
+        Some(Self { code, source: &source.name, message, detail: None })
     }
 
     pub(super) fn of_source(source: &'s SourceStatus, now: Time) -> Vec<Self> {
@@ -179,10 +220,11 @@ impl Warning {
         use WarningCode::{
             Indexing, Inexact, Narrowed, Partial, SkippedRecords, Unreachable, Unreadable,
         };
-        matches!(
-            self.code,
-            Indexing | Unreadable | SkippedRecords | Unreachable | Partial | Narrowed | Inexact
-        )
+        self.code == WarningCode::Expired
+            || matches!(
+                self.code,
+                Indexing | Unreadable | SkippedRecords | Unreachable | Partial | Narrowed | Inexact
+            )
     }
 }
 
@@ -200,6 +242,9 @@ impl WarningCode {
             Self::Guessed => ("were read by a guess from their column names", Some(CHECK_MAPPING)),
             Self::NoRecords => {
                 ("hold no record", Some("list_sources shows what each one ignored."))
+            }
+            Self::Retention | Self::Expired => {
+                ("keep no records that far back", Some("list_sources shows each one's retention."))
             }
             Self::Unreachable => ("did not answer", None),
             Self::Narrowed => ("were searched only in part", None),

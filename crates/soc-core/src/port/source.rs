@@ -69,6 +69,12 @@ pub struct SourceStatus {
     pub modified: Option<Time>,
     /// How long it may go unchanged before answers warn of that.
     pub stale_after: Option<Duration>,
+    /// How long its records are kept, if not for good.
+    #[serde(default)]
+    pub retention: Option<Duration>,
+    /// How many of the records that it holds are older than that, and not served.
+    #[serde(default)]
+    pub expired: u64,
     /// The first few problems. Any problem makes `coverage.complete` false.
     pub problems: Vec<Problem>,
 }
@@ -77,7 +83,7 @@ impl SourceStatus {
     /// How many of its records are served in another copy or a later version.
     pub(crate) fn copies(&self) -> u64 {
         let held = self.held.filter(|_| self.state == SourceState::Ready);
-        held.map_or(0, |held| held.saturating_sub(self.records))
+        held.map_or(0, |held| held.saturating_sub(self.records + self.expired))
     }
 
     /// When it last changed, or where that is not known, the time of its newest record.

@@ -52,6 +52,11 @@ struct Row {
     /// Since it last changed.
     age_seconds: Option<u64>,
     stale: bool,
+    /// How long its records are kept, such as 30d, and how many are older and not served.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retention: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expired: Option<u64>,
     problems: Vec<ProblemRow>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     flags: Vec<Flag>,
@@ -124,6 +129,8 @@ fn row(source: &SourceStatus, call: &Call<'_>) -> Row {
         newest: source.newest,
         age_seconds: source.last_change().map(|changed| now.since(changed).as_secs()),
         stale: source.is_stale(now),
+        retention: source.retention.map(crate::age::written),
+        expired: source.retention.map(|_| source.expired),
         problems: problems().map(problem).collect(),
         flags: text.flags(messages.chain([&source.name]).chain(source.guessed.values())),
     }

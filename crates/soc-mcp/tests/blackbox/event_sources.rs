@@ -1,6 +1,9 @@
-//! `--events`, and `events = true`.
+//! `--events`, `events = true` and `retention`.
+
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
+use soc_core::record::Time;
 
 use crate::support::Sandbox;
 
@@ -68,4 +71,35 @@ fn a_folder_of_events_may_lie_in_one_of_data() {
     sandbox.write("in/eve.json", EVE).write("in/doors/a.csv", DOORS);
     let expected = json!([["a.csv", "events", 2, 0], ["eve.json", "alerts", 1, 0]]);
     assert_eq!(listed(&sandbox, &["--data", "@in", "--events", "@in/doors"]), expected);
+}
+
+#[test]
+fn a_question_beyond_the_retention_is_warned() {
+    let sandbox = Sandbox::new();
+    let recent = format!("{},ann,open\n", Time::from(SystemTime::now()));
+    sandbox.write("soc.toml", "[[source]]\npath = 'log'\nkind = 'events'\nretention = '30d'");
+    for (old, words, warned, complete) in [
+        (1, "since=30d", false, true),
+        (1, "source=other", false, true),
+        (1, "user=ann", true, true),
+        (1, "since=31d", true, false),
+        (1, "until=31d", true, false),
+        (0, "user=ann", false, true),
+        (0, "since=31d", true, true),
+    ] {
+        let expired = "2001-03-04T10:00:00Z,ann,open\n".repeat(old);
+        sandbox.write("log", format!("time,user,action\n{expired}{recent}"));
+        let answer = sandbox.run(&["call", "count_events", words, "--config", "@soc.toml"]).json();
+        let warnings = answer["coverage"]["warnings"].as_array().unwrap();
+        assert_eq!(
+            warnings.iter().any(|one| one["code"] == "retention"),
+            warned,
+            "{words} {answer}"
+        );
+        assert_eq!(answer["coverage"]["complete"], complete, "{words} {answer}");
+        let source =
+            &sandbox.run(&["call", "list_sources", "--config", "@soc.toml"]).json()["sources"][0];
+        let shown = ["retention", "records", "expired", "copies"].map(|key| &source[key]);
+        assert_eq!(json!(shown), json!(["30d", 1, old, 0]));
+    }
 }

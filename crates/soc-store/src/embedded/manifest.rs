@@ -16,6 +16,8 @@ use crate::source::{Location, Stamp};
 
 /// How long one write to a log may take.
 const LONGEST_WRITE: Duration = Duration::from_secs(1);
+/// A clock may be set back by this much without anything being read again.
+const CLOCK_CORRECTION: Duration = Duration::from_mins(5);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Manifest {
@@ -50,6 +52,8 @@ pub(super) struct Part {
     pub(super) location: Location,
     /// Its file has gone or changed. It is served until its replacement has been read.
     pub(super) retired: bool,
+    /// Its alerts and events that ended before this have expired. It never goes back.
+    pub(super) cutoff: Option<Time>,
     pub(super) reading: Reading,
 }
 
@@ -73,6 +77,9 @@ pub(super) struct Reading {
     pub(super) resume: Option<Resume>,
     pub(super) report: Report,
     pub(super) kinds: BTreeSet<RecordKind>,
+    /// Under a retention, how many of `records` are of each kind. Those that no segment counts
+    /// have expired.
+    pub(super) by_kind: BTreeMap<RecordKind, u64>,
     pub(super) prefix_lengths: PrefixLengths,
 }
 
@@ -132,6 +139,11 @@ impl Part {
             && stamp.age(now) < LONGEST_WRITE
     }
 
+    /// Whether it may lack records that ended after `cutoff`, because the clock was ahead.
+    pub(super) fn has_expired_early(&self, cutoff: Time) -> bool {
+        self.cutoff > Some(cutoff.plus(CLOCK_CORRECTION))
+    }
+
     /// How much of the file is left to read, if it has only grown.
     pub(super) fn bytes_left(&self, stamp: &Stamp, now: Time) -> u64 {
         let Reading { stamp: old, resume, bytes, .. } = &self.reading;
@@ -155,7 +167,7 @@ pub(super) fn ranks(parts: &BTreeMap<u64, Part>) -> BTreeMap<u64, usize> {
 pub(super) struct Entry {
     pub(super) file: SegmentFile,
     /// Which documents are served, unless all are. The others are copies or older versions of
-    /// records elsewhere, or their part has gone.
+    /// records elsewhere, have expired, or their part has gone.
     pub(super) served: Option<String>,
     pub(super) parts: BTreeMap<u64, PartStats>,
 }
@@ -169,6 +181,17 @@ impl Entry {
     }
 }
 
+/// For each part, the end of its first record to expire.
+pub(super) fn earliest_ends<'e>(entries: impl Iterator<Item = &'e Entry>) -> BTreeMap<u64, Time> {
+    let mut ends = BTreeMap::<u64, Time>::new();
+    for (part, stats) in entries.flat_map(|entry| &entry.parts) {
+        if let Some(end) = stats.earliest_end {
+            ends.entry(*part).and_modify(|earliest| *earliest = end.min(*earliest)).or_insert(end);
+        }
+    }
+    ends
+}
+
 /// What one part has in one segment.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) struct PartStats {
@@ -176,6 +199,8 @@ pub(super) struct PartStats {
     pub(super) served: u64,
     pub(super) first: Option<Time>,
     pub(super) last: Option<Time>,
+    /// The end of the first of `docs` to expire.
+    pub(super) earliest_end: Option<Time>,
 }
 
 impl PartStats {

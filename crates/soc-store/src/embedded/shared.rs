@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use soc_core::port::SourceStatus;
+use soc_core::record::Time;
 
 use super::backlog::Backlog;
 use super::folder::Folder;
@@ -14,7 +15,7 @@ use super::snapshot::Snapshot;
 use super::view::View;
 use super::{is_damage, locked, now};
 use crate::FileSource;
-use crate::source::{FoundFile, scan};
+use crate::source::{FoundFile, Location, scan};
 
 /// Calls stop waiting once the index has been behind for this long. A writer that shows no sign of
 /// work for this long is reported.
@@ -77,6 +78,11 @@ impl Shared {
         scan(&self.sources, &self.own_folders)
     }
 
+    /// What ended before this has expired, in a file at this location.
+    pub(super) fn cutoff(&self, location: &Location) -> Option<Time> {
+        Some(self.sources.get(location.source)?.retention()?.cutoff())
+    }
+
     pub(super) fn is_stopping(&self) -> bool {
         self.stopping.load(Ordering::Relaxed)
     }
@@ -123,7 +129,7 @@ impl Shared {
         let has_committed = snapshot.header != old.header;
         let new_work = if has_committed { snapshot.manifest.work_since(&old.manifest) } else { 0 };
         let (listing, at) = (Instant::now(), now());
-        let view = View::new(snapshot, self.scan(), at);
+        let view = View::new(snapshot, &self.sources, self.scan(), at);
         let cost = listing.elapsed();
 
         let was_behind = last.and_then(|last| last.behind_since);

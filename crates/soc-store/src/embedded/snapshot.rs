@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use soc_core::port::Span;
-use soc_core::record::{Asset, Incident, PrefixLengths, RecordKind};
+use soc_core::record::{Asset, Incident, PrefixLengths, RecordKind, Time};
 use soc_core::text::Untrusted;
 
 use super::bitset::BitSet;
 use super::folder::{Folder, Header};
 use super::locked;
-use super::manifest::{Entry, Manifest, ranks};
+use super::manifest::{Entry, Manifest, earliest_ends, ranks};
 use super::segment::{Number, Segment, Term};
 
 /// The segments' files are looked at no more often than once in this time for each. That is about
@@ -36,6 +36,9 @@ pub(super) struct Snapshot {
     /// What is served under each name.
     pub(super) spans: BTreeMap<(Untrusted, Option<RecordKind>), Span>,
     pub(super) served: BTreeMap<RecordKind, Vec<Served>>,
+    /// For each part under a retention, how many of its records of each kind have expired.
+    pub(super) expired: BTreeMap<u64, BTreeMap<RecordKind, u64>>,
+    pub(super) earliest_ends: BTreeMap<u64, Time>,
     ranks: BTreeMap<u64, usize>,
     files_checked: Mutex<Option<Instant>>,
     lacks_file: AtomicBool,
@@ -50,6 +53,12 @@ impl Snapshot {
         let mut new = Self {
             header: Some(header),
             ranks: ranks(&manifest.parts),
+            expired: manifest
+                .parts
+                .iter()
+                .map(|(id, it)| (*id, it.reading.by_kind.clone()))
+                .collect(),
+            earliest_ends: earliest_ends(manifest.segments.iter()),
             manifest,
             ..Self::default()
         };
@@ -64,6 +73,11 @@ impl Snapshot {
                 let span =
                     new.spans.entry((new.name_of(*part), Some(entry.file.kind))).or_default();
                 *span = span.plus(stats.span());
+                if let Some(count) =
+                    new.expired.get_mut(part).and_then(|it| it.get_mut(&entry.file.kind))
+                {
+                    *count = count.saturating_sub(stats.docs.into());
+                }
             }
         }
         for part in new.manifest.parts.values() {

@@ -30,7 +30,12 @@ impl IndexName {
     fn with(sources: &[FileSource], version: u32, built_in_mappings: &str) -> Self {
         let path = |source: &FileSource| source.path().as_os_str().as_encoded_bytes().to_vec();
         let settings = |source: &FileSource| {
-            serde_json::to_vec(source.options().settings()).unwrap_or_default()
+            let mut bytes = serde_json::to_vec(source.options().settings()).unwrap_or_default();
+            // guard: longer_retention_brings_records_back
+            bytes.extend(
+                source.retention().into_iter().flat_map(|it| it.age.as_secs().to_le_bytes()),
+            );
+            bytes
         };
         let unversioned = Key::of(sources.iter().flat_map(|it| [path(it), settings(it)])).0;
         let content = Key::of([

@@ -34,10 +34,17 @@ pub(super) struct View {
 struct FileAndPart {
     found: FoundFile,
     part: Option<u64>,
+    /// Whether the part still serves records that expired a while ago, or lacks some that did not.
+    is_overdue: bool,
 }
 
 impl View {
-    pub(super) fn new(snapshot: Arc<Snapshot>, files: Vec<FoundFile>, at: Time) -> Self {
+    pub(super) fn new(
+        snapshot: Arc<Snapshot>,
+        sources: &[FileSource],
+        files: Vec<FoundFile>,
+        at: Time,
+    ) -> Self {
         let parts = &snapshot.manifest.parts;
         let live = parts.iter().filter(|(_, part)| !part.retired);
         let by_path: HashMap<_, _> =
@@ -47,7 +54,14 @@ impl View {
             let part = found.stamp.as_ref().ok().and_then(|stamp| {
                 by_id.get(&stamp.id).or_else(|| by_path.get(&found.location.path)).copied()
             });
-            FileAndPart { found, part }
+            let retention = sources.get(found.location.source).and_then(FileSource::retention);
+            // guard: expired_records_are_declared
+            let is_overdue = retention.zip(part).is_some_and(|(retention, id)| {
+                let cutoff = retention.cutoff_before(FOLLOWING_LAG);
+                snapshot.earliest_ends.get(&id).is_some_and(|end| *end < cutoff)
+                    || parts.get(&id).is_some_and(|part| part.has_expired_early(cutoff))
+            });
+            FileAndPart { found, part, is_overdue }
         };
         let files: Vec<_> = files.into_iter().map(compare).collect();
         let matched: HashSet<_> = files.iter().filter_map(|file| file.part).collect();
@@ -63,7 +77,7 @@ impl View {
         let Ok(stamp) = &file.found.stamp else { return false };
         self.part(file).is_none_or(|part| {
             // A document that is still being written is pending as a whole, unlike a log.
-            if part.reading.stage == Stage::Unfinished && !part.is_log() {
+            if file.is_overdue || part.reading.stage == Stage::Unfinished && !part.is_log() {
                 return true;
             }
             let is_recent = self.at.since(part.reading.found_at) < FOLLOWING_LAG;
@@ -86,6 +100,7 @@ impl View {
         let is_covered = move |file: &FileAndPart| {
             let Ok(stamp) = &file.found.stamp else { return true };
             self.part(file).is_some_and(|part| match part.reading.stage {
+                _ if file.is_overdue => false,
                 Stage::Begun => false,
                 stage if part.is_current(&file.found.location, stamp) => stage != Stage::Unfinished,
                 _ => part.reading.found_at > time,
@@ -119,6 +134,9 @@ impl View {
             if let Some(part) = self.part(file) {
                 state = state.read(self.report_of(part), &part.reading.kinds);
             }
+            state.expired.extend(
+                file.part.and_then(|id| self.snapshot.expired.get(&id)).into_iter().flatten(),
+            );
             // guard: unread_input_is_declared
             state.pending = self.is_pending(file);
             states.push(state);

@@ -56,6 +56,8 @@ struct Keys {
     ca_file: Option<PathBuf>,
     search_fields: Option<Vec<String>>,
     max_window: Option<String>,
+    /// Only to be refused with advice.
+    retention: Option<serde::de::IgnoredAny>,
     max_concurrent: Option<usize>,
     stale_after: Option<String>,
 }
@@ -152,6 +154,11 @@ impl TryFrom<Keys> for ClusterSource {
     type Error = String;
 
     fn try_from(keys: Keys) -> Result<Self, String> {
+        if keys.retention.is_some() {
+            return Err("`retention` is for files, as a cluster is never written to; \
+                        `max_window` limits how far back its questions reach"
+                .into());
+        }
         let name = keys.name.as_deref().unwrap_or(&keys.index).trim();
         let source = Self {
             url: url(&keys.opensearch)?,

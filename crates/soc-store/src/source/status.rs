@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Serialize;
 use soc_core::port::{Problem, SourceState, SourceStatus};
 use soc_core::record::{RecordKind, Time};
 use soc_formats::{MAX_PROBLEMS, Report};
 
-use super::{FileSource, FoundFile, Location};
+use super::{FileSource, FoundFile, Location, Retention};
 
 /// What one file held, as `soc-mcp index --json` prints it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -78,6 +79,8 @@ pub(crate) struct FileState<'f> {
     modified: Option<Time>,
     report: Option<&'f Report>,
     kinds: BTreeSet<RecordKind>,
+    /// How many of its records of each kind have expired.
+    pub(crate) expired: BTreeMap<RecordKind, u64>,
     /// Whether the index has yet to catch up with it.
     pub(crate) pending: bool,
     /// What is wrong, besides its content.
@@ -86,8 +89,17 @@ pub(crate) struct FileState<'f> {
 
 impl<'f> FileState<'f> {
     pub(crate) fn new(location: &'f Location, label: &'f str) -> Self {
-        let kinds = BTreeSet::new();
-        Self { location, label, modified: None, report: None, kinds, pending: false, problem: None }
+        let (kinds, expired) = Default::default();
+        Self {
+            location,
+            label,
+            modified: None,
+            report: None,
+            kinds,
+            expired,
+            pending: false,
+            problem: None,
+        }
     }
 
     pub(crate) fn of(found: &'f FoundFile) -> Self {
@@ -125,12 +137,26 @@ pub(crate) fn statuses(sources: &[FileSource], files: &[FileState<'_>]) -> Vec<S
         }
     }
     let mut statuses = Vec::new();
+    // A source whose `retention` has nothing to apply to must not seem to be bounded by it.
+    let may_expire = |file: &&FileState<'_>| {
+        file.kinds.is_empty() || file.kinds.iter().copied().any(Retention::applies_to)
+    };
+    let bounded: BTreeSet<_> =
+        files.iter().filter(may_expire).map(|it| it.location.source).collect();
+    let is_unbounded = |file: &&FileState<'_>| {
+        retention_of(sources, file).is_some() && !bounded.contains(&file.location.source)
+    };
     for (name, files) in by_name {
         let kinds: BTreeSet<_> = files.iter().flat_map(|file| &file.kinds).copied().collect();
         let unknown = kinds.is_empty().then_some(None);
         for kind in kinds.into_iter().map(Some).chain(unknown) {
             let mut status = status_of(sources, kind, &files);
             status.name = name.into();
+            if files.iter().any(is_unbounded) {
+                let message =
+                    "`retention` is for alerts and events, and this source has none; remove it";
+                status.problems.push(Problem::new(None, message));
+            }
             statuses.push(status);
         }
         // A file that is still to be read may hold a kind that its namesakes do not.
@@ -152,6 +178,10 @@ impl FileState<'_> {
     fn is_separate_log(&self) -> bool {
         !self.location.sibling && !self.label.starts_with(&self.location.name)
     }
+}
+
+fn retention_of(sources: &[FileSource], file: &FileState<'_>) -> Option<Duration> {
+    Some(sources.get(file.location.source)?.retention()?.age)
 }
 
 /// A file of no known kind counts towards every kind that its name has.
@@ -187,6 +217,12 @@ fn status_of(
             } else if others().count() == 1 {
                 *status.held.get_or_insert(0) += report.records - report.events;
             }
+        }
+        if let Some(kind) = kind.filter(|kind| Retention::applies_to(*kind)) {
+            // Sources that share a name may differ. The shortest is the first to lack records.
+            status.retention =
+                status.retention.into_iter().chain(retention_of(sources, file)).min();
+            status.expired += file.expired.get(&kind).unwrap_or(&0);
         }
         pending |= file.pending;
         stuck |= file.pending && file.problem.is_some();

@@ -19,6 +19,7 @@ mod format;
 mod long_files;
 mod mock;
 mod recovery;
+mod retention;
 mod sandbox;
 mod sources;
 #[path = "../suite/mod.rs"]

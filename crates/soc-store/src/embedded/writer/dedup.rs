@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
 
+use soc_core::port::Span;
 use soc_core::record::{Key, RecordKind, Time};
 
 use crate::embedded::FastMap;
@@ -15,7 +16,8 @@ use crate::embedded::bitset::BitSet;
 use crate::embedded::folder::Folder;
 use crate::embedded::manifest::{Entry, Part, PartStats, ranks};
 use crate::embedded::query::Times;
-use crate::embedded::segment::{Lookup, Number, Segment};
+use crate::embedded::segment::{Lookup, Number, Segment, number_time};
+use crate::source::Retention;
 
 /// A segment as the writer holds it.
 pub(super) struct OpenSegment {
@@ -34,11 +36,24 @@ impl OpenSegment {
         Ok(Self { served: entry.served()?, segment, entry, is_changed: false })
     }
 
-    /// The documents whose parts are in the index, served or not.
+    /// The documents whose parts are in the index and that have not expired, served or not.
     pub(super) fn live(&self, parts: &Parts) -> BitSet {
         let mut live = BitSet::all(self.entry.file.docs);
-        live.retain(|doc| parts.contains_key(&self.segment.number(Number::Part, doc)));
+        live.retain(|doc| self.part_of(doc, parts).is_some());
         live
+    }
+
+    /// The part of a live document.
+    fn part_of<'p>(&self, doc: u32, parts: &'p Parts) -> Option<&'p Part> {
+        let part = parts.get(&self.segment.number(Number::Part, doc))?;
+        let is_expired = |cutoff| self.end(doc).is_some_and(|end| end < cutoff);
+        (!part.cutoff.is_some_and(is_expired)).then_some(part)
+    }
+
+    /// The end of a document that can expire.
+    fn end(&self, doc: u32) -> Option<Time> {
+        let can_expire = Retention::applies_to(self.entry.file.kind);
+        can_expire.then(|| number_time(self.segment.span(doc).1)).flatten()
     }
 
     fn keys(&self, docs: &BitSet) -> Vec<u64> {
@@ -51,17 +66,19 @@ impl OpenSegment {
     }
 
     fn update_entry(&mut self, parts: &Parts) -> io::Result<()> {
-        let mut by_part: BTreeMap<u64, (u32, Times)> = BTreeMap::new();
+        let mut by_part: BTreeMap<u64, (u32, Times, Option<Time>)> = BTreeMap::new();
         for doc in self.live(parts).iter() {
-            let (docs, times) = by_part.entry(self.segment.number(Number::Part, doc)).or_default();
+            let part = self.segment.number(Number::Part, doc);
+            let (docs, times, earliest_end) = by_part.entry(part).or_default();
             *docs += 1;
+            *earliest_end = self.end(doc).into_iter().chain(*earliest_end).min();
             if self.served.contains(doc) {
                 times.add_span(self.segment.span(doc));
             }
         }
-        let stats = |(part, (docs, times)): (u64, (u32, Times))| {
-            let span = times.span();
-            (part, PartStats { docs, served: span.count, first: span.first, last: span.last })
+        let stats = |(part, (docs, times, earliest_end)): (u64, (u32, Times, _))| {
+            let Span { count: served, first, last, .. } = times.span();
+            (part, PartStats { docs, served, first, last, earliest_end })
         };
         self.entry.parts = by_part.into_iter().map(stats).collect();
         let is_whole = self.served.count() == self.entry.file.docs;
@@ -71,7 +88,8 @@ impl OpenSegment {
     }
 }
 
-/// Adds segments, hides the records of parts that have gone, and brings the entries up to date.
+/// Adds segments, hides the records that have expired or whose parts have gone, and brings the
+/// entries up to date.
 pub(super) fn update_served(
     segments: &mut Vec<OpenSegment>,
     added: Vec<Arc<Segment>>,
@@ -79,7 +97,12 @@ pub(super) fn update_served(
     mut kinds_to_dedup: BTreeSet<RecordKind>,
 ) -> io::Result<()> {
     for open in segments.iter_mut() {
-        if open.entry.parts.keys().any(|part| !parts.contains_key(part)) {
+        let has_lost_some = |(part, stats): (&u64, &PartStats)| {
+            let has_expired =
+                |part: &Part| stats.earliest_end.is_some_and(|end| Some(end) < part.cutoff);
+            parts.get(part).is_none_or(has_expired)
+        };
+        if open.entry.parts.iter().any(has_lost_some) {
             open.served.intersect(&open.live(parts));
             open.is_changed = true;
             kinds_to_dedup.insert(open.entry.file.kind);
@@ -147,7 +170,7 @@ fn choose(
         let segment = &open.segment;
         let candidate = |doc| {
             let part = segment.number(Number::Part, doc);
-            let modified = parts.get(&part)?.reading.stamp.modified;
+            let modified = open.part_of(doc, parts)?.reading.stamp.modified;
             Some(Candidate {
                 updated: segment.number(Number::Updated, doc),
                 file_time: (kind == RecordKind::Incidents).then_some(modified),

@@ -1,4 +1,4 @@
-//! Merges small segments, and rewrites those that are mostly of files that have gone.
+//! Merges small segments, and rewrites those that are mostly expired, or of files that have gone.
 //!
 //! Large segments are never merged: that keeps memory flat, and each record is rewritten at most a
 //! few times.

@@ -10,6 +10,7 @@
 
 mod batch;
 mod dedup;
+mod expire;
 mod fingerprint;
 mod merge;
 mod pass;
@@ -139,6 +140,7 @@ impl<'s> Writer<'s> {
         let found_at = now();
         self.files = self.list_files();
         let pause = POLL.max((began.elapsed() * 10).min(ROUND));
+        self.expire();
         let (mut waiting, deadline) = (Vec::new(), Instant::now() + ROUND);
         for job in self.plan(found_at) {
             let mut next = Some(job);

@@ -19,6 +19,7 @@ use crate::embedded::now;
 use crate::embedded::segment::{Origin, Segment};
 use crate::embedded::shared::Shared;
 use crate::fresh::failed;
+use crate::source::is_expired;
 
 /// A long read commits at least this often, which shows how far it is.
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -169,6 +170,12 @@ impl<'s> Pass<'s> {
         }
         if reading.kinds.insert(record.kind()) {
             extend_checksum(&self.file, reading)?;
+        }
+        if self.part.cutoff.is_some() {
+            *reading.by_kind.entry(record.kind()).or_default() += 1;
+        }
+        if is_expired(&record, self.part.cutoff) {
+            return Ok(false);
         }
         match &mut record {
             Record::Alert(alert) => {

@@ -149,7 +149,9 @@ impl<'s> Writer<'s> {
         let is_busy = has_grown && job.found_at.since(reading.found_at) < FOLLOWING_LAG;
         reading.appends = if is_busy { reading.appends.saturating_add(1) } else { 0 };
         (reading.stamp, reading.found_at) = (job.stamp, job.found_at);
-        let mut part = Part { location, retired: false, reading };
+        let cutoff =
+            self.shared.cutoff(&location).max(self.parts.get(&id).and_then(|it| it.cutoff));
+        let mut part = Part { location, retired: false, cutoff, reading };
         let prepared = match opened {
             Ok((file, fingerprint)) => {
                 part.reading.fingerprint = fingerprint;
@@ -182,8 +184,10 @@ impl<'s> Writer<'s> {
     }
 
     /// Records how far a part is. The batch that holds its records must be the next to commit.
-    fn set_part(&mut self, id: u64, part: Part) {
+    fn set_part(&mut self, id: u64, mut part: Part) {
         if let Some(old) = self.parts.get(&id) {
+            // More may have expired during a long read.
+            part.cutoff = part.cutoff.max(old.cutoff);
             if old.location != part.location {
                 self.kinds_to_dedup.extend(&part.reading.kinds);
             } else if old.reading.stamp.modified != part.reading.stamp.modified {
@@ -232,6 +236,7 @@ fn unread(job: &Job) -> Reading {
         resume: None,
         report: Default::default(),
         kinds: Default::default(),
+        by_kind: Default::default(),
         prefix_lengths: Default::default(),
     }
 }
