@@ -115,7 +115,8 @@ fn an_event_keeps_what_it_lists() {
 
 #[test]
 fn events_that_differ_only_in_their_header_are_not_copies() {
-    let line = |header: &str| format!("{header} CEF:0|A|B|1|7|Allowed|1|src=192.0.2.1\n");
+    let entry = "devname=fw devid=FG1 logid=0000000013 type=traffic subtype=forward vd=root";
+    let line = |header: &str| format!("{header} {entry}\n");
     let headers = ["Mar  4 10:00:00 gw-1", "Mar  4 10:00:01 gw-1", "Mar  4 10:00:00 gw-1"];
     let outcome = as_events(headers.map(line).concat()).clean();
     let keys: Vec<_> = events(&outcome).iter().map(|event| event.identity.key()).collect();
