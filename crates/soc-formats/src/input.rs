@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::container::is_evtx;
 use crate::encoding::Utf16;
 use crate::storage::Compression;
 pub(crate) use crate::storage::File;
@@ -30,7 +31,8 @@ impl Encoding {
         if encoding.utf16.is_some() {
             text = start(encoding)?;
         }
-        encoding.cr_line_ends = !text.contains(&b'\n') && text.trim_ascii_end().contains(&b'\r');
+        encoding.cr_line_ends =
+            !text.contains(&b'\n') && text.trim_ascii_end().contains(&b'\r') && !is_evtx(&text);
         Ok(encoding)
     }
 }

@@ -17,6 +17,7 @@ use crate::time::is_time;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_COLUMNS: usize = 4096;
 const MAX_LINES_ABOVE: usize = 100;
+const EVENT_VIEWER: [&str; 4] = ["Date and Time", "Source", "Event ID", "Task Category"];
 
 /// A table's header: its delimiter and its columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -112,6 +113,13 @@ impl Header {
         };
         if rows.next().is_some_and(is_padded) && rows.take(4).all(is_padded) {
             header.width += 1;
+        }
+        // Event Viewer gives its last column no name.
+        if header.columns.get(1..).is_some_and(|names| names == EVENT_VIEWER)
+            && split(head.get(rows_offset..)?, delimiter, named + 1).cells.len() > named
+        {
+            header.columns.push("Message".into());
+            header.width = header.width.max(named + 1);
         }
         Some(header)
     }

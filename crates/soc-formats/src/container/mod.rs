@@ -4,6 +4,7 @@ mod cef;
 mod columns;
 mod delimited;
 mod escapes;
+mod evtx;
 pub(crate) mod json;
 mod leef;
 mod lines;
@@ -13,6 +14,8 @@ mod pairs;
 mod sniff;
 mod syslog;
 mod timed;
+mod windows_event;
+mod xml;
 mod zeek;
 
 use std::io;
@@ -26,6 +29,7 @@ use crate::input::{Encoding, File, Input};
 use crate::kind::Kind;
 use columns::Columns;
 pub(crate) use delimited::comma_separated;
+pub(crate) use evtx::is_evtx;
 use json::{Nesting, Wrapping};
 use sniff::Layout;
 
@@ -131,6 +135,8 @@ pub(crate) struct Position {
     /// The layout was judged from a file so short that an append could change it.
     provisional: bool,
     columns: Columns,
+    /// How many XML elements are open around the events.
+    open_elements: u32,
     end: End,
 }
 
@@ -148,6 +154,7 @@ struct Walk<'s, 'r> {
     layout: Layout,
     provisional: bool,
     columns: Columns,
+    open_elements: u32,
     end: End,
     resumable: bool,
     page: json::Page,
@@ -177,6 +184,7 @@ pub(crate) fn walk(
         layout: from.map_or(Layout::Empty, |from| from.layout.clone()),
         provisional: false,
         columns: Columns::default(),
+        open_elements: 0,
         end: End::Closed,
         resumable: encoding.compression.is_none(),
         page: json::Page::default(),
@@ -209,6 +217,7 @@ impl<'r> Walk<'_, 'r> {
         }
         self.input = Input::new(file, from.encoding, from.offset, from.line);
         self.columns.clone_from(&from.columns);
+        self.open_elements = from.open_elements;
         (self.reported_at, self.checkpointed_at) = (from.offset, from.offset);
         self.end = match (from.end, self.input.window(2)?) {
             (End::Closed, _) | (End::OpenLine, [b'\n', ..] | b"\r\n") => End::Closed,
@@ -228,6 +237,8 @@ impl<'r> Walk<'_, 'r> {
             Layout::Zeek => self.lines(zeek::entry),
             Layout::Log => self.lines(|_, _, _, _| Entry::Broken(log::NO_RECORD.into())),
             Layout::List => self.lines(|line, document, _, _| list::entry(line, document)),
+            Layout::Xml => self.xml(),
+            Layout::Evtx => self.evtx(),
             Layout::Unknown => self.unknown_layout(),
         }
     }
@@ -240,6 +251,7 @@ impl<'r> Walk<'_, 'r> {
             layout: self.layout.clone(),
             provisional: self.provisional,
             columns: self.columns.clone(),
+            open_elements: self.open_elements,
             end: self.end,
         })
     }

@@ -7,7 +7,7 @@ use super::delimited::Header;
 use super::lines::{is_comment, trim_line};
 use super::log::Syntax;
 use super::syslog::frame_length;
-use super::{Entry, Flow, Sink, Walk, json, list, timed};
+use super::{Entry, Flow, Sink, Walk, is_evtx, json, list, timed, xml};
 use crate::document::Document;
 use crate::encoding::decode;
 
@@ -25,6 +25,9 @@ pub(super) enum Layout {
     Log,
     List,
     Unknown,
+    /// Windows events as XML.
+    Xml,
+    Evtx,
 }
 
 impl Walk<'_, '_> {
@@ -73,7 +76,6 @@ impl Walk<'_, '_> {
             [0xd0, 0xcf, ..] => Some(
                 "an old or encrypted Office document; save it as CSV, or as xlsx without a password",
             ),
-            [b'E', b'l', b'f', b'F', ..] => Some("a Windows event log; run Hayabusa on it"),
             _ => None,
         };
         let is_half_a_line = self.provisional && known_as.is_none() && !head.contains(&b'\n');
@@ -85,6 +87,11 @@ impl Walk<'_, '_> {
 }
 
 fn layout(head: &[u8], sink: &dyn Sink) -> Layout {
+    if is_evtx(head) {
+        return Layout::Evtx;
+    } else if xml::holds_events(head) {
+        return Layout::Xml;
+    }
     let text = decode(head);
     let lines = text.lines().map(|line| trim_line(line).trim());
     let significant = lines.filter(|line| !line.is_empty() && !list::is_comment(line));

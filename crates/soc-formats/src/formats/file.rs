@@ -114,6 +114,15 @@ pub(crate) struct Inner {
     /// What must hold for it to be there.
     #[serde(default)]
     pub(crate) when: String,
+    /// For events: further paths, under which more of its values stand.
+    #[serde(default)]
+    pub(crate) more_paths: Vec<String>,
+    /// For events: names of its format, each with the paths that hold that value here, best first.
+    #[serde(default)]
+    pub(crate) names: BTreeMap<String, Vec<String>>,
+    /// For events: its values are still escaped, as in `C:\\Windows` and `&amp;`.
+    #[serde(default)]
+    pub(crate) escaped: bool,
 }
 
 /// A syntax in which an intel entry writes its indicators.
@@ -197,6 +206,10 @@ impl Format {
         let mut files = self.like.iter().chain(self.inner.iter().map(|inner| &inner.format));
         if let Some(file) = files.find(|file| super::of_file(file).is_none()) {
             return Err(format!("no built-in format has the file {file}.toml"));
+        }
+        let is_plain = |it: &Inner| it.more_paths.is_empty() && it.names.is_empty() && !it.escaped;
+        if self.kind != Kind::Events && !self.inner.iter().all(is_plain) {
+            return Err("`more_paths`, `names` and `escaped` are only for events".into());
         }
         let taken = || fields_of(self.kind);
         let of_cases = self.case.iter().flat_map(|case| case.fields.keys().chain(case.set.keys()));

@@ -167,6 +167,7 @@ pub(super) fn fields(view: &View<'_>, unset: &[String]) -> Fields {
         !view.document.is_derived(item)
             || view.document.shown.contains(&item.index)
             || item.value.contains(['\\', '"'])
+                && !(view.mapping.format.kind == Kind::Events && item.name.starts_with("derived."))
     };
     let mut fields = Fields::default();
     for item in view.document.items().filter(|item| item.shape == Shape::Text).filter(is_kept) {

@@ -22,6 +22,8 @@ pub(crate) enum Embedded {
     Pairs { path: String, between: Vec<String>, assign: String },
     /// The named groups of a pattern, which go under the value's path.
     Pattern { path: String, pattern: Pattern },
+    /// Lines of `Label: value`, as in a Windows event's message, which go under the value's path.
+    Labels { path: String },
     /// Splunk's `key="value", key=value`, which go at the top.
     QuotedPairs { path: String },
     /// A URL's path, which with the value at `host` gives an item `derived.url`.
@@ -34,6 +36,7 @@ impl Embedded {
         | Self::Record { path }
         | Self::Pairs { path, .. }
         | Self::Pattern { path, .. }
+        | Self::Labels { path }
         | Self::QuotedPairs { path }
         | Self::UrlPath { path, .. }) = self;
         path
@@ -80,6 +83,7 @@ impl Mapping {
                         });
                     }
                 }
+                Embedded::Labels { path } => super::labels::push(&text, path, document),
                 Embedded::QuotedPairs { .. } => quoted_pairs(&text, document),
                 Embedded::UrlPath { host, .. } => {
                     let url = match document.first(&Name::new(&format!("{within}.{host}"))) {

@@ -1,5 +1,6 @@
 //! Fills an event, and the values under common names that alerts have too.
 
+use std::slice::from_ref;
 use std::sync::LazyLock;
 
 use soc_core::record::{Common, CommonValues, Event, Identity};
@@ -8,7 +9,8 @@ use super::build::{event_key, fields};
 use super::case::Case;
 use super::view::{is_meaningful, without_repeats};
 use super::words::push_in_common_form;
-use super::{Field, FieldPath, View};
+use super::{Field, FieldPath, Mapping, View};
+use crate::document::Document;
 
 pub(crate) const NO_TIME: &str = "the event has no time that can be read; give it one, or name its \
                                   column as `timestamp` in the source's `fields`";
@@ -45,100 +47,122 @@ const BY_PATH_OR_NAME: [(Field, Common); 17] = [
     (Field::Hash, Common::Hash),
 ];
 
+static OWN_NAMES: LazyLock<[FieldPath; 17]> =
+    LazyLock::new(|| BY_PATH_OR_NAME.map(|(_, name)| FieldPath::literal(name.as_str())));
+
+/// An inner record knows better what happened. The outer one fills the names that it leaves empty.
 pub(super) fn event(view: &View<'_>) -> Result<Event, String> {
-    let Some(timestamp) = view.time(Field::Time) else {
+    let inner = view.mapping.inner_events.iter().find_map(|inner| inner.take_out(view.document));
+    let inner = inner.as_ref().map(|(mapping, document)| view.of_inner(mapping, document));
+    let time = inner.as_ref().and_then(|inner| view.time_of_inner(inner));
+    let Some(timestamp) = time.or_else(|| view.time(Field::Time)) else {
         return Err(NO_TIME.into());
     };
     let format = &view.mapping.format.name;
     let identity = Identity::hashed(format, None, event_key(view, timestamp));
     let mut event = Event::with_identity(identity, timestamp);
-    let mut filler = Filler::new(view);
-    BY_PATH.into_iter().for_each(|(field, name)| filler.fill(field, name, &[]));
-    filler.fill_from_all(Field::OtherHosts, Common::Host);
-    filler.fill_from_all(Field::OtherUsers, Common::User);
-    event.common = filler.finish();
+    let (inner, outer) = (inner.as_ref().map(Filler::new), Filler::new(view));
+    let (values, fillers) = (&mut event.common, || inner.iter().chain([&outer]));
+    for (field, name) in BY_PATH {
+        fillers().any(|filler| filler.fill(values, field, name, &[]));
+    }
+    for filler in fillers() {
+        filler.fill_from_all(values, Field::OtherHosts, Common::Host);
+        filler.fill_from_all(values, Field::OtherUsers, Common::User);
+    }
+    for ((field, name), own) in BY_PATH_OR_NAME.into_iter().zip(OWN_NAMES.iter()) {
+        match &inner {
+            Some(inner) => {
+                _ = inner.fill(values, field, name, from_ref(own))
+                    || outer.fill(values, field, name, &[]);
+            }
+            None => _ = outer.fill(values, field, name, from_ref(own)),
+        }
+    }
     event.fields = fields(view, &view.mapping.format.unset);
     Ok(event)
 }
 
 /// What an alert has under common names, besides its own fields.
 pub(super) fn common_of_alert(view: &View<'_>) -> CommonValues {
-    let mut filler = Filler::new(view);
-    filler.fill(Field::EventClass, Common::EventClass, &[]);
+    let (filler, mut values) = (Filler::new(view), CommonValues::default());
+    filler.fill(&mut values, Field::EventClass, Common::EventClass, &[]);
     for (field, name) in [(Field::SrcIp, Common::SrcIp), (Field::DestIp, Common::DestIp)] {
-        view.addresses(field).skip(1).for_each(|ip| filler.values.push(name, &ip.to_string()));
+        view.addresses(field).skip(1).for_each(|ip| values.push(name, &ip.to_string()));
     }
-    filler.finish()
+    for ((field, name), own) in BY_PATH_OR_NAME.into_iter().zip(OWN_NAMES.iter()) {
+        filler.fill(&mut values, field, name, from_ref(own));
+    }
+    values
 }
 
-struct Filler<'f, 'v> {
-    view: &'f View<'v>,
+/// A record, and the case that holds for it.
+struct Filler<'v> {
+    mapping: &'v Mapping,
+    document: &'v Document,
     case: Option<&'v Case>,
-    values: CommonValues,
 }
 
-impl<'f, 'v> Filler<'f, 'v> {
-    fn new(view: &'f View<'v>) -> Self {
-        Self { view, case: view.mapping.cases.of(view.document), values: CommonValues::default() }
-    }
-
-    fn finish(mut self) -> CommonValues {
-        static OWN_NAMES: LazyLock<[FieldPath; 17]> =
-            LazyLock::new(|| BY_PATH_OR_NAME.map(|(_, name)| FieldPath::literal(name.as_str())));
-        for ((field, name), own) in BY_PATH_OR_NAME.into_iter().zip(OWN_NAMES.iter()) {
-            self.fill(field, name, std::slice::from_ref(own));
-        }
-        self.values
+impl<'v> Filler<'v> {
+    fn new(&View { mapping, document, .. }: &View<'v>) -> Self {
+        Self { mapping, document, case: mapping.cases.of(document) }
     }
 
     fn paths(&self, field: Field) -> Option<&'v [FieldPath]> {
         let of_case = self.case.and_then(|case| case.fields.get(&field));
-        of_case.or_else(|| self.view.mapping.fields.get(&field)).map(Vec::as_slice)
+        of_case.or_else(|| self.mapping.fields.get(&field)).map(Vec::as_slice)
     }
 
     fn values_at(&self, path: &FieldPath) -> Vec<&'v str> {
-        if !self.view.document.may_be_named(&path.name) {
+        if !self.document.may_be_named(&path.name) {
             return Vec::new();
         }
-        let values = path.items(self.view.document).map(|item| item.value.trim());
-        let unset = &self.view.mapping.format.unset;
+        let values = path.items(self.document).map(|item| item.value.trim());
+        let unset = &self.mapping.format.unset;
         let values =
             values.filter(is_meaningful).filter(|value| !unset.iter().any(|one| one == value));
         without_repeats(values.collect())
     }
 
-    /// Takes the case's word, or else all the values of the first path that gives any.
-    fn fill(&mut self, field: Field, name: Common, otherwise: &'v [FieldPath]) {
+    /// Adds the case's word, or else all the values of the first path that gives any. False if
+    /// there is neither.
+    fn fill(
+        &self,
+        values: &mut CommonValues,
+        field: Field,
+        name: Common,
+        otherwise: &'v [FieldPath],
+    ) -> bool {
         if let Some(word) = self.case.and_then(|case| case.set.get(&field)) {
-            return self.values.push(name, word);
+            values.push(name, word);
+            return true;
         }
+        let mut is_filled = false;
         for path in self.paths(field).unwrap_or(otherwise) {
-            let mut is_filled = false;
             for value in self.values_at(path) {
-                is_filled |= self.push(field, name, value);
+                is_filled |= push_in_common_form(values, name, self.translated(field, value));
             }
             // A file has a hash of each sort.
             if is_filled && name != Common::Hash {
-                return;
+                break;
             }
         }
+        is_filled
     }
 
-    fn fill_from_all(&mut self, field: Field, name: Common) {
+    fn fill_from_all(&self, values: &mut CommonValues, field: Field, name: Common) {
         for path in self.paths(field).unwrap_or_default() {
             for value in self.values_at(path) {
-                if !self.values.raw_of(name).take(64).any(|held| held == value) {
-                    self.values.push(name, value);
+                if !values.raw_of(name).take(64).any(|held| held == value) {
+                    values.push(name, value);
                 }
             }
         }
     }
 
-    /// False if the value is not of the sort that the name stands for.
-    fn push(&mut self, field: Field, name: Common, value: &str) -> bool {
+    fn translated(&self, field: Field, value: &'v str) -> &'v str {
         let of_case = self.case.and_then(|case| case.words.get(&field));
-        let words = of_case.or_else(|| self.view.mapping.format.words.get(&field));
-        let value = words.and_then(|words| words.of(value)).unwrap_or(value);
-        push_in_common_form(&mut self.values, name, value)
+        let words = of_case.or_else(|| self.mapping.format.words.get(&field));
+        words.and_then(|words| words.of(value)).unwrap_or(value)
     }
 }

@@ -7,7 +7,9 @@ mod derive;
 mod embedded;
 mod event;
 mod guess;
+mod inner;
 mod intel;
+mod labels;
 mod line;
 mod names;
 mod path;
@@ -167,6 +169,8 @@ pub(crate) struct Mapping {
     derived: Vec<(String, Vec<Template>)>,
     fields: BTreeMap<Field, Vec<FieldPath>>,
     cases: case::Cases,
+    /// Inner events. Records of other kinds add their paths to `fields`.
+    inner_events: Vec<inner::InnerEvent>,
     /// Whether it is a native or a user's mapping with guessed names added.
     is_completed: bool,
     /// Whether a value that looks like a time is the entry's, where no name says so.
@@ -192,12 +196,16 @@ impl Mapping {
             derived: derived.collect(),
             fields: format.fields.iter().map(|(field, own)| (*field, paths(own))).collect(),
             cases: case::Cases::new(&format.case),
+            inner_events: Vec::new(),
             is_completed: false,
             guesses_time: format.kind == Kind::Events && format.name == GUESSED,
             own: Vec::new(),
         };
         for inner in format.inner.iter().rev() {
-            mapping.add_inner(inner);
+            match inner::InnerEvent::new(inner).filter(|_| format.kind == Kind::Events) {
+                Some(event) => mapping.inner_events.insert(0, event),
+                None => mapping.add_inner(inner),
+            }
         }
         mapping
     }
@@ -234,6 +242,7 @@ impl Mapping {
         };
         self.fields.insert(field, vec![path]);
         self.cases.forget(field);
+        self.inner_events.iter_mut().for_each(|inner| inner.forget(field));
         match field {
             Field::Host => self.fields.remove(&Field::OtherHosts),
             Field::User => self.fields.remove(&Field::OtherUsers),

@@ -83,15 +83,24 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
                 None => push(&code(value)),
             }
         }
-        // HTTP's Host header may have a port.
-        Common::Domain => push(match value.split_once(':') {
-            Some((name, port)) if port.parse::<u16>().is_ok() => name,
-            _ => value,
-        }),
+        // Zeroes stand for a process that is not known, and must not join two such.
+        // guard: format_null_guid
+        Common::ProcessGuid | Common::ParentGuid if value.chars().all(|c| "{0-}".contains(c)) => {}
+        Common::Domain => push(host_of(value)),
         Common::Hash => digests(value).for_each(push),
         _ => push(value),
     }
     is_filled
+}
+
+/// Some vendors put a URL or a name into one field, and HTTP's Host header may have a port.
+fn host_of(value: &str) -> &str {
+    let authority = value.split_once("://").and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
+    let host = authority.and_then(|authority| authority.rsplit('@').next()).unwrap_or(value);
+    match host.split_once(':') {
+        Some((name, port)) if port.parse::<u16>().is_ok() => name,
+        _ => host,
+    }
 }
 
 /// The digests of `MD5=9e10..,SHA256=2cf2..`, or a bare one. Zeroes stand for none.
