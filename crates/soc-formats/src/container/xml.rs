@@ -53,7 +53,9 @@ fn piece(text: &[u8]) -> Option<(Piece, usize)> {
     Some(match text {
         [b'<', b'?' | b'!', ..] => (Piece::Nothing, through(b">")?),
         [b'<', b'/', ..] => (Piece::Closing, through(b">")?),
-        [b'<', ..] if !text.get(..through(b">")?)?.ends_with(b"/>") => (Piece::Opening, through(b">")?),
+        [b'<', ..] if !text.get(..through(b">")?)?.ends_with(b"/>") => {
+            (Piece::Opening, through(b">")?)
+        }
         _ if text.starts_with(NUMBER) => (Piece::Nothing, through(b"<")? - 1),
         _ => (Piece::Stray, next()?),
     })

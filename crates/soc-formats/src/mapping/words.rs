@@ -95,7 +95,8 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
 
 /// Some vendors put a URL or a name into one field, and HTTP's Host header may have a port.
 fn host_of(value: &str) -> &str {
-    let authority = value.split_once("://").and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
+    let authority =
+        value.split_once("://").and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
     let host = authority.and_then(|authority| authority.rsplit('@').next()).unwrap_or(value);
     match host.split_once(':') {
         Some((name, port)) if port.parse::<u16>().is_ok() => name,
