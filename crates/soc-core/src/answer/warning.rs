@@ -47,6 +47,7 @@ pub(crate) enum WarningCode {
     Overlapping,
     UnknownField,
     UncheckedField,
+    AbsentField,
     OtherKind,
     LiteralValue,
     UnsetValue,

@@ -5,6 +5,7 @@ mod change;
 mod definition;
 mod effects;
 mod nothing;
+mod other_names;
 mod schema;
 mod similar;
 mod unknown_fields;

@@ -1,15 +1,18 @@
 //! Why nothing matched, where the cause lies in how the question was put.
 
+use std::time::Duration;
+
 use super::Call;
 use crate::answer::{Sources, WarningCode};
 use crate::argument::{Clause, Selection};
-use crate::join::{account, likely_same_host, likely_same_user, short_name};
-use crate::port::{Condition, Count, PortError, Question, Test};
-use crate::record::{Collection, Common, FieldName, Value};
+use crate::port::{PortError, Question, Test};
+use crate::record::{FieldName, Value};
 use crate::text::{Untrusted, refang};
 
 /// How formats and people write "no value".
 const UNSET: [&str; 4] = ["", "-", "null", "(empty)"];
+/// Once a call has run so long, it looks for no further hint: its answer must not time out.
+const HINT_TIME: Duration = Duration::from_secs(8);
 
 impl Call<'_> {
     /// Asks for what only a hint depends on. Its failure or its gaps say nothing of the answer.
@@ -24,10 +27,12 @@ impl Call<'_> {
         }
     }
 
-    /// How many records match, if any do and that can be found out.
+    /// How many records match, if that can be found out in good time.
     fn would_match(&self, selection: &Selection) -> Result<Option<u64>, PortError> {
-        let total = self.aside(|| self.total_of(selection.of, &selection.question()))?;
-        Ok(total.filter(|total| *total > 0))
+        if self.cx.elapsed() > HINT_TIME {
+            return Ok(None);
+        }
+        self.aside(|| self.total_of(selection.of, &selection.question()))
     }
 
     pub(super) fn explain_nothing(
@@ -43,12 +48,71 @@ impl Call<'_> {
             sources.warn(WarningCode::LiteralQuery, message.to_owned());
         }
         for clause in selection.clauses.iter().filter(|clause| !clause.not) {
-            explain_values(clause, sources);
+            for (code, message) in misreadings(clause) {
+                sources.warn(code, message.to_owned());
+            }
             self.explain_type(selection, clause, sources)?;
         }
+        self.explain_absent(selection, sources)?;
         self.explain_spelling(selection, sources)?;
         self.explain_other_kind(selection, sources)?;
         self.explain_name(selection.of, &selection.question(), sources)
+    }
+
+    /// A negated condition that was meant otherwise, and so rules out nothing.
+    pub(super) fn explain_negated(
+        &self,
+        selection: &Selection,
+        sources: &Sources<'_>,
+    ) -> Result<(), PortError> {
+        for clause in selection.clauses.iter().filter(|clause| clause.not) {
+            let warnings = misreadings(clause);
+            let clauses = || vec![Clause { not: false, ..clause.clone() }];
+            if !warnings.is_empty()
+                && self.would_match(&Selection { clauses: clauses(), ..selection.clone() })?
+                    == Some(0)
+            {
+                for (code, message) in warnings {
+                    sources.warn(code, message.to_owned());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A field of other records than those that the rest of the question selects, such as another
+    /// vendor's name for the same thing.
+    fn explain_absent(
+        &self,
+        selection: &Selection,
+        sources: &Sources<'_>,
+    ) -> Result<(), PortError> {
+        for (place, clause) in selection.clauses.iter().enumerate() {
+            let FieldName::Original(_) = selection.field(&clause.field) else { continue };
+            let mut others = selection.clone();
+            others.clauses.remove(place);
+            if clause.not
+                || clause.tests == [Test::Exists]
+                || others.question() == Question::default()
+            {
+                continue;
+            }
+            let mut having = others.clone();
+            having.clauses.push(Clause { tests: vec![Test::Exists], ..clause.clone() });
+            if self.would_match(&having)? == Some(0)
+                && let Some(count @ 1..) = self.would_match(&others)?
+            {
+                let message = format!(
+                    "None of the {count} {}(s) that meet the other filters has the field {}. \
+                     describe_fields with those filters shows their fields.",
+                    selection.of.noun(),
+                    clause.field.text().shortened(96)
+                );
+                sources.warn(WarningCode::AbsentField, message);
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// A comparison or a network, on a field whose values are of another type.
@@ -99,7 +163,7 @@ impl Call<'_> {
                 is_wider |= !more.is_empty();
                 clause.tests.extend(more);
             }
-            if is_wider && let Some(count) = self.would_match(&wider)? {
+            if is_wider && let Some(count @ 1..) = self.would_match(&wider)? {
                 let noun = selection.of.noun();
                 let message = format!("In {count} {noun}(s), a value of where occurs {how}.");
                 sources.warn(WarningCode::LiteralValue, message);
@@ -125,7 +189,7 @@ impl Call<'_> {
         if is_worth_asking
             && selection.alert_filter().is_none()
             && sources.holds(other.of.into())
-            && let Some(count) = self.would_match(&other)?
+            && let Some(count @ 1..) = self.would_match(&other)?
         {
             let (own, other) = (selection.of.noun(), other.of.noun());
             let message = format!(
@@ -135,97 +199,11 @@ impl Call<'_> {
         }
         Ok(())
     }
-
-    /// A name or address that records hold in another spelling or field. For another field, a
-    /// remote store is not asked: it would search all of them.
-    pub(crate) fn explain_name(
-        &self,
-        of: Collection,
-        question: &Question,
-        sources: &Sources<'_>,
-    ) -> Result<(), PortError> {
-        let is_remote = self.store.uses_network();
-        if (of == Collection::Events || !is_remote)
-            && self.explain_namesakes(of, question, sources)?
-        {
-            return Ok(());
-        }
-        if is_remote || question.required().any(|one| matches!(one, Condition::Text(_))) {
-            return Ok(());
-        }
-        let in_any_field = |condition: &'_ Condition| match condition {
-            Condition::Host(host) => Some((0, "host", Condition::Text(vec![host.clone()]))),
-            Condition::User(user) => Some((1, "user", Condition::Text(vec![user.clone()]))),
-            Condition::Ip(ip) if ip.prefix_len() == ip.max_prefix_len() => {
-                Some((2, "address", Condition::Mention(ip.addr().into())))
-            }
-            _ => None,
-        };
-        let named = question.required().filter_map(|own| Some((own, in_any_field(own)?)));
-        let Some((own, (_, field, anywhere))) = named.min_by_key(|(_, (rank, ..))| *rank) else {
-            return Ok(());
-        };
-        let count = self.aside(|| self.total_of(of, &question.replacing(own, anywhere)))?;
-        if let Some(count @ 1..) = count {
-            let (noun, plural) =
-                (of.noun(), if of == Collection::Alerts { "Alerts" } else { "Events" });
-            let message = format!(
-                "{plural} that hold this {field} in another field or in a longer name: {count}. \
-                 Give it to search_{noun}s as query to see them."
-            );
-            sources.warn(WarningCode::NamedElsewhere, message);
-        }
-        Ok(())
-    }
-
-    /// Whether the question has matches under a host's short or full name, or another form of an
-    /// account's.
-    fn explain_namesakes(
-        &self,
-        of: Collection,
-        question: &Question,
-        sources: &Sources<'_>,
-    ) -> Result<bool, PortError> {
-        for own in question.required() {
-            let (role, names) = match own {
-                Condition::Host(name) => (Common::Host, std::slice::from_ref(name)),
-                Condition::User(name) => (Common::User, std::slice::from_ref(name)),
-                Condition::Field(
-                    FieldName::Common(role @ (Common::Host | Common::User)),
-                    Test::Is(names),
-                ) => (*role, names.as_slice()),
-                _ => continue,
-            };
-            let (is_host, field) = (role == Common::Host, FieldName::Common(role));
-            let stem = |name: &Untrusted| match is_host {
-                true => short_name(name).map(|(short, _)| short),
-                false => Some(account(name.raw()).into()),
-            };
-            let stems = Vec::from_iter(names.iter().filter_map(stem).filter(|one| !one.is_empty()));
-            if stems.is_empty() {
-                continue;
-            }
-            let wider =
-                question.replacing(own, Condition::Field(field.clone(), Test::Contains(stems)));
-            let count = Count { group_by: vec![field], limit: 10_000, ..Count::default() };
-            let counts = self.aside(|| self.store.count(self.cx, of, &wider, &count))?;
-            let likely_same = if is_host { likely_same_host } else { likely_same_user };
-            let keys = counts.iter().flat_map(|counts| &counts.groups).flat_map(|one| &one.keys);
-            let is_namesake = |key: &&Untrusted| names.iter().any(|name| likely_same(key, name));
-            let namesakes = Vec::from_iter(keys.filter(is_namesake));
-            // guard: namesakes_are_declared
-            if !namesakes.is_empty() {
-                let message = format!("There are matches under another form of this {role}'s name");
-                sources.warn_naming(WarningCode::NamedElsewhere, &message, &namesakes);
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
 }
 
 /// Values that were meant as something other than themselves.
-fn explain_values(clause: &Clause, sources: &Sources<'_>) {
+fn misreadings(clause: &Clause) -> Vec<(WarningCode, &'static str)> {
+    let mut found = Vec::new();
     for test in &clause.tests {
         let (Test::Is(texts)
         | Test::Contains(texts)
@@ -237,14 +215,15 @@ fn explain_values(clause: &Clause, sources: &Sources<'_>) {
         if texts.iter().any(|text| text.raw().contains('*')) {
             let message = "A * in a value of where is literal text, and no wildcard. Use contains, \
                 starts_with, ends_with or exists.";
-            sources.warn(WarningCode::LiteralValue, message.to_owned());
+            found.push((WarningCode::LiteralValue, message));
         }
         if matches!(test, Test::Is(_)) && texts.iter().any(|text| UNSET.contains(&text.raw())) {
             let message = "Null, empty and a format's mark for unset, such as -, are no values. \
                 To find records without one, use exists with not.";
-            sources.warn(WarningCode::UnsetValue, message.to_owned());
+            found.push((WarningCode::UnsetValue, message));
         }
     }
+    found
 }
 
 /// `is cmd.exe`, where records hold `C:\Windows\System32\cmd.exe`.

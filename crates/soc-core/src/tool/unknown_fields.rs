@@ -58,6 +58,7 @@ impl Call<'_> {
         if found.total == 0 && unknown.is_empty() {
             self.explain_nothing(selection, sources)?;
         }
+        self.explain_negated(selection, sources)?;
         Ok((found.answer, suggested))
     }
 

@@ -127,6 +127,31 @@ fn a_value_that_was_meant_otherwise_is_pointed_out() {
 }
 
 #[test]
+fn a_field_of_other_records_is_pointed_out() {
+    let ask = |field| {
+        let conditions =
+            json!([{"field": "EventID", "values": [1]}, {"field": field, "values": ["x"]}]);
+        soc().answer("count_events", json!({"where": conditions}))
+    };
+    assert!(message(&ask("win.image")).starts_with("None of the 3 event(s) that meet the other"));
+    assert_eq!(
+        [codes(&ask("win.image")), codes(&ask("Image"))],
+        [json!(["absent_field"]), json!([])]
+    );
+}
+
+#[test]
+fn a_negated_wildcard_that_rules_out_nothing_is_pointed_out() {
+    let ask = |values: Value| {
+        let conditions = json!([{"field": "command_line", "values": values, "not": true}]);
+        let answer = soc().answer("count_events", json!({"where": conditions}));
+        json!([answer["total"], codes(&answer)])
+    };
+    assert_eq!(ask(json!(["cmd*"])), json!([8, ["literal_value"]]));
+    assert_eq!(ask(json!(["-", "cmd /c dir"])), json!([7, []]));
+}
+
+#[test]
 fn another_form_of_a_name_is_pointed_out() {
     for (tool, arguments, name) in [
         ("search_events", json!({"host": "WS-7"}), "ws-7.corp.example"),

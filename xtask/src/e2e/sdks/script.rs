@@ -29,6 +29,7 @@ impl Script {
         let mut script =
             Self { client, answered, refusals: 0, tools: tools.clone(), calls, replies };
         script.soc_tools()?;
+        script.event_tools()?;
         if is_demo {
             script.demo_tools()?;
         }
@@ -74,6 +75,25 @@ impl Script {
         let text = "Zürich saw 185.220.101[.]42 and 203.0.113.8";
         self.finds("check_indicators", json!({"text": text}), "/indicators/1")?;
         self.refusal("get_threat_intel", json!({"ioc": "a; whoami"}), json!("invalid_input"))
+    }
+
+    /// The data need not hold events. Their tools must then refuse.
+    fn event_tools(&mut self) -> Result<()> {
+        let kind = at(&self.answer("describe_fields", json!({}))?, "/kind")?;
+        let conditions = json!([{"field": "source", "op": "exists"}]);
+        self.finds("search_alerts", json!({"where": conditions, "fields": "host"}), "/alerts/0")?;
+        for (tool, arguments) in [
+            ("search_events", json!({"where": conditions, "fields": "host,hash"})),
+            ("count_events", json!({"group_by": "source,action", "sum": "dest_port"})),
+        ] {
+            if kind == "events" {
+                self.answer(tool, arguments)?;
+            } else {
+                self.refusal(tool, arguments, json!("unavailable"))?;
+                self.answered.insert(tool.to_owned());
+            }
+        }
+        Ok(())
     }
 
     /// Scans and actions are dry runs in the demo.
