@@ -1,17 +1,20 @@
 //! A first pass over a file, for what its early entries need from later ones: the order of day
-//! and month, and the links between STIX objects.
+//! and month, the links between STIX objects, and whether it has alerts.
 
 use std::rc::Rc;
 
 use crate::ReadOptions;
 use crate::container::json::{Nesting, Wrapping};
-use crate::container::{Entry, Flow, Position, Sink, walk};
+use crate::container::{Entry, Flow, Halt, Position, Sink, walk};
 use crate::document::Document;
 use crate::formats::stix::{Links, STIX};
 use crate::input::File;
 use crate::kind::Kind;
-use crate::mapping::build;
+use crate::mapping::{Recognised, build};
 use crate::time::OrderEvidence;
+
+/// A file counts as one without alerts if so many entries at its start have none.
+const FIRST_ENTRIES: u64 = 1000;
 
 #[derive(Default)]
 pub(crate) struct Prescan {
@@ -23,6 +26,8 @@ struct Scanner<'a> {
     options: &'a ReadOptions,
     last: Option<usize>,
     found: Prescan,
+    /// In a search for an alert, how many entries are left to look at.
+    left: Option<u64>,
     on_progress: &'a mut dyn FnMut() -> Flow,
 }
 
@@ -34,11 +39,26 @@ pub(crate) fn prescan(
     on_progress: &mut dyn FnMut() -> Flow,
 ) -> Flow<Prescan> {
     let (position, last) = from.unzip();
-    let mut scanner =
-        Scanner { options, last: last.flatten(), found: Prescan::default(), on_progress };
+    let mut scanner = Scanner {
+        options,
+        last: last.flatten(),
+        found: Prescan::default(),
+        left: None,
+        on_progress,
+    };
     walk(file, position, options.growing, &mut scanner)?;
     scanner.found.links.finish();
     Ok(scanner.found)
+}
+
+/// Whether an alert is among the file's first entries.
+pub(crate) fn starts_with_alerts(file: &Rc<File<'_>>, options: &ReadOptions) -> Flow<bool> {
+    let (found, left, on_progress) = (Prescan::default(), Some(FIRST_ENTRIES), &mut || Ok(()));
+    let mut scanner = Scanner { options, last: None, found, left, on_progress };
+    match walk(file, None, options.growing, &mut scanner) {
+        Err(Halt::Stopped) => Ok(scanner.left != Some(0)),
+        other => other.map(|_| false),
+    }
 }
 
 impl Sink for Scanner<'_> {
@@ -68,6 +88,17 @@ impl Sink for Scanner<'_> {
 
     fn take(&mut self, entry: &Entry, from: &mut Document, _: u64, _: bool) -> Flow<bool> {
         let mappings = &self.options.mappings;
+        if let Some(left) = &mut self.left {
+            let is_alert = |(_, it): Recognised<'_>| it.is_alert(from);
+            if *left == 0
+                || matches!(entry, Entry::Document)
+                    && mappings.recognise(from, None).is_ok_and(is_alert)
+            {
+                return Err(Halt::Stopped);
+            }
+            *left -= u64::from(matches!(entry, Entry::Document | Entry::Broken(_)));
+            return Ok(true);
+        }
         match entry {
             Entry::Header => {
                 self.last = mappings.recognise(from, None).ok().map(|(index, _)| index)

@@ -17,7 +17,7 @@ use crate::formats::stix::STIX;
 use crate::input::File;
 use crate::kind::Kind;
 use crate::mapping::{Doubt, Mapping, NO_TIME, Notes, Recognised, Records, build};
-use crate::prescan::{Prescan, prescan};
+use crate::prescan::{Prescan, prescan, starts_with_alerts};
 use crate::time::{DateOrder, OrderEvidence};
 use crate::{Checkpoint, Event, ReadOptions, Report};
 use problems::OncePerFile;
@@ -37,6 +37,8 @@ pub(crate) struct ReadState {
     yearless: Option<(Time, Time)>,
     /// Whether entries without a verdict were refused, once there was one.
     refused_list: Option<bool>,
+    /// Whether its first entries have an alert, once that has mattered.
+    has_alerts: Option<bool>,
     /// The problems that were reported already and are not repeated.
     reported: BTreeSet<OncePerFile>,
     /// Which of the user's paths have occurred.
@@ -95,6 +97,10 @@ impl<'a, 'r> Reader<'a, 'r> {
         {
             return Err(Halt::Void);
         }
+        // guard: format_late_alert
+        if self.state.has_alerts == Some(false) && starts_with_alerts(&self.file, self.options)? {
+            return Err(Halt::Void);
+        }
         let (file, from) = (Rc::clone(&self.file), self.from.map(|from| &from.position));
         let ending = walk(&file, from, self.options.growing, self)?;
         let checkpoint = self.checkpoint(ending.position);
@@ -123,12 +129,23 @@ impl<'a, 'r> Reader<'a, 'r> {
         Ok(self.prescanned.get_or_insert_default())
     }
 
+    fn has_alerts(&mut self) -> Flow<bool> {
+        if self.state.has_alerts.is_none() {
+            self.state.has_alerts = Some(starts_with_alerts(&self.file, self.options)?);
+        }
+        Ok(self.state.has_alerts == Some(true))
+    }
+
     fn document(&mut self, document: &mut Document, line: u64, tentative: bool) -> Flow<bool> {
         let options = self.options;
         let (index, claimant) = match options.mappings.recognise(document, self.state.last) {
             Ok(found) => found,
             Err(_) if tentative => return Ok(false),
             Err(doubt) => return self.unrecognised(line, doubt).map(|()| true),
+        };
+        let (index, claimant) = match options.mappings.without_alerts(claimant, document) {
+            Some(events) if !self.has_alerts()? => events,
+            _ => (index, claimant),
         };
         let mapping = options.mappings.unpack(claimant, document);
         if mapping.format.name == STIX && mapping.is_record(document) {

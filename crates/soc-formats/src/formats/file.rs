@@ -44,6 +44,9 @@ pub(crate) struct Format {
     /// Entries that fail these conditions are by design no record.
     #[serde(default)]
     pub(crate) only: String,
+    /// For events: it also reads what a format of alerts would ignore, in a file without alerts.
+    #[serde(default)]
+    pub(crate) without_alerts: bool,
     #[serde(default)]
     pub(crate) unpack: Vec<Embedded>,
     /// For each item under `derived.`, its templates, best first.
@@ -120,6 +123,8 @@ pub(crate) struct Inner {
     /// For events: names of its format, each with the paths that hold that value here, best first.
     #[serde(default)]
     pub(crate) names: BTreeMap<String, Vec<String>>,
+    /// For events: the paths of a name and of the value that follows it, where these are listed.
+    pub(crate) listed: Option<(String, String)>,
     /// For events: its values are still escaped, as in `C:\\Windows` and `&amp;`.
     #[serde(default)]
     pub(crate) escaped: bool,
@@ -207,9 +212,12 @@ impl Format {
         if let Some(file) = files.find(|file| super::of_file(file).is_none()) {
             return Err(format!("no built-in format has the file {file}.toml"));
         }
-        let is_plain = |it: &Inner| it.more_paths.is_empty() && it.names.is_empty() && !it.escaped;
-        if self.kind != Kind::Events && !self.inner.iter().all(is_plain) {
-            return Err("`more_paths`, `names` and `escaped` are only for events".into());
+        let is_plain = |it: &Inner| {
+            it.more_paths.is_empty() && it.names.is_empty() && it.listed.is_none() && !it.escaped
+        };
+        if self.kind != Kind::Events && (self.without_alerts || !self.inner.iter().all(is_plain)) {
+            let keys = "`without_alerts`, `more_paths`, `names`, `listed` and `escaped`";
+            return Err(format!("{keys} are only for events"));
         }
         let taken = || fields_of(self.kind);
         let of_cases = self.case.iter().flat_map(|case| case.fields.keys().chain(case.set.keys()));

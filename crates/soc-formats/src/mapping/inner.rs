@@ -16,6 +16,7 @@ pub(super) struct InnerEvent {
     when: Vec<Condition>,
     roots: Vec<Name>,
     names: Vec<(Name, Vec<FieldPath>)>,
+    listed: Option<(Name, Name)>,
     is_escaped: bool,
     mapping: Mapping,
 }
@@ -30,6 +31,7 @@ impl InnerEvent {
             when: Condition::parse_all(&inner.when),
             roots: roots.map(|path| Name::new(path)).collect(),
             names: inner.names.iter().map(|(name, own)| (Name::new(name), paths(own))).collect(),
+            listed: inner.listed.as_ref().map(|(name, value)| (Name::new(name), Name::new(value))),
             is_escaped: inner.escaped,
             mapping: Mapping::new(format),
         })
@@ -51,13 +53,22 @@ impl InnerEvent {
                 inner.push_item(name.as_str(), name.as_str(), item.value, item.shape);
             }
         }
+        let mut listed_name = None;
         for item in outer.items() {
-            let mut below = self.roots.iter().filter_map(|root| match root.as_str() {
-                "" => Some(item.normal),
-                root => item.normal.strip_prefix(root)?.strip_prefix('.'),
-            });
+            let is = |path: &Name| path.as_str() == item.normal;
+            let normal = match &self.listed {
+                Some((name, _)) if is(name) => {
+                    listed_name = Some(Name::new(item.value));
+                    None
+                }
+                Some((_, value)) if is(value) => listed_name.as_ref().map(Name::as_str),
+                _ => self.roots.iter().find_map(|root| match root.as_str() {
+                    "" => Some(item.normal),
+                    root => item.normal.strip_prefix(root)?.strip_prefix('.'),
+                }),
+            };
             let is_replaced = |normal| self.names.iter().any(|(name, _)| name.as_str() == normal);
-            if let Some(normal) = below.next().filter(|normal| !is_replaced(*normal)) {
+            if let Some(normal) = normal.filter(|normal| !is_replaced(*normal)) {
                 let value = if self.is_escaped { unescaped(item.value) } else { item.value.into() };
                 // The whole name keeps the array positions by which conditions find neighbours.
                 inner.push_item(item.name, normal, &value, item.shape);

@@ -262,6 +262,10 @@ impl Mapping {
         self.only.iter().all(|condition| condition.holds(document, ""))
     }
 
+    pub(crate) fn is_alert(&self, document: &Document) -> bool {
+        self.format.kind == Kind::Alerts && self.is_record(document)
+    }
+
     /// The format whose scales and zone apply to the values at `path`.
     pub(crate) fn format_of(&self, path: &FieldPath) -> &'static Format {
         path.inner.map_or(self.format, |inner| inner.0)

@@ -197,6 +197,17 @@ impl Mappings {
         self.exact_match(document).is_some_and(|(_, mapping)| mapping.format.name != CUSTOM)
     }
 
+    /// The format of events for an entry that `claimant` ignores, should its file have no alerts.
+    pub(crate) fn without_alerts(
+        &self,
+        claimant: &Mapping,
+        document: &Document,
+    ) -> Option<Recognised<'_>> {
+        let is_ignored = claimant.format.kind == Kind::Alerts && !claimant.is_record(document);
+        let mut all = self.all.iter().enumerate().filter(|(_, it)| it.format.without_alerts);
+        is_ignored.then(|| all.find(|(_, it)| it.is_named_by(document)))?
+    }
+
     /// Unpacks an entry that `claimant` has recognised, and gives the mapping that reads it.
     pub(crate) fn unpack<'m>(
         &'m self,

@@ -87,7 +87,14 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
         // guard: format_null_guid
         Common::ProcessGuid | Common::ParentGuid if value.chars().all(|c| "{0-}".contains(c)) => {}
         Common::Domain => push(host_of(value)),
-        Common::Hash => digests(value).for_each(push),
+        Common::Hash => {
+            for digest in digests(value) {
+                if !values.raw_of(name).take(64).any(|held| held == digest) {
+                    values.push(name, digest);
+                }
+                is_filled = true;
+            }
+        }
         _ => push(value),
     }
     is_filled

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use soc_core::record::{Common, Record};
 
+use crate::archives::zip;
 use crate::evtx_writer::{CHUNK, CHUNK_HEADER, Chunk, FILE_HEADER, log};
 use crate::support::{Outcome, gzip, plain, read, read_with, seeded};
 
@@ -32,6 +33,7 @@ fn a_log_gives_its_events_under_bare_names() {
     assert_eq!(last.timestamp.to_string(), "2025-03-04T10:00:00Z");
     assert_eq!(last.first(Common::EventClass), Some("logon".into()));
     assert_eq!(read(gzip(&bytes)).clean().records, outcome.records);
+    assert_eq!(users(&read(zip(&[("Security.evtx", &bytes)])).clean()), ALL);
     // Windows writes over old chunks, so a changed log must be read from its start.
     assert!(outcome.report.checkpoint.is_none());
 }
@@ -81,7 +83,7 @@ fn a_damaged_record_costs_only_itself() {
     let starts = &chunks()[1].starts;
     for (range, left) in [
         (starts[1]..starts[1] + 8, ["ann", "bob", "cy", "eve", "flo"]),
-        (starts[1] + 24..starts[1] + 40, ["ann", "bob", "cy", "eve", "flo"]),
+        (starts[1] + 30..starts[1] + 48, ["ann", "bob", "cy", "eve", "flo"]),
         // The parser takes these zeroes for the chunk's free space.
         (starts[2]..CHUNK, ["ann", "bob", "cy", "dee", "flo"]),
     ] {

@@ -88,7 +88,7 @@ impl Chunk {
         self.element("Event", None, |it| {
             it.element("System", None, |it| {
                 it.element("EventID", None, |it| it.put(&[0x0d, 0, 0, UINT16]));
-                it.element("TimeCreated", Some(("SystemTime", &[0x0d, 1, 0, TIME])), |_| {});
+                it.element("TimeCreated", None, |it| it.put(&[0x0d, 1, 0, TIME]));
                 it.element("Channel", None, |it| it.put(&text("Security")));
                 it.element("Computer", None, |it| it.put(&text("ws-14")));
             });

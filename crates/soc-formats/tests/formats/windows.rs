@@ -5,7 +5,7 @@ use soc_core::record::{Common, Record};
 
 use crate::evtx::users;
 use crate::follow::follow;
-use crate::support::{plain, read, read_with, utf16};
+use crate::support::{options, plain, read, read_with, utf16};
 
 fn event(data: &str) -> String {
     format!(
@@ -109,5 +109,48 @@ fn an_alert_with_a_windows_events_fields_stays_an_alert() {
         json!({"Timestamp": time, "AlertId": "1", "Title": "t", "ServiceSource": "s", "DeviceName": "a", "ActionType": "b"}),
     ] {
         assert_eq!(read(alert.to_string()).alerts().len(), 1, "{alert}");
+    }
+}
+
+/// For each format that can hold both, an alert and an event.
+fn alerts_and_events() -> [(String, String); 3] {
+    let time = "2025-03-04T10:00:00Z";
+    let (agent, manager) = (json!({"id": "001"}), json!({"name": "m"}));
+    [
+        (json!({"class_uid": 2004, "time": time}), json!({"class_uid": 3002, "time": time})),
+        (
+            json!({"@timestamp": time, "event": {"kind": "alert"}}),
+            json!({"@timestamp": time, "event": {"kind": "event"}}),
+        ),
+        (
+            json!({"timestamp": time, "agent": agent, "manager": manager, "rule": {"id": 1, "level": 3}}),
+            json!({"timestamp": time, "agent": agent, "manager": manager, "full_log": "a"}),
+        ),
+    ]
+    .map(|(alert, event)| (format!("{alert}\n"), format!("{event}\n")))
+}
+
+#[test]
+fn events_among_alerts_are_kept_only_on_request() {
+    let counts = |text: &str, settings| {
+        let report = read_with(text, &options(settings)).clean().report;
+        (report.records - report.events, report.events, report.ignored)
+    };
+    for (alert, event) in alerts_and_events() {
+        let mixed = format!("{event}{alert}{event}");
+        assert_eq!(counts(&event.repeat(2), json!({})), (0, 2, 0));
+        assert_eq!(counts(&mixed, json!({})), (1, 0, 2));
+        assert_eq!(counts(&mixed, json!({"events": true})), (1, 2, 0));
+        assert_eq!(counts(&mixed, json!({"kind": "events"})), (0, 3, 0));
+        assert_eq!(counts(&(event.repeat(999) + &mixed), json!({})), (1, 1001, 0));
+    }
+}
+
+#[test]
+fn an_early_alert_in_a_file_of_events_voids_the_checkpoint() {
+    for (alert, event) in alerts_and_events() {
+        let text = format!("{event}{event}{alert}{event}");
+        let ends = text.match_indices('\n').map(|(end, _)| (end + 1, true));
+        assert_eq!(follow(text.as_bytes(), ends), 1);
     }
 }
