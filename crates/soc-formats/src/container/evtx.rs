@@ -1,5 +1,6 @@
 //! A Windows event log: a header, and then chunks of 64 KiB that can each be read alone.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -12,6 +13,8 @@ const FILE_HEADER: usize = 4096;
 const CHUNK: usize = 64 << 10;
 const CHUNK_MAGIC: &[u8] = b"ElfChnk\0";
 const CHUNK_HEADER: u32 = 512;
+/// They only make finding names faster, but the parser gives up on a chunk for one wrong entry.
+const LOOKUP_TABLES: Range<usize> = 128..512;
 /// Records share templates, so a crafted chunk can stand for any amount of XML. A real one gives
 /// about 150 KiB.
 const MAX_CHUNK_XML: usize = 4 << 20;
@@ -46,6 +49,10 @@ impl Chunk {
         let mut data = EvtxChunkData::new(data, false).ok()?;
         // guard: format_evtx_checksum
         self.is_altered = !bytes.starts_with(CHUNK_MAGIC) || !data.validate_checksum();
+        if self.is_altered {
+            data.data.get_mut(LOOKUP_TABLES)?.fill(0);
+            data = EvtxChunkData::new(data.data, false).ok()?;
+        }
         while include_next_record(&mut data).is_some() {}
         let header = &data.header;
         let numbers = header.first_event_record_number..=header.last_event_record_number;

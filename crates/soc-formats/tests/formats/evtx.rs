@@ -96,6 +96,17 @@ fn a_damaged_record_costs_only_itself() {
 }
 
 #[test]
+fn a_chunks_damaged_name_and_tables_cost_no_event() {
+    for range in [0..8, 128..CHUNK_HEADER] {
+        let mut bytes = log(3, &chunks());
+        bytes[SECOND..][range].fill(0xff);
+        let outcome = read(bytes);
+        assert_eq!(users(&outcome), ALL);
+        outcome.assert_problem("chunk 2 of the log fails its checksum");
+    }
+}
+
+#[test]
 fn a_changed_value_is_reported() {
     let mut bytes = log(3, &chunks());
     let name = bytes.windows(6).position(|it| it == b"d\0e\0e\0").unwrap();

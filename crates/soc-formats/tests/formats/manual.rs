@@ -18,6 +18,8 @@ fn the_documented_mappings_are_current() {
 #[test]
 fn the_example_of_a_format_works() {
     let page = std::fs::read_to_string(root().join("docs/formats.md")).unwrap();
-    let example = page.split("```toml\n").find(|block| block.starts_with("name = ")).unwrap();
-    soc_formats::check_format(example.split_once("```").unwrap().0).unwrap();
+    let examples = page.split("```toml\n").filter(|block| block.starts_with("name = "));
+    let check =
+        |block: &str| soc_formats::check_format(block.split_once("```").unwrap().0).unwrap();
+    assert_eq!(examples.map(check).count(), 2);
 }
