@@ -119,6 +119,8 @@ guards! {
         "Give a query or at least one filter, such as since. For an overview, use triage_alerts or count_alerts.";
     OneGrouping("one_grouping", InvalidInput):
         "new_since keeps some of the groups, so give group_by with it.";
+    OneProcess("one_process", InvalidInput):
+        "Give either id alone, or host and process, with at if you know when it ran.";
     NoSource("no_source", Unavailable):
         "No readable source holds the kind of record that this tool needs, so nothing was searched. This is not a finding of nothing. list_sources shows what is loaded and what failed.";
     SourceFailed("source_failed", Unavailable):

@@ -31,6 +31,7 @@ mod argument;
 mod guard;
 mod indicator;
 mod join;
+mod lineage;
 pub mod lookup;
 mod memory;
 mod pattern;

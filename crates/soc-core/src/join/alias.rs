@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use crate::port::{Condition, Question, Test};
+use crate::record::{Common, FieldName};
 use crate::text::{Untrusted, fold};
 
 /// `wks-1` of `WKS-1.corp.example`, and whether there was more. An address has no short name.
@@ -23,6 +25,41 @@ pub(crate) fn likely_same_user(a: &Untrusted, b: &Untrusted) -> bool {
     let (a, b) = (fold(a.raw()), fold(b.raw()));
     let same_form = |mark| a.contains(mark) && b.contains(mark);
     a != b && account(&a) == account(&b) && !same_form('\\') && !same_form('@')
+}
+
+/// The records with this host, or with one that is [likely the same](likely_same_host).
+pub(crate) fn host_spellings(host: &Untrusted) -> Question {
+    any_of(
+        Common::Host,
+        match short_name(host) {
+            Some((short, true)) => vec![Test::Is(vec![host.clone(), short])],
+            Some((short, false)) => {
+                vec![
+                    Test::StartsWith(vec![format!("{}.", short.raw()).into()]),
+                    Test::Is(vec![short]),
+                ]
+            }
+            None => vec![Test::Is(vec![host.clone()])],
+        },
+    )
+}
+
+/// The records with this user, and all those with one that [may be the same](likely_same_user).
+pub(crate) fn user_spellings(user: &Untrusted) -> Question {
+    let account = account(user.raw());
+    any_of(
+        Common::User,
+        vec![
+            Test::Is(vec![user.clone(), account.into()]),
+            Test::StartsWith(vec![format!("{account}@").into(), format!("{account}(uid=").into()]),
+            Test::EndsWith(vec![format!("\\{account}").into()]),
+        ],
+    )
+}
+
+fn any_of(name: Common, tests: Vec<Test>) -> Question {
+    let on_field = |test| Condition::Field(FieldName::Common(name), test).into();
+    Question::Any(tests.into_iter().map(on_field).collect())
 }
 
 pub(crate) fn account(user: &str) -> &str {

@@ -181,11 +181,6 @@ impl Alert {
         }
     }
 
-    /// Calls `found` for everything in its searched values that could be an indicator.
-    pub(crate) fn for_each_mentioned(&self, mut found: impl FnMut(Indicator)) {
-        Searchable::from(self).for_each_searched(|value| indicator::for_each_in(value, &mut found));
-    }
-
     /// Its [`Searchable::mentions`].
     pub fn mentions(&self) -> Vec<String> {
         Searchable::from(self).mentions()

@@ -130,19 +130,14 @@ impl<'r> Searchable<'r> {
         }
     }
 
-    /// What its own encoded command lines say.
+    /// What its own encoded command lines say. If a limit kept some of it back, the last text says so.
     pub fn decoded(self) -> Vec<String> {
         let (common, process) = match self {
             Self::Alert(alert) => (&alert.common, alert.process.as_ref().map(Untrusted::raw)),
             Self::Event(event) => (&event.common, None),
         };
-        let mut decoded = Vec::new();
-        for text in common.raw_of(Common::CommandLine).chain(process).flat_map(decode) {
-            if !decoded.contains(&text) {
-                decoded.push(text);
-            }
-        }
-        decoded
+        let program = process.or_else(|| common.raw_of(Common::Process).next());
+        decode(process.into_iter().chain(common.raw_of(Common::CommandLine)), program)
     }
 
     /// Calls `found` for each of its values under a common name, the derived ones too.

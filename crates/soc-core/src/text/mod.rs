@@ -7,7 +7,7 @@ pub(crate) mod injection;
 mod refang;
 mod untrusted;
 
-pub(crate) use decode::decode;
+pub(crate) use decode::{DECODING_STOPPED, decode};
 pub use escape::visible;
 pub(crate) use escape::{CUT_END, CUT_START, Layout, decode_escapes, escape, is_hidden, unescape};
 pub use fold::fold;

@@ -6,6 +6,7 @@ mod definition;
 mod effects;
 mod nothing;
 mod other_names;
+mod events;
 mod schema;
 mod similar;
 mod unknown_fields;
@@ -21,6 +22,7 @@ pub use definition::ToolDefinition;
 pub(crate) use effects::Effects;
 pub(crate) use similar::{holding, similar};
 pub(crate) use unknown_fields::{Found, SimilarFields};
+pub(crate) use events::OfEvents;
 pub(crate) use window::explain_overlap;
 
 use crate::argument::{Arguments, Input};

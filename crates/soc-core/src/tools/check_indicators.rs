@@ -10,7 +10,7 @@ use crate::indicator::extract;
 use crate::join::Verdict;
 use crate::port::Span;
 use crate::record::RecordKind;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, OfEvents, Tool};
 use crate::view::{IntelBrief, first};
 
 const ROWS_A_PAGE: usize = 200;
@@ -42,6 +42,8 @@ struct Row {
     #[serde(flatten)]
     verdict: IntelBrief,
     sightings: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    event_sightings: OfEvents<Span>,
 }
 
 impl Tool for CheckIndicators {
@@ -49,7 +51,7 @@ impl Tool for CheckIndicators {
     const TITLE: &'static str = "Check the indicators in a text";
     const DESCRIPTION: &'static str = "\
         Find the URLs, domains, IP addresses, mail addresses and hashes in a pasted text, and \
-        check each against the team's threat intel and alerts. Example: {\"text\":\"Sign in at \
+        check each against the team's threat intel, alerts and events. Example: {\"text\":\"Sign in at \
         hxxps://portal[.]example/reset from 203.0.113[.]7\"}. Returns the indicators, worst \
         first, with classification and sightings (null: not searched). unknown means not listed, \
         never safe.";
@@ -79,19 +81,22 @@ impl Tool for CheckIndicators {
             "No threat intel could be searched, so each is unknown, which does not make it safe. Only the sightings were checked.",
         );
         let indicators: Vec<_> = verdicts.iter().map(|verdict| verdict.indicator.clone()).collect();
-        let mut checked: Vec<_> =
-            verdicts.iter().zip(call.sightings(&sources, &indicators)?).collect();
+        let sightings = call.sightings(&sources, &indicators)?.into_iter();
+        let sightings = sightings.zip(call.event_sightings(&sources, &indicators)?);
+        let mut checked: Vec<_> = verdicts.iter().zip(sightings).collect();
         sources.require_a_look()?;
         let coverage = sources.coverage();
 
-        checked.sort_by_key(|(verdict, sightings)| {
-            Reverse((verdict.classification(), sightings.is_some_and(|seen| seen.count > 0)))
+        checked.sort_by_key(|(verdict, (in_alerts, in_events))| {
+            let is_seen = |span: Option<Span>| span.is_some_and(|seen| seen.count > 0);
+            Reverse((verdict.classification(), is_seen(*in_alerts), is_seen(in_events.flatten())))
         });
         let page = checked.iter().skip(offset).take(ROWS_A_PAGE);
         let rows: Vec<_> = page
-            .map(|(verdict, sightings)| Row {
+            .map(|(verdict, (sightings, event_sightings))| Row {
                 verdict: IntelBrief::of_asked(verdict, call.text),
                 sightings: *sightings,
+                event_sightings: *event_sightings,
             })
             .collect();
         let total = checked.len() as u64;

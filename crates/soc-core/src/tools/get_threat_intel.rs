@@ -9,7 +9,7 @@ use crate::join::{Match, Standing, Verdict, judge_all};
 use crate::port::Span;
 use crate::record::{Classification, Confidence, IndicatorKind, RecordKind, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, OfEvents, Tool};
 use crate::view::first;
 
 const MATCHES_A_PAGE: usize = 10;
@@ -33,6 +33,8 @@ pub(super) struct Answer {
     #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
     sightings: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    event_sightings: OfEvents<Span>,
     coverage: Coverage,
     notice: Notice,
 }
@@ -88,7 +90,7 @@ impl Tool for GetThreatIntel {
         See whether and why the team's threat intel lists one indicator. For several, for \
         defanged ones, or for a URL with a query, use check_indicators. Example: \
         {\"ioc\":\"203.0.113.7\"}. Returns the classification, the matching entries, and \
-        sightings: a count of alerts, which search_alerts finds. unknown means not listed, never \
+        sightings in alerts and, apart, in events. unknown means not listed, never \
         safe; sightings null means not searched.";
 
     type Input = Input;
@@ -107,6 +109,7 @@ impl Tool for GetThreatIntel {
         let urls = offset + 2 * MATCHES_A_PAGE;
         let verdict = judge_all(call.store, call.cx, asked, urls)?.pop().ok_or(Guard::Fault)?;
         let sightings = call.sightings(&sources, asked)?.pop().flatten();
+        let event_sightings = call.event_sightings(&sources, asked)?.pop().flatten();
         let coverage = sources.coverage();
 
         let overall = Overall::of(&verdict, call.text);
@@ -118,6 +121,7 @@ impl Tool for GetThreatIntel {
             matches_total: verdict.total,
             next_cursor: pager.cursor_if_more(offset + count, verdict.total).filter(|_| count > 0),
             sightings,
+            event_sightings,
             coverage: coverage.clone(),
             notice: Notice,
         }))

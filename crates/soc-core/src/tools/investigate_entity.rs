@@ -4,6 +4,7 @@ use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::entity_events::EventSummary;
 use super::namesakes::{Namesake, Role, role_and_namesakes};
 use crate::answer::{Coverage, Notice, Shown, Sources, WarningCode, fit};
 use crate::argument::{Name, Window, input};
@@ -12,7 +13,7 @@ use crate::join::{Inventory, by_urgency, holds_alert, names_entity};
 use crate::port::{Condition, Dimension, GroupKey, Grouping, Groups, PortError, Question, Summary};
 use crate::record::{Alert, Collection, Incident, Indicator, RecordKind, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, OfEvents, Tool};
 use crate::view::{AlertBrief, AssetView, GroupRow, IncidentBrief, IntelBrief, first};
 
 const ROWS: usize = 10;
@@ -45,7 +46,7 @@ input! {
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Answer {
     entity: Shown,
-    /// Null for a name that no alert or asset has.
+    /// Null for a name that no alert, asset or event has.
     kind: Option<Role>,
     alert_total: u64,
     first_seen: Option<Time>,
@@ -59,6 +60,8 @@ pub(super) struct Answer {
     also_linked: Vec<Shown>,
     recent_alerts: Vec<AlertBrief>,
     likely_same: Vec<Namesake>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    events: OfEvents<EventSummary>,
     intel: Option<IntelBrief>,
     asset: Option<AssetView>,
     incidents: Vec<IncidentBrief>,
@@ -75,7 +78,7 @@ impl Tool for InvestigateEntity {
     const DESCRIPTION: &'static str = "\
         Start here for one host, user or IP address; search_alerts lists all its alerts. Example: \
         {\"entity\":\"wks-104\",\"since\":\"7d\"}. Returns its alert_total, first and last seen, \
-        top titles, linked hosts, users and addresses, recent alerts, intel, asset and incidents. \
+        top titles, linked hosts, users and addresses, recent alerts, events, intel, asset and incidents. \
         likely_same lists other spellings (short or full name, DOMAIN\\user) whose alerts are not \
         counted: investigate those too.";
 
@@ -102,7 +105,7 @@ impl Tool for InvestigateEntity {
         };
         let role = role.or(asset.map(|_| Role::Host));
         let question = match network {
-            Some(network) => window.and(Condition::Ip(network)),
+            Some(network) => window.clone().and(Condition::Ip(network)),
             None => role.unwrap_or(Role::Host).named(entity, &window),
         };
         let own =
@@ -120,6 +123,11 @@ impl Tool for InvestigateEntity {
                 call.explain_name(Collection::Alerts, &question, &sources)?;
             }
         }
+        let events = || EventSummary::of(entity, role, &window, &question, call);
+        let events = call.of_events(&sources, events)?;
+        let of_events = events.as_ref().and_then(Option::as_ref);
+        let role = role.or(of_events.and_then(|(role, _)| *role));
+        let has_events = of_events.is_some_and(|(_, own)| own.count.span.count > 0);
         let verdict = call.verdicts(&sources, std::slice::from_ref(&indicator))?.pop();
         let mut groups = summary.groups.into_iter();
         let all = call.incidents(&sources)?;
@@ -174,11 +182,25 @@ impl Tool for InvestigateEntity {
                 also_linked: first(&further, count),
                 recent_alerts: first(&recent, count),
                 likely_same: first(&namesakes, count),
+                events: events.as_ref().map(|_| of_events.map(|(_, own)| own.with_rows(count))),
                 intel: intel.as_ref().map(|one| IntelBrief::of_asked(one, text)),
                 asset: asset.map(|one| AssetView::of(one, text)),
                 incidents: first(&cases, count),
                 incidents_total: incidents.len(),
-                message: if !has_alerts {
+                message: if has_events && summary.span.count == 0 {
+                    Some(match has_alerts {
+                        true => {
+                            "No alert has it as its host, user or address, but events do. search_events lists them."
+                        }
+                        false => {
+                            "No alerts are loaded, so alert_total is no finding. search_events lists its events."
+                        }
+                    })
+                } else if !has_alerts && of_events.is_some() {
+                    Some(
+                        "No alerts are loaded, and no event has it as its host, user or address. search_events with query finds it in any field.",
+                    )
+                } else if !has_alerts {
                     Some(
                         "No alerts are loaded, so alert_total is no finding. Only assets, intel and incidents were searched, as far as coverage shows.",
                     )

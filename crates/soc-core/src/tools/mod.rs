@@ -8,6 +8,7 @@ mod count_alerts;
 mod count_events;
 mod describe_fields;
 mod discover_hosts;
+mod entity_events;
 mod get_action_status;
 mod get_alert;
 mod get_threat_intel;
@@ -18,6 +19,7 @@ mod list_sources;
 mod lookup;
 mod namesakes;
 mod nearby;
+mod process_tree;
 mod release_host;
 mod scan_common_ports;
 mod search;
@@ -25,6 +27,7 @@ mod search_alerts;
 mod search_events;
 mod show_scope_policy;
 mod summarize_incident;
+mod surroundings;
 mod triage_alerts;
 mod validate_target;
 
@@ -55,6 +58,7 @@ pub(crate) fn over_records(triage_window: Option<Duration>) -> Vec<Box<dyn Serve
         Box::new(count_events::CountEvents),
         Box::new(describe_fields::DescribeFields),
         Box::new(investigate_entity::InvestigateEntity),
+        Box::new(process_tree::ProcessTree),
         Box::new(get_threat_intel::GetThreatIntel),
         Box::new(check_indicators::CheckIndicators),
         Box::new(list_open_incidents::ListOpenIncidents),

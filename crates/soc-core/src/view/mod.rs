@@ -8,6 +8,7 @@ mod group;
 mod incident;
 mod intel;
 mod value_type;
+mod process;
 
 pub(crate) use alert::{AlertBrief, AlertRow};
 pub(crate) use asset::AssetView;
@@ -15,6 +16,7 @@ pub(crate) use group::GroupRow;
 pub(crate) use incident::{IncidentBrief, IncidentRow};
 pub(crate) use intel::IntelBrief;
 pub(crate) use value_type::ValueType;
+pub(crate) use process::{ProcessDetail, ProcessRow};
 
 /// The first `count` of a list, or fewer.
 pub(crate) fn first<T: Clone>(items: &[T], count: usize) -> Vec<T> {

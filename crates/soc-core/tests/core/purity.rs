@@ -11,6 +11,7 @@ const PURE: &[&str] = &[
     "ipnet",
     "jiff",
     "memchr",
+    "miniz_oxide",
     "regex",
     "schemars",
     "serde",
