@@ -12,8 +12,8 @@ pub(crate) use values::FieldValues;
 
 use super::MAX_ANSWER_BYTES;
 use crate::port::GroupKey;
+use crate::record::{Alert, Fields, Identity, Indicator, IndicatorKind, Searchable};
 use crate::text::{CUT_END, CUT_START, Layout, Untrusted, escape, reads_like_instructions};
-use crate::record::{Alert, Event, Fields, Identity, Indicator, IndicatorKind, Searchable};
 
 /// Record text that has been escaped and capped. Only a [`Renderer`] makes one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -128,14 +128,6 @@ impl Renderer {
         let named = mapped.chain([alert.identity.id(), &alert.source]).map(Untrusted::raw);
         // guard: decoded_is_flagged
         let decoded = Searchable::from(alert).decoded();
-        let named = named.chain(decoded.iter().map(String::as_str));
-        flags_of(fields.flat_map(|field| [field.name, field.value]).chain(named))
-    }
-
-    pub(crate) fn event_flags(self, event: &Event) -> Vec<Flag> {
-        let decoded = Searchable::from(event).decoded();
-        let fields = event.fields.raw().filter(|field| field.searched);
-        let named = event.common.raw().map(|(_, value)| value).chain([event.source.raw()]);
         let named = named.chain(decoded.iter().map(String::as_str));
         flags_of(fields.flat_map(|field| [field.name, field.value]).chain(named))
     }

@@ -5,7 +5,9 @@ mod cases;
 mod inventory;
 mod verdict;
 
-pub(crate) use alias::{account, short_name, host_spellings, likely_same_host, likely_same_user, user_spellings};
+pub(crate) use alias::{
+    account, host_spellings, likely_same_host, likely_same_user, short_name, user_spellings,
+};
 pub(crate) use cases::{by_urgency, holds_alert, names_entity};
 pub(crate) use inventory::{AssetMatch, Inventory, MatchedBy};
 pub(crate) use verdict::{Match, Standing, Verdict, judge_all};

@@ -20,9 +20,9 @@ pub(crate) use call::Call;
 pub(crate) use change::{Change, Confirmed, Reason};
 pub use definition::ToolDefinition;
 pub(crate) use effects::Effects;
+pub(crate) use events::OfEvents;
 pub(crate) use similar::{holding, similar};
 pub(crate) use unknown_fields::{Found, SimilarFields};
-pub(crate) use events::OfEvents;
 pub(crate) use window::explain_overlap;
 
 use crate::argument::{Arguments, Input};

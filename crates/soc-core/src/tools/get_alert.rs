@@ -175,7 +175,7 @@ impl EventDetail {
             timestamp: event.timestamp,
             source: text.line(&event.source),
             common: Common::ALL.iter().filter_map(value).collect(),
-            flags: text.event_flags(event),
+            flags: text.record_flags(event.into()),
         }
     }
 }

@@ -7,16 +7,16 @@ mod asset;
 mod group;
 mod incident;
 mod intel;
-mod value_type;
 mod process;
+mod value_type;
 
 pub(crate) use alert::{AlertBrief, AlertRow};
 pub(crate) use asset::AssetView;
 pub(crate) use group::GroupRow;
 pub(crate) use incident::{IncidentBrief, IncidentRow};
 pub(crate) use intel::IntelBrief;
-pub(crate) use value_type::ValueType;
 pub(crate) use process::{ProcessDetail, ProcessRow};
+pub(crate) use value_type::ValueType;
 
 /// The first `count` of a list, or fewer.
 pub(crate) fn first<T: Clone>(items: &[T], count: usize) -> Vec<T> {

@@ -39,5 +39,5 @@ mod tally;
 mod telemetry;
 mod triage;
 mod values;
-mod zeros;
 mod with_events;
+mod zeros;

@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 use soc_core::record::{Alert, Indicator};
 use soc_core::{Code, Reply};
 
-use crate::support::{Soc, seeded, small_soc};
+use crate::support::{Soc, seeded};
 
-static SOC: LazyLock<Soc> = LazyLock::new(|| Soc::of(small_soc()));
+static SOC: LazyLock<Soc> = LazyLock::new(crate::telemetry::soc);
 
 fn any_value() -> impl Strategy<Value = Value> {
     let meaningful = "wks-1 A-2 INC-1 evil.example 10.0.0.1 10.0.0.0/8 high open T1059 24h 2025-03-10 host day 3";

@@ -1,6 +1,6 @@
 //! Which mapping a document belongs to.
 
-use super::{Condition, Doubt, Field, Mapping};
+use super::{Condition, Doubt, Field, FieldPath, Mapping};
 use crate::container::json::{Wrappers, Wrapping};
 use crate::document::{Document, Name, Shape};
 use crate::formats::{CUSTOM, GUESSED, NATIVE};
@@ -322,8 +322,15 @@ impl Mapping {
         items.any(|item| item.shape != Shape::Object)
     }
 
+    /// Any log has ports and pids, so they are no sign of an alert.
+    fn telling_fields(&self) -> impl Iterator<Item = (&Field, &Vec<FieldPath>)> {
+        let is_of_events = self.format.kind == Kind::Events;
+        self.fields.iter().filter(move |(field, _)| is_of_events || **field < Field::EventCode)
+    }
+
     pub(crate) fn fields_in(&self, document: &Document) -> usize {
-        let own = self.fields.keys().filter(|field| **field != Field::Transport);
+        let own = self.telling_fields().map(|(field, _)| field);
+        let own = own.filter(|field| **field != Field::Transport);
         own.filter(|field| self.has(**field, document)).count()
     }
 
@@ -332,7 +339,7 @@ impl Mapping {
         let outermost = document.items().filter(|item| !item.name.contains('.'));
         let (mut all, mut own) = (0_u32, 0_u32);
         for item in outermost.filter(|item| item.shape != Shape::Object && !item.name.is_empty()) {
-            let mut paths = self.fields.values().flatten();
+            let mut paths = self.telling_fields().flat_map(|(_, paths)| paths);
             own += u32::from(paths.any(|path| path.name.as_str() == item.normal));
             all += 1;
         }

@@ -43,10 +43,11 @@ impl Payload {
 }
 
 fn inflate(bytes: &[u8], room: &mut usize, is_cut: &mut bool) -> Option<String> {
-    let (mut output, status) = match decompress_to_vec_with_limit(deflate_stream(bytes)?, (*room).max(1)) {
-        Ok(output) => (output, TINFLStatus::Done),
-        Err(stopped) => (stopped.output, stopped.status),
-    };
+    let (mut output, status) =
+        match decompress_to_vec_with_limit(deflate_stream(bytes)?, (*room).max(1)) {
+            Ok(output) => (output, TINFLStatus::Done),
+            Err(stopped) => (stopped.output, stopped.status),
+        };
     let spent = output.len();
     *is_cut |= status == TINFLStatus::HasMoreOutput;
     // What a stream that was cut short gave stands in a buffer of zeros.

@@ -43,12 +43,12 @@ pub(crate) const CLASSES: Classes = &[
     (
         "toolverb",
         "isolate|release|scan|discover|validate|show|get|search|summarize|list|triage|\
-                  count|investigate|check",
+                  count|investigate|check|describe|process",
     ),
     (
         "toolnoun",
         "host|hosts|common|target|scope|threat|alert|alerts|action|incident|open|\
-                  entity|indicators|sources",
+                  entity|indicators|sources|events|fields|tree",
     ),
 ];
 
