@@ -16,6 +16,7 @@ pub(crate) const RECORDS: &[(&str, &[u8])] = &bundled![
     "incidents.json",
     "intel.json",
     "malwarebazaar.json",
+    "sysmon.jsonl",
     "threatfox.json",
     "urlhaus.csv"
 ];

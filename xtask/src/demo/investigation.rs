@@ -25,7 +25,25 @@ pub(super) fn run(session: &mut Session) -> Result<()> {
         .has("/asset/owner", "Finance IT")?
         .has("/incidents_total", 0)?;
 
-    session.say("It is, and no incident has it yet. Where else does that domain turn up?");
+    session.say(
+        "It is, and no incident has it yet. Which process did that, and how did it come to run?",
+    );
+    let script = session
+        .call("process_tree", json!({"id": upload}))?
+        .has("/process/name", "rclone.exe")?
+        .has("/ancestors/0/name", "powershell.exe")?
+        .has("/ancestors/1/name", "PSEXESVC.exe")?
+        .has("/chain_break", "no_start_record")?
+        .text("/ancestors/0/id")?;
+
+    session.say("PowerShell, started from another machine. What does its encoded command say?");
+    let decoded = session
+        .call("get_alert", json!({"id": script}))?
+        .has("/intel/0/classification", "malicious")?
+        .text("/decoded")?;
+    session.check(decoded.contains("rclone copyto"), "the decoded command has no upload")?;
+
+    session.say("Where else does that domain turn up?");
     session
         .call("search_alerts", json!({"query": "cdn-sync.example", "min_severity": "high"}))?
         .has("/total", 3)?
@@ -37,7 +55,21 @@ pub(super) fn run(session: &mut Session) -> Result<()> {
         .has("/likely_same/0/entity", "wks-104.corp.example")?
         .has("/incidents/0/id", "INC-2025-0042")?;
 
-    session.say("Its user forwards the mail that started it.");
+    session.say("What started it there, and what came of it?");
+    session
+        .call("process_tree", json!({"id": "ALT-2025-0086"}))?
+        .has("/ancestors/0/name", "WINWORD.EXE")?
+        .has("/ancestors/1/name", "OUTLOOK.EXE")?
+        .has("/descendants/3/name", "mimikatz.exe")?;
+
+    session.say("Did the same download run anywhere without raising an alert?");
+    let downloads = json!([{"field": "decoded", "op": "contains", "values": ["stage2.ps1"]}]);
+    session
+        .call("count_events", json!({"where": downloads, "group_by": "host"}))?
+        .has("/total", 2)?
+        .has("/groups/1/key", "wks-109.corp.example")?;
+
+    session.say("It did, on wks-109. The user of wks-104 forwards the mail that started it.");
     let mail = "Invoice 8841 is overdue. Open Invoice_8841.docm or confirm at hxxps://secure-login[.]example/sso/verify";
     session
         .call("check_indicators", json!({"text": mail}))?

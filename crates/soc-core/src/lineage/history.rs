@@ -148,6 +148,12 @@ impl History {
         ends.chain(self.succeeded(process)).min()
     }
 
+    /// Whether nothing shows that it had ended before this time.
+    pub(super) fn ran_until(&self, process: &Process, time: Time) -> bool {
+        let end = self.end_of(process).map(|end| end.time);
+        end.or_else(|| self.gone(process, None)).is_none_or(|end| time <= end)
+    }
+
     /// The process that a record means. `but` is not it, as nothing is its own parent.
     pub(super) fn find(&self, trace: &Trace, but: Option<Place>) -> Result<(Place, Link), Unknown> {
         let others = || self.all().filter(|(place, _)| Some(*place) != but);

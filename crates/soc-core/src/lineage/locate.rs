@@ -5,18 +5,16 @@ use std::time::Duration;
 
 use super::history::Place;
 use super::process::Process;
-use super::reader::{OWN, PARENT, Reader, Side, between, is_one_of, starts, starts_and_ends};
-use super::trace::{Class, Guid, Names, SKEW, Trace, pid_of, stem};
+use super::reader::{OWN, PARENT, Reader, Side, between, starts, starts_and_ends};
+use super::trace::{Class, Guid, Names, Trace, pid_of, stem};
 use super::walk::{Relative, Tree};
 use crate::join::host_spellings;
 use crate::port::{Order, PortError, Question};
-use crate::record::{Alert, Common, FieldName, Hit, Searchable, Time};
-use crate::text::{Untrusted, fold};
+use crate::record::{Hit, Time};
+use crate::text::Untrusted;
 
 /// How many events are read to find the processes that fit.
 const EVENTS: usize = 200;
-/// How many of an alert's processes are looked for.
-const OF_AN_ALERT: usize = 20;
 
 /// The tree of the process that was asked for, or those that fit.
 #[derive(Default)]
@@ -26,6 +24,8 @@ pub(crate) struct Located {
     pub(crate) candidates: Vec<Relative>,
     /// Whether more may fit than were read.
     pub(crate) has_more: bool,
+    /// Whether an alert gave neither pid nor GUID to find it by.
+    pub(crate) is_by_name: bool,
 }
 
 impl Reader<'_> {
@@ -42,74 +42,13 @@ impl Reader<'_> {
         }
     }
 
-    fn of_trace(&mut self, trace: &Trace) -> Result<Located, PortError> {
+    pub(super) fn of_trace(&mut self, trace: &Trace) -> Result<Located, PortError> {
         let own_start = Some(trace).filter(|trace| trace.class == Class::Start);
         let place = match self.history.add(own_start.cloned().into_iter().collect()).pop() {
             Some(place) => place,
             None => self.meant(trace, None)?.place,
         };
         Ok(Located { tree: Some(self.tree(place, trace.time)?), ..Located::default() })
-    }
-
-    /// An alert may name several processes, and be raised after they have ended. Its `process`
-    /// may be a path or a command line.
-    fn of_alert(&mut self, alert: &Alert, mut trace: Trace) -> Result<Located, PortError> {
-        let all = |name| {
-            let values = Searchable::from(alert).values(&FieldName::Common(name));
-            Vec::from_iter(values.into_iter().take(OF_AN_ALERT))
-        };
-        let guids = Vec::from_iter(all(Common::ProcessGuid).into_iter().filter_map(Guid::new));
-        let pids = Vec::from_iter(all(Common::Pid).iter().filter_map(pid_of));
-        let lines = [all(Common::CommandLine), all(Common::Process)].concat();
-        let programs = Vec::from_iter(lines.iter().map(|line| program_of(line.raw())));
-        let on_host = Question::Any(alert.hosts().map(host_spellings).collect());
-        let last = alert.span().map_or(trace.time, |(_, last)| last).plus(SKEW);
-        let until_then = between(None, Some(last));
-
-        let mut ways =
-            vec![OWN.has_guid(&guids), OWN.has_pid(pids.clone()).and(until_then.clone())];
-        if pids.is_empty() && guids.is_empty() {
-            let named = programs.iter().map(|program| OWN.has_name(&stem(program)));
-            ways = vec![
-                is_one_of(Common::CommandLine, lines.clone()).and(until_then.clone()),
-                Question::Any(named.collect()).and(until_then),
-            ];
-        }
-        for way in ways.into_iter().filter(|_| alert.host.is_some()) {
-            let (mut places, has_more) = self.started(&on_host, way)?;
-            let mut taken = Vec::new();
-            places.retain(|place| {
-                let own = self.history.get(*place);
-                let by_guid = own.agrees(|start| {
-                    guids.iter().filter_map(|guid| start.own.guid.as_ref()?.is_same(guid)).max()
-                });
-                let is_named = own.agrees(|start| {
-                    let name = start.own.stem.as_ref()?;
-                    let is_its_line = |line| start.own.command_line.as_ref() == Some(line);
-                    lines
-                        .iter()
-                        .map(|line| is_its_line(line) || fold(line.raw()).contains(name))
-                        .max()
-                });
-                let fits = by_guid.or(is_named) != Some(false);
-                // Of the processes that had one pid, only the last.
-                let is_earlier = !pids.is_empty() && taken.contains(&own.names().pid);
-                taken.extend(own.names().pid.filter(|_| fits).map(Some));
-                fits && !is_earlier
-            });
-            if !places.is_empty() {
-                return self.one_or_several(&places, last, has_more && pids.len() != 1);
-            }
-        }
-        if pids.len() > 1 || guids.len() > 1 || !trace.own.has_id() || trace.host.is_none() {
-            return Ok(Located::default());
-        }
-        // The events may spell the host otherwise.
-        let (others, _) = self.read(&on_host, Order::Newest, 1)?;
-        trace.host = others.into_iter().next().and_then(|other| other.host).or(trace.host);
-        trace.own.path = programs.last().map(|program| Untrusted::from(*program));
-        trace.own.stem = programs.last().map(|program| stem(program));
-        self.of_trace(&Trace { class: Class::Other, ..trace })
     }
 
     /// The process with this name, pid or GUID.
@@ -130,19 +69,8 @@ impl Reader<'_> {
             };
         };
         let at = until.minus(Self::ROUNDING);
-        let names = || places.iter().map(|place| self.history.get(*place).names());
-        let pids = OWN.has_pid(names().filter_map(|own| own.pid));
-        let ids =
-            Question::Any(vec![pids, OWN.has_guid(names().filter_map(|own| own.guid.as_ref()))]);
-        let question = on_host.and(starts_and_ends()).and(ids).and(between(None, Some(until)));
-        let (traces, _) = self.read(&question, Order::Newest, 3 * EVENTS)?;
-        self.history.add(traces);
-
-        let is_running = |place: &Place| {
-            let own = self.history.get(*place);
-            let end = self.history.end_of(own).map(|end| end.time);
-            end.or(self.history.gone(own, None)).is_none_or(|end| at <= end)
-        };
+        self.read_lives(&on_host, &places, until)?;
+        let is_running = |place: &Place| self.history.ran_until(self.history.get(*place), at);
         let mut running = Vec::from_iter(places.iter().copied().filter(is_running));
         running.sort_by_key(|place| self.history.get(*place).first.distance(at));
         let nearest = running.first().copied().unwrap_or(newest);
@@ -152,7 +80,28 @@ impl Reader<'_> {
         }
         let candidates = running.iter().skip(1).map(|place| self.alone(*place, None)).collect();
         let shown_at = if asked.pid.is_some() { at } else { self.time_of(nearest, &asked) };
-        Ok(Located { tree: Some(self.tree(nearest, shown_at)?), candidates, has_more: false })
+        Ok(Located { tree: Some(self.tree(nearest, shown_at)?), candidates, ..Located::default() })
+    }
+
+    /// Reads what shows whether these had ended by then.
+    pub(super) fn read_lives(
+        &mut self,
+        on_host: &Question,
+        places: &[Place],
+        until: Time,
+    ) -> Result<(), PortError> {
+        let all = || places.iter().map(|place| self.history.get(*place));
+        let Some(since) = all().map(Process::seen).min() else { return Ok(()) };
+        let pids = OWN.has_pid(all().filter_map(|own| own.names().pid));
+        let ids = Question::Any(vec![
+            pids,
+            OWN.has_guid(all().filter_map(|own| own.names().guid.as_ref())),
+        ]);
+        let question =
+            on_host.clone().and(starts_and_ends()).and(between(Some(since), Some(until)));
+        let (traces, _) = self.read(&question.and(ids), Order::Newest, 3 * EVENTS)?;
+        self.history.add(traces);
+        Ok(())
     }
 
     /// When it began to run the program that was asked for, or else its last.
@@ -163,7 +112,7 @@ impl Reader<'_> {
     }
 
     /// The processes whose starts match, newest first, and whether there are more.
-    fn started(
+    pub(super) fn started(
         &mut self,
         on_host: &Question,
         fitting: Question,
@@ -204,10 +153,10 @@ impl Reader<'_> {
         let places =
             Vec::from_iter(found.into_iter().map(|one| self.history.push(Process::new(one))));
         let candidates = places.into_iter().map(|place| self.alone(place, None)).collect();
-        Ok(Located { tree: None, candidates, has_more })
+        Ok(Located { candidates, has_more, ..Located::default() })
     }
 
-    fn one_or_several(
+    pub(super) fn one_or_several(
         &mut self,
         places: &[Place],
         at: Time,
@@ -217,7 +166,7 @@ impl Reader<'_> {
             return Ok(Located { tree: Some(self.tree(*one, at)?), ..Located::default() });
         }
         let candidates = places.iter().map(|place| self.alone(*place, None)).collect();
-        Ok(Located { tree: None, candidates, has_more })
+        Ok(Located { candidates, has_more, ..Located::default() })
     }
 }
 
@@ -240,17 +189,4 @@ impl Asked<'_> {
             || guids.is_some_and(|(a, b)| a.is_same(b) == Some(true))
             || names.stem == Some(stem(self.text.raw()))
     }
-}
-
-/// The program of a command line or path, whose folders may hold spaces.
-fn program_of(line: &str) -> &str {
-    let line = line.trim_start_matches(['\\', ' ']);
-    let program = match line.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next(),
-        None => match line.to_ascii_lowercase().find(".exe") {
-            Some(end) if line.get(1..2) == Some(":") => line.get(..end + ".exe".len()),
-            _ => line.split(' ').next(),
-        },
-    };
-    program.unwrap_or(line).trim_end_matches('\\')
 }

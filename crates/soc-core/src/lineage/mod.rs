@@ -1,5 +1,6 @@
 //! Which process started which, worked out from events under their common names.
 
+mod alert;
 mod history;
 mod locate;
 mod process;

@@ -92,7 +92,7 @@ impl Tool for ProcessTree {
 }
 
 fn answer(
-    Located { tree, candidates, has_more }: &Located,
+    Located { tree, candidates, has_more, is_by_name }: &Located,
     otherwise: &str,
     at: Option<Time>,
     sources: &Sources<'_>,
@@ -129,7 +129,7 @@ fn answer(
             ));
         }
         said.extend(match (tree, candidates.len()) {
-            (Some(_), 0) => None,
+            (Some(_), 0) => is_by_name.then_some("The alert gives no pid, so its process was found by name or command line, and time."),
             (None, 0) => Some(otherwise),
             (Some(_), _) => Some("It started nearest to at. The candidates may have run then too."),
             (None, _) => Some("Several processes fit. Call again with one's id, or if its started is null, with its host and its guid or pid."),

@@ -120,6 +120,16 @@ fn an_alert_leads_to_its_process_under_another_spelling_of_the_host() {
 }
 
 #[test]
+fn a_process_that_ended_long_before_an_alert_is_not_its_process() {
+    let mut alert = Alert::new("A-1");
+    (alert.host, alert.process) = (Some("pc".into()), Some("cmd.exe".into()));
+    alert.timestamp = Some(time("2025-03-10T09:00:00Z"));
+    let events = OFFICE.trim().lines().map(|line| Record::from(event(line)));
+    let soc = Soc::of(events.chain([alert.into()]));
+    assert_eq!(soc.answer("process_tree", json!({"id": "A-1"}))["found"], false);
+}
+
+#[test]
 fn a_reused_pid_with_another_name_is_no_parent() {
     let log = "10 start name=old.exe pid=8 ppid=4 pname=init.exe
                90 start name=child.exe pid=9 ppid=8 pname=new.exe";

@@ -130,6 +130,10 @@ pub(crate) fn summary(record: &Record) -> Value {
     };
     let fields = value.as_object_mut().unwrap();
     fields.remove("fields");
+    // The samples in each format's file assert these.
+    if matches!(record, Record::Alert(_)) {
+        fields.remove("common");
+    }
     if let Some(identity) = fields.remove("identity") {
         let hash = format!("{:016x}", identity["key"].as_u64().unwrap());
         let is_hashed = identity["id"].as_str().unwrap().ends_with(&hash);
