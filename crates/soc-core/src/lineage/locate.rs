@@ -5,22 +5,23 @@ use std::time::Duration;
 
 use super::history::Place;
 use super::process::Process;
-use super::reader::{OWN, PARENT, Reader, Side, between, starts, starts_and_ends};
+use super::reader::{OWN, PARENT, Reader, Side, between, field, starts, starts_and_ends};
 use super::trace::{Class, Guid, Names, Trace, pid_of, stem};
 use super::walk::{Relative, Tree};
 use crate::join::host_spellings;
-use crate::port::{Order, PortError, Question};
+use crate::port::{Order, PortError, Question, Test};
 use crate::record::{Hit, Time};
 use crate::text::Untrusted;
 
 /// How many events are read to find the processes that fit.
 const EVENTS: usize = 200;
+const ROUNDS: usize = 3;
 
 /// The tree of the process that was asked for, or those that fit.
 #[derive(Default)]
 pub(crate) struct Located {
     pub(crate) tree: Option<Tree>,
-    /// Newest first. Beside a tree, they are the others that ran at the time.
+    /// Newest first. Beside a tree, they are the others that may have run at the time.
     pub(crate) candidates: Vec<Relative>,
     /// Whether more may fit than were read.
     pub(crate) has_more: bool,
@@ -131,29 +132,63 @@ impl Reader<'_> {
         asked: &Asked<'_>,
         at: Option<Time>,
     ) -> Result<Located, PortError> {
-        let question = on_host.clone().and(Question::Any(vec![asked.on(OWN), asked.on(PARENT)]));
         let until = between(None, at.map(|at| at.plus(Self::ROUNDING)));
-        let (mut traces, mut has_more) =
-            self.read(&question.clone().and(until), Order::Newest, EVENTS)?;
-        if traces.is_empty() && at.is_some() {
-            (traces, has_more) = self.read(&question, Order::Oldest, EVENTS)?;
+        let (mut found, mut has_more) =
+            self.mentioned(&on_host.clone().and(until), asked, Order::Newest)?;
+        if found.is_empty() && at.is_some() {
+            (found, has_more) = self.mentioned(on_host, asked, Order::Oldest)?;
         }
-        let mut found: Vec<Trace> = Vec::new();
-        let sides = traces.into_iter().flat_map(|trace| [trace.of_parent(), trace]);
-        for trace in sides.filter(|trace| asked.fits(&trace.own)) {
-            match found.iter_mut().find(|one| one.is_beside(&trace) && one.own.is_like(&trace.own))
-            {
-                Some(one) => one.own.complete(&trace.own),
-                None => found.push(trace),
-            }
-        }
-        if let [one] = found.as_slice() {
-            return self.of_trace(one);
-        }
+        let is_settled = |first: &Trace| {
+            found.len() == 1 || (at.is_some() && found.iter().all(|one| one.is_beside(first)))
+        };
+        let tree = match found.first().is_some_and(is_settled) {
+            true => self.of_trace(&found.remove(0))?.tree,
+            false => None,
+        };
         let places =
             Vec::from_iter(found.into_iter().map(|one| self.history.push(Process::new(one))));
         let candidates = places.into_iter().map(|place| self.alone(place, None)).collect();
-        Ok(Located { candidates, has_more, ..Located::default() })
+        Ok(Located { tree, candidates, has_more, is_by_name: false })
+    }
+
+    /// One record for each process that fits, and whether there may be more. Each round leaves out
+    /// those that are found, since one busy process would fill every page.
+    fn mentioned(
+        &self,
+        scope: &Question,
+        asked: &Asked<'_>,
+        order: Order,
+    ) -> Result<(Vec<Trace>, bool), PortError> {
+        let mut found: Vec<Trace> = Vec::new();
+        for _ in 0..ROUNDS {
+            let is_new = |side: Side| {
+                let pids = side.has_pid(found.iter().filter_map(|one| one.own.pid));
+                let guids = side.has_guid(found.iter().filter_map(|one| one.own.guid.as_ref()));
+                let has_id = [side.pid, side.guid].map(|name| field(name, Test::Exists));
+                match found.is_empty() {
+                    true => asked.on(side),
+                    false => {
+                        asked.on(side).and(!pids).and(!guids).and(Question::Any(has_id.into()))
+                    }
+                }
+            };
+            let question = scope.clone().and(Question::Any(vec![is_new(OWN), is_new(PARENT)]));
+            let (traces, has_more) = self.read(&question, order, EVENTS)?;
+            let sides = traces.into_iter().flat_map(|trace| [trace.of_parent(), trace]);
+            for trace in sides.filter(|trace| asked.fits(&trace.own)) {
+                match found
+                    .iter_mut()
+                    .find(|one| one.is_beside(&trace) && one.own.is_like(&trace.own))
+                {
+                    Some(one) => one.own.complete(&trace.own),
+                    None => found.push(trace),
+                }
+            }
+            if !has_more {
+                return Ok((found, false));
+            }
+        }
+        Ok((found, true))
     }
 
     pub(super) fn one_or_several(

@@ -144,18 +144,22 @@ impl Trace {
         let mut parent = Names::new(parent.map(first));
         // The first process has this in place of a parent.
         parent.pid = parent.pid.filter(|pid| *pid != 0);
+        let own = Names::new(own.map(first));
+        let class = match first(Common::EventClass).map(|class| class.folded()) {
+            Some(class) if class.raw() == "process_start" => Class::Start,
+            Some(class) if class.raw() == "process_end" => Class::End,
+            _ => Class::Other,
+        };
+        // Elsewhere, as in a logon, the user need not be the one that the process runs as.
+        let is_about_process = class != Class::Other || own.guid.is_some() || parent.has_id();
         Some(Self {
             record: record.identity().clone(),
             time: record.timestamp()?,
             host: first(Common::Host),
-            user: first(Common::User),
-            own: Names::new(own.map(first)),
+            user: first(Common::User).filter(|_| is_about_process),
+            own,
             parent,
-            class: match first(Common::EventClass).map(|class| class.folded()) {
-                Some(class) if class.raw() == "process_start" => Class::Start,
-                Some(class) if class.raw() == "process_end" => Class::End,
-                _ => Class::Other,
-            },
+            class,
             source: record.source().clone(),
             code: first(Common::EventCode),
         })

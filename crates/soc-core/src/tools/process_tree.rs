@@ -131,7 +131,7 @@ fn answer(
         said.extend(match (tree, candidates.len()) {
             (Some(_), 0) => is_by_name.then_some("The alert gives no pid, so its process was found by name or command line, and time."),
             (None, 0) => Some(otherwise),
-            (Some(_), _) => Some("It started nearest to at. The candidates may have run then too."),
+            (Some(_), _) => Some("It is the nearest to at. The candidates may have run then too."),
             (None, _) => Some("Several processes fit. Call again with one's id, or if its started is null, with its host and its guid or pid."),
         }.map(str::to_owned));
         if *has_more || count.min(CANDIDATES) < candidates.len() {

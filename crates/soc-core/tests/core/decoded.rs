@@ -83,6 +83,7 @@ fn other_switches_and_other_programs_are_not_decoded() {
         format!("powershell Out-File -Encoding {whole}"),
         format!("powershell a/e {whole}"),
         "powershell -File a.ps1 -e production -ea Stop".to_owned(),
+        from_base64("get_IsSuccessful\0set_IsSuccessful\0op_LessThan\0Main"),
         "openssl -enc aes256".to_owned(),
         from_base64(b"MZ\x90\0\x03\0\0\0\x04\0\0\0\xff\xff\0\0"),
     ] {

@@ -215,6 +215,20 @@ fn other_events_carry_the_chain_past_a_missing_start() {
 }
 
 #[test]
+fn a_busy_process_without_a_start_does_not_hide_its_namesake() {
+    let busy = String::from_iter((2..300).map(|n| format!("{n} file name=svc.exe pid=8\n")));
+    let log = format!("1 logon name=svc.exe pid=4 user=ann\n{busy}");
+    let candidates = &tree(&log, "svc.exe")["candidates"];
+    assert_eq!(
+        [column(candidates, "pid"), column(candidates, "user")],
+        [json!([8, 4]), json!([null, null])]
+    );
+    let then =
+        soc(&log).answer("process_tree", json!({"process": "svc", "at": "2025-03-10T00:00:09Z"}));
+    assert_eq!(then["process"]["pid"], 8);
+}
+
+#[test]
 fn a_cycle_ends_the_chain() {
     let tree = tree("1 start name=a guid=a1 pguid=b1\n2 start name=b guid=b1 pguid=a1", "a");
     assert_eq!((names(&tree), &tree["chain_break"]), (json!([["b"], []]), &json!("cycle")));

@@ -86,7 +86,11 @@ fn deflate_stream(bytes: &[u8]) -> Option<&[u8]> {
 fn as_text(bytes: &[u8]) -> Option<String> {
     let is_odd = |c: &char| *c == '\u{fffd}' || (c.is_control() && !c.is_ascii_whitespace());
     let is_text = |text: &String| {
-        !text.is_empty() && text.chars().filter(is_odd).count() * 10 <= text.chars().count()
+        // A program's table of names is all letters, with a zero after each.
+        let has_zeros = text.trim_end_matches('\0').matches('\0').count() * 100 > text.len();
+        !text.is_empty()
+            && !has_zeros
+            && text.chars().filter(is_odd).count() * 10 <= text.chars().count()
     };
     let utf8 = || String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
     utf16(bytes).filter(is_text).or_else(|| Some(utf8()).filter(is_text))
