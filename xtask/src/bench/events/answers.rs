@@ -15,7 +15,8 @@ pub(super) fn check(question: &Question, answers: &[Option<Value>], peers: &[Pee
             _ => found == expected,
         });
         let is_complete = answer.pointer("/coverage/complete") == Some(&json!(true));
-        ensure!(is_right, "expected {expected} at {pointer}: {answer}");
+        let wanted = if expected.is_null() { "more than 0".into() } else { expected.to_string() };
+        ensure!(is_right, "expected {wanted} at {pointer}: {answer}");
         ensure!(is_complete, "incomplete: {answer}");
     }
     for (n, call) in question.calls_for_peers().into_iter().enumerate() {

@@ -13,8 +13,8 @@ use super::{answers, indexing};
 use crate::bench::report::median;
 use crate::bench::stdio::{StdioServer, answer_in};
 
-/// What the product says when it refuses a grouping for its size.
-const TOO_LARGE: &str = "too many groups";
+/// The guard that refuses a grouping for its size.
+const TOO_LARGE: &str = "count_too_large";
 
 pub(super) struct Timed {
     pub(super) ms: f64,

@@ -1,7 +1,7 @@
 //! The calls that are timed on events. No two calls of a question have the same arguments.
 
 use bench_generator::events::{DAY, PLANTED, Time, rare_domain};
-use bench_generator::random::{domain, host};
+use bench_generator::random::{domain, host_address};
 use serde_json::{Value, json};
 
 use super::data::Data;
@@ -117,8 +117,11 @@ pub(super) fn all(data: &Data, days: u64, ids: &[Value]) -> Vec<Question> {
         question("describe_fields, with a filter", "describe_fields", Against::Generator, some("/fields/0/records"), &|n| {
             json!({"kind": "events", "since": since(n + 1)})
         }),
-        question("investigate_entity: busiest hosts", "investigate_entity", Against::Generator, some("/event_total"), &|n| {
-            json!({"entity": format!("{}.corp.example", host(n))})
+        question("investigate_entity: a host", "investigate_entity", Against::Generator, some("/events/count"), &|n| {
+            json!({"entity": trees.get(n as usize).map(|(host, _)| host), "until": until(n)})
+        }),
+        question("investigate_entity: the busiest address", "investigate_entity", Against::Generator, some("/events/count"), &|n| {
+            json!({"entity": host_address(0), "until": until(n)})
         }),
         question("sightings of a rare domain", "get_threat_intel", Against::Generator, ("/event_sightings/count", json!(days)), &|n| {
             json!({"ioc": rare_domain(n)})
