@@ -25,6 +25,11 @@ pub struct CommonValues {
 }
 
 impl CommonValues {
+    /// With room for so many values, of so many bytes in all.
+    pub fn with_capacity(values: usize, bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), ends: Vec::with_capacity(values) }
+    }
+
     /// Adds a value, unless it is empty or the name is [derived](Common::is_derived).
     pub fn push(&mut self, name: Common, value: &str) {
         if !value.is_empty() && !name.is_derived() {

@@ -31,7 +31,13 @@ pub struct Field<'f> {
 }
 
 impl Fields {
+    /// With room for so many values, whose names and texts take so many bytes.
+    pub fn with_capacity(values: usize, bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), spans: Vec::with_capacity(values) }
+    }
+
     /// Adds a value.
+    #[inline]
     pub fn push(&mut self, name: &str, value: &str, searched: bool) {
         let start = self.text.len();
         self.text.push_str(name);
@@ -79,8 +85,7 @@ impl<'de> Deserialize<'de> for Fields {
 
         let stored = Vec::<Stored<'de>>::deserialize(deserializer)?;
         let bytes = stored.iter().map(|Stored(name, value, _)| name.len() + value.len()).sum();
-        let mut fields =
-            Self { text: String::with_capacity(bytes), spans: Vec::with_capacity(stored.len()) };
+        let mut fields = Self::with_capacity(stored.len(), bytes);
         for Stored(name, value, searched) in stored {
             fields.push(&name, &value, searched);
         }

@@ -1,3 +1,5 @@
+use std::fmt::Write;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -95,7 +97,8 @@ impl Identity {
 
     /// `format:key`, for records whose own id is missing or need not be unique.
     pub fn hashed(format: &str, original: Option<&str>, key: Key) -> Self {
-        let id = format!("{format}:{:016x}", key.0);
+        let mut id = String::with_capacity(format.len() + 17);
+        let _ = write!(id, "{format}:{:016x}", key.0);
         let id = if is_incident_id(&id) { id } else { key.to_id() };
         Self {
             key,
@@ -168,7 +171,9 @@ fn is_number(text: &str) -> bool {
 fn is_alert_id(text: &str) -> bool {
     text.len() <= 255
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte))
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b':' | b'-'))
 }
 
 pub(crate) fn is_incident_id(text: &str) -> bool {

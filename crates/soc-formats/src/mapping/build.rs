@@ -169,7 +169,7 @@ pub(super) fn fields(view: &View<'_>, unset: &[String]) -> Fields {
             || item.value.contains(['\\', '"'])
                 && !(view.mapping.format.kind == Kind::Events && item.name.starts_with("derived."))
     };
-    let mut fields = Fields::default();
+    let mut fields = Fields::with_capacity(view.document.len(), view.document.written_bytes());
     for item in view.document.items().filter(|item| item.shape == Shape::Text).filter(is_kept) {
         if !unset.iter().any(|mark| mark == item.value) {
             fields.push(item.name, item.value, !is_dump(&item));

@@ -61,6 +61,7 @@ pub(super) fn event(view: &View<'_>) -> Result<Event, String> {
     let format = &view.mapping.format.name;
     let identity = Identity::hashed(format, None, event_key(view, timestamp));
     let mut event = Event::with_identity(identity, timestamp);
+    event.common = CommonValues::with_capacity(12, 128);
     let (inner, outer) = (inner.as_ref().map(Filler::new), Filler::new(view));
     let (values, fillers) = (&mut event.common, || inner.iter().chain([&outer]));
     for (field, name) in BY_PATH {
@@ -113,15 +114,21 @@ impl<'v> Filler<'v> {
         of_case.or_else(|| self.mapping.fields.get(&field)).map(Vec::as_slice)
     }
 
-    fn values_at(&self, path: &FieldPath) -> Vec<&'v str> {
+    /// Calls `found` with each distinct value at the path.
+    #[inline]
+    fn for_each_at(&self, path: &FieldPath, mut found: impl FnMut(&'v str)) {
         if !self.document.may_be_named(&path.name) {
-            return Vec::new();
+            return;
         }
         let values = path.items(self.document).map(|item| item.value.trim());
         let unset = &self.mapping.format.unset;
-        let values =
+        let mut values =
             values.filter(is_meaningful).filter(|value| !unset.iter().any(|one| one == value));
-        without_repeats(values.collect())
+        let Some(first) = values.next() else { return };
+        found(first);
+        without_repeats(values.filter(|value| *value != first).collect())
+            .into_iter()
+            .for_each(found);
     }
 
     /// Adds the case's word, or else all the values of the first path that gives any. False if
@@ -139,9 +146,9 @@ impl<'v> Filler<'v> {
         }
         let mut is_filled = false;
         for path in self.paths(field).unwrap_or(otherwise) {
-            for value in self.values_at(path) {
+            self.for_each_at(path, |value| {
                 is_filled |= push_in_common_form(values, name, self.translated(field, value));
-            }
+            });
             // A file has a hash of each sort.
             if is_filled && name != Common::Hash {
                 break;
@@ -152,11 +159,11 @@ impl<'v> Filler<'v> {
 
     fn fill_from_all(&self, values: &mut CommonValues, field: Field, name: Common) {
         for path in self.paths(field).unwrap_or_default() {
-            for value in self.values_at(path) {
+            self.for_each_at(path, |value| {
                 if !values.raw_of(name).take(64).any(|held| held == value) {
                     values.push(name, value);
                 }
-            }
+            });
         }
     }
 

@@ -18,6 +18,7 @@ mod scale;
 mod times;
 mod view;
 mod words;
+mod wrapping;
 
 use std::collections::BTreeMap;
 

@@ -86,7 +86,15 @@ impl Condition {
     }
 
     /// Whether it holds among the items whose names start with `scope`.
+    #[inline]
     pub(crate) fn holds(&self, document: &Document, scope: &str) -> bool {
+        if document.may_be_named(&self.name) || matches!(self.test, Test::Filled) {
+            return self.holds_of_values(document, scope);
+        }
+        self.needed_name().is_none()
+    }
+
+    fn holds_of_values(&self, document: &Document, scope: &str) -> bool {
         // With AVX-512, comparing with an empty string is slow: it points at no mapped memory.
         let is_in_scope = |item: &Item<'_>| scope.is_empty() || item.name.starts_with(scope);
         let items = || document.named(&self.name).filter(is_in_scope);
@@ -98,10 +106,7 @@ impl Condition {
         };
         match &self.test {
             Test::Present => items().any(|item| item.shape != Shape::Object),
-            Test::Filled => document.items().any(|item| {
-                let below = item.normal.strip_prefix(self.name.as_str());
-                below.is_some_and(|below| below.starts_with('.')) && !item.value.is_empty()
-            }),
+            Test::Filled => document.is_filled_under(&self.name),
             Test::Absent if items().next().is_some() && document.is_header() => false,
             Test::Absent => values().next().is_none(),
             Test::OneOf(wanted) => any_of(wanted),

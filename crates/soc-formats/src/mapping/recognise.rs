@@ -1,8 +1,8 @@
 //! Which mapping a document belongs to.
 
 use super::{Condition, Doubt, Field, FieldPath, Mapping};
-use crate::container::json::{Wrappers, Wrapping};
-use crate::document::{Document, Name, Shape};
+use crate::container::json::Wrappers;
+use crate::document::{Document, NameBits, Shape};
 use crate::formats::{CUSTOM, GUESSED, NATIVE};
 use crate::kind::Kind;
 
@@ -21,8 +21,10 @@ pub(crate) struct Mappings {
     pub(crate) takes_any: Option<usize>,
     /// From here on, `all` holds the mappings that guess.
     pub(super) first_guesser: usize,
-    /// Every `recognise` rule in order, side by side so that going through all is quick.
+    /// Every `recognise` rule in order.
     rules: Vec<Rule>,
+    /// For each, names without which it cannot hold, side by side so that most rules cost one bit.
+    needs: Vec<NameBits>,
     /// The index of native alerts, and what reads them where guessing is on.
     completed: Option<(usize, Mapping)>,
     /// The mappings that have a `line`.
@@ -34,8 +36,6 @@ pub(crate) struct Mappings {
 
 #[derive(Debug)]
 struct Rule {
-    /// Names without which it cannot hold. They lie here so that most rules cost two bits.
-    needs: [Option<Name>; 2],
     conditions: Vec<Condition>,
     mapping: usize,
 }
@@ -50,14 +50,13 @@ impl Mappings {
         let known = || all.iter().enumerate().take(first_guesser);
         let by_names = known().filter(|(_, mapping)| mapping.goes_by_names());
         let rules = by_names.flat_map(|(mapping, it)| {
-            it.recognise.iter().map(move |conditions| Rule {
-                needs: [0, 1].map(|nth| {
-                    conditions.iter().filter_map(Condition::needed_name).nth(nth).cloned()
-                }),
-                conditions: conditions.clone(),
-                mapping,
-            })
+            it.recognise
+                .iter()
+                .map(move |conditions| Rule { conditions: conditions.clone(), mapping })
         });
+        let rules: Vec<_> = rules.collect();
+        let needs =
+            |rule: &Rule| NameBits::of(rule.conditions.iter().filter_map(Condition::needed_name));
         let of_lines = known().filter(|(_, mapping)| mapping.format.line.is_some());
         let of_alerts = |name| {
             all.iter()
@@ -68,7 +67,8 @@ impl Mappings {
         Self {
             completed: native
                 .map(|((index, native), (_, guesser))| (index, native.completed_by(guesser))),
-            rules: rules.collect(),
+            needs: rules.iter().map(needs).collect(),
+            rules,
             of_lines: of_lines.map(|(index, _)| index).collect(),
             wrappers: Wrappers::new(&all),
             all,
@@ -80,7 +80,7 @@ impl Mappings {
         }
     }
 
-    fn at(&self, index: usize) -> Option<Recognised<'_>> {
+    pub(super) fn at(&self, index: usize) -> Option<Recognised<'_>> {
         Some((index, self.all.get(index)?))
     }
 
@@ -99,7 +99,7 @@ impl Mappings {
     }
 
     /// The first mapping whose `recognise` conditions hold.
-    fn exact_match(&self, document: &Document) -> Option<Recognised<'_>> {
+    pub(super) fn exact_match(&self, document: &Document) -> Option<Recognised<'_>> {
         if let Some(least) = self.takes_any {
             return self
                 .at(0)
@@ -121,16 +121,19 @@ impl Mappings {
                 .find(is_vendors)
                 .or_else(|| all.find(|(_, it)| it.format.name == name));
         }
-        let holds = |rule: &&Rule| {
-            rule.needs.iter().flatten().all(|name| document.may_be_named(name))
-                && all_hold(&rule.conditions, document)
+        let holds = |(needs, rule): &(&NameBits, &Rule)| {
+            document.may_have_all(**needs) && all_hold(&rule.conditions, document)
         };
-        self.at(self.rules.iter().find(holds)?.mapping)
+        self.at(self.needs.iter().zip(&self.rules).find(holds)?.1.mapping)
     }
 
     /// The mapping that finds most of its fields in the document, so that a record with a field
     /// missing is still read. `last`, the mapping of the entry before, is favoured.
-    fn closest_match(&self, document: &Document, last: Option<usize>) -> Option<Recognised<'_>> {
+    pub(super) fn closest_match(
+        &self,
+        document: &Document,
+        last: Option<usize>,
+    ) -> Option<Recognised<'_>> {
         let known = self.all.iter().enumerate().take(self.first_guesser);
         let scored = known.filter_map(|(index, mapping)| {
             // A log's other lines are not CEF for having two of its keys.
@@ -175,7 +178,10 @@ impl Mappings {
         document: &Document,
         last: Option<usize>,
     ) -> Result<Recognised<'_>, Doubt> {
-        let known = self.exact_match(document).or_else(|| self.closest_match(document, last));
+        let claimed = document.claimed.get().filter(|(_, items)| *items == document.len());
+        let exact =
+            claimed.and_then(|(index, _)| self.at(index)).or_else(|| self.exact_match(document));
+        let known = exact.or_else(|| self.closest_match(document, last));
         let completed = self.completed.as_ref().map(|(index, mapping)| (*index, mapping));
         let known = known.map(|it| completed.filter(|(index, _)| *index == it.0).unwrap_or(it));
         // Entries of one JSON file may leave out what is empty.
@@ -231,42 +237,6 @@ impl Mappings {
         mapping
     }
 
-    /// `data`, `value` and `indicators` are ordinary fields too, so a record is never unwrapped.
-    pub(crate) fn wrapping(
-        &self,
-        object: &Document,
-        whole: bool,
-        last: Option<usize>,
-    ) -> Option<Wrapping> {
-        let is_custom = self.at(0).is_some_and(|(_, mapping)| mapping.format.name == CUSTOM);
-        if self.takes_any.is_none() && self.exact_match(object).is_some() {
-            return None;
-        }
-        let single = || Wrapping::single(object).filter(|_| whole);
-        if let Some(events) = self.of_any_event() {
-            return events.wrapping_of_events(object, self.wrappers.lists(object), single());
-        }
-        let wrapping = self.wrappers.lists(object).or_else(single);
-        let has_list = || object.items().any(|item| item.shape == Shape::List);
-        if wrapping.is_none() && !has_list() {
-            return None;
-        } else if self.takes_any.is_some() {
-            let lists = wrapping.or(Wrapping::is_envelope(object).then_some(Wrapping::AnyList));
-            return lists.filter(|_| !looks_like_a_record(object, true));
-        }
-        let closest = self.closest_match(object, last);
-        let found = closest.map_or(0, |(_, mapping)| mapping.fields_in(object));
-        let may_be_parts = wrapping.is_none() || Wrapping::lists_parts(object);
-        match wrapping {
-            Some(Wrapping::Single(_)) if found >= 2 || self.guess(object).is_ok() => None,
-            _ if is_custom => wrapping.or(Some(Wrapping::AnyList)),
-            // guard: record_is_no_wrapper
-            _ if found >= 3 || looks_like_a_record(object, may_be_parts) => None,
-            Some(wrapping) => Some(wrapping),
-            None => (found < 2 && Wrapping::is_envelope(object)).then_some(Wrapping::AnyList),
-        }
-    }
-
     /// Whether these names head a table that is read, or one that is refused for a cause worth
     /// telling. It asks for two fields, since a title above a table may share one with a record.
     pub(crate) fn is_header(&self, names: &Document) -> bool {
@@ -280,19 +250,6 @@ impl Mappings {
                 guess => names.len() >= 2 && guess.err() != Some(Doubt::Names),
             }
     }
-}
-
-/// A vendor's alert may list the indicators, URLs or hosts that it is about. Read by themselves they
-/// would pass for intel or assets, and the alert would be lost. Around other lists it takes more
-/// evidence, as an event bus's envelope has an id, a time and an account too.
-fn looks_like_a_record(object: &Document, may_be_parts: bool) -> bool {
-    let Some(names) = crate::options::vocabulary() else { return false };
-    let has = |field| names.has(field, object);
-    let has_subject =
-        [Field::Severity, Field::Host, Field::User, Field::SrcIp].into_iter().any(has);
-    has(Field::Id) && has(Field::Title) && (has(Field::Status) || has(Field::Severity))
-        || may_be_parts
-            && (names.is_named_by(object) || has_subject && names.fields_in(object) >= 3)
 }
 
 fn all_hold(conditions: &[Condition], document: &Document) -> bool {

@@ -6,12 +6,14 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use super::strings::{plain_length, string};
 use crate::document::{Document, Shape, push_normal};
-use crate::encoding::decode;
 
 const MAX_DEPTH: usize = 64;
 /// Objects and arrays get an item of their own down to this depth, the deepest that wrappers use.
 const NOTED_DEPTH: usize = 2;
+/// So many bytes are checked to be UTF-8 at a time. A check of each short text costs far more.
+const CHECKED: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
@@ -41,7 +43,7 @@ impl Fault {
 /// length. After a fault the document holds what came before that.
 pub(crate) fn flatten(bytes: &[u8], root: &str, document: &mut Document) -> Result<usize, Fault> {
     let (name, normal) = (String::with_capacity(96) + root, String::with_capacity(96));
-    let mut parser = Parser { rest: bytes, name, normal, document };
+    let mut parser = Parser { rest: bytes, checked: ("", 0), name, normal, document };
     push_normal(&mut parser.normal, root);
     parser.value(0, false)?;
     Ok(bytes.len() - parser.rest.len())
@@ -57,7 +59,13 @@ pub(super) fn row(
     if !bytes.starts_with(b"[") {
         return Err(Fault::NoRow);
     }
-    let mut parser = Parser { rest: bytes, name: String::new(), normal: String::new(), document };
+    let mut parser = Parser {
+        rest: bytes,
+        checked: ("", 0),
+        name: String::new(),
+        normal: String::new(),
+        document,
+    };
     let mut cells = 0;
     parser.sequence(b']', |parser| {
         parser.name.push_str(columns.get(cells).map_or("", String::as_str));
@@ -71,12 +79,14 @@ pub(super) fn row(
 
 struct Parser<'b, 'd> {
     rest: &'b [u8],
+    /// Text that is known to be UTF-8, and how long `rest` was at its start.
+    checked: (&'b str, usize),
     name: String,
     normal: String,
     document: &'d mut Document,
 }
 
-impl Parser<'_, '_> {
+impl<'b> Parser<'b, '_> {
     fn peek(&mut self) -> Result<u8, Fault> {
         self.rest = self.rest.trim_ascii_start();
         self.rest.first().copied().ok_or(Fault::Cut)
@@ -92,6 +102,31 @@ impl Parser<'_, '_> {
         self.rest = self.rest.get(count..).unwrap_or_default();
     }
 
+    /// The next `length` bytes, if they are UTF-8.
+    #[inline]
+    fn text(&mut self, length: usize) -> Option<&'b str> {
+        let (checked, left) = self.checked;
+        let start = left.wrapping_sub(self.rest.len());
+        checked.get(start..).and_then(|text| text.get(..length)).or_else(|| {
+            let next = self.rest.get(..length.max(CHECKED)).unwrap_or(self.rest);
+            let text = str::from_utf8(next)
+                .or_else(|_| str::from_utf8(next.get(..length).unwrap_or(next)));
+            self.checked = (text.ok()?, self.rest.len());
+            self.checked.0.get(..length)
+        })
+    }
+
+    #[inline]
+    fn string(&mut self) -> Result<Cow<'b, str>, Fault> {
+        let quoted = plain_length(self.rest).and_then(|length| self.text(length + 1));
+        let (text, length) = match quoted.and_then(|text| text.get(1..)) {
+            Some(text) => (text.into(), text.len() + 2),
+            None => string(self.rest)?,
+        };
+        self.advance(length);
+        Ok(text)
+    }
+
     fn push(&mut self, value: &str, shape: Shape) -> Result<(), Fault> {
         self.document.push_item(&self.name, &self.normal, value, shape);
         if self.document.is_full() { Err(Fault::TooLarge) } else { Ok(()) }
@@ -104,8 +139,7 @@ impl Parser<'_, '_> {
             b'{' => self.object(depth + 1, noted),
             b'[' => self.array(depth + 1, noted),
             b'"' => {
-                let (text, length) = string(self.rest)?;
-                self.advance(length);
+                let text = self.string()?;
                 self.push(&text, Shape::Text)
             }
             _ => self.literal(),
@@ -118,8 +152,7 @@ impl Parser<'_, '_> {
         }
         let normal_length = self.normal.len();
         self.sequence(b'}', |parser| {
-            let (name, length) = string(parser.rest)?;
-            parser.advance(length);
+            let name = parser.string()?;
             if !parser.eat(b':')? {
                 return Err(Fault::Syntax);
             }
@@ -171,10 +204,11 @@ impl Parser<'_, '_> {
     }
 
     fn literal(&mut self) -> Result<(), Fault> {
-        let ends = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"+-.".contains(byte);
-        let (word, rest) = self.rest.split_at(self.rest.iter().position(ends).ok_or(Fault::Cut)?);
-        self.rest = rest;
-        match str::from_utf8(word).map_err(|_| Fault::Syntax)? {
+        let ends = |byte: &u8| !byte.is_ascii_alphanumeric() && !matches!(byte, b'+' | b'-' | b'.');
+        let length = self.rest.iter().position(ends).ok_or(Fault::Cut)?;
+        let word = self.text(length).ok_or(Fault::Syntax)?;
+        self.advance(length);
+        match word {
             // Python writes these for a missing number.
             "null" | "NaN" | "Infinity" | "-Infinity" => self.push("", Shape::Null),
             word if word == "true" || word == "false" || is_number(word) => {
@@ -188,58 +222,4 @@ impl Parser<'_, '_> {
 fn is_number(word: &str) -> bool {
     word.ends_with(|c: char| c.is_ascii_digit())
         && (word.bytes().all(|byte| byte.is_ascii_digit()) || word.parse::<f64>().is_ok())
-}
-
-/// The text of the string that `bytes` starts with, and its length with the quotes.
-pub(super) fn string(bytes: &[u8]) -> Result<(Cow<'_, str>, usize), Fault> {
-    let inner = bytes.strip_prefix(b"\"").ok_or(Fault::Syntax)?;
-    // Most strings are too short for a vectorised search to pay.
-    let is_special = |byte: &u8| matches!(byte, b'"' | b'\\' | b'\n');
-    let short = inner.iter().take(16).position(is_special);
-    if let Some((text, [b'"', ..])) = short.and_then(|end| inner.split_at_checked(end)) {
-        return Ok((decode(text), text.len() + 2));
-    }
-    let (mut end, mut has_escapes) = (0, false);
-    loop {
-        let rest = inner.get(end..).ok_or(Fault::Cut)?;
-        end += memchr::memchr3(b'"', b'\\', b'\n', rest).ok_or(Fault::Cut)?;
-        match inner.get(end..) {
-            Some([b'"', ..]) => break,
-            Some([b'\n', ..] | [b'\\', b'\n', ..]) => return Err(Fault::Syntax),
-            _ => (end, has_escapes) = (end + 2, true),
-        }
-    }
-    let text = decode(inner.get(..end).unwrap_or_default());
-    let text = if has_escapes { unescape(&text).ok_or(Fault::Syntax)?.into() } else { text };
-    Ok((text, end + 2))
-}
-
-fn unescape(mut rest: &str) -> Option<String> {
-    let (mut text, mut units) = (String::with_capacity(rest.len()), Vec::new());
-    while let Some(backslash) = rest.find('\\') {
-        let (plain, escape) = rest.split_at_checked(backslash)?;
-        text.push_str(plain);
-        rest = escape;
-        while let Some(after) = rest.strip_prefix("\\u") {
-            let (digits, after) = after.split_at_checked(4)?;
-            units.push(u16::from_str_radix(digits, 16).ok()?);
-            rest = after;
-        }
-        if !units.is_empty() {
-            // Windows names can hold half a surrogate pair, which must not cost the record.
-            text.extend(char::decode_utf16(units.drain(..)).map(|c| c.unwrap_or('\u{fffd}')));
-            continue;
-        }
-        text.push(match rest.as_bytes().get(1)? {
-            b'n' => '\n',
-            b'r' => '\r',
-            b't' => '\t',
-            b'b' => '\u{8}',
-            b'f' => '\u{c}',
-            same @ (b'"' | b'\\' | b'/') => char::from(*same),
-            _ => return None,
-        });
-        rest = rest.get(2..)?;
-    }
-    Some(text + rest)
 }

@@ -3,7 +3,7 @@
 use super::markers::lists_no_records;
 use super::skip::Bound;
 use super::wrappers::Member;
-use super::{Fault, Nesting, Value, Wrappers, Wrapping, flatten};
+use super::{Fault, Nesting, Value, Wrappers, Wrapping, flatten, strings};
 use crate::container::{Flow, SMALL_WINDOW, Walk};
 use crate::document::{Name, push_normal};
 use crate::kind::Kind;
@@ -112,7 +112,7 @@ impl Walk<'_, '_> {
 
     /// Moves past `"name":`, to the value.
     fn member_name(&mut self) -> Flow<Option<String>> {
-        let Ok((name, length)) = flatten::string(self.input.window(SMALL_WINDOW)?) else {
+        let Ok((name, length)) = strings::string(self.input.window(SMALL_WINDOW)?) else {
             return Ok(None);
         };
         let name = name.into_owned();

@@ -8,6 +8,7 @@ mod members;
 mod pages;
 mod rows;
 mod skip;
+mod strings;
 mod wrappers;
 
 pub(crate) use flatten::{Fault, flatten};
@@ -262,7 +263,7 @@ impl Walk<'_, '_> {
 
     fn other_element(&mut self, may_be_indicator: bool) -> Flow {
         let line = self.input.line;
-        let entry = match flatten::string(self.input.window(SMALL_WINDOW)?) {
+        let entry = match strings::string(self.input.window(SMALL_WINDOW)?) {
             Ok((text, _)) if may_be_indicator => list::element(&text, &mut self.document),
             _ => Entry::Broken("the element is not a JSON object; mend or remove it".into()),
         };
