@@ -1,11 +1,10 @@
 //! CSV and other delimited text.
-//!
-//! The `csv` crate cannot read abuse.ch's `", "`, bound a row's size or give up on a stray quote.
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::cells::{MAX_COLUMNS, Row, Stop, split};
 use super::columns::Columns;
 use super::lines::trim_line;
 use super::syslog::Syslog;
@@ -15,7 +14,6 @@ use crate::encoding::decode;
 use crate::time::is_time;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
-const MAX_COLUMNS: usize = 4096;
 const MAX_LINES_ABOVE: usize = 100;
 const EVENT_VIEWER: [&str; 4] = ["Date and Time", "Source", "Event ID", "Task Category"];
 
@@ -32,20 +30,6 @@ pub(super) struct Header {
     pub(super) rows_offset: usize,
 }
 
-struct Row<'b> {
-    cells: Vec<Cow<'b, str>>,
-    length: usize,
-    stop: Stop,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Stop {
-    LineEnd,
-    TextEnd,
-    OpenQuote,
-    TooWide,
-}
-
 impl Header {
     /// The first line that `sink` takes for a header. abuse.ch writes it as a comment.
     pub(super) fn find(head: &[u8], sink: &dyn Sink) -> Option<Self> {
@@ -54,7 +38,7 @@ impl Header {
             header.name_columns(&mut names);
             sink.is_header(&names)
         });
-        let by_rows = || Self::first(head, sink, |header| header.stands_above_times(head));
+        let by_rows = || Self::first(head, sink, |header| header.stands_above_times(head, sink));
         by_names.or_else(|| sink.takes_any_event().then(by_rows).flatten())
     }
 
@@ -72,7 +56,7 @@ impl Header {
     }
 
     /// Whether its names are no values, and the next rows fit it and have a time in one column.
-    fn stands_above_times(&self, head: &[u8]) -> bool {
+    fn stands_above_times(&self, head: &[u8], sink: &dyn Sink) -> bool {
         let lines = head.get(self.rows_offset..).unwrap_or_default().split(|byte| *byte == b'\n');
         let rows = lines.map(|line| split(line, self.delimiter, self.width + 1).cells);
         let rows: Vec<_> =
@@ -81,12 +65,15 @@ impl Header {
         let is_timed = |column: usize| {
             rows.iter().all(|cells| cells.get(column).is_some_and(|cell| is_time(cell)))
         };
+        // A log's lines must not be lost as the title of a table.
+        let mut above = head.get(..self.rows_offset).unwrap_or_default().split(|it| *it == b'\n');
         // `10:00:00,123 started` is a log's line, with milliseconds.
         self.columns.len() > 1 + usize::from(self.delimiter == b',' && is_timed(0))
             && !rows.is_empty()
             && rows.iter().all(|cells| (self.columns.len()..=self.width).contains(&cells.len()))
             && self.columns.iter().all(is_name)
             && (0..self.columns.len()).any(is_timed)
+            && !above.any(|line| is_other_entry(line, sink))
     }
 
     fn parse_at(head: &[u8], mut start: usize, delimiter: u8) -> Option<Self> {
@@ -251,83 +238,4 @@ impl Walk<'_, '_> {
             }
         }
     }
-}
-
-/// The row that `bytes` starts with, given up on after `most` cells unless all are empty.
-fn split(bytes: &[u8], delimiter: u8, most: usize) -> Row<'_> {
-    let (mut cells, mut rest, mut is_blank) = (Vec::new(), bytes, true);
-    let stop = loop {
-        let (cell, after) = match quoted(rest, delimiter) {
-            Quoted::Cell(cell, after) => (cell, after),
-            Quoted::Open => break Stop::OpenQuote,
-            Quoted::No => {
-                let end = memchr::memchr2(delimiter, b'\n', rest).unwrap_or(rest.len());
-                let (cell, after) = rest.split_at(end);
-                (decode(cell), after)
-            }
-        };
-        let cell = match cell {
-            Cow::Borrowed(cell) => Cow::Borrowed(trim_line(cell).trim()),
-            Cow::Owned(cell) => Cow::Owned(trim_line(&cell).trim().to_owned()),
-        };
-        is_blank &= cell.is_empty();
-        if cells.len() < most {
-            cells.push(cell);
-        } else if !is_blank {
-            break Stop::TooWide;
-        }
-        rest = after.get(1..).unwrap_or_default();
-        match after.first() {
-            None => break Stop::TextEnd,
-            Some(b'\n') => break Stop::LineEnd,
-            Some(_) => {}
-        }
-    };
-    Row { cells, length: bytes.len() - rest.len(), stop }
-}
-
-enum Quoted<'b> {
-    /// Its text, and the rest from its delimiter on.
-    Cell(Cow<'b, str>, &'b [u8]),
-    Open,
-    /// Any quotes are part of the text, as in `"C:\a b.exe" -x`.
-    No,
-}
-
-fn quoted(bytes: &[u8], delimiter: u8) -> Quoted<'_> {
-    let Some(inner) = after_spaces(bytes).strip_prefix(b"\"") else { return Quoted::No };
-    let mut quotes = memchr::memchr_iter(b'"', inner);
-    let mut has_pairs = false;
-    while let Some(quote) = quotes.next() {
-        let (text, after) = inner.split_at(quote);
-        let after = after.get(1..).unwrap_or_default();
-        if after.starts_with(b"\"") {
-            has_pairs = true;
-            quotes.next();
-            continue;
-        }
-        let after = after_spaces(after);
-        if after.first().is_some_and(|next| ![delimiter, b'\n'].contains(next)) {
-            return Quoted::No;
-        }
-        // A spreadsheet keeps the quotes of abuse.ch's `, "x"` as text, and quotes them again.
-        let resaved = text.strip_prefix(b" \"\"").and_then(|text| text.strip_suffix(b"\"\""));
-        let mut text = decode(resaved.unwrap_or(text));
-        if has_pairs || text.contains('\r') {
-            text = text.replace("\"\"", "\"").replace("\r\n", "\n").into();
-        }
-        return Quoted::Cell(text, after);
-    }
-    Quoted::Open
-}
-
-fn after_spaces(bytes: &[u8]) -> &[u8] {
-    let spaces = bytes.iter().take_while(|byte| b" \r".contains(byte)).count();
-    bytes.get(spaces..).unwrap_or_default()
-}
-
-/// The cells of one line.
-pub(crate) fn comma_separated(line: &str) -> Option<Vec<Cow<'_, str>>> {
-    let row = split(line.as_bytes(), b',', MAX_COLUMNS);
-    matches!(row.stop, Stop::LineEnd | Stop::TextEnd).then_some(row.cells)
 }

@@ -1,6 +1,7 @@
 //! Splits a file into entries, whatever they mean, and hands each to a [`Sink`].
 
 mod cef;
+mod cells;
 mod columns;
 mod delimited;
 mod escapes;
@@ -27,8 +28,8 @@ use crate::document::Document;
 use crate::encoding::BOM;
 use crate::input::{Encoding, File, Input};
 use crate::kind::Kind;
+pub(crate) use cells::comma_separated;
 use columns::Columns;
-pub(crate) use delimited::comma_separated;
 pub(crate) use evtx::is_evtx;
 use json::{Nesting, Wrapping};
 use sniff::Layout;

@@ -49,17 +49,7 @@ pub(super) fn mappings(settings: &ReadSettings) -> Result<Arc<Mappings>, Invalid
                 name.map_or(guesses || format.name != GUESSED, |name| format.name == name)
                     && kind.is_none_or(|kind| format.kind == kind)
             };
-            let mut wanted: Vec<_> = formats.iter().copied().filter(is_wanted).collect();
-            // One name may stand for a format of alerts and one of events. The alerts are meant
-            // if `fields` describes them, or if they would otherwise lose every entry.
-            let is_meant = |format: &&Format| {
-                format.kind != Kind::Events
-                    && (!settings.fields.is_empty() || format.is_only_chosen())
-            };
-            if name.is_some() && wanted.iter().any(is_meant) {
-                wanted.retain(|format| format.kind != Kind::Events);
-            }
-            wanted.into_iter().map(Mapping::new).collect()
+            formats.iter().copied().filter(is_wanted).map(Mapping::new).collect()
         }
     };
     if all.is_empty() {

@@ -98,6 +98,8 @@ fn a_record_without_a_time_is_declared() {
         assert_eq!((outcome.report.records, outcome.report.skipped), (1, 1), "{text}");
         assert_eq!(outcome.problem_lines(), [2]);
     }
+    let outcome = as_events(format!("{AT} failed\n  at a, b, c\n{AT}, d, e\n"));
+    assert_eq!((outcome.report.records, outcome.problem_lines()), (2, vec![2]));
     as_events("door,badge\neast,7\n").assert_problem("no time is found");
 }
 
@@ -121,6 +123,32 @@ fn events_that_differ_only_in_their_header_are_not_copies() {
     let outcome = as_events(headers.map(line).concat()).clean();
     let keys: Vec<_> = events(&outcome).iter().map(|event| event.identity.key()).collect();
     assert!(keys[0] != keys[1] && keys[0] == keys[2], "{keys:?}");
+}
+
+#[test]
+fn an_event_has_one_key_in_any_order_and_spelling_of_its_names() {
+    let key = |text: String| events(&as_events(text).clean())[0].identity.key();
+    let plain = key(format!(r#"{{"time": "{AT}", "src_ip": "a", "b": {{"c_d": [1, 2]}}}}"#));
+    assert_eq!(
+        key(format!(r#"{{"B.cD": [1, 2], "e": "", "Src IP": "a", "Time": "{AT}"}}"#)),
+        plain
+    );
+    assert_ne!(key(format!(r#"{{"time": "{AT}", "src_ip": "a", "b": {{"c_d": [2, 1]}}}}"#)), plain);
+    assert_ne!(key(format!(r#"{{"time": "{AT}", "src_ipa": "", "b": {{"c_d": [1, 2]}}}}"#)), plain);
+}
+
+#[test]
+fn json_texts_read_the_same_at_any_length_and_place() {
+    let options = options(json!({"kind": "events"}));
+    for padding in (0..40).chain(460..520) {
+        for text in ["plain", "Zürich 東京", "a\"b\\", "\n"] {
+            let values = ["x".repeat(padding) + text, text.into(), "7".into()];
+            let entry = json!({"a": values[0], "b": values[1], "c": 7, "time": AT}).to_string();
+            let outcome = read_with(format!("{entry}\n{entry}\n"), &options).clean();
+            let found: Vec<_> = events(&outcome)[1].fields.raw().map(|it| it.value).collect();
+            assert_eq!(found[..3], values);
+        }
+    }
 }
 
 #[test]
