@@ -67,10 +67,42 @@ fn is_name_char(c: char) -> bool {
     matches!(c, '.' | '-' | '_') || (c.is_alphanumeric() && c < '\u{2000}')
 }
 
+/// The runs of a text that may hold an indicator: those with a dot, an `@` or two colons, and those
+/// as long as a hash. Every event's text passes through here, so it goes by bytes.
+fn marked_runs(text: &str) -> impl Iterator<Item = &str> {
+    const ENDS_RUN: u8 = u8::MAX;
+    static WEIGHTS: LazyLock<[u8; 256]> = LazyLock::new(|| {
+        std::array::from_fn(|byte| match byte as u8 {
+            b'.' | b'@' => 2,
+            b':' => 1,
+            b'-' | b'_' | b'%' | b'+' | 0x80.. => 0,
+            byte if byte.is_ascii_alphanumeric() => 0,
+            _ => ENDS_RUN,
+        })
+    });
+    let (weights, mut rest) = (&*WEIGHTS, text);
+    std::iter::from_fn(move || {
+        let (mut start, mut weight) = (0, 0);
+        for (at, byte) in rest.bytes().enumerate() {
+            match weights.get(usize::from(byte)).copied().unwrap_or(ENDS_RUN) {
+                ENDS_RUN if weight >= 2 || at - start >= 32 => {
+                    let (before, after) = rest.split_at_checked(at)?;
+                    rest = after;
+                    return before.get(start..);
+                }
+                ENDS_RUN => (start, weight) = (at + 1, 0),
+                own => weight += usize::from(own),
+            }
+        }
+        let last = std::mem::take(&mut rest).get(start..)?;
+        (weight >= 2 || last.len() >= 32).then_some(last)
+    })
+}
+
 pub(super) fn outside_urls(text: &str, found: &mut impl FnMut(Indicator)) {
-    for word in text.split(|c| !is_name_char(c) && !matches!(c, '@' | '%' | '+' | ':')) {
-        let has_mark = || word.bytes().any(|byte| matches!(byte, b'.' | b':' | b'@'));
-        if word.len() < 3 || (word.len() < 32 && !has_mark()) {
+    let ends_word = |c: char| !c.is_ascii() && !is_name_char(c);
+    for word in marked_runs(text).flat_map(|run| run.split(ends_word)) {
+        if word.len() < 3 {
             continue;
         }
         if let Some(address) = ipv6(word) {

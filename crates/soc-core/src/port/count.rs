@@ -58,6 +58,7 @@ impl Count {
 
     /// The order of two groups, each given as its bucket, count and sum: the newest bucket first,
     /// then by sum if one is asked for, then by count. Ties go by the values of their keys.
+    #[inline]
     pub fn order(
         &self,
         a: (Option<Time>, u64, Number),

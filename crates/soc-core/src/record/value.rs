@@ -32,8 +32,14 @@ impl Value {
 
     /// The same, if that is not [`Value::Text`].
     pub fn typed(text: &str) -> Option<Self> {
-        let starts_well = |byte: u8| byte.is_ascii_hexdigit() || b"+-:".contains(&byte);
-        if text.len() > MAX_TYPED_BYTES || !text.bytes().next().is_some_and(starts_well) {
+        let may_occur = |byte: u8| {
+            byte.is_ascii_hexdigit()
+                || matches!(
+                    byte,
+                    b'+'..=b'.' | b':' | b' ' | b'x' | b'X' | b't' | b'T' | b'z' | b'Z'
+                )
+        };
+        if text.len() > MAX_TYPED_BYTES || !text.bytes().all(may_occur) {
             return None;
         }
         let address = || text.parse().ok().map(|ip: IpAddr| Self::Address(ip.to_canonical()));
@@ -44,17 +50,12 @@ impl Value {
 }
 
 fn time(text: &str) -> Option<Time> {
-    let [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b't' | b' ', _, _, b':', .., last] =
-        text.as_bytes()
+    let [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b't' | b' ', _, _, b':', ..] = text.as_bytes()
     else {
         return None;
     };
-    // The parser would take a zone's name in brackets, and ignore it.
-    match last {
-        b']' => None,
-        _ if text.get(13..)?.contains(['Z', 'z', '+', '-']) => text.parse().ok(),
-        _ => format!("{text}Z").parse().ok(),
-    }
+    let has_zone = text.get(13..)?.contains(['Z', 'z', '+', '-']);
+    if has_zone { text.parse().ok() } else { format!("{text}Z").parse().ok() }
 }
 
 /// An exact decimal number: up to 20 digits before the point, and 18 after it.
@@ -94,6 +95,7 @@ impl Number {
     }
 
     /// The sum, unless it has too many digits.
+    #[inline]
     pub fn checked_add(self, other: Self) -> Option<Self> {
         self.0.checked_add(other.0).map(Self)
     }
@@ -114,6 +116,7 @@ impl Number {
 }
 
 impl From<i64> for Number {
+    #[inline]
     fn from(whole: i64) -> Self {
         Self(i128::from(whole) * ONE)
     }

@@ -7,7 +7,7 @@ pub fn fold(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
         let lower = text.chars().flat_map(char::to_lowercase);
         Cow::Owned(lower.map(|c| if c == 'ς' { 'σ' } else { c }).collect())
-    } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+    } else if text.bytes().fold(false, |has_upper, byte| has_upper | byte.is_ascii_uppercase()) {
         Cow::Owned(text.to_ascii_lowercase())
     } else {
         Cow::Borrowed(text)

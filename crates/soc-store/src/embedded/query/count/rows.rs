@@ -112,13 +112,7 @@ impl<'s> Rows<'s> {
     fn key(&self, field: &FieldName, table: &Table, is_cased: &mut bool) -> Key {
         let mut dictionary = Dictionary::new(self.snapshot, self.segment, field);
         let codes = dictionary.codes(&self.docs);
-        let ids = dictionary.read_used(codes.all(), |entry| {
-            if let Entry::Text(text) = entry {
-                *is_cased =
-                    *is_cased || text.bytes().any(|it| it.is_ascii_uppercase() || !it.is_ascii());
-            }
-            table.id_of(entry)
-        });
+        let ids = dictionary.read_used(codes.all(), |entry| table.id_of(entry, is_cased));
         Key { codes, ids }
     }
 
@@ -212,32 +206,36 @@ impl<'s> Rows<'s> {
 fn slots(keys: &[Key]) -> (Vec<u32>, Vec<u32>) {
     let rows = keys.first().map_or(0, |key| key.codes.first.len());
     let (mut slots, mut first_rows) = (vec![0; rows], vec![0]);
-    for Key { codes, ids } in keys {
-        let places = first_rows.len() * ids.len();
-        first_rows.clear();
-        let mut renumber = |slot_at: &mut dyn FnMut(usize, u32) -> u32| {
-            for ((row, slot), code) in (0..).zip(&mut slots).zip(&codes.first) {
-                if *code == 0 || *slot == NO_SLOT {
-                    *slot = NO_SLOT;
-                    continue;
-                }
-                let next = first_rows.len() as u32;
-                *slot = slot_at(*slot as usize * ids.len() + *code as usize, next);
-                if *slot == next {
-                    first_rows.push(row);
-                }
-            }
-        };
-        if places <= rows * PLACES_A_ROW {
+    for key in keys {
+        let places = first_rows.len() * key.ids.len();
+        first_rows = if places <= rows * PLACES_A_ROW {
             let mut known = vec![NO_SLOT; places];
-            renumber(&mut |place, next| {
+            divide(&mut slots, key, |place, next| {
                 known[place] = known[place].min(next);
                 known[place]
-            });
+            })
         } else {
-            let mut known = FastMap::with_capacity_and_hasher(rows / 2, RandomState::default());
-            renumber(&mut |place, next| *known.entry(place).or_insert(next));
-        }
+            let mut known = FastMap::with_capacity_and_hasher(rows / 4, RandomState::default());
+            divide(&mut slots, key, |place, next| *known.entry(place).or_insert(next))
+        };
     }
     (slots, first_rows)
+}
+
+/// Divides the slots by one more key, and returns the first row of each new one. `slot_at` gives the
+/// slot of a pair of an old slot and a code, which becomes the one that it is offered if there is none.
+fn divide(slots: &mut [u32], key: &Key, mut slot_at: impl FnMut(usize, u32) -> u32) -> Vec<u32> {
+    let mut first_rows = Vec::new();
+    for ((row, slot), code) in (0..).zip(slots).zip(&key.codes.first) {
+        if *code == 0 || *slot == NO_SLOT {
+            *slot = NO_SLOT;
+            continue;
+        }
+        let next = first_rows.len() as u32;
+        *slot = slot_at(*slot as usize * key.ids.len() + *code as usize, next);
+        if *slot == next {
+            first_rows.push(row);
+        }
+    }
+    first_rows
 }

@@ -1,5 +1,6 @@
 //! The groups and the different values of one count, which all threads add to.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::collections::hash_map::Entry as Slot;
 use std::hash::{BuildHasher, Hash};
@@ -62,7 +63,8 @@ impl Table {
         Id::from(high | 1 << 63) << 64 | Id::from(low)
     }
 
-    pub(super) fn id_of(&self, entry: Entry<'_>) -> Id {
+    /// Sets `is_cased` if the entry is a text that another spelling may sort before.
+    pub(super) fn id_of(&self, entry: Entry<'_>, is_cased: &mut bool) -> Id {
         let text = match entry {
             Entry::Integer(integer) => return 1 << 64 | Id::from(integer.cast_unsigned()),
             Entry::Address(address) => return 2 << 64 | Id::from(address.to_bits()),
@@ -70,11 +72,17 @@ impl Table {
         };
         match Value::typed(text) {
             Some(Value::Number(number)) if let Some(integer) = number.as_integer() => {
-                self.id_of(Entry::Integer(integer))
+                self.id_of(Entry::Integer(integer), is_cased)
             }
-            Some(Value::Address(IpAddr::V4(address))) => self.id_of(Entry::Address(address)),
+            Some(Value::Address(IpAddr::V4(address))) => {
+                self.id_of(Entry::Address(address), is_cased)
+            }
             Some(value) => self.hash(value),
-            None => self.hash(fold(text)),
+            None => {
+                let folded = fold(text);
+                *is_cased |= matches!(folded, Cow::Owned(_));
+                self.hash(folded)
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use soc_core::port::{Context, Count, Counts, Group, PortError, Question, Test, T
 use soc_core::record::{Common, FieldName, Number, Time, Value};
 use soc_core::text::Untrusted;
 
-use super::table::{Running, Table};
+use super::table::{Id, Running, Table};
 use super::values::Dictionary;
 use crate::embedded::FastMap;
 use crate::embedded::bitset::BitSet;
@@ -27,6 +27,40 @@ fn keep_first(groups: &mut Vec<(Vec<Value>, Group)>, count: &Count) {
     groups.truncate(count.limit);
 }
 
+/// Keeps the groups that may be given. Those that tie with the last one stay, as their keys decide.
+fn keep_leaders(groups: &mut Vec<&Running>, count: &Count) {
+    let order = |a: &&Running, b: &&Running| count.order(measures(a, count), measures(b, count));
+    match count.limit.checked_sub(1) {
+        None => groups.clear(),
+        Some(last) if last < groups.len() => {
+            let last = *groups.select_nth_unstable_by(last, order).1;
+            groups.retain(|group| order(group, &last).is_le());
+        }
+        Some(_) => {}
+    }
+}
+
+/// The totals of one shard's groups, and those of them that may be given.
+fn leaders<'s>(
+    shard: &'s FastMap<Id, Running>,
+    question: &Question,
+    count: &Count,
+) -> (Counts, Vec<&'s Running>) {
+    let (mut counts, mut kept) = (Counts::default(), Vec::with_capacity(shard.len()));
+    for group in shard.values() {
+        counts.rest += group.times.count;
+        if count.is_outside(measures(group, count).0, question) {
+            counts.outside += group.times.count;
+        } else if count.new_since.is_none() || count.keeps(group.times.span()) {
+            kept.push(group);
+        }
+    }
+    counts.group_total = kept.len() as u64;
+    keep_leaders(&mut kept, count);
+    kept.shrink_to_fit();
+    (counts, kept)
+}
+
 impl Snapshot {
     pub(super) fn choose_groups(
         &self,
@@ -37,24 +71,16 @@ impl Snapshot {
         table: Table,
         counts: &mut Counts,
     ) -> Answer<()> {
-        let (shards, mut kept) = (table.into_groups(), Vec::new());
-        for group in shards.iter().flat_map(FastMap::values) {
-            counts.rest += group.times.count;
-            if count.is_outside(measures(group, count).0, question) {
-                counts.outside += group.times.count;
-            } else if count.new_since.is_none() || count.keeps(group.times.span()) {
-                kept.push(group);
-            }
+        let shards = table.into_groups();
+        let mut kept = Vec::new();
+        let by_shard: Vec<_> = shards.par_iter().map(|it| leaders(it, question, count)).collect();
+        for (own, groups) in by_shard {
+            counts.rest += own.rest;
+            counts.outside += own.outside;
+            counts.group_total += own.group_total;
+            kept.extend(groups);
         }
-        counts.group_total = kept.len() as u64;
-        let Some(last) = count.limit.checked_sub(1) else { return Ok(()) };
-        let order =
-            |a: &&Running, b: &&Running| count.order(measures(a, count), measures(b, count));
-        if last < kept.len() {
-            // Those that tie with the last one stay, as their keys decide.
-            let last = *kept.select_nth_unstable_by(last, order).1;
-            kept.retain(|group| order(group, &last).is_le());
-        }
+        keep_leaders(&mut kept, count);
         kept.par_sort_unstable_by_key(|group| (group.segment, group.codes));
 
         let read = |own: &[&Running]| {
