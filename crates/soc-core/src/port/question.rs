@@ -181,7 +181,7 @@ impl Question {
     }
 
     /// The same question with `new` in place of the required condition `old`.
-    pub(crate) fn replacing(&self, old: &Condition, new: Condition) -> Self {
+    pub(crate) fn replacing(&self, old: &Condition, new: impl Into<Self>) -> Self {
         let is_old = |part: &&Self| matches!(part, Self::Condition(own) if own == old);
         let kept = self.conjuncts().into_iter().filter(|part| !is_old(part));
         Self::All(kept.cloned().collect()).and(new)

@@ -1,4 +1,4 @@
-//! Hosts, users and addresses that match nothing as they were given.
+//! Hosts, users and addresses that records hold in another form than was given.
 
 use super::Call;
 use crate::answer::{Sources, WarningCode};
@@ -50,9 +50,9 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Whether the question has matches under a host's short or full name, or another form of an
+    /// Whether the question has further matches under a host's short or full name, or another form of an
     /// account's.
-    fn explain_namesakes(
+    pub(super) fn explain_namesakes(
         &self,
         of: Collection,
         question: &Question,
@@ -69,17 +69,15 @@ impl Call<'_> {
                 _ => continue,
             };
             let (is_host, field) = (role == Common::Host, FieldName::Common(role));
-            let stem = |name: &Untrusted| match is_host {
-                true => short_name(name).map(|(short, _)| short),
-                false => Some(account(name.raw()).into()),
-            };
-            let stems = Vec::from_iter(names.iter().filter_map(stem).filter(|one| !one.is_empty()));
-            if stems.is_empty() {
+            let forms = names.iter().flat_map(|name| other_forms(name, is_host));
+            let forms =
+                Vec::from_iter(forms.map(|test| Condition::Field(field.clone(), test).into()));
+            if forms.is_empty() {
                 continue;
             }
             let wider =
-                question.replacing(own, Condition::Field(field.clone(), Test::Contains(stems)));
-            let count = Count { group_by: vec![field], limit: 10_000, ..Count::default() };
+                question.replacing(own, Question::Any(forms)).and(!Question::from(own.clone()));
+            let count = Count { group_by: vec![field], limit: 100, ..Count::default() };
             let counts = self.aside(|| self.store.count(self.cx, of, &wider, &count))?;
             let likely_same = if is_host { likely_same_host } else { likely_same_user };
             let keys = counts.iter().flat_map(|counts| &counts.groups).flat_map(|one| &one.keys);
@@ -87,11 +85,29 @@ impl Call<'_> {
             let namesakes = Vec::from_iter(keys.filter(is_namesake));
             // guard: namesakes_are_declared
             if !namesakes.is_empty() {
-                let message = format!("There are matches under another form of this {role}'s name");
+                let message =
+                    format!("Not counted: matches under another form of this {role}'s name");
                 sources.warn_naming(WarningCode::NamedElsewhere, &message, &namesakes);
                 return Ok(true);
             }
         }
         Ok(false)
     }
+}
+
+/// What the likely same host or account may be called. A store can rule these out cheaply.
+fn other_forms(name: &Untrusted, is_host: bool) -> Vec<Test> {
+    if is_host {
+        return Vec::from_iter(short_name(name).map(|(short, is_full)| match is_full {
+            true => Test::Is(vec![short]),
+            false => Test::StartsWith(vec![format!("{}.", short.raw()).into()]),
+        }));
+    }
+    let account = account(name.raw());
+    let mut forms = vec![
+        Test::EndsWith(vec![format!("\\{account}").into()]),
+        Test::StartsWith(vec![format!("{account}@").into(), format!("{account}(uid=").into()]),
+    ];
+    forms.extend((account != name.raw()).then(|| Test::Is(vec![account.into()])));
+    forms
 }

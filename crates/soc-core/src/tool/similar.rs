@@ -118,7 +118,7 @@ impl Spelling {
             typos(&self.whole, &other.whole).map(|typos| 2 * typos),
             typos(&self.last, &other.last).map(|typos| 2 * typos + 1),
             within(&self.last, &other.whole),
-            within(&other.last, &self.whole),
+            within(&other.last, &self.whole).map(|distance| distance + 8),
         ];
         Some((distances.into_iter().flatten().min()?, self.has_capitals != other.has_capitals))
     }

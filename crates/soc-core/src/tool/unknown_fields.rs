@@ -57,6 +57,9 @@ impl Call<'_> {
         self.check_question(of, &selection.question(), sources)?;
         if found.total == 0 && unknown.is_empty() {
             self.explain_nothing(selection, sources)?;
+        } else if found.total > 0 && of == Collection::Events {
+            // One machine's logs often name it in both ways, so a count may be a small part.
+            self.explain_namesakes(of, &selection.question(), sources)?;
         }
         self.explain_negated(selection, sources)?;
         Ok((found.answer, suggested))

@@ -166,6 +166,23 @@ fn another_form_of_a_name_is_pointed_out() {
 }
 
 #[test]
+fn a_count_of_events_under_one_of_two_names_says_so() {
+    let short = event("08:00:00", json!({"host": "WS-7", "user": "bo"}), json!({}));
+    let soc = Soc::of([events(), vec![short]].concat());
+    for (arguments, total, other) in [
+        (json!({"host": "ws-7"}), 1, "ws-7.corp.example."),
+        (json!({"host": "ws-7.corp.example"}), 3, "WS-7."),
+        (json!({"user": "bo"}), 1, r"CORP\bo."),
+    ] {
+        let answer = soc.answer("count_events", arguments);
+        assert_eq!(answer["total"], total);
+        assert!(message(&answer).ends_with(other), "{answer}");
+    }
+    let both = json!({"where": [{"field": "host", "values": ["ws-7", "ws-7.corp.example"]}]});
+    assert_eq!(codes(&soc.answer("count_events", both)), json!([]));
+}
+
+#[test]
 fn a_window_or_source_that_misses_the_events_says_so() {
     for (arguments, code, start) in [
         (json!({"since": "1d"}), "before_oldest", "The oldest event"),
