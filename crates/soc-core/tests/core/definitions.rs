@@ -19,7 +19,6 @@ fn the_tools_stay_small() {
     let read_by_model: Vec<_> = tools.iter().map(|tool| json!({"name": tool["name"], "description": tool["description"], "inputSchema": tool["inputSchema"]})).collect();
     let sizes = (json!(read_by_model).to_string().len(), json!(tools).to_string().len());
     assert!(sizes.0 < 17_500 && sizes.1 < 60_000, "{sizes:?}");
-    println!("{sizes:?}");
 }
 
 #[test]

@@ -275,3 +275,12 @@ fn instructions_are_flagged_in_names_values_and_embedded_json() {
         assert_eq!(flags("describe_fields", json!({"name": field}), "fields"), flagged, "{field}");
     }
 }
+
+#[test]
+fn a_count_with_too_many_groups_is_refused() {
+    let values = (0..123).map(|n| (format!("f{}.{n}", n % 3), json!(n.to_string())));
+    let soc = Soc::of([event("08:00:00", json!({}), Value::Object(values.collect()))]);
+    assert_eq!(soc.answer("count_events", json!({"group_by": "f0,f1"}))["group_total"], 41 * 41);
+    let error = soc.refusal("count_events", json!({"group_by": "f0,f1,f2"}));
+    assert_eq!(error["guard"], "count_too_large");
+}
