@@ -19,6 +19,8 @@ pub(crate) enum Shape {
     Text,
     /// A null, an empty cell, or a column of a header.
     Null,
+    /// A text that is worked out for an event's common names, and is none of its fields.
+    Hidden,
     Object,
     /// An array that is empty or holds objects.
     List,
@@ -82,6 +84,10 @@ impl Document {
     pub(crate) fn push(&mut self, name: &str, value: &str) {
         let shape = if value.is_empty() { Shape::Null } else { Shape::Text };
         self.push_item(name, Name::new(name).as_str(), value, shape);
+    }
+
+    pub(crate) fn push_hidden(&mut self, name: &str, value: &str) {
+        self.push_item(name, Name::new(name).as_str(), value, Shape::Hidden);
     }
 
     /// Adds a text that an earlier release read as `value_for_key`. Ids are built on that.

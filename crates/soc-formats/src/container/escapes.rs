@@ -1,4 +1,4 @@
-//! Backslashes and quotes in the values of CEF, LEEF and key=value lines.
+//! Backslashes and quotes in the values of a log's lines.
 //!
 //! Many senders leave the backslash of a path or an account single, so `\n` is not always a line break.
 
@@ -85,4 +85,24 @@ fn is_account(before: &str, escape: &str) -> bool {
     let domain = words.next().unwrap_or_default();
     let is_domain = domain.starts_with(char::is_uppercase) && !domain.contains(char::is_lowercase);
     is_domain && escape.chars().nth(2).is_some_and(|c| c.is_lowercase() || "._".contains(c))
+}
+
+/// Undoes `\xNN`, and takes the backslash from before each of `escaped`.
+pub(super) fn unescape_bytes(text: &str, escaped: &[u8]) -> Vec<u8> {
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
+    loop {
+        let (byte, after) = match rest {
+            [b'\\', b'x', high, low, after @ ..]
+                if let Some((high, low)) = digit(high).zip(digit(low)) =>
+            {
+                ((high * 16 + low) as u8, after)
+            }
+            [b'\\', byte, after @ ..] if escaped.contains(byte) => (*byte, after),
+            [byte, after @ ..] => (*byte, after),
+            [] => return bytes,
+        };
+        bytes.push(byte);
+        rest = after;
+    }
 }

@@ -1,6 +1,7 @@
 //! Containers that have one entry a line.
 
 use super::columns::Columns;
+use super::event_log::EventLog;
 use super::sniff::Layout;
 use super::syslog::frame_length;
 use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, timed};
@@ -32,8 +33,9 @@ impl Walk<'_, '_> {
     /// with JSON, may mix syntaxes, and `read` gets only the lines that are of none of them.
     pub(super) fn line(&mut self, read: LineReader) -> Flow<bool> {
         let is_log = matches!(self.layout, Layout::Log | Layout::Json);
+        let has_frames = is_log || self.layout == Layout::Events(EventLog::Syslog);
         let last_byte = |text: &[u8]| {
-            let frame = frame_length(text).filter(|_| is_log);
+            let frame = frame_length(text).filter(|_| has_frames);
             frame.map(|length| length - 1).or_else(|| memchr::memchr(b'\n', text))
         };
         let is_short = last_byte(self.input.window(SMALL_WINDOW)?).is_some();

@@ -1,10 +1,13 @@
 //! Splits a file into entries, whatever they mean, and hands each to a [`Sink`].
 
+mod access;
+mod audit;
 mod cef;
 mod cells;
 mod columns;
 mod delimited;
 mod escapes;
+mod event_log;
 mod evtx;
 pub(crate) mod json;
 mod leef;
@@ -13,7 +16,9 @@ mod list;
 mod log;
 mod pairs;
 mod sniff;
+mod spaced;
 mod syslog;
+mod system;
 mod timed;
 mod windows_event;
 mod xml;
@@ -34,6 +39,9 @@ pub(crate) use evtx::is_evtx;
 use json::{Nesting, Wrapping};
 use sniff::Layout;
 
+/// The formats that a line's syntax decides, whatever its names.
+pub(crate) const BY_SYNTAX: [&str; 5] =
+    ["cef", "leef", access::ACCESS_LOG, audit::AUDITD, system::SYSLOG];
 /// The most text that one record may take.
 pub(crate) const MAX_RECORD: usize = 4 << 20;
 pub(crate) const TOO_LARGE: &str = "the record is larger than 4 MiB; shorten or remove it";
@@ -138,6 +146,7 @@ pub(crate) struct Position {
     columns: Columns,
     /// How many XML elements are open around the events.
     open_elements: u32,
+    open_events: audit::OpenEvents,
     end: End,
 }
 
@@ -156,6 +165,7 @@ struct Walk<'s, 'r> {
     provisional: bool,
     columns: Columns,
     open_elements: u32,
+    open_events: audit::OpenEvents,
     end: End,
     resumable: bool,
     page: json::Page,
@@ -186,6 +196,7 @@ pub(crate) fn walk(
         provisional: false,
         columns: Columns::default(),
         open_elements: 0,
+        open_events: audit::OpenEvents::default(),
         end: End::Closed,
         resumable: encoding.compression.is_none(),
         page: json::Page::default(),
@@ -219,6 +230,7 @@ impl<'r> Walk<'_, 'r> {
         self.input = Input::new(file, from.encoding, from.offset, from.line);
         self.columns.clone_from(&from.columns);
         self.open_elements = from.open_elements;
+        self.open_events.clone_from(&from.open_events);
         (self.reported_at, self.checkpointed_at) = (from.offset, from.offset);
         self.end = match (from.end, self.input.window(2)?) {
             (End::Closed, _) | (End::OpenLine, [b'\n', ..] | b"\r\n") => End::Closed,
@@ -237,6 +249,7 @@ impl<'r> Walk<'_, 'r> {
             Layout::Delimited(table) => self.rows(&table),
             Layout::Zeek => self.lines(zeek::entry),
             Layout::Log => self.lines(|_, _, _, _| Entry::Broken(log::NO_RECORD.into())),
+            Layout::Events(log) => self.event_log(log),
             Layout::List => self.lines(|line, document, _, _| list::entry(line, document)),
             Layout::Xml => self.xml(),
             Layout::Evtx => self.evtx(),
@@ -253,6 +266,7 @@ impl<'r> Walk<'_, 'r> {
             provisional: self.provisional,
             columns: self.columns.clone(),
             open_elements: self.open_elements,
+            open_events: self.open_events.clone(),
             end: self.end,
         })
     }

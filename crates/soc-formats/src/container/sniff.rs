@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::Columns;
 use super::delimited::Header;
+use super::event_log::EventLog;
 use super::lines::{is_comment, trim_line};
 use super::log::Syntax;
 use super::syslog::frame_length;
@@ -23,6 +24,7 @@ pub(super) enum Layout {
     Zeek,
     /// Lines of CEF, LEEF, key=value and the like, with or without a syslog header.
     Log,
+    Events(EventLog),
     List,
     Unknown,
     /// Windows events as XML.
@@ -76,6 +78,9 @@ impl Walk<'_, '_> {
             [0xd0, 0xcf, ..] => Some(
                 "an old or encrypted Office document; save it as CSV, or as xlsx without a password",
             ),
+            _ if decode(head).lines().next().is_some_and(super::spaced::is_flow_row) => Some(
+                "a VPC flow log with fields of its own; add a first line with their names between spaces",
+            ),
             _ => None,
         };
         let is_half_a_line = self.provisional && known_as.is_none() && !head.contains(&b'\n');
@@ -102,8 +107,16 @@ fn layout(head: &[u8], sink: &dyn Sink) -> Layout {
         Layout::Zeek
     } else if significant.first().is_some_and(starts_json) {
         Layout::Json
+    // A request that is logged could pass for a table's header.
+    } else if let Some(log) = [EventLog::Spaced, EventLog::Access, EventLog::Audit]
+        .into_iter()
+        .find(|log| log.fits(&text, sink))
+    {
+        Layout::Events(log)
     } else if let Some(header) = Header::find(head, sink) {
         Layout::Delimited(header)
+    } else if EventLog::Syslog.fits(&text, sink) {
+        Layout::Events(EventLog::Syslog)
     } else if is_log(&text, sink) {
         Layout::Log
     } else if significant.is_empty() {

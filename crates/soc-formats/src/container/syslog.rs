@@ -6,6 +6,7 @@ const MONTHS: [&str; 12] =
 const MAX_HEADERS: usize = 4;
 
 /// A line, taken apart from its start, so that nothing inside its message can pass for a header.
+#[derive(Default)]
 pub(super) struct Syslog<'l> {
     /// The sender's time and host, rather than a relay's.
     pub(super) time: &'l str,
@@ -14,16 +15,28 @@ pub(super) struct Syslog<'l> {
     pub(super) message: &'l str,
     /// Whether the header ends in a mark after which only the message can come.
     pub(super) is_closed: bool,
+    pub(super) priority: Option<u16>,
+    /// What follows the host: the program's name, or else the message.
+    pub(super) tagged: &'l str,
+    pub(super) is_rfc_5424: bool,
     /// Host and tag are optional, so the message may as well start earlier: at these.
     longer: Vec<&'l str>,
 }
 
 impl<'l> Syslog<'l> {
     pub(super) fn parse(line: &'l str) -> Self {
-        let (message, longer) = (line.trim_start(), Vec::new());
-        let mut syslog = Self { time: "", host: "", message, is_closed: false, longer };
+        Self::parse_until(line, |_| false)
+    }
+
+    /// Takes all that follows a program's name for its message, also if that starts like a header.
+    pub(super) fn outermost(line: &'l str) -> Self {
+        Self::parse_until(line, |syslog| syslog.is_closed)
+    }
+
+    fn parse_until(line: &'l str, is_done: fn(&Self) -> bool) -> Self {
+        let mut syslog = Self { message: line.trim_start(), ..Self::default() };
         for _ in 0..MAX_HEADERS {
-            if !syslog.header() {
+            if is_done(&syslog) || !syslog.header() {
                 break;
             }
         }
@@ -47,7 +60,7 @@ impl<'l> Syslog<'l> {
     fn header(&mut self) -> bool {
         let counted = split_count(self.message.as_bytes());
         let start = counted.and_then(|(_, at)| self.message.get(at..)).unwrap_or(self.message);
-        let prioritised = after_priority(start);
+        let (priority, prioritised) = split_priority(start).unzip();
         let rest = prioritised.unwrap_or(start).trim_start();
         let versioned = rest.strip_prefix("1 ");
         let timed = match versioned.and_then(|rest| rest.strip_prefix("- ")) {
@@ -57,7 +70,8 @@ impl<'l> Syslog<'l> {
         if timed.is_none() && prioritised.is_none() {
             return false;
         }
-        self.is_closed = false;
+        (self.is_closed, self.is_rfc_5424) = (false, false);
+        self.priority = priority.or(self.priority);
         self.advance(timed.map_or(rest, |(_, rest)| rest));
         if let Some((time, _)) = timed.filter(|(time, _)| !time.is_empty()) {
             self.time = time;
@@ -72,9 +86,10 @@ impl<'l> Syslog<'l> {
             }
             self.advance(rest);
         }
+        self.tagged = self.message;
         if let Some(rest) = versioned.and_then(|_| after_structured_data(self.message)) {
             self.advance(rest);
-            self.is_closed = true;
+            (self.is_closed, self.is_rfc_5424) = (true, true);
         } else if let Some((rest, is_closed)) = after_tag(self.message)
             && !self.is_at_header()
         {
@@ -109,9 +124,9 @@ fn split_count(text: &[u8]) -> Option<(usize, usize)> {
     Some((str::from_utf8(count).ok()?.parse().ok()?, digits + 1))
 }
 
-fn after_priority(text: &str) -> Option<&str> {
+fn split_priority(text: &str) -> Option<(u16, &str)> {
     let (digits, rest) = split_while(text.strip_prefix('<')?, |c| c.is_ascii_digit());
-    rest.strip_prefix('>').filter(|_| (1..=3).contains(&digits.len()))
+    digits.parse().ok().zip(rest.strip_prefix('>')).filter(|_| digits.len() <= 3)
 }
 
 /// `Mar  4 09:15:00`, also with a year, a fraction or a zone, or `2025-03-04T09:15:00Z`.
@@ -182,7 +197,7 @@ fn after_structured_data(text: &str) -> Option<&str> {
 }
 
 /// What follows `[id name="value"]`. Snort's `[1:2:3]` is part of the message.
-fn after_element(text: &str) -> Option<&str> {
+pub(super) fn after_element(text: &str) -> Option<&str> {
     let inner = text.strip_prefix('[').filter(|inner| inner.starts_with(char::is_alphabetic))?;
     let (mut is_quoted, mut is_escaped) = (false, false);
     let end = inner.bytes().position(|byte| {

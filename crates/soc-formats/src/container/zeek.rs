@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::columns::{Column, Columns};
+use super::escapes::unescape_bytes;
 use super::lines::is_comment;
 use super::{Entry, Sink};
 use crate::document::{Document, Shape};
@@ -90,28 +91,7 @@ fn is_unset(cell: &str) -> bool {
 fn value(cell: &str) -> Cow<'_, str> {
     match cell {
         _ if is_unset(cell) => "".into(),
-        _ if cell.contains('\\') => unescape(cell).into(),
+        _ if cell.contains('\\') => decode(&unescape_bytes(cell, b"\\")).into_owned().into(),
         _ => cell.into(),
-    }
-}
-
-/// Undoes `\xNN` and `\\`.
-fn unescape(cell: &str) -> String {
-    let digit = |byte: &u8| char::from(*byte).to_digit(16);
-    let (mut bytes, mut rest) = (Vec::new(), cell.as_bytes());
-    loop {
-        rest = match rest {
-            [b'\\', b'x', high, low, after @ ..]
-                if let Some((high, low)) = digit(high).zip(digit(low)) =>
-            {
-                bytes.push((high * 16 + low) as u8);
-                after
-            }
-            [b'\\', byte @ b'\\', after @ ..] | [byte, after @ ..] => {
-                bytes.push(*byte);
-                after
-            }
-            [] => return decode(&bytes).into_owned(),
-        };
     }
 }

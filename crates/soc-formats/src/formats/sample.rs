@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use soc_core::record::{Common, FieldName, Record, Searchable, Time};
 
 use super::{CUSTOM, FILES, Format, GUESSED, NATIVE};
+use crate::container::BY_SYNTAX;
 use crate::kind::Kind;
 use crate::{Event, InvalidSettings, ReadOptions, ReadSettings};
 
@@ -63,7 +64,8 @@ impl Format {
         self.recognise.is_empty()
             && self.recognise_if_plain.is_empty()
             && self.line.is_none()
-            && !["cef", "leef", GUESSED].contains(&self.name.as_str())
+            && !BY_SYNTAX.contains(&self.name.as_str())
+            && self.name != GUESSED
     }
 }
 

@@ -8,6 +8,7 @@ use super::Mapping;
 use super::line::Pattern;
 use crate::container::json::flatten;
 use crate::document::{Document, Name};
+use crate::kind::Kind;
 
 /// How to get more items out of the value at `path`. They are added to the document as derived ones.
 #[derive(Clone, Debug, Deserialize)]
@@ -61,6 +62,9 @@ impl Mapping {
             return;
         }
         document.start_derived();
+        // An event has the text that these are taken from among its fields.
+        let push =
+            if self.format.kind == Kind::Events { Document::push_hidden } else { Document::push };
         for (name, how, within) in &self.embedded {
             let Some(text) = document.first(name).map(str::to_owned) else { continue };
             let path = name.as_str();
@@ -79,7 +83,7 @@ impl Mapping {
                     let all: Vec<String> = document.named(name).map(|it| it.value.into()).collect();
                     for text in all {
                         pattern.groups(text.trim(), |key, value| {
-                            document.push(&format!("{path}.{key}"), value);
+                            push(document, &format!("{path}.{key}"), value);
                         });
                     }
                 }
@@ -90,13 +94,13 @@ impl Mapping {
                         Some(host) if text.starts_with('/') => format!("http://{host}{text}"),
                         _ => text,
                     };
-                    document.push("derived.url", &url);
+                    push(document, "derived.url", &url);
                 }
             }
         }
         for (name, templates) in &self.derived {
             if let Some(value) = templates.iter().find_map(|template| template.fill(document)) {
-                document.push(name, &value);
+                push(document, name, &value);
             }
         }
         self.add_other_time(document);

@@ -1,6 +1,7 @@
 //! Which mapping a document belongs to.
 
 use super::{Condition, Doubt, Field, FieldPath, Mapping};
+use crate::container::BY_SYNTAX;
 use crate::container::json::Wrappers;
 use crate::document::{Document, NameBits, Shape};
 use crate::formats::{CUSTOM, GUESSED, NATIVE};
@@ -263,9 +264,7 @@ impl Mapping {
 
     fn goes_by_names(&self) -> bool {
         let format = self.format;
-        format.line.is_none()
-            && format.container.is_none()
-            && !["cef", "leef"].contains(&&*format.name)
+        format.line.is_none() && format.container.is_none() && !BY_SYNTAX.contains(&&*format.name)
     }
 
     fn is_plainly(&self, document: &Document) -> bool {

@@ -118,9 +118,9 @@ fn an_unrecognised_file_is_one_problem_that_says_what_to_do() {
     let unknown = [
         "Dear team,\nplease block\n192.0.2.1\n".to_owned(),
         "When,Rule\n2025-03-04,Scan\n".into(),
-        "192.0.2.1 - - [04/Mar/2025:10:00:00 +0000] \"GET /\" 200\n".into(),
+        "2025-03-04 10:00:00 INFO worker: started\n".into(),
         "{\"weather\": \"fine\"}\n".repeat(50),
-        "#separator \\x09\n#fields\tts\tuid\n1741082400.5\tC1\n".into(),
+        "#separator \\x09\n#fields\tname\tuid\nscripts\tC1\n".into(),
         r#"{"id": {"0": "A", "1": "B"}, "title": {"0": "a", "1": "b"}, "timestamp": {"0": 1}}"#
             .into(),
         "\0".repeat(100),

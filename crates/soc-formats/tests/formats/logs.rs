@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use serde_json::json;
+use soc_core::record::RecordKind;
 
 use crate::follow::follow;
 use crate::support::{alert, read};
@@ -113,15 +114,6 @@ fn zeek_may_stand_behind_a_header() {
 }
 
 #[test]
-fn plain_syslog_is_no_known_layout() {
-    let text = "Mar  4 09:15:00 web sshd[7]: Accepted publickey for ann\n\
-                Mar  4 09:15:01 web kernel: IN=eth0 OUT= SRC=192.0.2.1\n\
-                Mar  4 09:15:02 web cron[9]: session opened\n";
-    let outcome = read(text);
-    assert_eq!((outcome.report.records, outcome.problem_lines()), (0, vec![0]));
-}
-
-#[test]
 fn text_inside_a_value_is_no_record() {
     let carriers = [
         r#"192.0.2.1 - - [04/Mar/2025:10:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "x @""#,
@@ -138,7 +130,8 @@ fn text_inside_a_value_is_no_record() {
             let line = carrier.replace('@', text);
             let outcome = read(format!("{CEF}\n{line}\n"));
             assert_eq!((outcome.records, outcome.report.skipped), (read(CEF).records, 1), "{line}");
-            assert_eq!(read(&line).report.formats, [""; 0], "{line}");
+            let alone = read(&line).records;
+            assert!(alone.iter().all(|(_, it)| it.kind() == RecordKind::Events), "{line}");
         }
         let record = json!({"id": "A", "timestamp": "2025-03-04", "title": "t", "agent": text});
         for own in [

@@ -3,9 +3,11 @@
 
 mod any_events;
 mod archives;
+mod audit;
 mod bombs;
 mod broken;
 mod documents;
+mod event_logs;
 mod evtx;
 mod evtx_writer;
 mod feeds;

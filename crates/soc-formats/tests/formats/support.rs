@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-use soc_core::record::{Alert, Record};
+use soc_core::record::{Alert, Collection, FieldName, Record, Searchable};
 use soc_formats::{Event, ReadOptions, Report};
 
 pub(crate) struct Outcome {
@@ -19,6 +19,19 @@ impl Outcome {
             other => panic!("not an alert: {other:?}"),
         });
         alerts.collect()
+    }
+
+    /// For each event, its values under a common name or a path, between bars.
+    pub(crate) fn values(&self, field: &str) -> Vec<String> {
+        let name = FieldName::parse(field, Collection::Events);
+        let values = self.records.iter().map(|(_, record)| match record {
+            Record::Event(event) => {
+                let values = Searchable::from(event).values(&name);
+                Vec::from_iter(values.iter().map(|value| value.raw())).join("|")
+            }
+            other => panic!("not an event: {other:?}"),
+        });
+        values.collect()
     }
 
     /// One field of each record, as `summary` shows it.
@@ -70,7 +83,9 @@ fn samples() -> impl Iterator<Item = (String, String)> {
     format_files().into_iter().filter_map(|(name, text)| {
         let format: toml::Table = text.parse().unwrap();
         let sample = format["sample"][0]["text"].as_str().unwrap().to_owned();
-        (format.contains_key("recognise") || format.contains_key("line")).then_some((name, sample))
+        let is_by_syntax = ["access-log.toml", "auditd.toml", "syslog.toml"].contains(&&*name);
+        (format.contains_key("recognise") || format.contains_key("line") || is_by_syntax)
+            .then_some((name, sample))
     })
 }
 
