@@ -240,6 +240,10 @@ impl Sink for Reader<'_, '_> {
         self.options.mappings.split_line(line, document)
     }
 
+    fn keeps_events(&self) -> bool {
+        self.options.settings().events
+    }
+
     fn takes_any_event(&self) -> bool {
         self.options.mappings.of_any_event().is_some()
     }

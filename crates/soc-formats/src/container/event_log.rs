@@ -43,7 +43,9 @@ impl EventLog {
             }
         }
         // guard: alerts_in_syslog_stay_alerts
-        fitting > 0 && fitting >= other && !has_other_records(head, sink)
+        fitting > 0
+            && fitting >= other
+            && (sink.takes_any_event() || !has_other_records(head, sink))
     }
 }
 

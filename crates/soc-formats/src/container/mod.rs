@@ -101,6 +101,11 @@ pub(crate) trait Sink {
         false
     }
 
+    /// Whether it keeps the events that stand among alerts.
+    fn keeps_events(&self) -> bool {
+        false
+    }
+
     /// Whether it takes whatever has a time for an event.
     fn takes_any_event(&self) -> bool {
         false
@@ -248,7 +253,7 @@ impl<'r> Walk<'_, 'r> {
             Layout::Json => self.json(),
             Layout::Delimited(table) => self.rows(&table),
             Layout::Zeek => self.lines(zeek::entry),
-            Layout::Log => self.lines(|_, _, _, _| Entry::Broken(log::NO_RECORD.into())),
+            Layout::Log => self.lines(system::among_alerts),
             Layout::Events(log) => self.event_log(log),
             Layout::List => self.lines(|line, document, _, _| list::entry(line, document)),
             Layout::Xml => self.xml(),

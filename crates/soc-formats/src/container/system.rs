@@ -27,6 +27,19 @@ pub(super) fn entry(
     other_record(line, document, columns, sink).unwrap_or_else(|| event(line, document))
 }
 
+/// Reads a plain line in a log of alerts.
+pub(super) fn among_alerts(
+    line: &str,
+    document: &mut Document,
+    _: &mut Columns,
+    sink: &dyn Sink,
+) -> Entry {
+    match sink.keeps_events() {
+        true => plain_entry(line, document, sink),
+        false => Entry::Broken(log::NO_RECORD.into()),
+    }
+}
+
 /// Reads only the lines that speak for a system's log. A device that sends nothing but key=value
 /// or JSON may be sending alerts, which must not pass for events unnoticed.
 pub(super) fn plain_entry(line: &str, document: &mut Document, sink: &dyn Sink) -> Entry {

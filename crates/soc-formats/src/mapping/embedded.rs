@@ -16,7 +16,7 @@ use crate::kind::Kind;
 pub(crate) enum Embedded {
     /// JSON, whose items go under the value's path.
     Json { path: String },
-    /// JSON that is the record itself, in an export's column. Its items go at the top, and become
+    /// JSON, or an object, that is the record itself inside an export's. Its items go at the top, and become
     /// fields, so that they have the same names however the record was exported.
     Record { path: String },
     /// Pairs between the first of the separators that occurs, which go under the value's path.
@@ -66,12 +66,16 @@ impl Mapping {
         let push =
             if self.format.kind == Kind::Events { Document::push_hidden } else { Document::push };
         for (name, how, within) in &self.embedded {
+            if let Embedded::Record { .. } = how {
+                lift_record(name, document);
+                continue;
+            }
             let Some(text) = document.first(name).map(str::to_owned) else { continue };
             let path = name.as_str();
             match how {
                 // If it is no JSON after all, it stays the text that it is.
                 Embedded::Json { .. } => _ = flatten(text.as_bytes(), path, document),
-                Embedded::Record { .. } => record(&text, document),
+                Embedded::Record { .. } => {}
                 Embedded::Pairs { between, assign, .. } => {
                     let separator = between.iter().find(|one| text.contains(*one));
                     let pairs = text.split(separator.map_or("\n", String::as_str));
@@ -107,10 +111,22 @@ impl Mapping {
     }
 }
 
-fn record(json: &str, document: &mut Document) {
+fn lift_record(path: &Name, document: &mut Document) {
     let mut inner = Document::default();
-    // Exports cut long cells short. What comes before the cut still counts.
-    let _ = flatten(json.as_bytes(), "", &mut inner);
+    if let Some(json) = document.first(path) {
+        // Exports cut long cells short. What comes before the cut still counts.
+        let _ = flatten(json.as_bytes(), "", &mut inner);
+    } else if document.has(path) {
+        for item in document.items() {
+            let below = item.normal.strip_prefix(path.as_str()).and_then(|it| it.strip_prefix('.'));
+            let depth = path.as_str().split('.').count();
+            if let Some((normal, name)) = below.zip(item.name.splitn(depth + 1, '.').nth(depth)) {
+                inner.push_item(name, normal, item.value, item.shape);
+            }
+        }
+    } else {
+        return;
+    }
     let outer: HashSet<_> = document.items().map(|item| (item.name, item.value)).collect();
     let new = Vec::from_iter(inner.items().filter(|it| !outer.contains(&(it.name, it.value))));
     let start = document.len();

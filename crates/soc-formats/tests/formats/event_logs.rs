@@ -15,6 +15,8 @@ const REQUEST: &str = "192.0.2.1 - - [04/Mar/2025:10:00:00 +0000] \"GET / HTTP/1
 fn syslog_that_carries_alerts_stays_alerts() {
     let report = read(format!("{}{CEF}", LOGON.repeat(9))).report;
     assert_eq!((report.kind, report.records, report.skipped), (Some(Alerts), 1, 9));
+    let kept = read_with(format!("{CEF}{LOGON}"), &options(json!({"events": true}))).clean();
+    assert_eq!(Vec::from_iter(kept.records.iter().map(|(_, it)| it.kind())), [Alerts, Events]);
 }
 
 #[test]
@@ -37,6 +39,10 @@ fn a_device_that_sends_unknown_pairs_is_not_taken_for_a_systems_log() {
 fn a_source_of_another_kind_takes_no_events() {
     for text in [LOGON, REQUEST, "type=CWD msg=audit(1741082400.000:1): cwd=\"/\"\n"] {
         assert_eq!(read(text).clean().report.kind, Some(Events), "{text}");
+        assert_eq!(
+            read_with(text, &options(json!({"kind": "events"}))).records,
+            read(text).records
+        );
         let refused = read_with(text, &options(json!({"kind": "alerts"})));
         refused.assert_problem("no alerts of a known format");
     }
