@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use soc_core::record::Time;
+use soc_core::record::{RecordKind, Time};
 
 use crate::container::json::{Nesting, Wrapping};
 use crate::container::{Entry, Flow, Halt, Position, Sink, walk};
@@ -211,7 +211,9 @@ impl<'a, 'r> Reader<'a, 'r> {
         let own = mapping.own.iter().enumerate().filter(|(_, path)| document.has(&path.name));
         self.state.seen_paths.extend(own.map(|(index, _)| index));
         if self.state.last.replace(index) != Some(index) {
-            self.report.kind.get_or_insert(mapping.format.kind.record_kind());
+            // A file that has other records among its events goes by those.
+            let earlier = self.report.kind.filter(|kind| *kind != RecordKind::Events);
+            self.report.kind = earlier.or(Some(mapping.format.kind.record_kind()));
             self.note_format(mapping);
         }
     }

@@ -81,7 +81,9 @@ impl Sample {
         let report = read.map_err(|error| error.to_string())?;
         if let Some(problem) = report.problems.first() {
             return Err(problem.message.raw().to_owned());
-        } else if report.formats != [format.name.as_str()] {
+        } else if report.formats.last() != Some(&format.name)
+            || report.formats.len() > 1 + usize::from(format.kind == Kind::Events)
+        {
             return Err(format!("it is read as {:?}", report.formats));
         } else if (records.len(), report.ignored) != (self.records.len(), self.ignored) {
             let (records, ignored) = (records.len(), report.ignored);

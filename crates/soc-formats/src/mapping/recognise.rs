@@ -182,7 +182,12 @@ impl Mappings {
         let claimed = document.claimed.get().filter(|(_, items)| *items == document.len());
         let exact =
             claimed.and_then(|(index, _)| self.at(index)).or_else(|| self.exact_match(document));
-        let known = exact.or_else(|| self.closest_match(document, last));
+        // An alert is not taken for an event because it follows one and shares some names.
+        let is_other = |(_, it): &Recognised<'_>| it.format.kind != Kind::Events;
+        let stands = |it: &Recognised<'_>| {
+            is_other(it) || !self.guess(document).is_ok_and(|it| is_other(&it))
+        };
+        let known = exact.or_else(|| self.closest_match(document, last).filter(stands));
         let completed = self.completed.as_ref().map(|(index, mapping)| (*index, mapping));
         let known = known.map(|it| completed.filter(|(index, _)| *index == it.0).unwrap_or(it));
         // Entries of one JSON file may leave out what is empty.

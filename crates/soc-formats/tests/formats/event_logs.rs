@@ -107,3 +107,15 @@ fn a_set_in_a_zeek_notice_stays_one_text() {
     let typed = read(log("#types\ttime\tenum\tstring\tset[enum]\n")).clean();
     assert_eq!(typed.alerts(), read(log("")).alerts());
 }
+
+#[test]
+fn an_alert_in_the_microsoft_365_audit_log_stays_an_alert() {
+    let event = json!({"CreationTime": "2025-03-04T10:00:00", "Operation": "Send", "Workload": "Exchange", "UserId": "ann"});
+    let mut alert = event.clone();
+    for (name, value) in [("AlertId", "7"), ("Name", "Forwarding rule"), ("Severity", "High")] {
+        alert[name] = value.into();
+    }
+    let outcome = read(format!("{event}\n{alert}\n{event}\n")).clean();
+    let kinds = Vec::from_iter(outcome.records.iter().map(|(_, record)| record.kind()));
+    assert_eq!((kinds, outcome.report.kind), (vec![Events, Alerts, Events], Some(Alerts)));
+}
