@@ -49,7 +49,8 @@ impl InnerEvent {
         let mut inner = Document::default();
         for (name, paths) in &self.names {
             let mut items = paths.iter().flat_map(|path| path.items(outer));
-            if let Some(item) = items.find(|item| item.shape == Shape::Text) {
+            if let Some(item) = items.find(|item| matches!(item.shape, Shape::Text | Shape::Hidden))
+            {
                 inner.push_item(name.as_str(), name.as_str(), item.value, item.shape);
             }
         }

@@ -45,6 +45,8 @@ impl<'l> Record<'l> {
         let named = line.strip_prefix("node=").and_then(|rest| rest.split_once(' '));
         let (node, rest) = named.unwrap_or((host, line));
         let (kind, rest) = rest.strip_prefix("type=")?.split_once(' ')?;
+        // An auditd that is older than its kernel has no name for it.
+        let kind = if kind == "UNKNOWN[1327]" { "PROCTITLE" } else { kind };
         let (stamp, body) = rest.strip_prefix("msg=audit(")?.split_once(')')?;
         Some(Self { node, kind, stamp, body: body.trim_start_matches([' ', ':']) })
     }
