@@ -102,8 +102,9 @@ impl Header {
             header.width += 1;
         }
         // Event Viewer gives its last column no name.
+        let mut lines = head.get(rows_offset..)?.split(|byte| *byte == b'\n').take(8);
         if header.columns.get(1..).is_some_and(|names| names == EVENT_VIEWER)
-            && split(head.get(rows_offset..)?, delimiter, named + 1).cells.len() > named
+            && lines.any(|line| line.iter().filter(|byte| **byte == delimiter).count() >= named)
         {
             header.columns.push("Message".into());
             header.width = header.width.max(named + 1);

@@ -87,6 +87,10 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
         // guard: format_null_guid
         Common::ProcessGuid | Common::ParentGuid if value.chars().all(|c| "{0-}".contains(c)) => {}
         Common::Domain => push(host_of(value)),
+        // pandas writes `443.0` once a column has a gap.
+        Common::EventCode | Common::SrcPort | Common::DestPort => {
+            push(value.strip_suffix(".0").filter(|it| it.parse::<u32>().is_ok()).unwrap_or(value));
+        }
         Common::Hash => {
             for digest in digests(value) {
                 if !values.raw_of(name).take(64).any(|held| held == digest) {
