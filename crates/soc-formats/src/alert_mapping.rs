@@ -2,32 +2,43 @@
 
 use serde::Serialize;
 use soc_core::port::Problem;
-use soc_core::record::{Alert, Record, Severity, Status};
+use soc_core::record::{Alert, Collection, Common, Hit, Record, Severity, Status};
 
 use crate::container::json::{Fault, flatten};
 use crate::container::{MAX_RECORD, TOO_LARGE};
 use crate::document::{Document, Name};
 use crate::kind::Kind;
 use crate::mapping::{Embedded, Mapping, PLACEHOLDERS, alert, build};
-use crate::{Condition, Field, FieldPath, ReadOptions};
+use crate::{Condition, Field, FieldPath, ReadOptions, Rule};
 
-/// How the documents of one format become alerts. It is the table that the file reader uses.
+/// How the documents of one format become alerts, or events. It is the table that the file reader
+/// uses.
 #[derive(Clone, Debug)]
 pub struct AlertMapping {
     options: ReadOptions,
     mapping: Mapping,
+    times: Vec<FieldPath>,
 }
 
 impl ReadOptions {
     /// The mapping that the settings name for alerts, by `format` or by `kind` and `fields`.
     pub fn alert_mapping(&self) -> Option<AlertMapping> {
+        self.mapping_of(Collection::Alerts)
+    }
+
+    /// The same for alerts or events.
+    pub fn mapping_of(&self, records: Collection) -> Option<AlertMapping> {
         let mut chosen = self.mappings.all.iter().filter(|_| self.mappings.chosen);
-        let mapping = chosen.find(|mapping| mapping.format.kind == Kind::Alerts)?;
-        Some(AlertMapping { options: self.clone(), mapping: mapping.clone() })
+        let mapping = chosen.find(|it| it.format.kind.record_kind() == records.into())?;
+        Some(AlertMapping::new(self, mapping.clone()))
     }
 }
 
 impl AlertMapping {
+    fn new(options: &ReadOptions, mapping: Mapping) -> Self {
+        Self { options: options.clone(), times: mapping.time_paths(), mapping }
+    }
+
     /// The format's name, which is `custom` for a `fields` mapping.
     pub fn format(&self) -> &'static str {
         &self.mapping.format.name
@@ -39,6 +50,17 @@ impl AlertMapping {
     /// # Errors
     /// If it is no JSON object, or is past the limits of a record.
     pub fn map(&self, document: &(impl Serialize + ?Sized)) -> Result<Option<Alert>, Problem> {
+        Ok(match self.read(document)? {
+            Some(Hit::Alert(alert)) => Some(*alert),
+            Some(Hit::Event(_)) | None => None,
+        })
+    }
+
+    /// The same for a mapping of alerts or of events.
+    ///
+    /// # Errors
+    /// Also if it is an event without a time.
+    pub fn read(&self, document: &(impl Serialize + ?Sized)) -> Result<Option<Hit>, Problem> {
         let problem = |message: &str| Problem::new(None, message);
         let json = serde_json::to_vec(document).ok().filter(|json| json.starts_with(b"{"));
         let json = json.ok_or_else(|| problem("the document is not a JSON object"))?;
@@ -51,7 +73,8 @@ impl AlertMapping {
         let view = self.options.view(&self.mapping, &document, None);
         let records = build(&view, &self.options.defaults).map_err(|message| problem(&message))?;
         Ok(records.into_records().find_map(|record| match record {
-            Record::Alert(alert) => Some(alert),
+            Record::Alert(alert) => Some(alert.into()),
+            Record::Event(event) => Some(event.into()),
             _ => None,
         }))
     }
@@ -59,12 +82,16 @@ impl AlertMapping {
     /// The alert of a document that has only these values, whatever the
     /// [`conditions`](Self::conditions) say.
     pub fn alert_of<'p>(&self, values: impl IntoIterator<Item = (&'p str, String)>) -> Alert {
+        alert(&self.options.view(&self.mapping, &self.document_of(values), None))
+    }
+
+    fn document_of<'p>(&self, values: impl IntoIterator<Item = (&'p str, String)>) -> Document {
         let mut document = Document::default();
         for (path, value) in values {
             document.push(path, &value);
         }
         self.mapping.unpack(&mut document);
-        alert(&self.options.view(&self.mapping, &document, None))
+        document
     }
 
     /// The form in which paths are compared: `Src IP`, `srcIp` and `src_ip` are one.
@@ -87,7 +114,37 @@ impl AlertMapping {
     /// path under one of [`all_unpacked_paths`](Self::all_unpacked_paths), or under `derived.`, is
     /// in no stored document.
     pub fn paths(&self, field: Field) -> &[FieldPath] {
-        self.mapping.paths(field)
+        if field == Field::Time { &self.times } else { self.mapping.paths(field) }
+    }
+
+    /// The paths, in their [normal form](Self::normal_path), whose few values decide which
+    /// [rules](Self::rules) apply to a document.
+    pub fn sorting_paths(&self, name: Common) -> Vec<String> {
+        self.mapping.sorting_paths(name)
+    }
+
+    /// Where a common name gets its values. The first rule whose conditions hold counts, and the
+    /// last has none. If all of a document's values at the [sorting paths](Self::sorting_paths) are
+    /// `known`, what they decide is left out. `source`, `decoded`, `severity` and `status` have no paths.
+    pub fn rules(
+        &self,
+        name: Common,
+        known: Option<&[(&str, String)]>,
+    ) -> Vec<(Vec<Condition>, Rule<'_>)> {
+        let document = known.map(|known| self.document_of(known.iter().cloned()));
+        self.mapping.rules(name, document.as_ref())
+    }
+
+    /// The paths out of whose texts the reader may work out values for this one. JSON that stays
+    /// under its own path counts only `with_json`.
+    pub fn made_from(&self, path: &str, with_json: bool) -> Vec<String> {
+        self.mapping.made_from(path, with_json)
+    }
+
+    /// The values that are left out of an event's original record.
+    pub fn unset(&self) -> &[String] {
+        let format = self.mapping.format;
+        if format.kind == Kind::Events { &format.unset } else { &[] }
     }
 
     /// The paths of all texts that are taken apart, those in inner records too, in their
@@ -121,7 +178,7 @@ impl AlertMapping {
     /// is the worse of the first that its own paths give and the first that its
     /// [inner](FieldPath::is_inner) ones give.
     pub fn scale_at(&self, path: &FieldPath) -> Self {
-        Self { options: self.options.clone(), mapping: Mapping::new(self.mapping.format_of(path)) }
+        Self::new(&self.options, Mapping::new(self.mapping.format_of(path)))
     }
 
     /// The status that a raw value stands for. If none, the next path decides, and at last it is

@@ -1,13 +1,11 @@
 //! Lists and counts by any field, for a store that knows only alerts and their ten filters.
 
-use std::collections::HashSet;
-
 use super::fallback::{MAX_JUDGED, PAGE};
 use super::{
     Condition, Context, Count, Counts, Dimension, FieldCounts, GroupKey, Grouping, Order, Page,
     Paging, PortError, Question, Span, Store, Tally, Test, fields_of,
 };
-use crate::record::{Alert, Collection, Common, FieldName, Number, RecordKind, Searchable, Value};
+use crate::record::{Alert, Collection, Common, FieldName, Number, RecordKind, Searchable};
 use crate::text::Untrusted;
 
 /// How many records are read for each example that is wanted.
@@ -113,10 +111,7 @@ pub(super) fn examples(
 ) -> Result<Vec<Untrusted>, PortError> {
     let having = question.clone().and(Condition::Field(field.clone(), Test::Exists));
     let paging = Paging::newest(limit.saturating_mul(RECORDS_AN_EXAMPLE));
-    let page = store.list(cx, of, &having, paging)?;
-    let values = page.hits.iter().flat_map(|(hit, _)| Searchable::from(hit).values(field));
-    let mut seen = HashSet::new();
-    Ok(values.filter(|text| seen.insert(Value::of(text.raw()))).take(limit).collect())
+    Ok(store.list(cx, of, &having, paging)?.examples(field, limit))
 }
 
 /// All matching alerts, if they are few enough.

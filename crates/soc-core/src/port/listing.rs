@@ -1,10 +1,11 @@
 //! Pages of alerts or events, and the fields that they have.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{PortError, Position};
-use crate::record::{FieldName, Hit, Searchable};
+use crate::record::{FieldName, Hit, Searchable, Value};
+use crate::text::Untrusted;
 
 /// Which end of time a list starts at. Records without a time come last in both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,6 +61,13 @@ impl Page {
         Self { total, hits }
     }
 
+    /// The first `limit` different values that its records have in the field.
+    pub fn examples(&self, field: &FieldName, limit: usize) -> Vec<Untrusted> {
+        let values = self.hits.iter().flat_map(|(hit, _)| Searchable::from(hit).values(field));
+        let mut seen = HashSet::new();
+        values.filter(|text| seen.insert(Value::of(text.raw()))).take(limit).collect()
+    }
+
     /// A page of matching records that are all at hand.
     pub(crate) fn of(mut all: Vec<Searchable<'_>>, paging: Paging<'_>) -> Result<Self, PortError> {
         let Paging { order, after, limit } = paging;
@@ -83,7 +91,7 @@ impl Page {
 pub type FieldCounts = BTreeMap<FieldName, u64>;
 
 /// The fields of records that are at hand.
-pub(crate) fn fields_of<'r>(records: impl IntoIterator<Item = Searchable<'r>>) -> FieldCounts {
+pub fn fields_of<'r>(records: impl IntoIterator<Item = Searchable<'r>>) -> FieldCounts {
     let mut counts = FieldCounts::new();
     for record in records {
         let mut own = BTreeSet::new();

@@ -116,6 +116,11 @@ impl<'c> Tally<'c> {
         self.all.add(counts.totals.span, counts.totals.sum, &[])
     }
 
+    /// Adds values of [`Count::distinct`] to a count without groups.
+    pub fn add_distinct(&mut self, values: impl IntoIterator<Item = Value>) {
+        self.all.distinct.extend(values);
+    }
+
     /// The answer, for records that match this question.
     pub fn finish(self, question: &Question) -> Counts {
         let Self { count, all, groups, spellings, without_value, not_numbers } = self;

@@ -100,6 +100,11 @@ impl Number {
         self.0.checked_add(other.0).map(Self)
     }
 
+    /// So many times the number, likewise.
+    pub fn checked_mul(self, times: u64) -> Option<Self> {
+        self.0.checked_mul(times.into()).map(Self)
+    }
+
     /// The number, if it is whole and fits.
     pub fn as_integer(self) -> Option<i64> {
         i64::try_from(self.0 / ONE).ok().filter(|_| self.0 % ONE == 0)

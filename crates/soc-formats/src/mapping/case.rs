@@ -10,7 +10,7 @@ use crate::formats;
 /// A [`formats::Case`], ready for use.
 #[derive(Clone, Debug)]
 pub(super) struct Case {
-    when: Vec<Condition>,
+    pub(super) when: Vec<Condition>,
     pub(super) fields: BTreeMap<Field, Vec<FieldPath>>,
     pub(super) set: BTreeMap<Field, &'static str>,
     pub(super) words: &'static BTreeMap<Field, Translation>,
@@ -62,6 +62,10 @@ impl Cases {
             }
         }
         Self { all, key, by_value, others }
+    }
+
+    pub(super) fn all(&self) -> &[Case] {
+        &self.all
     }
 
     /// The first that holds.

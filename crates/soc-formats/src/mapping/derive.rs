@@ -44,6 +44,15 @@ impl Template {
         Self { parts, conditions: Condition::parse_all(conditions) }
     }
 
+    /// The paths whose values it joins.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().filter_map(|(_, place)| Some(place.as_ref()?.path.as_str()))
+    }
+
+    pub(super) fn conditions(&self) -> &[Condition] {
+        &self.conditions
+    }
+
     /// None unless the conditions hold and every path has a value.
     pub(super) fn fill(&self, document: &Document) -> Option<String> {
         self.join(document, |place| place.value(document).map(str::to_owned))

@@ -16,7 +16,7 @@ pub(crate) const NO_TIME: &str = "the event has no time that can be read; give i
                                   column as `timestamp` in the source's `fields`";
 
 /// The fields that only a mapping's paths fill, each with its common name.
-const BY_PATH: [(Field, Common); 7] = [
+pub(super) const BY_PATH: [(Field, Common); 7] = [
     (Field::Host, Common::Host),
     (Field::User, Common::User),
     (Field::Title, Common::Action),
@@ -27,7 +27,7 @@ const BY_PATH: [(Field, Common); 7] = [
 ];
 
 /// The fields that a column of their own name fills, where the mapping says nothing of them.
-const BY_PATH_OR_NAME: [(Field, Common); 17] = [
+pub(super) const BY_PATH_OR_NAME: [(Field, Common); 17] = [
     (Field::EventCode, Common::EventCode),
     (Field::Outcome, Common::Outcome),
     (Field::CommandLine, Common::CommandLine),

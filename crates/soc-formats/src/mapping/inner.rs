@@ -13,12 +13,12 @@ use crate::kind::Kind;
 /// An [`Inner`] of an event format, ready for use.
 #[derive(Clone, Debug)]
 pub(super) struct InnerEvent {
-    when: Vec<Condition>,
+    pub(super) when: Vec<Condition>,
     roots: Vec<Name>,
     names: Vec<(Name, Vec<FieldPath>)>,
     listed: Option<(Name, Name)>,
     is_escaped: bool,
-    mapping: Mapping,
+    pub(super) mapping: Mapping,
 }
 
 impl InnerEvent {
@@ -46,6 +46,22 @@ impl InnerEvent {
     /// The inner record as its own format would find it, if there is one.
     pub(super) fn take_out(&self, outer: &Document) -> Option<(&Mapping, Document)> {
         self.when.iter().all(|condition| condition.holds(outer, "")).then_some(())?;
+        Some((&self.mapping, self.document(outer))).filter(|(_, inner)| inner.len() > 0)
+    }
+
+    /// Where the outer record has what the inner one has at this path, and whether it is escaped there.
+    pub(super) fn outer_paths(&self, path: &str) -> Vec<(FieldPath, bool)> {
+        if let Some((_, paths)) = self.names.iter().find(|(name, _)| *name == Name::new(path)) {
+            return paths.iter().map(|path| (path.clone(), false)).collect();
+        }
+        let below = |root: &Name| match root.as_str() {
+            "" => FieldPath::literal(path),
+            root => FieldPath::literal(&format!("{root}.{path}")),
+        };
+        self.roots.iter().map(|root| (below(root), self.is_escaped)).collect()
+    }
+
+    pub(super) fn document(&self, outer: &Document) -> Document {
         let mut inner = Document::default();
         for (name, paths) in &self.names {
             let mut items = paths.iter().flat_map(|path| path.items(outer));
@@ -75,13 +91,14 @@ impl InnerEvent {
                 inner.push_item(item.name, normal, &value, item.shape);
             }
         }
-        (inner.len() > 0).then_some(())?;
-        self.mapping.unpack(&mut inner);
-        Some((&self.mapping, inner))
+        if inner.len() > 0 {
+            self.mapping.unpack(&mut inner);
+        }
+        inner
     }
 }
 
-fn unescaped(value: &str) -> Cow<'_, str> {
+pub(super) fn unescaped(value: &str) -> Cow<'_, str> {
     if !value.contains(['\\', '&']) {
         return value.into();
     }

@@ -48,6 +48,11 @@ impl Condition {
         &self.test
     }
 
+    /// The same test at another path.
+    pub(super) fn at(&self, path: &str) -> Self {
+        Self { path: path.into(), name: Name::new(path), test: self.test.clone() }
+    }
+
     /// Reads conditions that are joined by ` & `.
     pub(crate) fn parse_all(text: &str) -> Vec<Self> {
         text.split(" & ").filter(|one| !one.is_empty()).map(Self::parse).collect()
@@ -157,6 +162,12 @@ impl FieldPath {
             conditions: self.conditions.iter().cloned().chain([absent]).collect(),
             ..self.clone()
         }
+    }
+
+    /// The same path, for documents that meet these conditions too.
+    pub(super) fn only_if(mut self, conditions: impl IntoIterator<Item = Condition>) -> Self {
+        self.conditions.extend(conditions);
+        self
     }
 
     /// The same path of `format`, in a record that stands inside another.

@@ -131,11 +131,7 @@ impl<'v> View<'v> {
     }
 
     pub(super) fn techniques(&self) -> Vec<Technique> {
-        let words = self
-            .written(Field::Techniques)
-            .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '.'));
-        let ids = words.map(|word| word.trim_start_matches("attack.").trim_matches('.'));
-        without_repeats(ids.filter_map(Technique::parse).collect())
+        without_repeats(self.written(Field::Techniques).flat_map(techniques_in).collect())
     }
 
     pub(super) fn severity(&self) -> Severity {
@@ -174,6 +170,11 @@ pub(super) fn without_repeats<T: Clone + Eq + Hash>(mut values: Vec<T>) -> Vec<T
         values.retain(|value| seen.insert(value.clone()));
     }
     values
+}
+
+pub(super) fn techniques_in(text: &str) -> impl Iterator<Item = Technique> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '.');
+    words.filter_map(|word| Technique::parse(word.trim_start_matches("attack.").trim_matches('.')))
 }
 
 pub(super) fn addresses_in(value: &str) -> impl Iterator<Item = IpAddr> {

@@ -6,6 +6,7 @@ use std::net::Ipv4Addr;
 use serde::Deserialize;
 use soc_core::record::{Common, CommonValues};
 
+use super::Form;
 use super::scale::code;
 use super::view::addresses_in;
 
@@ -34,7 +35,7 @@ const OUTCOMES: [(&str, &str); 6] = [
 
 /// A `[words.NAME]` table: each key stands in for the values that it lists, and for `*`, any other.
 /// `4xx` lists 400 to 499.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(from = "BTreeMap<String, Vec<String>>")]
 pub(crate) struct Translation(BTreeMap<String, String>);
 
@@ -48,6 +49,10 @@ impl From<BTreeMap<String, Vec<String>>> for Translation {
 }
 
 impl Translation {
+    pub(super) fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.values().map(String::as_str)
+    }
+
     pub(super) fn of(&self, value: &str) -> Option<&str> {
         let listed = self.0.get(&code(value).to_ascii_lowercase());
         let by_hundreds = || {
@@ -55,6 +60,27 @@ impl Translation {
             self.0.get(&format!("{}xx", status / 100))
         };
         listed.or_else(by_hundreds).or_else(|| self.0.get("*")).map(String::as_str)
+    }
+}
+
+/// What [`push_in_common_form`] does to a value. A cluster's queries rely on it.
+pub(super) fn form_of(name: Common) -> Form {
+    match name {
+        Common::SrcIp | Common::DestIp => Form::Address,
+        Common::Protocol | Common::Outcome => Form::Word,
+        Common::Pid | Common::ParentPid => Form::Number,
+        Common::Domain => Form::HostName,
+        Common::ProcessGuid | Common::ParentGuid => Form::Guid,
+        Common::Hash | Common::Technique => Form::Part,
+        _ => Form::Text,
+    }
+}
+
+pub(super) fn words_of(name: Common) -> &'static [(&'static str, &'static str)] {
+    match name {
+        Common::Protocol => &PROTOCOLS,
+        Common::Outcome => &OUTCOMES,
+        _ => &[],
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::{BitAnd, BitOr, Not};
 
 use super::query::Query;
 
-/// A condition on alerts, as three sets of documents, each of which holds the one before.
-#[derive(Clone, Debug)]
+/// A condition on records, as three sets of documents, each of which holds the one before.
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Bounds {
     /// These meet it.
     pub(super) sure: Query,
@@ -25,6 +25,7 @@ pub(super) struct Bounds {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Doubt {
     Expensive,
+    TooManyValues,
     Several,
     Unindexed,
     TooManyFields,
@@ -33,6 +34,7 @@ pub(super) enum Doubt {
     Long,
     Analyzed,
     TimeSpelling,
+    Rounded,
     Spelling,
 }
 
@@ -40,6 +42,8 @@ impl Doubt {
     pub(super) fn words(self) -> &'static str {
         match self {
             Self::Expensive => "expensive queries are turned off",
+            Self::TooManyValues => "too many different values to check",
+            Self::Rounded => "the index rounds fractions and times",
             Self::Several => "a field holds several values",
             Self::Unindexed => "values that are not indexed as written",
             Self::TooManyFields => "the text is in too many fields",
@@ -107,6 +111,13 @@ impl Bounds {
             maybe: change(self.maybe),
             ..self
         }
+    }
+
+    /// The documents on which it is not decided, as those that may meet some other condition.
+    pub(super) fn undecided(&self) -> Self {
+        let is_open = Query::all_if(self.sure != self.maybe);
+        let maybe = is_open & self.maybe.clone() & !self.sure.clone();
+        Self { sure: Query::Nothing, likely: Query::Nothing, maybe, ..self.clone() }
     }
 
     pub(super) fn clauses(&self) -> usize {

@@ -2,6 +2,8 @@
 
 use std::io::ErrorKind;
 
+use soc_core::port::PortError;
+
 use super::AccessError;
 
 /// No message holds a URL, a secret or any part of a query, so the model may see them too.
@@ -42,6 +44,9 @@ pub(super) enum Failure {
     NoIndex,
     #[error("the cluster has expensive queries turned off")]
     Expensive,
+    /// No fault of the cluster: the question is one that cannot be answered there.
+    #[error("{0}")]
+    Refusal(PortError),
     #[error("the cluster refused a request ({0} {1})")]
     Rejected(u16, String),
     #[error("the reply is not OpenSearch's; check that `opensearch` names its REST port")]

@@ -1,11 +1,11 @@
-//! A document as an alert: its id, and its place in the order.
+//! A document as an alert or event: its id, and its place in the order.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::fmt;
 use std::str::FromStr;
 
-use soc_core::port::{Condition, PortError, Question};
-use soc_core::record::{Alert, Identity, Key};
+use soc_core::port::{Condition, Order, PortError, Question};
+use soc_core::record::{self, Alert, Identity, Key, Searchable};
 use soc_core::text::fold;
 
 use super::ClusterSource;
@@ -29,6 +29,21 @@ pub(super) struct SortKey {
 /// The time by which a document without one is sorted.
 pub(super) const NO_TIME: i64 = i64::MIN;
 
+impl SortKey {
+    /// Which comes first. Documents without a time come last in both orders.
+    pub(super) fn compare(self, other: Self, order: Order) -> Ordering {
+        let is_undated = |key: Self| key.sort.0.0 == NO_TIME;
+        match order {
+            Order::Newest => self.cmp(&other),
+            Order::Oldest => is_undated(self).cmp(&is_undated(other)).then(other.cmp(&self)),
+        }
+    }
+
+    pub(super) fn follows(self, after: Option<Self>, order: Order) -> bool {
+        after.is_none_or(|after| self.compare(after, order).is_gt())
+    }
+}
+
 impl fmt::Display for SortKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Reverse((time, sequence)) = self.sort;
@@ -51,7 +66,7 @@ impl FromStr for SortKey {
 }
 
 pub(super) struct Hit {
-    pub(super) alert: Alert,
+    pub(super) record: record::Hit,
     pub(super) sort_key: SortKey,
     pub(super) locator: String,
 }
@@ -75,32 +90,42 @@ impl Document {
         SortKey { sort: Reverse((time, self.sequence)), key: Key::of([self.locator(source)]) }
     }
 
-    /// `Ok(None)` if it is by design no alert, and an error if it cannot be read.
+    /// `Ok(None)` if it is by design no record, and an error if it cannot be read.
     pub(super) fn read(&self, source: &ClusterSource) -> Result<Option<Hit>, ()> {
         let json = self.source.as_deref().ok_or(())?;
-        let Some(mut alert) = source.mapping.map(json).map_err(drop)? else { return Ok(None) };
+        let Some(mut record) = source.mapping.read(json).map_err(drop)? else { return Ok(None) };
+        let (identity, name, time) = match &mut record {
+            record::Hit::Alert(it) => (&mut it.identity, &mut it.source, it.timestamp),
+            record::Hit::Event(it) => (&mut it.identity, &mut it.source, Some(it.timestamp)),
+        };
         let locator = self.locator(source);
-        alert.identity = Identity::located(&locator, &alert.identity).ok_or(())?;
-        alert.source = source.name.as_str().into();
+        *identity = Identity::located(&locator, identity).ok_or(())?;
+        *name = source.name.as_str().into();
         let mut sort_key = self.sort_key(source);
         if self.sort.is_empty() {
-            sort_key.sort.0.0 = alert.timestamp.map_or(NO_TIME, milliseconds);
+            sort_key.sort.0.0 = time.map_or(NO_TIME, milliseconds);
         }
-        Ok(Some(Hit { alert, sort_key, locator }))
+        Ok(Some(Hit { record, sort_key, locator }))
     }
 }
 
 impl Hit {
+    pub(super) fn alert(&self) -> Option<&Alert> {
+        if let record::Hit::Alert(alert) = &self.record { Some(alert) } else { None }
+    }
+
     /// [`Question::matches`], except that text also finds the locator of an alert that keeps its
     /// own id, as the query for it does.
     pub(super) fn passes(&self, question: &Question) -> bool {
         let is_found = |needle: &str| {
-            let mut searched = self.alert.fields.raw().filter(|field| field.searched);
-            needle == self.locator || searched.any(|field| fold(field.value).contains(needle))
+            let mut is_found = needle == self.locator;
+            Searchable::from(&self.record)
+                .for_each_searched(|value| is_found = is_found || fold(value).contains(needle));
+            is_found
         };
         question.holds_if(&|condition| match condition {
             Condition::Text(needles) => needles.iter().any(|needle| is_found(needle.raw())),
-            other => other.matches(&self.alert),
+            other => other.matches(&self.record),
         })
     }
 }

@@ -30,6 +30,8 @@ pub(super) struct MappedField {
 pub(super) struct View {
     pub(super) field: String,
     pub(super) kind: Kind,
+    /// How many bits a number has, or zero if it is scaled or has no sign.
+    pub(super) bits: u32,
     pub(super) is_indexed: bool,
     pub(super) has_doc_values: bool,
     /// `ignore_malformed`: a value of another type is kept in the document, and not indexed.
@@ -208,6 +210,13 @@ impl View {
         let flag = |key| mapping.get(key).and_then(Value::as_bool);
         Self {
             field,
+            bits: match name {
+                "byte" => 8,
+                "short" | "half_float" => 16,
+                "integer" | "float" => 32,
+                "long" | "double" => 64,
+                _ => 0,
+            },
             is_indexed: !is_off(mapping, "index") && kind != Kind::Other,
             has_doc_values: flag("doc_values").unwrap_or(name != "wildcard"),
             is_lenient: is_parsed && flag("ignore_malformed").unwrap_or(defaults.is_lenient),

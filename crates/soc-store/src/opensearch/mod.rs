@@ -1,4 +1,4 @@
-//! Alerts that stay in an OpenSearch cluster.
+//! Alerts and events that stay in an OpenSearch cluster.
 //!
 //! A mapping seldom lets a cluster decide a question just as [`Question::matches`] does. So each
 //! question is planned as two queries: what surely matches, and what may. The few documents between
@@ -6,6 +6,7 @@
 //!
 //! [`Question::matches`]: soc_core::port::Question::matches
 
+mod answers;
 mod ask;
 mod bounds;
 mod catalog;

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use soc_core::port::Span;
-use soc_core::record::Time;
+use soc_core::record::{Number, Time};
 
 use super::failure::{EXPENSIVE, Failure};
 
@@ -72,15 +72,6 @@ pub(super) struct Metric {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Dated {
-    doc_count: u64,
-    #[serde(default)]
-    first: Metric,
-    #[serde(default)]
-    last: Metric,
-}
-
-#[derive(Deserialize)]
 pub(super) struct Buckets<T> {
     pub(super) buckets: T,
 }
@@ -88,10 +79,18 @@ pub(super) struct Buckets<T> {
 #[derive(Deserialize)]
 pub(super) struct Term {
     pub(super) key: Value,
+    /// Of a boolean or a date, whose `key` is a number.
+    pub(super) key_as_string: Option<Value>,
+}
+
+/// A `nested` aggregation. It is empty where no index has the path.
+#[derive(Deserialize)]
+pub(super) struct Nested<T> {
+    pub(super) inner: Option<T>,
 }
 
 /// A page of a composite aggregation.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(super) struct Combinations {
     pub(super) after_key: Option<Value>,
     pub(super) buckets: Vec<Combination>,
@@ -100,6 +99,7 @@ pub(super) struct Combinations {
 /// The documents that share one value, or none, in each of some fields.
 #[derive(Deserialize)]
 pub(super) struct Combination {
+    #[serde(default)]
     pub(super) key: Map<String, Value>,
     pub(super) doc_count: u64,
     #[serde(default)]
@@ -107,6 +107,27 @@ pub(super) struct Combination {
     #[serde(default)]
     pub(super) last: Metric,
     pub(super) example: Option<Example>,
+    pub(super) sum: Option<Stats>,
+    /// Of nested objects: the same about their documents.
+    pub(super) root: Option<Box<Combination>>,
+}
+
+/// A `stats` aggregation.
+#[derive(Deserialize)]
+pub(super) struct Stats {
+    count: u64,
+    min: Option<f64>,
+    max: Option<f64>,
+    sum: Option<f64>,
+}
+
+impl Stats {
+    /// The sum of whole numbers, if they are so small that no part of it can have been rounded.
+    pub(super) fn exact_sum(&self) -> Option<Number> {
+        let largest = self.min.unwrap_or(0.0).abs().max(self.max.unwrap_or(0.0).abs());
+        let is_exact = largest * (self.count as f64) < 2_f64.powi(53);
+        is_exact.then(|| (self.sum.unwrap_or(0.0) as i64).into())
+    }
 }
 
 #[derive(Deserialize)]
@@ -167,7 +188,7 @@ impl Metric {
     }
 }
 
-impl Dated {
+impl Combination {
     pub(super) fn span(&self) -> Span {
         Span { count: self.doc_count, first: self.first.time(), last: self.last.time() }
     }

@@ -8,6 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use glob::Pattern;
 use serde::Deserialize;
+use soc_core::record::{Collection, RecordKind};
 use soc_formats::{AlertMapping, ReadOptions, ReadSettings};
 use ureq::http::HeaderValue;
 use ureq::tls::RootCerts;
@@ -23,6 +24,7 @@ pub struct ClusterSource {
     pub(super) url: Url,
     pub(super) index: String,
     pub(super) name: String,
+    pub(super) holds: Collection,
     pub(super) mapping: AlertMapping,
     pub(super) stale_after: Option<Duration>,
     pub(super) max_window: Option<Duration>,
@@ -70,7 +72,7 @@ enum Secret {
 }
 
 impl ClusterSource {
-    /// The name that its alerts carry: `name`, or else `index`.
+    /// The name that its records carry: `name`, or else `index`.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -160,11 +162,13 @@ impl TryFrom<Keys> for ClusterSource {
                 .into());
         }
         let name = keys.name.as_deref().unwrap_or(&keys.index).trim();
+        let holds = collection(keys.kind.as_deref())?;
         let source = Self {
             url: url(&keys.opensearch)?,
             index: index(&keys.index)?,
             name: Some(name).filter(|name| !name.is_empty()).ok_or("`name` is empty")?.into(),
-            mapping: mapping(&keys)?,
+            holds,
+            mapping: mapping(&keys, holds)?,
             stale_after: age("stale_after", keys.stale_after.as_deref())?,
             max_window: age("max_window", keys.max_window.as_deref())?,
             max_concurrent: Some(keys.max_concurrent.unwrap_or(2))
@@ -211,15 +215,25 @@ fn index(text: &str) -> Result<String, &'static str> {
     text.split(',').all(is_name).then(|| text.to_owned()).ok_or(advice)
 }
 
-fn mapping(keys: &Keys) -> Result<AlertMapping, String> {
-    if keys.kind.as_ref().is_some_and(|kind| !kind.eq_ignore_ascii_case("alerts")) {
-        return Err("a cluster can hold only alerts; remove `kind`".into());
+fn collection(kind: Option<&str>) -> Result<Collection, &'static str> {
+    match kind.map(|word| word.trim().to_lowercase()).as_deref() {
+        None | Some("alerts") => Ok(Collection::Alerts),
+        Some("events") => Ok(Collection::Events),
+        Some(_) => Err("a cluster can hold only alerts or events; change `kind`"),
     }
+}
+
+fn mapping(keys: &Keys, holds: Collection) -> Result<AlertMapping, String> {
     let mut settings = ReadSettings::default();
     settings.format.clone_from(&keys.format);
     settings.fields.clone_from(&keys.fields);
-    settings.kind = Some("alerts".into());
-    let advice = "a cluster needs `fields`, or a `format` of wazuh, wazuh5, elastic, suricata, ocsf or native";
+    settings.kind = Some(RecordKind::from(holds).as_str().into());
+    if holds == Collection::Events {
+        settings.format = settings.format.or(keys.fields.is_empty().then(|| "ecs".into()));
+        let options = ReadOptions::new(settings).map_err(|error| error.to_string())?;
+        return Ok(options.mapping_of(holds).ok_or("`format` names no format of events")?);
+    }
+    let advice = "a cluster needs `fields`, or a `format` of wazuh, wazuh5, elastic, suricata, ocsf or native, or `kind = \"events\"`";
     if keys.format.iter().any(|name| !FORMATS.contains(&name.trim().to_lowercase().as_str())) {
         return Err(advice.into());
     }

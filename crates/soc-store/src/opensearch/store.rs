@@ -1,32 +1,27 @@
-//! The [`Store`] over one source's indexes.
+//! One source's indexes: what is known of them, and what becomes of a failure.
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use soc_core::port::{
-    AlertPage, Condition, Context, Gap, GapKind, Grouping, IntelHits, PortError, Problem, Question,
-    SourceState, SourceStatus, Span, Store, Summary, TriageSet,
+    Condition, Context, Gap, GapKind, PortError, Problem, Question, SourceState, SourceStatus, Span,
 };
-use soc_core::record::{Alert, Asset, Incident, Indicator, RecordKind, Time};
-use soc_core::text::Untrusted;
+use soc_core::record::{Collection, RecordKind, Time};
 
 use super::ClusterSource;
-use super::ask::{IndexGroup, Tally, triage};
+use super::ask::IndexGroup;
 use super::catalog::{Capabilities, Catalog};
 use super::client::{Client, REQUEST_TIME};
 use super::failure::Failure;
-use super::hit::SortKey;
 use super::plan::Planner;
 
 /// How long a status is cached. A cluster that is down is not asked again within this time.
 const STATUS_AGE: Duration = Duration::from_secs(3);
 /// Every call waits for the status, also one that needs only files.
 const STATUS_TIME: Duration = Duration::from_secs(8);
-/// The most alerts that one question by ids fetches.
-const MAX_BY_ID: usize = 5_000;
 
-/// The alerts of a [`ClusterSource`], queried in place. It sends only read requests.
+/// The alerts or events of a [`ClusterSource`], queried in place. It sends only read requests.
 pub struct OpenSearchStore {
     source: ClusterSource,
     client: Result<Client, Failure>,
@@ -109,16 +104,17 @@ impl OpenSearchStore {
         plans.map(|plan| IndexGroup { plan, client, cx, has_siblings }).collect()
     }
 
-    /// Runs `work` on the question as `max_window` narrows it. A question about another source gets
+    /// Runs `work` on the question as `max_window` narrows it. A question about other records gets
     /// no indexes to ask, and so an empty answer.
-    fn answer<T>(
+    pub(super) fn answer<T>(
         &self,
         cx: &Context,
+        of: Collection,
         question: &Question,
         work: impl Fn(&[IndexGroup<'_>], &Question) -> Result<T, Failure>,
     ) -> Result<T, PortError> {
         cx.go_on()?;
-        if !question.allows_source(&self.source.name.as_str().into()) {
+        if of != self.source.holds || !question.allows_source(&self.source.name.as_str().into()) {
             return work(&[], question).map_err(|_| PortError::Unavailable);
         }
         if self
@@ -146,6 +142,7 @@ impl OpenSearchStore {
         };
         self.logged(attempt()).map_err(|failure| match failure {
             Failure::Stopped => PortError::Stopped,
+            Failure::Refusal(error) => error,
             failure => {
                 self.gap(cx, GapKind::Unreachable, failure.to_string());
                 PortError::Unavailable
@@ -167,8 +164,9 @@ impl OpenSearchStore {
                 let since = Some(earliest.floor(Duration::from_secs(1)));
                 question = question.and(Condition::Time { since, until });
                 let detail = format!(
-                    "max_window allows {} minutes at a time, counted back from until. Move until to see earlier alerts.",
-                    window.as_secs().div_ceil(60)
+                    "max_window allows {} minutes at a time, counted back from until. Move until to see earlier {}.",
+                    window.as_secs().div_ceil(60),
+                    RecordKind::from(self.source.holds)
                 );
                 // guard: cluster_window_declared
                 self.gap(cx, GapKind::Narrowed, detail);
@@ -177,13 +175,13 @@ impl OpenSearchStore {
         question
     }
 
-    fn gap(&self, cx: &Context, kind: GapKind, detail: String) {
+    pub(super) fn gap(&self, cx: &Context, kind: GapKind, detail: String) {
         cx.report_gap(Gap::new(kind, self.source.name.as_str().into(), detail));
     }
 
     fn logged<T>(&self, outcome: Result<T, Failure>) -> Result<T, Failure> {
         let failure = outcome.as_ref().err();
-        if failure != Some(&Failure::Stopped) {
+        if !matches!(failure, Some(Failure::Stopped | Failure::Refusal(_))) {
             let before = std::mem::replace(&mut self.cache().logged, failure.cloned());
             if let Some(failure) = failure.filter(|now| before.as_ref() != Some(now)) {
                 (self.log)(&format!("{}: {failure}", self.source.url));
@@ -200,48 +198,18 @@ impl OpenSearchStore {
             .map(|(_, status)| status)
     }
 
-    fn whole_span(&self, cx: &Context) -> Result<(Span, Vec<String>), Failure> {
-        let client = self.client.as_ref().map_err(Failure::clone)?;
-        let catalog = self.catalog(client, cx, STATUS_TIME)?;
-        let parts = self.parts(client, cx, &catalog);
-        let (mut all, mut problems) = (Span::default(), Vec::from_iter(closed(&catalog)));
-        for part in &parts {
-            let (span, shortfall) = part.whole_span()?;
-            all = all.plus(span);
-            problems.extend(shortfall);
-        }
-        let is_searched = |part: &IndexGroup<'_>| {
-            part.plan.searchable().iter().any(|(path, _)| self.source.searches(path))
-        };
-        if all.count > 0 && !parts.iter().any(is_searched) {
-            problems.push("No mapped field fits `search_fields`.".into());
-        }
-        if !parts.iter().any(|part| part.plan.fits_the_format()) {
-            problems
-                .push("The indexes map no field for a title; check `format` and `fields`.".into());
-        }
-        Ok((all, problems))
-    }
-}
-
-fn closed(catalog: &Catalog) -> Option<String> {
-    let count = catalog.closed;
-    (count > 0).then(|| format!("Indexes that are closed or have no live shard: {count}."))
-}
-
-impl Store for OpenSearchStore {
-    soc_core::filter_methods!();
-
-    fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
+    pub(super) fn status(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
         if let Some(status) = self.recent_status() {
             return Ok(status);
         }
         let mut status = SourceStatus::default();
-        (status.name, status.kind) = (self.source.name.as_str().into(), Some(RecordKind::Alerts));
+        (status.name, status.kind) =
+            (self.source.name.as_str().into(), Some(self.source.holds.into()));
         (status.format, status.stale_after) =
             (Some(self.source.mapping.format().into()), self.source.stale_after);
         let problems = match self.logged(self.whole_span(cx)) {
-            Ok((span, problems)) => {
+            Ok((span, undated, problems)) => {
+                status.skipped = undated;
                 (status.records, status.oldest, status.newest) =
                     (span.count, span.first, span.last);
                 problems
@@ -258,102 +226,34 @@ impl Store for OpenSearchStore {
         Ok(status)
     }
 
-    fn search_where(
-        &self,
-        cx: &Context,
-        question: &Question,
-        after: Option<&str>,
-        limit: usize,
-    ) -> Result<AlertPage, PortError> {
-        let after: Option<SortKey> = after.map(str::parse).transpose()?;
-        self.answer(cx, question, |parts, question| {
-            let (mut total, mut hits) = (0, Vec::new());
-            for part in parts {
-                let (count, found) = part.search(question, after, limit)?;
-                total += count;
-                hits.extend(found);
-            }
-            hits.sort_unstable_by_key(|hit| hit.sort_key);
-            let alerts =
-                hits.into_iter().take(limit).map(|hit| (hit.alert, hit.sort_key.to_string()));
-            Ok(AlertPage::new(total, alerts.collect()))
-        })
-    }
-
-    fn alerts_by_id(
-        &self,
-        cx: &Context,
-        ids: &[Untrusted],
-        limit: usize,
-    ) -> Result<Vec<Vec<Alert>>, PortError> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
+    fn whole_span(&self, cx: &Context) -> Result<(Span, u64, Vec<String>), Failure> {
+        let client = self.client.as_ref().map_err(Failure::clone)?;
+        let catalog = self.catalog(client, cx, STATUS_TIME)?;
+        let parts = self.parts(client, cx, &catalog);
+        let (mut all, mut problems) = (Span::default(), Vec::from_iter(closed(&catalog)));
+        let mut undated = 0;
+        for part in &parts {
+            let (span, without_time, shortfall) = part.whole_span()?;
+            (all, undated) = (all.plus(span), undated + without_time);
+            problems.extend(shortfall);
         }
-        let question = Condition::Id(ids.to_vec()).into();
-        let page =
-            self.search_where(cx, &question, None, if ids.len() == 1 { limit } else { MAX_BY_ID })?;
-        if ids.len() > 1 && page.total > MAX_BY_ID as u64 {
-            self.gap(
-                cx,
-                GapKind::Partial,
-                format!("These ids fit more than {MAX_BY_ID} alerts; the newest were read."),
-            );
+        let is_searched = |part: &IndexGroup<'_>| {
+            part.plan.searchable().iter().any(|(path, _)| self.source.searches(path))
+        };
+        if all.count > 0 && !parts.iter().any(is_searched) {
+            problems.push("No mapped field fits `search_fields`.".into());
         }
-        let fitting = |id| {
-            let alerts = page.alerts.iter().map(|(alert, _)| alert);
-            alerts.filter(|alert| alert.identity.answers_to(id)).take(limit).cloned().collect()
-        };
-        Ok(ids.iter().map(fitting).collect())
+        if !parts.iter().any(|part| part.plan.fits_the_format()) {
+            let field = if self.source.holds == Collection::Events { "time" } else { "title" };
+            problems.push(format!(
+                "The indexes map no field for a {field}; check `format` and `fields`."
+            ));
+        }
+        Ok((all, undated, problems))
     }
+}
 
-    fn aggregate_where(
-        &self,
-        cx: &Context,
-        question: &Question,
-        grouping: &Grouping,
-    ) -> Result<Summary, PortError> {
-        let (dimensions, limit) = match grouping {
-            Grouping::None => (&[][..], 0),
-            Grouping::Each { dimensions, limit } => (&dimensions[..], *limit),
-        };
-        self.answer(cx, question, |parts, question| {
-            let mut tallies: Vec<_> = dimensions.iter().map(|by| (*by, Tally::default())).collect();
-            let mut span = Span::default();
-            for part in parts {
-                span = span.plus(part.aggregate(question, &mut tallies)?);
-            }
-            let groups = tallies.into_iter().map(|(by, tally)| tally.groups(by, limit));
-            Ok(Summary::new(span, groups.collect()))
-        })
-    }
-
-    fn triage_where(
-        &self,
-        cx: &Context,
-        question: &Question,
-        at_least: usize,
-    ) -> Result<TriageSet, PortError> {
-        self.answer(cx, question, |parts, question| triage(parts, question, at_least))
-    }
-
-    fn intel(
-        &self,
-        _: &Context,
-        indicators: &[Indicator],
-        _: usize,
-    ) -> Result<Vec<IntelHits>, PortError> {
-        Ok(vec![IntelHits::default(); indicators.len()])
-    }
-
-    fn incidents(&self, _: &Context) -> Result<Arc<[Incident]>, PortError> {
-        Ok(Arc::default())
-    }
-
-    fn assets(&self, _: &Context) -> Result<Arc<[Asset]>, PortError> {
-        Ok(Arc::default())
-    }
-
-    fn uses_network(&self) -> bool {
-        true
-    }
+fn closed(catalog: &Catalog) -> Option<String> {
+    let count = catalog.closed;
+    (count > 0).then(|| format!("Indexes that are closed or have no live shard: {count}."))
 }

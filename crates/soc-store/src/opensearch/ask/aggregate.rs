@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use soc_core::port::{Dimension, GapKind, GroupKey, Groups, Question, Span};
 use soc_core::record::Alert;
 use soc_formats::Field;
@@ -11,14 +11,13 @@ use super::IndexGroup;
 use super::combinations::{LARGEST_PAGE, Listing};
 use super::times::{span_of_each, spans};
 use crate::opensearch::failure::Failure;
+use crate::opensearch::hit::Hit;
 use crate::opensearch::plan::DatedBy;
 use crate::opensearch::query::Query;
-use crate::opensearch::reply::{Buckets, Count, Term, time_at};
+use crate::opensearch::reply::{Buckets, Count, time_at};
 
 /// The most groups of a dimension that are listed. Past that, only the largest are counted.
 const MAX_GROUPS: usize = 60_000;
-/// How many values of each field are then taken to be among the largest.
-const CANDIDATES: usize = 1_000;
 
 /// The counts of one dimension so far.
 #[derive(Default)]
@@ -64,12 +63,12 @@ impl IndexGroup<'_> {
     ) -> Result<Span, Failure> {
         let fields: Vec<_> =
             tallies.iter().filter_map(|(dimension, _)| field_of(*dimension)).collect();
-        let selection = self.select(question, &fields)?;
+        let selection = self.select(question, self.plan.shows(&fields), 0)?;
         let mut judged = Span::default();
-        for hit in &selection.judged {
-            judged = judged.plus(Span::at(hit.alert.timestamp));
+        for alert in selection.judged.iter().filter_map(Hit::alert) {
+            judged = judged.plus(Span::at(alert.timestamp));
             for (by, tally) in &mut *tallies {
-                tally.add(by.keys_of(&hit.alert), 1);
+                tally.add(by.keys_of(alert), 1);
             }
         }
         let query = &selection.query;
@@ -170,19 +169,7 @@ impl IndexGroup<'_> {
         if dimension.step().is_some() {
             return Ok(listing);
         }
-        let fields = || listing.columns.iter().map(|(_, field)| field).enumerate();
-        let frequent = |(at, field)| {
-            (format!("top{at}"), json!({"terms": {"field": field, "size": CANDIDATES}}))
-        };
-        let reply =
-            self.ask(query, json!({"aggs": fields().map(frequent).collect::<Map<_, _>>()}))?;
-        let mut chosen = Query::All;
-        for (at, field) in fields() {
-            let terms: Buckets<Vec<Term>> = reply.aggregation(&format!("top{at}"))?;
-            chosen = chosen
-                & (Query::terms(field, terms.buckets.iter().map(|it| &it.key))
-                    | !Query::exists(field));
-        }
+        let chosen = self.most_frequent(query, &listing)?;
         let mut again = [listing.again()];
         self.list(&(query.clone() & chosen), &mut again, LARGEST_PAGE, LARGEST_PAGE)?;
         let [again] = again;

@@ -1,10 +1,18 @@
 //! Asking the indexes of one layout, for one call.
 
 mod aggregate;
+mod cases;
 mod combinations;
+mod count;
+mod describe;
+mod field;
+mod lookup;
 mod resolve;
+mod rows;
 mod search;
 mod select;
+mod shares;
+mod slice;
 mod times;
 mod triage;
 
@@ -84,8 +92,9 @@ impl IndexGroup<'_> {
         Ok(sample)
     }
 
-    /// The count and time span of all its alerts, and what the reply left out.
-    pub(super) fn whole_span(&self) -> Result<(Span, Option<String>), Failure> {
+    /// The count and time span of all its records, how many documents are events but for a time,
+    /// and what the reply left out.
+    pub(super) fn whole_span(&self) -> Result<(Span, u64, Option<String>), Failure> {
         // Only cheap queries are used here, as it is not yet known whether expensive ones are allowed.
         let plan = Planner { is_cheap_only: true, ..self.plan };
         let alerts = plan.meets(plan.source.mapping.conditions());
@@ -97,6 +106,8 @@ impl IndexGroup<'_> {
         let first = each.iter().take(with_starts).filter_map(|span| span.first).min();
         let ends = each.iter().take(count).chain(each.iter().skip(with_starts));
         let last = ends.filter_map(|span| span.last).max();
-        Ok((Span { count: reply.total(), first, last }, reply.shortfall()))
+        let undated = each.get(count - 1).filter(|_| plan.holds_events()).map_or(0, |it| it.count);
+        let count = reply.total().saturating_sub(undated);
+        Ok((Span { count, first, last }, undated, reply.shortfall()))
     }
 }

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 use soc_core::port::{GapKind, Question};
 
 use super::IndexGroup;
+use super::lookup::Lookup;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::plan::{Plan, Planner};
@@ -13,6 +14,10 @@ use crate::opensearch::reply::{Buckets, Count, Metric, Reply};
 /// `indices.query.bool.max_clause_count` is 1,024 by default, and counts a whole query. Some
 /// queries, such as `exists` on an object, become several.
 const MAX_CLAUSES: usize = 800;
+/// What conditions on single fields leave to a search through all.
+const SEARCH_CLAUSES: usize = 150;
+/// How far earlier conditions may swell the query that lists the values for a later one.
+const NARROWING_CLAUSES: usize = 400;
 /// With no more fields than this, asking which are empty costs more than it saves.
 const FEW_FIELDS: usize = 100;
 /// How many documents of each shard show which fields are common.
@@ -30,18 +35,33 @@ struct Scope<'q> {
 }
 
 impl IndexGroup<'_> {
-    /// The question's alerts, in queries that leave room for `reserved` more clauses.
+    /// The question's records, in queries that leave room for `reserved` more clauses.
     pub(super) fn bounds(&self, question: &Question, reserved: usize) -> Result<Bounds, Failure> {
         let compile = |is_coarse| {
             let (ready, pending) = Planner { is_coarse, ..self.plan }.compile(question);
-            (ready, Plan::All(pending))
+            (ready, pending)
         };
         let (mut ready, mut pending) = compile(false);
         let largest = ready.sure.clauses().max(ready.maybe.clauses());
-        if largest + pending.clauses() + reserved > MAX_CLAUSES {
+        let planned = |parts: &[Plan]| parts.iter().map(Plan::clauses).sum::<usize>();
+        if largest + planned(&pending) + reserved > MAX_CLAUSES {
             (ready, pending) = compile(true);
         }
-        let (searches, source) = (pending.text_searches(), self.plan.source);
+        let searches: usize = pending.iter().map(Plan::text_searches).sum();
+        let used =
+            ready.clauses() + planned(&pending) + reserved + searches.min(1) * SEARCH_CLAUSES;
+        let mut room = MAX_CLAUSES.saturating_sub(used).max(100);
+        let mut lookup = Lookup::new(*self, ready.maybe.clone());
+        for part in &mut pending {
+            lookup.settle(part, &mut room)?;
+            // The fewer documents are left, the fewer values later conditions have to list.
+            if let Plan::Ready(bounds) = part
+                && lookup.among.clauses() + bounds.maybe.clauses() <= NARROWING_CLAUSES
+            {
+                lookup.among = lookup.among & bounds.maybe.clone();
+            }
+        }
+        let (pending, source) = (Plan::All(pending), self.plan.source);
         let leaves_out = || self.plan.searchable().iter().any(|(path, _)| !source.searches(path));
         let is_narrowed = || {
             source.has_search_fields() && (leaves_out() || !self.plan.layout.unmapped.is_empty())
@@ -67,6 +87,7 @@ impl IndexGroup<'_> {
         match plan {
             Plan::Ready(bounds) => Ok(*bounds),
             Plan::AnyField(fields) => self.in_any_field(fields, scope),
+            Plan::Field(..) => Ok(Bounds::unknown(Query::All, Doubt::Unindexed)),
             Plan::All(parts) => Ok(Bounds::every(each(parts)?)),
             Plan::Any(parts) => Ok(Bounds::any(each(parts)?)),
             Plan::Not(part) => self.negated(self.resolve(*part, scope)?, scope.among),
@@ -165,6 +186,25 @@ impl IndexGroup<'_> {
             counted.extend(found.buckets.iter().map(|it| it.doc_count).zip(batch));
         }
         Ok(counted)
+    }
+}
+
+impl Lookup<'_> {
+    /// Makes each test on one field a ready part, and takes its clauses out of `room`.
+    fn settle(&self, plan: &mut Plan, room: &mut usize) -> Result<(), Failure> {
+        match plan {
+            Plan::Field(name, wanted) => {
+                let bounds = self.field(name, wanted, *room)?;
+                *room = room.saturating_sub(bounds.clauses());
+                *plan = Plan::Ready(bounds.into());
+                Ok(())
+            }
+            Plan::All(parts) | Plan::Any(parts) => {
+                parts.iter_mut().try_for_each(|part| self.settle(part, room))
+            }
+            Plan::Not(part) => self.settle(part, room),
+            Plan::Ready(_) | Plan::AnyField(_) => Ok(()),
+        }
     }
 }
 

@@ -1,16 +1,16 @@
-//! Pages of alerts.
+//! Pages of alerts or events.
 
 use serde_json::json;
-use soc_core::port::{GapKind, Question};
+use soc_core::port::{GapKind, Order, Question};
 
 use super::IndexGroup;
 use super::select::Selection;
 use crate::opensearch::failure::Failure;
-use crate::opensearch::hit::{Hit, SortKey};
+use crate::opensearch::hit::{Hit, NO_TIME, SortKey};
 use crate::opensearch::plan::DatedBy;
 use crate::opensearch::query::Query;
 
-/// The most alerts that one request is meant to bring.
+/// The most records that one request is meant to bring.
 const BATCH: usize = 1_000;
 /// Fetched beyond what is wanted, for documents of different shards that tie in the sort.
 const SLACK: usize = 8;
@@ -20,18 +20,18 @@ const MAX_SIZE: usize = 10_000;
 const MAX_MISSES: usize = 2_000;
 
 impl IndexGroup<'_> {
-    /// How many alerts pass, and at least the first `limit` of them after `after`, in any order.
+    /// How many records pass, and at least the first `limit` of them after `after`, in any order.
     pub(in crate::opensearch) fn search(
         &self,
         question: &Question,
-        after: Option<SortKey>,
+        (order, after): (Order, Option<SortKey>),
         limit: usize,
     ) -> Result<(u64, Vec<Hit>), Failure> {
-        let mut selection = self.select(question, &[])?;
+        let mut selection = self.select(question, self.plan.shows(&[]), 0)?;
         let judged = std::mem::take(&mut selection.judged);
         let mut total = judged.len() as u64;
         let mut hits: Vec<_> =
-            judged.into_iter().filter(|hit| Some(hit.sort_key) > after).collect();
+            judged.into_iter().filter(|hit| hit.sort_key.follows(after, order)).collect();
         if selection.most == 0 || selection.query == Query::Nothing {
             return Ok((total, hits));
         }
@@ -39,7 +39,7 @@ impl IndexGroup<'_> {
             return Ok((total + self.ask(&selection.query, json!({}))?.total(), hits));
         }
         for set in &selection.sets {
-            let (count, found) = self.page(question, &selection, set, after, limit)?;
+            let (count, found) = self.page(question, &selection, set, (order, after), limit)?;
             total += count;
             hits.extend(found);
         }
@@ -51,27 +51,33 @@ impl IndexGroup<'_> {
         question: &Question,
         selection: &Selection<'_>,
         set: &DatedBy<'_>,
-        mut after: Option<SortKey>,
+        (order, mut after): (Order, Option<SortKey>),
         limit: usize,
     ) -> Result<(u64, Vec<Hit>), Failure> {
         let (query, source) = (selection.query.clone() & set.documents.clone(), self.plan.source);
+        if set.field.is_some() && after.is_some_and(|after| after.sort.0.0 == NO_TIME) {
+            return Ok((self.ask(&query, json!({}))?.total(), Vec::new()));
+        }
         let (mut hits, mut slack, mut misses) = (Vec::new(), SLACK, 0);
         loop {
             let size = ((limit - hits.len()).min(BATCH) + slack).min(MAX_SIZE);
-            let mut body = json!({"size": size, "sort": set.order(), "seq_no_primary_term": true});
-            let start = after.and_then(|after| set.resume_at(after.sort.0));
+            let mut body =
+                json!({"size": size, "sort": set.order(order), "seq_no_primary_term": true});
+            let start = after.and_then(|after| set.resume_at(after.sort.0, order));
             if let (Some(body), Some(start)) = (body.as_object_mut(), start) {
                 body.insert("search_after".into(), start);
             }
             let reply = self.ask(&query, body)?;
             let mut sorted: Vec<_> =
                 reply.hits.hits.iter().map(|it| (it.sort_key(source), it)).collect();
-            sorted.sort_unstable_by_key(|(sort_key, _)| *sort_key);
+            sorted.sort_unstable_by(|a, b| a.0.compare(b.0, order));
             let is_last = sorted.len() < size;
             // More documents may tie with the last one, and come before it.
             let tie = |sort_key: &SortKey| set.tie(sort_key.sort.0);
             let cut = sorted.last().map(|(sort_key, _)| tie(sort_key)).filter(|_| !is_last);
-            sorted.retain(|(sort_key, _)| Some(*sort_key) > after && Some(tie(sort_key)) != cut);
+            sorted.retain(|(sort_key, _)| {
+                sort_key.follows(after, order) && Some(tie(sort_key)) != cut
+            });
             for (sort_key, document) in &sorted {
                 after = Some(*sort_key);
                 match self.read(document).filter(|hit| hit.passes(question)) {
@@ -88,7 +94,7 @@ impl IndexGroup<'_> {
                 return Ok((reply.total(), hits));
             }
             if misses >= MAX_MISSES || (sorted.is_empty() && size == MAX_SIZE) {
-                self.gap(GapKind::Partial, "Paging stopped early; more alerts may follow.");
+                self.gap(GapKind::Partial, "Paging stopped early; more records may follow.");
                 return Ok((reply.total(), hits));
             }
             slack = if sorted.is_empty() || misses > 0 { (slack * 8).min(MAX_SIZE) } else { slack };

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use soc_core::port::{GapKind, Question};
-use soc_formats::Field;
+use soc_core::record::RecordKind;
 
 use super::IndexGroup;
 use super::resolve::{count_values, has_several_values};
@@ -14,9 +14,9 @@ use crate::opensearch::query::Query;
 use crate::opensearch::reply::{Count, Document, Reply};
 
 /// The most doubtful documents that are fetched and judged here.
-const MAX_JUDGED: u64 = 2_000;
+pub(super) const MAX_JUDGED: u64 = 2_000;
 
-/// The alerts that match a question, in two disjoint sets.
+/// The records that match a question, in two disjoint sets.
 pub(super) struct Selection<'p> {
     /// Those that the cluster can sort and count.
     pub(super) query: Query,
@@ -31,14 +31,15 @@ pub(super) struct Selection<'p> {
 }
 
 impl<'p> IndexGroup<'p> {
-    /// `counted` are the fields that the caller wants the cluster to tell, besides the time.
+    /// `shown` is sure of the documents whose index tells all that the caller wants to know, and the
+    /// caller adds `reserved` clauses to the query.
     pub(super) fn select(
         &self,
         question: &Question,
-        counted: &[Field],
+        shown: Bounds,
+        reserved: usize,
     ) -> Result<Selection<'p>, Failure> {
-        let shown = self.plan.shows(counted);
-        let wanted = self.bounds(question, shown.clauses())?;
+        let wanted = self.bounds(question, shown.clauses() + reserved)?;
         let is_decided = wanted.sure == wanted.maybe;
         let unsure = if is_decided {
             !shown.sure.clone()
@@ -68,36 +69,18 @@ impl<'p> IndexGroup<'p> {
             doubts.insert(Doubt::Several);
         }
 
-        if (1..=MAX_JUDGED).contains(&count) {
-            // As a query of its own, the filter has its own allowance of clauses.
-            let fetch = json!({
-                "size": MAX_JUDGED, "seq_no_primary_term": true, "sort": ["_doc"],
-                "post_filter": doubtful.json(),
-            });
-            match self.ask(&maybe, fetch) {
-                Ok(reply) if reply.total() <= reply.hits.hits.len() as u64 => {
-                    let unsorted =
-                        reply.hits.hits.into_iter().map(|it| Document { sort: Vec::new(), ..it });
-                    let judged =
-                        unsorted.filter_map(|it| self.read(&it)).filter(|it| it.passes(question));
-                    return Ok(Selection {
-                        query: sure,
-                        sets,
-                        most,
-                        judged: judged.collect(),
-                        is_exact: true,
-                    });
-                }
-                Ok(_) | Err(Failure::TooLarge(_)) => {}
-                Err(failure) => return Err(failure),
-            }
+        if (1..=MAX_JUDGED).contains(&count)
+            && let Some(judged) = self.judge(question, &maybe, &doubtful)?
+        {
+            return Ok(Selection { query: sure, sets, most, judged, is_exact: true });
         }
         // guard: cluster_doubt_declared
         if count > 0 {
             let causes: Vec<_> = doubts.iter().take(3).map(|doubt| doubt.words()).collect();
             let detail = format!(
-                "Its index cannot decide on {count} alerts ({}), so counts may be too high or too \
+                "Its index cannot decide on {count} {} ({}), so counts may be too high or too \
                  low. Narrow the question: up to {MAX_JUDGED} are checked one by one.",
+                RecordKind::from(self.plan.source.holds),
                 causes.join("; ")
             );
             self.gap(GapKind::Inexact, detail);
@@ -107,11 +90,35 @@ impl<'p> IndexGroup<'p> {
         Ok(Selection { query, sets, most, judged: Vec::new(), is_exact: count == 0 })
     }
 
+    /// Those of the doubtful documents that match, unless they are too many to fetch.
+    pub(super) fn judge(
+        &self,
+        question: &Question,
+        among: &Query,
+        doubtful: &Query,
+    ) -> Result<Option<Vec<Hit>>, Failure> {
+        // As a query of its own, the filter has its own allowance of clauses.
+        let fetch = json!({
+            "size": MAX_JUDGED, "seq_no_primary_term": true, "sort": ["_doc"],
+            "post_filter": doubtful.json(),
+        });
+        match self.ask(among, fetch) {
+            Ok(reply) if reply.total() <= reply.hits.hits.len() as u64 => {
+                let unsorted =
+                    reply.hits.hits.into_iter().map(|it| Document { sort: Vec::new(), ..it });
+                let read = unsorted.filter_map(|it| self.read(&it));
+                Ok(Some(read.filter(|it| it.passes(question)).collect()))
+            }
+            Ok(_) | Err(Failure::TooLarge(_)) => Ok(None),
+            Err(failure) => Err(failure),
+        }
+    }
+
     pub(super) fn read(&self, document: &Document) -> Option<Hit> {
         document.read(self.plan.source).unwrap_or_else(|()| {
             self.gap(
                 GapKind::Partial,
-                "A document has no _source, or is too large or too deep to read.",
+                "A document has no _source, or is too large or too deep to read, or is an event without a time.",
             );
             None
         })

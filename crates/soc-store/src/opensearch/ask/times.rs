@@ -10,7 +10,7 @@ use super::IndexGroup;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::plan::{DatedBy, TimeField};
 use crate::opensearch::query::Query;
-use crate::opensearch::reply::{Buckets, Count, Dated, Reply, milliseconds, time_at};
+use crate::opensearch::reply::{Buckets, Combination, Count, Reply, milliseconds, time_at};
 
 /// Into how many parts a stretch of time is cut at once, and how many parts one request counts.
 const PARTS: i64 = 32;
@@ -34,7 +34,7 @@ pub(super) fn spans(reply: &Reply, sets: &[DatedBy<'_>]) -> Result<(Vec<Span>, S
     if let [_] = sets {
         return Ok((vec![reply.span()], reply.span()));
     }
-    let read = |at| Ok(reply.aggregation::<Dated>(&format!("dated{at}"))?.span());
+    let read = |at| Ok(reply.aggregation::<Combination>(&format!("dated{at}"))?.span());
     let each = (0..sets.len()).map(read).collect::<Result<Vec<_>, Failure>>()?;
     let all = each.iter().copied().fold(Span::default(), Span::plus);
     Ok((each, Span { count: reply.total(), ..all }))
@@ -63,7 +63,7 @@ impl IndexGroup<'_> {
             };
             let mut parts: Vec<_> = ranges.iter().flat_map(cut).collect();
             if parts.len() > MAX_BUCKETS {
-                let detail = "Its alerts cover too many buckets. The earliest are under other.";
+                let detail = "Its records cover too many buckets. The earliest are under other.";
                 self.gap(GapKind::Partial, detail);
                 parts.drain(..parts.len() - MAX_BUCKETS);
             }

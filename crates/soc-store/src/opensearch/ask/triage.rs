@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::json;
-use soc_core::port::{AlertGroup, GapKind, Position, Question, Span, Subject, TriageSet};
+use soc_core::port::{AlertGroup, GapKind, Order, Position, Question, Span, Subject, TriageSet};
 use soc_core::record::{Key, Severity};
 use soc_core::text::Untrusted;
 use soc_formats::Field;
@@ -67,7 +67,8 @@ pub(in crate::opensearch) fn triage(
 
 impl IndexGroup<'_> {
     fn group(&self, question: &Question) -> Result<Grouped, Failure> {
-        let selection = self.select(question, &[&GROUPED_BY[..], &INDICATORS].concat())?;
+        let selection =
+            self.select(question, self.plan.shows(&[&GROUPED_BY[..], &INDICATORS].concat()), 0)?;
         let source = self.plan.source;
         let mut listing = self.listing(&GROUPED_BY);
         if listing.is_blank() {
@@ -87,7 +88,7 @@ impl IndexGroup<'_> {
         let tiers = tiers.iter().filter(|tier| **tier != Query::Nothing);
         for (tier, set) in tiers.flat_map(|tier| selection.sets.iter().map(move |set| (tier, set)))
         {
-            let newest = json!({"size": 1, "sort": set.order(), "_source": false, "seq_no_primary_term": true});
+            let newest = json!({"size": 1, "sort": set.order(Order::Newest), "_source": false, "seq_no_primary_term": true});
             listing.details = set.span();
             listing.details.insert("example".into(), json!({"top_hits": newest}));
             let mut own = [listing.again()];
@@ -121,10 +122,10 @@ impl IndexGroup<'_> {
         let listed = unlisted.unwrap_or_else(|| groups.iter().map(|group| group.span.count).sum());
         let alerts = listed + selection.judged.len() as u64;
         let judged = selection.judged.into_iter();
-        groups.extend(judged.map(|hit| {
-            let mut group = AlertGroup::of(&hit.alert);
+        groups.extend(judged.filter_map(|hit| {
+            let mut group = AlertGroup::of(hit.alert()?);
             group.example_id = Some(hit.locator.into());
-            group
+            Some(group)
         }));
         Ok(Grouped { query: selection.query, listing, groups, alerts })
     }

@@ -108,7 +108,7 @@ impl Planner<'_> {
     }
 
     /// The reader also takes ports, brackets, lists and defanged addresses. Those are doubtful.
-    fn spells(&self, field: &str, network: IpNet) -> Bounds {
+    pub(super) fn spells(&self, field: &str, network: IpNet) -> Bounds {
         let is_one = network.prefix_len() == network.max_prefix_len();
         let plain = Query::terms(field, is_one.then(|| network.addr()));
         let matching = |pattern: &str| Query::regexp(field, pattern);

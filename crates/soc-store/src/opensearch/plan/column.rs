@@ -25,14 +25,15 @@ pub(super) const LONG_CHAIN: usize = 8;
 /// One path of the documents.
 #[derive(Clone)]
 pub(in crate::opensearch) struct Column<'l> {
+    /// Empty if the mapping lacks it.
     pub(in crate::opensearch) path: &'l str,
     /// The view by which its values can be compared and counted.
     pub(in crate::opensearch) view: Option<&'l View>,
     pub(super) stored: Option<&'l MappedField>,
     /// The documents that may have a value.
-    pub(super) present: Query,
+    pub(in crate::opensearch) present: Query,
     /// Those that may have one that `view` does not show as it is written.
-    pub(super) hidden: Bounds,
+    pub(in crate::opensearch) hidden: Bounds,
 }
 
 /// A column as one of the sources of a field, with the format's path, whose conditions say when it counts.
@@ -62,7 +63,7 @@ pub(super) enum Case {
 }
 
 impl<'p> Planner<'p> {
-    pub(super) fn columns(&self, path: &'p str) -> Vec<Column<'p>> {
+    pub(in crate::opensearch) fn columns(&self, path: &str) -> Vec<Column<'p>> {
         let spelled = self.layout.spelled(path).filter(|(_, stored)| !stored.views.is_empty());
         let mut columns: Vec<_> = spelled.map(|(path, stored)| self.column(path, stored)).collect();
         if let [first, others @ ..] = &mut columns[..] {
@@ -74,15 +75,31 @@ impl<'p> Planner<'p> {
             && self.layout.may_hide(&AlertMapping::normal_path(path))
         {
             let hidden = Bounds::unknown(Query::All, Doubt::Unindexed);
-            columns.push(Column { path, view: None, stored: None, present: Query::All, hidden });
+            columns.push(Column {
+                path: "",
+                view: None,
+                stored: None,
+                present: Query::All,
+                hidden,
+            });
         }
         columns
     }
 
-    fn column(&self, path: &'p str, stored: &'p MappedField) -> Column<'p> {
+    pub(super) fn column(&self, path: &'p str, stored: &'p MappedField) -> Column<'p> {
+        self.column_in(path, stored, stored.nested.as_deref())
+    }
+
+    /// As a query sees it that must go into `nested` to get there.
+    pub(super) fn column_in(
+        &self,
+        path: &'p str,
+        stored: &'p MappedField,
+        nested: Option<&str>,
+    ) -> Column<'p> {
         let is_typed = |view: &&View| matches!(view.kind, Kind::Number { .. } | Kind::Address);
         let typed = stored.views.iter().filter(|view| view.is_indexed).find(is_typed);
-        let view = stored.keyword().or(typed).filter(|_| stored.nested.is_none());
+        let view = stored.keyword().or(typed).filter(|_| nested.is_none());
         let unlimited = stored.views.iter().find(|view| view.is_indexed && view.limit().is_none());
         let shown = |view: &View| Query::exists(&view.field);
         let ignored =
@@ -92,7 +109,7 @@ impl<'p> Planner<'p> {
             (None, Some(view)) if view.limit() >= Some(AMPLE_LIMIT) => shown(view),
             _ => Query::All,
         };
-        let present = match &stored.nested {
+        let present = match nested {
             Some(_) if self.is_cheap_only => Query::All,
             Some(nested) => present.inside(nested),
             None => present,

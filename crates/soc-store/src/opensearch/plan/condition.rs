@@ -10,12 +10,39 @@ use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::Kind;
 use crate::opensearch::query::Query;
 
-impl<'p> Planner<'p> {
-    pub(in crate::opensearch) fn meets(&self, conditions: &'p [Condition]) -> Bounds {
+impl Planner<'_> {
+    pub(in crate::opensearch) fn meets(&self, conditions: &[Condition]) -> Bounds {
         Bounds::every(conditions.iter().map(|condition| self.meets_one(condition)))
     }
 
-    fn meets_one(&self, condition: &'p Condition) -> Bounds {
+    /// The same for the conditions of a rule, which may be about values that are worked out.
+    pub(in crate::opensearch) fn applies(&self, conditions: &[Condition]) -> Bounds {
+        Bounds::every(conditions.iter().map(|condition| self.applies_one(condition)))
+    }
+
+    fn applies_one(&self, condition: &Condition) -> Bounds {
+        let worked_out = self.may_work_out(condition.path(), true);
+        self.meets_one(condition).apart_from(Bounds::unknown(worked_out, Doubt::Unindexed))
+    }
+
+    /// The documents for which the reader may make values for this path out of other texts.
+    pub(in crate::opensearch) fn may_work_out(&self, path: &str, with_json: bool) -> Query {
+        let inputs = self.source.mapping.made_from(path, with_json);
+        Query::any(inputs.iter().flat_map(|input| self.columns(input)).map(|it| it.present))
+    }
+
+    /// At least the documents of which the index cannot tell whether they meet it.
+    pub(in crate::opensearch) fn undecided_on(&self, condition: &Condition) -> Bounds {
+        let bounds = self.applies_one(condition);
+        let hidden = Bounds::any(self.columns(condition.path()).into_iter().map(|it| it.hidden));
+        // The conditions on one path then share a doubt, and its clauses.
+        let is_hidden = bounds.sure != bounds.maybe
+            && self.may_work_out(condition.path(), true) == Query::Nothing
+            && bounds.doubts == hidden.doubts;
+        if is_hidden { hidden } else { bounds.undecided() }
+    }
+
+    fn meets_one(&self, condition: &Condition) -> Bounds {
         let columns = self.columns(condition.path());
         let is_filled = |column: &Column<'_>| match TimeField::of(column) {
             // A date is never blank.

@@ -3,25 +3,33 @@
 mod address;
 mod column;
 mod condition;
+mod keyword;
 mod needle;
+mod origin;
 mod pattern;
 mod question;
 mod scale;
 mod text;
 mod time;
 mod time_field;
+mod typed;
+mod values;
+mod wanted;
 
 use std::collections::{HashMap, HashSet};
 
-use soc_core::record::Technique;
+use soc_core::record::{Collection, Common, Status, Technique};
 use soc_core::text::Untrusted;
 use soc_formats::{AlertMapping, Field};
 
 pub(super) use self::column::Column;
 use self::column::{Case, LONG_CHAIN, Link};
+pub(super) use self::origin::Origin;
 use self::pattern::{Pattern, bounded, within};
 pub(super) use self::question::Plan;
 pub(super) use self::time_field::{DatedBy, TimeField};
+pub(super) use self::values::{Estimate, PathValues};
+pub(super) use self::wanted::Wanted;
 use super::ClusterSource;
 use super::bounds::{Bounds, Doubt};
 use super::hit::by_locator;
@@ -47,6 +55,32 @@ pub(super) struct Planner<'p> {
 }
 
 impl<'p> Planner<'p> {
+    pub(super) fn holds_events(&self) -> bool {
+        self.source.holds == Collection::Events
+    }
+
+    /// The documents that are records at all. An event needs a time.
+    pub(super) fn records(&self) -> Bounds {
+        let dated = if self.holds_events() { self.is_dated() } else { Query::All.into() };
+        self.meets(self.source.mapping.conditions()) & dated
+    }
+
+    pub(super) fn is_in_status(&self, wanted: Status) -> Bounds {
+        let passes = |column: &Column<'_>| self.has_status(column, |own| own == wanted);
+        self.first(Field::Status, passes, wanted == Status::Open)
+    }
+
+    /// The documents whose severity or status the index cannot tell.
+    pub(super) fn unseen_word(&self, name: Common) -> Bounds {
+        let (field, each): (_, Vec<_>) = match name {
+            Common::Severity => (Field::Severity, self.chain(Field::Severity)),
+            Common::Status => (Field::Status, self.chain(Field::Status)),
+            _ => return Query::Nothing.into(),
+        };
+        let unread = |link: &Link<'p>| self.is_usable(field, link).undecided();
+        !self.shows(&[field]) | Bounds::any(each.iter().map(unread))
+    }
+
     fn is_named(&self, field: Field, names: &[&str], case: Case) -> Bounds {
         let is_possible = |name: &&str| {
             let is_placeholder =
@@ -192,8 +226,9 @@ impl<'p> Planner<'p> {
 
     /// False if the indexes hold something, and it is not what the settings say.
     pub(super) fn fits_the_format(&self) -> bool {
-        let has_title = !self.source.mapping.paths(Field::Title).is_empty();
-        self.layout.fields.is_empty() || !has_title || !self.chain(Field::Title).is_empty()
+        let needed = if self.holds_events() { Field::Time } else { Field::Title };
+        let has_paths = !self.source.mapping.paths(needed).is_empty();
+        self.layout.fields.is_empty() || !has_paths || !self.chain(needed).is_empty()
     }
 
     /// The fields of which a [`Sample`] wants the values.

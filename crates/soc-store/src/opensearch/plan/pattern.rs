@@ -101,8 +101,8 @@ pub(super) fn bounded(pattern: &str, class: &str) -> String {
     format!("(.*{class})?{pattern}({class}.*)?")
 }
 
-/// Patterns that together match any of `options` between blanks, as few as will hold them.
-pub(super) fn trimmed_any_of(options: impl IntoIterator<Item = String>) -> Vec<String> {
+/// Patterns that together match any of `options`, as few as will hold them.
+pub(super) fn any_of(options: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut batches: Vec<String> = Vec::new();
     for option in options {
         match batches.last_mut().filter(|batch| length(batch) + length(&option) < ROOM) {
@@ -110,5 +110,10 @@ pub(super) fn trimmed_any_of(options: impl IntoIterator<Item = String>) -> Vec<S
             None => batches.push(option),
         }
     }
-    batches.iter().map(|batch| format!("{BLANK}({batch}){BLANK}")).collect()
+    batches
+}
+
+/// The same between blanks.
+pub(super) fn trimmed_any_of(options: impl IntoIterator<Item = String>) -> Vec<String> {
+    any_of(options).iter().map(|batch| format!("{BLANK}({batch}){BLANK}")).collect()
 }

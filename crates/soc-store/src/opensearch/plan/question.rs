@@ -1,13 +1,14 @@
 //! From a question's tree to a plan.
 
-use soc_core::port::{Condition, Question};
-use soc_core::record::{Indicator, Status};
+use soc_core::port::{Condition, Question, Test};
+use soc_core::record::{Common, FieldName, Indicator};
 use soc_core::text::{Untrusted, fold};
 use soc_formats::Field;
 
 use super::Planner;
-use super::column::{Case, Column};
+use super::column::Case;
 use super::needle::Needle;
+use super::wanted::{Strictly, Wanted};
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::hit::by_locator;
 use crate::opensearch::query::Query;
@@ -17,6 +18,8 @@ pub(in crate::opensearch) enum Plan {
     Ready(Box<Bounds>),
     /// A search through all fields, one of which must match. They may be too many for one query.
     AnyField(Vec<Bounds>),
+    /// A test on one field, for which the cluster may be asked what values there are.
+    Field(FieldName, Wanted),
     All(Vec<Plan>),
     Any(Vec<Plan>),
     Not(Box<Plan>),
@@ -26,7 +29,7 @@ impl Plan {
     /// How many searches through all fields it holds.
     pub(in crate::opensearch) fn text_searches(&self) -> usize {
         match self {
-            Self::Ready(_) => 0,
+            Self::Ready(_) | Self::Field(..) => 0,
             Self::AnyField(_) => 1,
             Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::text_searches).sum(),
             Self::Not(part) => part.text_searches(),
@@ -37,7 +40,7 @@ impl Plan {
     pub(in crate::opensearch) fn clauses(&self) -> usize {
         match self {
             Self::Ready(bounds) => bounds.clauses(),
-            Self::AnyField(_) => 0,
+            Self::AnyField(_) | Self::Field(..) => 0,
             Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::clauses).sum(),
             Self::Not(part) => part.clauses(),
         }
@@ -45,9 +48,9 @@ impl Plan {
 }
 
 impl Planner<'_> {
-    /// The alerts that meet all the question's ready parts, and its other parts, which must hold too.
+    /// The records that meet all the question's ready parts, and its other parts, which must hold too.
     pub(in crate::opensearch) fn compile(&self, question: &Question) -> (Bounds, Vec<Plan>) {
-        let (mut ready, mut pending) = (self.meets(self.source.mapping.conditions()), Vec::new());
+        let (mut ready, mut pending) = (self.records(), Vec::new());
         for part in question.conjuncts() {
             match self.node(part) {
                 Plan::Ready(bounds) => ready = ready & *bounds,
@@ -64,7 +67,31 @@ impl Planner<'_> {
             Question::Any(parts) => Plan::Any(each(parts)),
             _ if *question == Question::undated() => Plan::Ready((!self.is_dated()).into()),
             Question::Not(part) => Plan::Not(self.node(part).into()),
+            Question::Condition(condition) if self.holds_events() => self.leaf_of_events(condition),
             Question::Condition(condition) => self.leaf(condition),
+        }
+    }
+
+    fn leaf_of_events(&self, condition: &Condition) -> Plan {
+        let field = |name, wanted: Wanted| Plan::Field(FieldName::Common(name), wanted);
+        match condition {
+            Condition::Title(text) => field(Common::Action, Strictly::Exactly(text.clone()).into()),
+            Condition::Host(name) => field(Common::Host, Strictly::Folded(name.clone()).into()),
+            Condition::User(name) => field(Common::User, Strictly::Folded(name.clone()).into()),
+            Condition::Ip(network) => {
+                let side = |name| field(name, Test::InNetwork(vec![*network]).into());
+                Plan::Any(vec![side(Common::SrcIp), side(Common::DestIp)])
+            }
+            Condition::Severity { .. }
+            | Condition::Status(_)
+            | Condition::Technique(_)
+            | Condition::Incident(_) => Plan::Any(Vec::new()),
+            Condition::Text(_)
+            | Condition::Mention(_)
+            | Condition::Field(..)
+            | Condition::Id(_)
+            | Condition::Source(_)
+            | Condition::Time { .. } => self.leaf(condition),
         }
     }
 
@@ -72,9 +99,8 @@ impl Planner<'_> {
         let bounds = match condition {
             Condition::Text(needles) => return self.has_text(needles),
             Condition::Mention(indicator) => return self.mentions(indicator),
-            Condition::Field(..) => {
-                Bounds::between(Query::all_if(false), Query::all_if(true), Doubt::Unindexed)
-            }
+            Condition::Field(FieldName::Any, test) => return self.any_value(test),
+            Condition::Field(name, test) => return Plan::Field(name.clone(), test.clone().into()),
             Condition::Id(ids) => self.answers_to(ids),
             Condition::Title(title) => self.is_named(Field::Title, &[title.raw()], Case::Exact),
             Condition::Host(name) => self.is_named(Field::Host, &[name.raw()], Case::Any),
@@ -85,10 +111,7 @@ impl Planner<'_> {
                 side(Field::SrcIp) | side(Field::DestIp)
             }
             Condition::Severity { least, most } => self.severity_between(*least, *most),
-            Condition::Status(wanted) => {
-                let passes = |column: &Column<'_>| self.has_status(column, |own| own == *wanted);
-                self.first(Field::Status, passes, *wanted == Status::Open)
-            }
+            Condition::Status(wanted) => self.is_in_status(*wanted),
             Condition::Technique(technique) => self.has_technique(technique),
             Condition::Source(name) => Query::all_if(fold(&self.source.name) == name.raw()).into(),
             Condition::Time { since, until } => self.overlaps(*since, *until),
@@ -100,11 +123,14 @@ impl Planner<'_> {
         if needles.is_empty() {
             return Plan::Any(Vec::new());
         }
+        let mut steps =
+            self.unwritten(Test::Contains(needles.to_vec()).into(), self.holds_events());
         let needles = || needles.iter().map(Untrusted::raw);
         let mut fields = self.in_each_field(&needles().map(Needle::part).collect::<Vec<_>>());
         let by_id = by_locator(self.source.mapping.format(), needles());
         fields.push(Bounds::unknown(by_id, Doubt::Spelling));
-        Plan::AnyField(fields)
+        steps.push(Plan::AnyField(fields));
+        Plan::Any(steps)
     }
 
     fn mentions(&self, indicator: &Indicator) -> Plan {
@@ -117,6 +143,8 @@ impl Planner<'_> {
             }
             Plan::AnyField(fields)
         };
-        Plan::All(all.into_iter().map(search).collect())
+        let mut steps = self.unwritten(Strictly::Mentions(indicator.clone()).into(), false);
+        steps.push(Plan::All(all.into_iter().map(search).collect()));
+        Plan::Any(steps)
     }
 }

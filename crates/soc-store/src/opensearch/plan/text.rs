@@ -81,7 +81,7 @@ impl Planner<'_> {
         bounds
     }
 
-    fn in_tokens(&self, view: &View, needle: &Needle) -> Bounds {
+    pub(super) fn in_tokens(&self, view: &View, needle: &Needle) -> Bounds {
         let field = view.field.as_str();
         let words =
             Query::Leaf(json!({"match": {field: {"query": needle.text, "operator": "and"}}}));
@@ -110,7 +110,7 @@ pub(super) fn equal_in_any_case(field: &str, text: &str) -> Query {
 }
 
 /// A field that keeps the meaning of a value and not its spelling.
-fn in_typed(view: &View, needle: &Needle) -> Bounds {
+pub(super) fn in_typed(view: &View, needle: &Needle) -> Bounds {
     let (field, text) = (view.field.as_str(), needle.text.as_str());
     let is_made_of = |others: &str, dots: usize| {
         needle.shape == Shape::Part

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
+use soc_core::port::Order;
 use soc_core::record::Time;
 
 use super::column::Column;
@@ -24,7 +25,7 @@ const SORTABLE: &str = concat!(
 
 /// A date, a number of milliseconds, or a keyword, as Wazuh keeps the time of an inner event.
 #[derive(Clone, Copy)]
-pub(in crate::opensearch) struct TimeField<'l>(&'l View);
+pub(in crate::opensearch) struct TimeField<'l>(pub(super) &'l View);
 
 impl<'l> TimeField<'l> {
     pub(super) fn of(column: &Column<'l>) -> Option<Self> {
@@ -107,6 +108,11 @@ impl<'l> TimeField<'l> {
         json!({&self.0.field: by})
     }
 
+    /// In place of [`steps`](Self::steps), a source whose keys are the texts themselves.
+    pub(in crate::opensearch) fn each_text(self) -> Value {
+        json!({"terms": {"field": self.0.field, "missing_bucket": true}})
+    }
+
     /// A source for a composite aggregation, whose keys are milliseconds. Text has none.
     pub(in crate::opensearch) fn steps(self, step: Duration) -> Option<Value> {
         let (field, step) = (&self.0.field, step.as_millis());
@@ -137,20 +143,25 @@ pub(in crate::opensearch) struct DatedBy<'l> {
 }
 
 impl DatedBy<'_> {
-    /// Newest first, and then as [`SortKey`](crate::opensearch::hit::SortKey) says.
-    pub(in crate::opensearch) fn order(&self) -> Value {
-        let time = self.field.map(|field| field.sort("desc"));
-        time.into_iter().chain([json!({"_seq_no": "desc"})]).collect()
+    /// As [`SortKey`](crate::opensearch::hit::SortKey) says.
+    pub(in crate::opensearch) fn order(&self, order: Order) -> Value {
+        let direction = if order == Order::Newest { "desc" } else { "asc" };
+        let time = self.field.map(|field| field.sort(direction));
+        time.into_iter().chain([json!({"_seq_no": direction})]).collect()
     }
 
     /// The `search_after` that gives what comes at or after these sort values, if not everything does.
-    pub(in crate::opensearch) fn resume_at(&self, (time, sequence): (i64, i64)) -> Option<Value> {
-        let next = sequence.saturating_add(1);
-        match self.field {
-            None => (time == NO_TIME).then(|| json!([next])),
-            Some(field) if !field.is_text() => Some(json!([time, next])),
-            Some(_) if time == NO_TIME => Some(json!(["", next])),
-            Some(_) => Some(json!([format!("{}~", second(time)), next])),
+    pub(in crate::opensearch) fn resume_at(
+        &self,
+        (time, sequence): (i64, i64),
+        order: Order,
+    ) -> Option<Value> {
+        let next = sequence.saturating_add(if order == Order::Newest { 1 } else { -1 });
+        match (self.field, order) {
+            (None, _) => (time == NO_TIME).then(|| json!([next])),
+            (Some(field), _) if !field.is_text() => Some(json!([time, next])),
+            (Some(_), Order::Newest) => Some(json!([format!("{}~", second(time)), next])),
+            (Some(_), Order::Oldest) => Some(json!([second(time), -1])),
         }
     }
 
