@@ -125,6 +125,7 @@ impl Stats {
     /// The sum of whole numbers, if they are so small that no part of it can have been rounded.
     pub(super) fn exact_sum(&self) -> Option<Number> {
         let largest = self.min.unwrap_or(0.0).abs().max(self.max.unwrap_or(0.0).abs());
+        // guard: cluster_sum_is_exact
         let is_exact = largest * (self.count as f64) < 2_f64.powi(53);
         is_exact.then(|| (self.sum.unwrap_or(0.0) as i64).into())
     }

@@ -47,7 +47,7 @@ pub(crate) fn dynamic() -> Value {
 /// The indexes whose names start with `name-`, as one source.
 pub(crate) struct Lab {
     name: &'static str,
-    /// `format` or `fields`.
+    /// `format` or `fields`, and `kind`.
     keys: Value,
     lines: String,
     shards: u8,
@@ -99,14 +99,15 @@ impl Lab {
 
     pub(crate) fn model(&self) -> MemoryStore {
         let mut keys = self.keys.clone();
-        (keys["path"], keys["kind"]) = (self.name.into(), "alerts".into());
+        keys["path"] = self.name.into();
+        keys.as_object_mut().unwrap().entry("kind").or_insert("alerts".into());
         let source: FileSource = serde_json::from_value(keys).unwrap();
         read_named([(source, self.lines.as_bytes())])
     }
 
     pub(crate) fn check(&self, test: impl FnOnce(&Suite<'_>)) {
         let (store, model) = (&self.store(), &self.model());
-        assert!(total(model, &AlertFilter::default()).0 > 0, "the model read no alert");
+        assert!(model.sources(&cx()).unwrap()[0].records > 0, "the model read no record");
         test(&Suite { store, model, same_ids: false });
     }
 }

@@ -3,9 +3,11 @@
 #![cfg(test)]
 
 mod answers;
+mod any_field;
 mod inner;
 mod lab;
 mod limits;
+mod many_events;
 #[path = "../suite/mod.rs"]
 mod suite;
 mod times;

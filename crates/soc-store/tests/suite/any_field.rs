@@ -39,7 +39,7 @@ pub(crate) fn listed(
 }
 
 impl Suite<'_> {
-    fn matching(&self, of: Collection, question: &Question) -> Vec<Hit> {
+    pub(crate) fn matching(&self, of: Collection, question: &Question) -> Vec<Hit> {
         listed(self.model, &cx(), of, question, Order::Newest, 1 << 20)
     }
 
@@ -143,7 +143,7 @@ fn spelling(text: &Untrusted) -> Untrusted {
     Value::typed(text.raw()).map_or_else(|| text.clone(), |value| format!("{value:?}").into())
 }
 
-fn comparable(mut counts: Counts) -> Counts {
+pub(crate) fn comparable(mut counts: Counts) -> Counts {
     // No store tells another how it spells the keys of groups outside the window.
     let is_any_case = counts.outside > 0;
     for key in counts.groups.iter_mut().flat_map(|group| &mut group.keys) {

@@ -4,7 +4,7 @@
 
 pub(crate) mod any_field;
 pub(crate) mod awkward;
-mod questions;
+pub(crate) mod questions;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};

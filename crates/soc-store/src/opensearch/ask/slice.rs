@@ -73,7 +73,6 @@ impl Slice<'_> {
             return Ok(0);
         }
         let stats = details.get("sum").map(|_| reply.aggregation::<Stats>("sum")).transpose()?;
-        // guard: cluster_sum_is_exact
         match stats.and_then(|stats| stats.exact_sum()) {
             Some(sum) => (totals.totals.sum, self.sum) = (sum, None),
             None => _ = details.remove("sum"),
