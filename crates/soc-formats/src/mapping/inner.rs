@@ -61,6 +61,11 @@ impl InnerEvent {
         self.roots.iter().map(|root| (below(root), self.is_escaped)).collect()
     }
 
+    /// The path of the values that stand in a list beside their names, if they do.
+    pub(super) fn listed_values(&self) -> Option<&str> {
+        self.listed.as_ref().map(|(_, values)| values.as_str())
+    }
+
     pub(super) fn document(&self, outer: &Document) -> Document {
         let mut inner = Document::default();
         for (name, paths) in &self.names {

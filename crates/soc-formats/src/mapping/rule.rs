@@ -130,6 +130,8 @@ impl<'m> Layer<'m, '_> {
     fn in_outer(&self, path: &str) -> Vec<(FieldPath, bool)> {
         let Some(inner) = self.inner else { return vec![(FieldPath::literal(path), false)] };
         let mut paths = inner.outer_paths(path);
+        let if_listed = |list| FieldPath::literal(UNKNOWN).only_if(Condition::parse_all(list));
+        paths.extend(inner.listed_values().map(|list| (if_listed(list), false)));
         match self.mapping.made_from(path, true).is_empty() {
             true => {}
             false if path.starts_with("derived.") => {

@@ -60,6 +60,7 @@ impl Mapping {
     pub(crate) fn sorting_paths(&self, name: Common) -> Vec<String> {
         let mut paths = Vec::new();
         for inner in &self.inner_events {
+            paths.extend(inner.listed_values().map(str::to_owned));
             let own = inner.mapping.own_sorting_paths(name);
             let outer = own.iter().flat_map(|path| inner.outer_paths(path));
             paths.extend(outer.map(|(path, _)| path.name.as_str().to_owned()));
