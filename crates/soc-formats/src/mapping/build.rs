@@ -171,7 +171,8 @@ pub(super) fn fields(view: &View<'_>, unset: &[String]) -> Fields {
     };
     let mut fields = Fields::with_capacity(view.document.len(), view.document.written_bytes());
     for item in view.document.items().filter(|item| item.shape == Shape::Text).filter(is_kept) {
-        if !unset.iter().any(|mark| mark == item.value) {
+        let is_blank = item.value.is_empty() && view.mapping.format.kind == Kind::Events;
+        if !is_blank && !unset.iter().any(|mark| mark == item.value) {
             fields.push(item.name, item.value, !is_dump(&item));
         }
     }

@@ -35,6 +35,7 @@ struct Layer<'m, 'd> {
     inner: Option<&'m InnerEvent>,
     /// It has only the values at the sorting paths.
     known: Option<&'d Document>,
+    sorting: &'d [String],
     name: Common,
     /// Whether a column of the name itself counts where the mapping says nothing.
     goes_by_name: bool,
@@ -48,13 +49,17 @@ pub(super) fn field_of(name: Common) -> Option<Field> {
 
 impl Mapping {
     pub(crate) fn rules(&self, name: Common, known: Option<&Document>) -> Rules<'_> {
-        let outer = |goes_by_name| Layer { mapping: self, inner: None, known, name, goes_by_name };
+        let sorting = &self.own_sorting_paths(name);
+        let outer =
+            |goes_by_name| Layer { mapping: self, inner: None, known, sorting, name, goes_by_name };
         let mut all = Rules::new();
         for inner in &self.inner_events {
             let Some(when) = outer(false).undecided(&inner.when) else { continue };
             let document = known.map(|known| inner.document(known));
             let (mapping, known) = (&inner.mapping, document.as_ref());
-            let layer = Layer { mapping, inner: Some(inner), known, name, goes_by_name: true };
+            let sorting = &mapping.own_sorting_paths(name);
+            let layer =
+                Layer { mapping, inner: Some(inner), known, sorting, name, goes_by_name: true };
             let around = outer(false).rules();
             for (own, first) in layer.rules() {
                 for (other, then) in &around {
@@ -111,7 +116,8 @@ impl<'m> Layer<'m, '_> {
     }
 
     fn known_at(&self, path: &str) -> Option<&Document> {
-        self.known.filter(|_| self.mapping.is_sorted_by(path, self.name))
+        self.known
+            .filter(|_| self.mapping.leaves(path, 0).iter().all(|it| self.sorting.contains(it)))
     }
 
     /// Those that the known values do not decide, as the outer record has them. None if one fails.

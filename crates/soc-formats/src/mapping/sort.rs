@@ -5,6 +5,7 @@ use soc_core::record::Common;
 
 use super::derive::Template;
 use super::rule::field_of;
+use super::view::without_repeats;
 use super::{Embedded, Field, FieldPath, Mapping, Test};
 use crate::document::Name;
 use crate::kind::Kind;
@@ -21,19 +22,20 @@ impl Mapping {
 
     /// The written paths that decide the value at this one, in their normal form. A template uses
     /// only those above it.
-    fn leaves(&self, path: &str, depth: usize) -> Vec<String> {
+    pub(super) fn leaves(&self, path: &str, depth: usize) -> Vec<String> {
         if !path.starts_with("derived.") || depth > self.derived.len() {
             return vec![Name::new(path).as_str().to_owned()];
         }
         let inputs = self.templates(path).flat_map(|template| {
             template.paths().chain(template.conditions().iter().map(|it| it.path()))
         });
+        let inputs = without_repeats(inputs.collect()).into_iter();
         let leaves = Vec::from_iter(inputs.flat_map(|input| self.leaves(input, depth + 1)));
         if leaves.is_empty() { vec![path.to_owned()] } else { leaves }
     }
 
     /// Those of this record alone: what its cases compare with words, and what its words are made of.
-    fn own_sorting_paths(&self, name: Common) -> Vec<String> {
+    pub(super) fn own_sorting_paths(&self, name: Common) -> Vec<String> {
         let (cases, field) = (self.cases.all(), field_of(name));
         let compared = cases.iter().flat_map(|case| &case.when).filter(|condition| {
             matches!(condition.test(), Test::OneOf(_) | Test::OneOfOrAbsent(_) | Test::NoneOf(_))
@@ -47,14 +49,10 @@ impl Mapping {
         };
         let inner = self.inner_events.iter().flat_map(|inner| &inner.when);
         let all = compared.chain(inner).map(|it| it.path()).chain(paths.filter(is_word));
+        let all = without_repeats(all.collect()).into_iter();
         let mut leaves = Vec::from_iter(all.flat_map(|path| self.leaves(path, 0)));
         leaves.retain(|path| !path.starts_with("derived."));
         leaves
-    }
-
-    pub(super) fn is_sorted_by(&self, path: &str, name: Common) -> bool {
-        let sorting = self.own_sorting_paths(name);
-        self.leaves(path, 0).iter().all(|leaf| sorting.contains(leaf))
     }
 
     pub(crate) fn sorting_paths(&self, name: Common) -> Vec<String> {
@@ -66,7 +64,7 @@ impl Mapping {
             paths.extend(outer.map(|(path, _)| path.name.as_str().to_owned()));
         }
         paths.extend(self.own_sorting_paths(name));
-        super::view::without_repeats(paths)
+        without_repeats(paths)
     }
 
     /// The written paths that may give an event its time, best first.
@@ -110,6 +108,6 @@ impl Mapping {
         });
         let roots = Vec::from_iter(roots.map(|(root, ..)| root.as_str().to_owned()));
         inputs.retain(|input| input != name.as_str());
-        super::view::without_repeats([inputs, roots].concat())
+        without_repeats([inputs, roots].concat())
     }
 }

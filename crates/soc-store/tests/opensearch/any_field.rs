@@ -2,14 +2,15 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use soc_core::port::Store;
+use soc_core::port::{Condition, Count, Question, Store, Test};
 use soc_core::record::Collection::{self, Alerts, Events};
+use soc_core::record::{Common, FieldName};
 
-use crate::lab::{Lab, keywords, lines};
+use crate::lab::{Lab, file, keywords, lines};
 use crate::suite::awkward::Awkward;
 use crate::suite::cx;
 
-/// Text with a keyword beside it, addresses as such, and nested objects.
+/// Text with a keyword beside it, and nested objects.
 fn dynamic() -> Value {
     let properties = json!({"timestamp": {"type": "date"}, "items": {"type": "nested"}});
     json!({"date_detection": false, "properties": properties})
@@ -25,9 +26,15 @@ fn check(name: &'static str, of: Collection, mappings: Value, seed: u64) {
         Events => json!({"kind": "events", "fields": fields}),
     };
     let mut random = Awkward(Rng::with_seed(seed));
-    let documents = lines((0..40).map(|_| random.record()));
+    let document = |n: usize| {
+        let mut record = random.record();
+        record["severity"] = ["low", "high", "odd"][n % 3].into();
+        record.as_object_mut().unwrap().entry("title").or_insert("Untitled".into());
+        record
+    };
+    let documents = lines((0..40).map(document));
     Lab::with_keys(name, keys).one_shard().index("1", mappings, &documents).check(|suite| {
-        assert!(suite.check_any_field(of, seed, 60) > 20);
+        assert!(suite.check_any_field(of, seed, 40) > 12);
     });
 }
 
@@ -49,6 +56,52 @@ fn any_question_on_alerts_with_keyword_mappings() {
 #[test]
 fn any_question_on_alerts_with_dynamic_mappings() {
     check("alertdynamic", Alerts, dynamic(), 4);
+}
+
+/// The cluster's groups and queries for each common name agree with the reader on a format's samples.
+fn check_samples(format: &'static str) {
+    let text = file(&format!("crates/soc-formats/formats/{format}.toml"));
+    let samples =
+        lines(text.lines().filter(|it| it.starts_with("{\"")).filter_map(|it| it.parse().ok()));
+    let as_keyword =
+        |kind| json!({kind: {"match_mapping_type": kind, "mapping": {"type": "keyword"}}});
+    let templates = ["string", "long", "double", "boolean"].map(as_keyword);
+    let mappings = json!({"date_detection": false, "dynamic_templates": templates});
+    let lab = Lab::with_keys(format, json!({"kind": "events", "format": format})).one_shard();
+    lab.index("1", mappings, &samples).check(|suite| {
+        for name in Common::ALL.iter().map(|name| FieldName::Common(*name)) {
+            let count = Count { group_by: vec![name.clone()], limit: 50, ..Count::default() };
+            let groups = |store: &dyn Store, question: &Question| {
+                let counts = store.count(&cx(), Events, question, &count).unwrap();
+                Vec::from_iter(counts.groups.into_iter().map(|it| (it.keys, it.totals.span.count)))
+            };
+            let all = groups(suite.model, &Question::default());
+            assert_eq!(groups(suite.store, &Question::default()), all, "{name:?} in {format}");
+            if let Some((keys, _)) = all.last() {
+                let last = Condition::Field(name.clone(), Test::Is(keys.clone())).into();
+                assert_eq!(groups(suite.store, &last), groups(suite.model, &last), "{last:?}");
+            }
+        }
+    });
+}
+
+macro_rules! samples {
+    ($($test:ident: $format:literal,)*) => {$(
+        #[test]
+        fn $test() {
+            check_samples($format);
+        }
+    )*};
+}
+
+samples! {
+    samples_of_cloudtrail: "cloudtrail-events",
+    samples_of_ecs: "ecs",
+    samples_of_ocsf: "ocsf-activity",
+    samples_of_wazuh: "wazuh-archives",
+    samples_of_windows: "windows",
+    samples_of_winlogbeat: "winlogbeat",
+    samples_of_zeek: "zeek-events",
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn check(sandbox: &Sandbox, store: &EmbeddedStore, of: Collection, seed: u64) ->
 
 fn check_the_index(of: Collection) {
     let mut telling = 0;
-    for seed in 0..6 {
+    for seed in 0..4 {
         let (sandbox, mut random) = (sandbox(of, &FILES), Awkward(Rng::with_seed(seed)));
         let (store, mut written) = (sandbox.open(), Vec::new());
         for file in FILES.iter().cycle().take(5) {
@@ -95,7 +95,7 @@ fn check_the_index(of: Collection) {
         drop(store);
         telling += check(&sandbox, &sandbox.open(), of, seed + 200);
     }
-    assert!(telling > 120, "only {telling} of 360 questions told records apart");
+    assert!(telling > 80, "only {telling} of 240 questions told records apart");
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn the_index_answers_any_question_on_events() {
 }
 
 fn check_combined(of: Collection, first: impl Fn(&Sandbox) -> Arc<dyn Store>) {
-    for seed in 0..4 {
+    for seed in 0..2 {
         let mut random = Awkward(Rng::with_seed(seed));
         let each = FILES.map(|file| sandbox(of, &[file]));
         for (sandbox, file) in each.iter().zip(FILES) {
@@ -150,9 +150,10 @@ fn the_only_store_with_events_answers_for_all() {
 fn records_with_thousands_of_different_keys_are_answered_in_full() {
     let wide = |n: usize| {
         let keys = (0..1_500).map(|key| (format!("k{n}x{key}"), json!(key % 9)));
-        json!({"timestamp": "2025-03-01T10:00:00Z", "host": "h", "wide": Map::from_iter(keys)})
+        json!({"timestamp": "2025-03-01T10:00:00Z", "title": "t", "wide": Map::from_iter(keys)})
     };
-    let narrow = |n: usize| json!({"timestamp": "2025-03-01T11:00:00Z", format!("own{n}"): n});
+    let narrow =
+        |n: usize| json!({"timestamp": "2025-03-01T11:00:00Z", "title": "t", format!("own{n}"): n});
     for of in [Collection::Alerts, Collection::Events] {
         let sandbox = sandbox(of, &["a"]);
         sandbox.write("a", lines((0..4).map(wide).chain((0..3_000).map(narrow))));

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use soc_core::port::{Condition, Count, GapKind, Paging, PortError, Question, Store, Test};
 use soc_core::record::Collection::{Alerts, Events};
-use soc_core::record::{FieldName, RecordKind};
+use soc_core::record::{Common, FieldName, RecordKind};
+use soc_formats::{Form, ReadOptions, ReadSettings};
 
 use crate::mock::{Mock, Reply, Request, source};
 use crate::suite::cx;
@@ -135,7 +136,25 @@ fn a_cluster_holds_alerts_or_events_and_is_not_asked_for_the_other() {
     let status = &store.sources(&cx()).unwrap()[0];
     assert_eq!((status.kind, &status.format), (Some(RecordKind::Events), &Some("ecs".into())));
     assert!(status.problems.iter().any(|it| it.message.raw().contains("no field for a time")));
-    assert!(
-        source(json!({"kind": "events", "format": "wazuh5"})).is_err_and(|it| it.contains("kind"))
-    );
+    let of_intel = source(json!({"kind": "events", "format": "misp"}));
+    assert!(of_intel.is_err_and(|message| message.contains("`format`")));
+}
+
+/// Queries take a text of this form for the value itself.
+#[test]
+fn the_reader_changes_no_text_that_it_says_it_keeps() {
+    let mut settings = ReadSettings::default();
+    settings.format = Some("ecs".into());
+    let mapping = ReadOptions::new(settings).unwrap().mapping_of(Events).unwrap();
+    let rules = Common::ALL.iter().flat_map(|name| mapping.rules(*name, None));
+    let readings = rules.flat_map(|(_, rule)| rule.first_of).map(|(_, reading)| reading);
+    let readings = Vec::from_iter(readings.filter(|reading| reading.form() == Form::Text));
+    assert!(readings.len() > 10);
+    for text in
+        ["0", "0x10", "7.0", r"CORP\Ann", "a:80", "http://a/b", "{0-0}", "A, b", "\"a\"", "a."]
+    {
+        for reading in &readings {
+            assert_eq!(reading.values(text), [text], "{reading:?}");
+        }
+    }
 }

@@ -34,13 +34,13 @@ impl IndexGroup<'_> {
         let names: BTreeSet<_> =
             mapped.chain(Common::ALL.iter().map(|it| FieldName::Common(*it))).collect();
         let (mut lookup, mut filters) = (Lookup::new(*self, selection.query.clone()), Vec::new());
-        let mut unseen = BTreeSet::new();
+        let mut unseen = Vec::new();
         for name in &names {
             // A request for each of a thousand paths would only find those that hold a blank and a value.
             lookup.settles = matches!(name, FieldName::Common(_));
             let bounds = lookup.field(name, &Test::Exists.into(), MAX_CLAUSES)?;
             if bounds.likely == Query::Nothing && bounds.maybe != Query::Nothing {
-                unseen.insert(name);
+                unseen.push(bounds.maybe);
             }
             filters.push(bounds.likely);
         }
@@ -48,7 +48,9 @@ impl IndexGroup<'_> {
         for (name, found) in names.iter().zip(found).filter(|(_, found)| found.doc_count > 0) {
             *counts.entry(name.clone()).or_default() += found.doc_count;
         }
-        let mut is_partial = !self.plan.layout.unmapped.is_empty() || !unseen.is_empty();
+        let unseen = self.each_filter(&selection.query, &unseen, &Map::new())?;
+        let mut is_partial =
+            !self.plan.layout.unmapped.is_empty() || unseen.iter().any(|it| it.doc_count > 0);
         for (name, records) in sampled {
             let counted = counts.get(&name).copied().unwrap_or(0);
             is_partial |= counted < records || !names.contains(&name);
