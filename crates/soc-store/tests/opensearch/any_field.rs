@@ -61,10 +61,11 @@ fn any_question_on_alerts_with_dynamic_mappings() {
 /// The cluster's groups and queries for each common name agree with the reader on a format's samples.
 fn check_samples(format: &'static str) {
     let text = file(&format!("crates/soc-formats/formats/{format}.toml"));
-    let samples =
-        lines(text.lines().filter(|it| it.starts_with("{\"")).filter_map(|it| it.parse().ok()));
+    let samples = lines(
+        text.lines().filter(|it| it.starts_with("{\"")).filter_map(|it| it.parse::<Value>().ok()),
+    );
     let as_keyword =
-        |kind| json!({kind: {"match_mapping_type": kind, "mapping": {"type": "keyword"}}});
+        |kind: &str| json!({kind: {"match_mapping_type": kind, "mapping": {"type": "keyword"}}});
     let templates = ["string", "long", "double", "boolean"].map(as_keyword);
     let mappings = json!({"date_detection": false, "dynamic_templates": templates});
     let lab = Lab::with_keys(format, json!({"kind": "events", "format": format})).one_shard();
