@@ -68,7 +68,11 @@ pub(super) fn form_of(name: Common) -> Form {
     match name {
         Common::SrcIp | Common::DestIp => Form::Address,
         Common::Protocol | Common::Outcome => Form::Word,
-        Common::Pid | Common::ParentPid => Form::Number,
+        Common::Pid
+        | Common::ParentPid
+        | Common::EventCode
+        | Common::SrcPort
+        | Common::DestPort => Form::Number,
         Common::Domain => Form::HostName,
         Common::ProcessGuid | Common::ParentGuid => Form::Guid,
         Common::Hash | Common::Technique => Form::Part,

@@ -61,9 +61,9 @@ fn any_question_on_alerts_with_dynamic_mappings() {
 /// The cluster's groups and queries for each common name agree with the reader on a format's samples.
 fn check_samples(format: &'static str) {
     let text = file(&format!("crates/soc-formats/formats/{format}.toml"));
-    let samples = lines(
-        text.lines().filter(|it| it.starts_with("{\"")).filter_map(|it| it.parse::<Value>().ok()),
-    );
+    // A file's reader takes the records out of a wrapper, and a document is one record.
+    let is_record = |line: &&str| line.starts_with("{\"") && !line.contains("\"Records\":");
+    let samples = lines(text.lines().filter(is_record).filter_map(|it| it.parse::<Value>().ok()));
     let as_keyword =
         |kind: &str| json!({kind: {"match_mapping_type": kind, "mapping": {"type": "keyword"}}});
     let templates = ["string", "long", "double", "boolean"].map(as_keyword);

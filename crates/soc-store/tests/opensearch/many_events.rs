@@ -45,7 +45,7 @@ fn ecs_event(n: usize) -> Value {
         "size": (n % 90).to_string(),
         "signed": n.is_multiple_of(3),
     });
-    if n % 12 > 0 {
+    if !n.is_multiple_of(12) {
         (event["event"]["category"], event["event"]["type"]) =
             (json!(["process"]), json!(["start", "info"]));
         let program = pick(&[r"C:\Windows\lsass.exe", r"C:\Tools\job.exe"]);
@@ -95,7 +95,8 @@ fn of_winlogbeat(n: usize) -> Value {
 fn of_wazuh(n: usize) -> Value {
     let (provider, channel, id, data) = windows_event(n);
     let escaped = |(key, value): (&String, &Value)| {
-        (key[..1].to_lowercase() + &key[1..], value.as_str().unwrap().replace('\\', r"\\").into())
+        let (first, rest) = key.split_at(1);
+        (first.to_lowercase() + rest, value.as_str().unwrap().replace('\\', r"\\").into())
     };
     let data = serde_json::Map::from_iter(data.as_object().unwrap().iter().map(escaped));
     let system = json!({
@@ -250,8 +251,10 @@ fn check_windows(suite: &Suite<'_>) {
 
 #[test]
 fn windows_events_inside_the_records_of_shippers() {
-    let shippers: [(_, _, fn(usize) -> Value); 2] =
-        [("beats", "winlogbeat", of_winlogbeat), ("archives", "wazuh-archives", of_wazuh)];
+    let shippers = [
+        ("beats", "winlogbeat", of_winlogbeat as fn(_) -> _),
+        ("archives", "wazuh-archives", of_wazuh),
+    ];
     for (name, format, document) in shippers {
         let mut mappings = keywords();
         mappings["properties"]["@timestamp"] = json!({"type": "date"});

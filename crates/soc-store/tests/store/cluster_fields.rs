@@ -136,7 +136,7 @@ fn a_cluster_holds_alerts_or_events_and_is_not_asked_for_the_other() {
     let status = &store.sources(&cx()).unwrap()[0];
     assert_eq!((status.kind, &status.format), (Some(RecordKind::Events), &Some("ecs".into())));
     assert!(status.problems.iter().any(|it| it.message.raw().contains("no field for a time")));
-    let of_intel = source(json!({"kind": "events", "format": "misp"}));
+    let of_intel = source(json!({"opensearch": mock.url(), "kind": "events", "format": "misp"}));
     assert!(of_intel.is_err_and(|message| message.contains("`format`")));
 }
 
@@ -149,7 +149,7 @@ fn the_reader_changes_no_text_that_it_says_it_keeps() {
     let rules = Common::ALL.iter().flat_map(|name| mapping.rules(*name, None));
     let readings = rules.flat_map(|(_, rule)| rule.first_of).map(|(_, reading)| reading);
     let readings = Vec::from_iter(readings.filter(|reading| reading.form() == Form::Text));
-    assert!(readings.len() > 10);
+    assert!(readings.len() > 8);
     for text in
         ["0", "0x10", "7.0", r"CORP\Ann", "a:80", "http://a/b", "{0-0}", "A, b", "\"a\"", "a."]
     {

@@ -5,13 +5,14 @@ use std::rc::Rc;
 
 use serde_json::Value;
 use soc_core::record::Common;
-use soc_formats::{Condition, Rule};
+use soc_formats::Rule;
 
 use super::combinations::Listing;
 use super::lookup::Lookup;
 use crate::opensearch::bounds::Bounds;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::layout::Kind;
+use crate::opensearch::plan::Column;
 use crate::opensearch::query::Query;
 use crate::opensearch::reply::Combination;
 
@@ -118,7 +119,7 @@ impl<'p> Lookup<'p> {
             Some(listing) => listing.found.iter().map(|found| rules_of(listing, found)).collect(),
             None => vec![mapping.rules(name, None)],
         };
-        let mut alike: Vec<(Vec<usize>, Vec<(Vec<Condition>, Rule<'p>)>)> = Vec::new();
+        let mut alike: Vec<(Vec<usize>, _)> = Vec::new();
         for (at, own) in each.into_iter().enumerate() {
             match alike.iter_mut().find(|(_, known)| *known == own) {
                 Some((places, _)) => places.push(at),
@@ -154,7 +155,7 @@ impl<'p> Lookup<'p> {
         }
         let plan = self.group.plan;
         let columns = Vec::from_iter(paths.iter().flat_map(|path| plan.columns(path)));
-        let is_listed = |column: &crate::opensearch::plan::Column<'_>| {
+        let is_listed = |column: &Column<'_>| {
             column
                 .counted()
                 .is_some_and(|it| !it.is_altered && it.kind != Kind::Number { is_whole: false })

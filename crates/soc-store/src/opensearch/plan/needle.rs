@@ -90,8 +90,15 @@ impl Needle {
                     format!("(.*[^0-9.]\\.*)?({})", starts.join("|")),
                     format!("({})([^0-9.].*)?", ends.join("|")),
                 ];
-                let tokens = vec![vec![bounded(&plain, "[^0-9]")], apart];
-                let maybe = bounded(&dotted(address.into(), DOT), "[^0-9]");
+                // As IPv6 it may be written in hex, as in `::ffff:a00:1`.
+                let [.., high, low] = address.to_ipv6_mapped().segments();
+                let hex = |group: u16| Pattern::any_case(&format!("{group:x}")).start();
+                let (high, low) = (hex(high), hex(low));
+                let in_hex = vec![within("ffff"), within(&high), within(&low)];
+                let tokens = vec![vec![bounded(&plain, "[^0-9]")], apart, in_hex];
+                let spelled =
+                    format!("({}|[fF]{{4}}:0*{high}:0*{low})", dotted(address.into(), DOT));
+                let maybe = bounded(&spelled, "[^0-9]");
                 (bounded(&plain, r#"[ "'=,/:\\]"#), maybe, Some(plain), tokens)
             }
             IpAddr::V6(address) => {

@@ -150,15 +150,17 @@ impl<'p> Planner<'p> {
             reading.words().any(|word| wanted.passes(word))
                 || path.path().starts_with("derived.")
                 || self.layout.spelled(path.path()).next().is_some()
-                    && (is_part_of_number && reading.form() == Form::Number
-                        || wanted.texts().iter().any(|it| reading.may_unescape(it.folded().raw())))
+                    && wanted.texts().iter().any(|it| reading.may_unescape(it.folded().raw()))
         };
         let may_give = |rule: Rule<'_>| {
             rule.word.is_some_and(|word| wanted.passes(&word))
                 || rule.first_of.iter().chain(&rule.all_of).any(may_change)
         };
-        let names =
-            Common::ALL.iter().filter(|name| with_common && self.rules(**name).any(may_give));
+        // Windows writes some process numbers in hex.
+        let is_pid = |name| is_part_of_number && matches!(name, Common::Pid | Common::ParentPid);
+        let names = Common::ALL
+            .iter()
+            .filter(|name| with_common && (is_pid(**name) || self.rules(**name).any(may_give)));
         let step = |name: &Common| Plan::Field(FieldName::Common(*name), wanted.clone());
         names.chain([&Common::Decoded]).map(step).collect()
     }

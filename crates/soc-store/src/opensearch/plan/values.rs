@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 use soc_core::port::Test;
 use soc_core::record::Value;
+use soc_core::text::Untrusted;
 use soc_formats::Form;
 
 use super::Planner;
@@ -14,6 +15,7 @@ use super::{keyword, typed};
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::{Kind, View};
 use crate::opensearch::query::Query;
+use crate::opensearch::reply::time_at;
 
 /// The words of a command line that may have an encoded part: the switch, or the call.
 const ENCODED_WORD: &str = "e(c|a|n(c(o(d(e(d[a-z]*)?)?)?)?)?)?|.*(e6|e64|64s.*)";
@@ -75,9 +77,7 @@ impl PathValues<'_> {
     /// The text for a key of an aggregation.
     pub(in crate::opensearch) fn text_of(&self, key: &Json) -> String {
         let typed = match self.column.view.map(|view| (&view.kind, view.bits)) {
-            Some((Kind::Date { .. }, _)) => {
-                key.as_i64().and_then(crate::opensearch::reply::time_at).map(|it| it.to_string())
-            }
+            Some((Kind::Date { .. }, _)) => key.as_i64().and_then(time_at).map(|it| it.to_string()),
             Some((Kind::Number { is_whole: false }, 16 | 32)) => {
                 key.as_f64().map(|wide| (wide as f32).to_string())
             }
@@ -183,7 +183,7 @@ impl Planner<'_> {
         {
             return None;
         }
-        let holding = |text: &soc_core::text::Untrusted| {
+        let holding = |text: &Untrusted| {
             let text = text.folded();
             let bounds = self.in_tokens(words, &Needle::part(text.raw()));
             let is_proof = matches!(wanted.test, Test::Contains(_))
