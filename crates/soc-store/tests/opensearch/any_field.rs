@@ -62,7 +62,9 @@ fn any_question_on_alerts_with_dynamic_mappings() {
 fn check_samples(format: &'static str) {
     let text = file(&format!("crates/soc-formats/formats/{format}.toml"));
     // A file's reader takes the records out of a wrapper, and a document is one record.
-    let is_record = |line: &&str| line.starts_with("{\"") && !line.contains("\"Records\":");
+    let wrappers = ["{\"Records\":", "{\"Events\":", "\"detail-type\":"];
+    let is_record =
+        |line: &&str| line.starts_with("{\"") && !wrappers.iter().any(|it| line.contains(it));
     let samples = lines(text.lines().filter(is_record).filter_map(|it| it.parse::<Value>().ok()));
     let as_keyword =
         |kind: &str| json!({kind: {"match_mapping_type": kind, "mapping": {"type": "keyword"}}});
