@@ -32,11 +32,19 @@ fn inputs() -> Vec<(String, Vec<u8>)> {
         "user": ["Ann", "bo"], "src_ip": ["10.0.0.1", "2001:db8::1"], "dest_ip": "192.0.2.7",
         "mitre_techniques": ["T1059.001", "T1110"], "ioc": "http://evil.example/a",
     });
+    let connection = |n: u32| {
+        json!({
+            "ts": 1_740_000_000 + n % 390, "uid": format!("C{}", n % 390), "id.orig_h": "10.0.0.1",
+            "id.orig_p": 1024 + n % 390, "id.resp_h": "2001:db8::1", "id.resp_p": 443, "proto": "tcp",
+            "conn_state": "SF", "tunnel_parents": ["a.example", "b.example"],
+        })
+    };
     let networks: String = (0..200).map(|n| format!("10.{n}.0.0/{}\n", 16 + n % 9)).collect();
     let generated = [
         ("many-alerts", alerts((0..400).map(|n| n % 390)).into_bytes()),
         ("many-networks", networks.into_bytes()),
         ("lists", lines([lists]).into_bytes()),
+        ("many-events", lines((0..400).map(connection)).into_bytes()),
         ("versions", lines(["first", "second"].map(incident)).into_bytes()),
         ("bad-line", (alerts(0..2) + "{\"id\": oops}\n" + &alerts([2])).into_bytes()),
     ];
@@ -110,7 +118,7 @@ fn what_is_written_changes_only_with_the_format_version() {
         present += &(line + "\n");
         all_kinds.extend(kinds);
     }
-    assert_eq!(all_kinds.len(), 4, "the inputs must cover every kind of record: {all_kinds:?}");
+    assert_eq!(all_kinds.len(), 5, "the inputs must cover every kind of record: {all_kinds:?}");
     let update = format!("run `{UPDATE}=1 cargo test -p soc-store format`");
     assert!(
         changed.is_empty(),

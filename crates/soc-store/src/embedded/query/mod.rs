@@ -6,6 +6,7 @@ mod fields;
 mod intel;
 #[cfg(test)]
 mod large_tests;
+mod plan;
 mod search;
 mod select;
 #[cfg(test)]
