@@ -4,6 +4,7 @@
 //! holds no text: the keys are read for the groups that may be given, and for no others.
 
 mod rows;
+mod slots;
 mod table;
 mod values;
 mod winners;

@@ -12,18 +12,15 @@ use foldhash::fast::RandomState;
 use soc_core::port::{Count, PortError};
 use soc_core::record::{FieldName, Number, Value};
 
-use super::table::{Id, Running, Table};
+use super::slots::{NO_SLOT, slots};
+use super::table::{Found, Id, Running, Table};
 use super::values::{Codes, Dictionary};
 use super::{Overall, add};
 use crate::embedded::FastMap;
 use crate::embedded::bitset::BitSet;
+use crate::embedded::query::Times;
 use crate::embedded::segment::{self, Entry, Segment, number_time};
 use crate::embedded::snapshot::Snapshot;
-
-/// Pairs of a slot and a code are numbered through an array if it has at most this many places for
-/// each row, and else through a hash map.
-const PLACES_A_ROW: usize = 8;
-const NO_SLOT: u32 = u32::MAX;
 
 pub(super) struct Rows<'s> {
     snapshot: &'s Snapshot,
@@ -32,9 +29,15 @@ pub(super) struct Rows<'s> {
 }
 
 /// A field of `group_by`, or the bucket: each row's code, and what each code stands for.
-struct Key {
-    codes: Codes,
-    ids: Vec<Id>,
+pub(super) struct Key {
+    pub(super) codes: Codes,
+    pub(super) ids: Vec<Id>,
+}
+
+/// Each row's sum is the number of its code. A row with several values has a code of its own.
+struct Sums {
+    codes: Vec<u32>,
+    numbers: Vec<Number>,
 }
 
 impl<'s> Rows<'s> {
@@ -52,46 +55,47 @@ impl<'s> Rows<'s> {
         let Count { interval, group_by, sum, distinct, smallest_first: _, new_since: _, limit: _ } =
             count;
         let sums = sum.as_ref().map(|field| self.sums(field, overall)).transpose()?;
-        let distinct = distinct.as_ref().map(|field| self.key(field, table, &mut false));
         if !count.has_groups() {
-            let Some(Key { ids, .. }) = distinct else { return Ok(()) };
-            return table
-                .add_values(&Vec::from_iter(ids.into_iter().filter(|id| *id != 0)), |_| {});
+            return distinct
+                .iter()
+                .try_for_each(|it| table.add_values(&self.ids(it, table), |_| {}));
         }
+        let distinct = distinct.as_ref().map(|field| self.key(field, table, &mut false));
         let by_field =
             group_by.iter().map(|field| self.key(field, table, &mut overall.has_cased_key));
         let mut keys = Vec::from_iter(by_field);
-        keys.extend(interval.map(|width| self.buckets(width)));
+        keys.extend(interval.map(|width| self.buckets(width, table)));
         let copied = self.add_combinations(&mut keys)?;
         let original =
             |row: usize| row.checked_sub(self.docs.len()).map_or(row, |it| copied[it] as usize);
 
         let (slots, first_rows) = slots(&keys);
-        let start = |row: &u32| {
-            let mut running = Running { segment, ..Running::default() };
-            let codes = keys.iter().take(group_by.len()).map(|key| key.codes.first[*row as usize]);
-            running.codes.iter_mut().zip(codes).for_each(|(own, code)| *own = code);
-            running
-        };
-        let mut groups = Vec::from_iter(first_rows.iter().map(start));
-        let time = self.segment.column(segment::Number::Time).reader();
-        for (row, slot) in slots.iter().enumerate() {
-            let Some(group) = groups.get_mut(*slot as usize) else {
-                overall.without_value += 1;
-                continue;
-            };
-            group.times.add(time(self.docs[original(row)]));
-            if let Some(sums) = &sums {
-                group.sum = add(group.sum, sums[original(row)])?;
-            }
-        }
-        let id = |row: &u32| {
-            let mut ids = keys.iter().map(|key| key.ids[key.codes.first[*row as usize] as usize]);
+        let code = |key: &Key, slot: usize| key.codes.first[first_rows[slot] as usize];
+        let id = |slot| {
+            let mut ids = keys.iter().map(|key| key.ids[code(key, slot) as usize]);
             let first = ids.next().unwrap_or_default();
             ids.fold(first, |all, id| table.hash((all, id)))
         };
-        let ids = Vec::from_iter(first_rows.iter().map(id));
+        let mut found = Found { ids: (0..first_rows.len()).map(id).collect(), ..Found::default() };
 
+        found.times.resize(first_rows.len(), Times::default());
+        let time = self.segment.column(segment::Number::Time).reader();
+        let docs = self.docs.iter().chain(copied.iter().map(|row| &self.docs[*row as usize]));
+        let mut slot_of = slots.iter();
+        docs.for_each(|doc| {
+            match slot_of.next().and_then(|slot| found.times.get_mut(*slot as usize)) {
+                Some(times) => times.add(time(*doc)),
+                None => overall.without_value += 1,
+            }
+        });
+        if let Some(Sums { codes, numbers }) = sums {
+            found.sums.resize(first_rows.len(), Number::default());
+            for (row, slot) in slots.iter().enumerate() {
+                if let Some(sum) = found.sums.get_mut(*slot as usize) {
+                    *sum = add(*sum, numbers[codes[original(row)] as usize])?;
+                }
+            }
+        }
         if let Some(Key { codes, ids: values }) = distinct {
             let (mut seen, mut pairs, mut owners) =
                 (HashSet::<_, RandomState>::default(), Vec::new(), Vec::new());
@@ -99,26 +103,45 @@ impl<'s> Rows<'s> {
                 let row = original(row);
                 for code in codes.more_of(row as u32).chain([codes.first[row]]) {
                     if code != 0 && seen.insert(u64::from(*slot) << 32 | u64::from(code)) {
-                        pairs.push(table.hash((ids[*slot as usize], values[code as usize])));
+                        pairs.push(table.hash((found.ids[*slot as usize], values[code as usize])));
                         owners.push(*slot);
                     }
                 }
             }
-            table.add_values(&pairs, |pair| groups[owners[pair] as usize].distinct += 1)?;
+            found.distinct.resize(first_rows.len(), 0);
+            table.add_values(&pairs, |pair| found.distinct[owners[pair] as usize] += 1)?;
         }
-        table.add_groups(&ids, &groups)
+        table.add_groups(&found, |slot| {
+            let mut group = Running { segment, ..Running::default() };
+            let fields = group.codes.iter_mut().zip(&keys).take(group_by.len());
+            fields.for_each(|(own, key)| *own = code(key, slot));
+            group
+        })
     }
 
     fn key(&self, field: &FieldName, table: &Table, is_cased: &mut bool) -> Key {
         let mut dictionary = Dictionary::new(self.snapshot, self.segment, field);
         let codes = dictionary.codes(&self.docs);
-        let ids = dictionary.read_used(codes.all(), |entry| table.id_of(entry, is_cased));
+        let ids = dictionary.read_used(self.used(&codes), |_, entry| table.id_of(entry, is_cased));
         Key { codes, ids }
     }
 
-    fn buckets(&self, width: Duration) -> Key {
+    /// The codes, unless all documents are selected, which between them use every code.
+    fn used<'c>(&self, codes: &'c Codes) -> Option<&'c Codes> {
+        (self.docs.len() < self.segment.file.docs as usize).then_some(codes)
+    }
+
+    /// The id of each value that some document has in this field, among default ids.
+    fn ids(&self, field: &FieldName, table: &Table) -> Vec<Id> {
+        let mut dictionary = Dictionary::new(self.snapshot, self.segment, field);
+        let codes = (self.docs.len() < self.segment.file.docs as usize)
+            .then(|| dictionary.codes(&self.docs));
+        dictionary.read_used(codes.as_ref(), |_, entry| table.id_of(entry, &mut false))
+    }
+
+    fn buckets(&self, width: Duration, table: &Table) -> Key {
         let time = self.segment.column(segment::Number::Time).reader();
-        let (mut known, mut ids) = (FastMap::default(), vec![0]);
+        let (mut known, mut ids) = (FastMap::default(), vec![Id::default()]);
         // Neighbours mostly share a bucket.
         let mut last = None;
         let code = |doc: &u32| {
@@ -128,7 +151,7 @@ impl<'s> Rows<'s> {
                 _ => {
                     let start = time.floor(width);
                     let code = *known.entry(start).or_insert_with(|| {
-                        ids.push(start.as_micros().cast_unsigned().into());
+                        ids.push(table.id_of(Entry::Integer(start.as_micros()), &mut false));
                         ids.len() as u32 - 1
                     });
                     last = Some((time, start.plus(width).minus(Duration::from_micros(1)), code));
@@ -140,27 +163,35 @@ impl<'s> Rows<'s> {
         Key { codes: Codes { first, more: Vec::new() }, ids }
     }
 
-    /// Each row's sum.
-    fn sums(&self, field: &FieldName, overall: &mut Overall) -> Result<Vec<Number>, PortError> {
+    fn sums(&self, field: &FieldName, overall: &mut Overall) -> Result<Sums, PortError> {
         let mut dictionary = Dictionary::new(self.snapshot, self.segment, field);
-        let codes = dictionary.codes(&self.docs);
-        let numbers = dictionary.read_used(codes.all(), |entry| match entry {
-            Entry::Integer(integer) => Some(Number::from(integer)),
-            Entry::Text(text) if let Some(Value::Number(number)) = Value::typed(text) => {
-                Some(number)
+        let (codes, mut no_numbers) =
+            (dictionary.codes(&self.docs), HashSet::<_, RandomState>::default());
+        let mut numbers = dictionary.read_used(self.used(&codes), |code, entry| match entry {
+            Entry::Integer(integer) => Number::from(integer),
+            Entry::Text(text) if let Some(Value::Number(number)) = Value::typed(text) => number,
+            Entry::Text(_) | Entry::Address(_) => {
+                no_numbers.insert(code);
+                Number::default()
             }
-            Entry::Text(_) | Entry::Address(_) => None,
         });
-        let mut number = |code: u32| {
-            overall.not_numbers += u64::from(code != 0 && numbers[code as usize].is_none());
-            numbers[code as usize].unwrap_or_default()
-        };
-        let mut sums = Vec::from_iter(codes.first.iter().map(|code| number(*code)));
-        for (row, code) in &codes.more {
-            sums[*row as usize] = add(sums[*row as usize], number(*code))?;
+        if !no_numbers.is_empty() {
+            overall.not_numbers +=
+                codes.all().filter(|code| no_numbers.contains(code)).count() as u64;
         }
-        overall.sum = sums.iter().try_fold(Number::default(), |all, one| add(all, *one))?;
-        Ok(sums)
+        let Codes { first: mut codes, more } = codes;
+        for own in more.chunk_by(|a, b| a.0 == b.0) {
+            let row = &mut codes[own[0].0 as usize];
+            let sum = own.iter().try_fold(numbers[*row as usize], |sum, (_, code)| {
+                add(sum, numbers[*code as usize])
+            })?;
+            *row = numbers.len() as u32;
+            numbers.push(sum);
+        }
+        overall.sum = codes
+            .iter()
+            .try_fold(Number::default(), |sum, code| add(sum, numbers[*code as usize]))?;
+        Ok(Sums { codes, numbers })
     }
 
     /// Gives a document with several values a row for each combination of its different ones.
@@ -200,42 +231,4 @@ impl<'s> Rows<'s> {
         }
         Ok(copied)
     }
-}
-
-/// Numbers the combinations of codes that occur. Returns each row's slot, and each slot's first row.
-fn slots(keys: &[Key]) -> (Vec<u32>, Vec<u32>) {
-    let rows = keys.first().map_or(0, |key| key.codes.first.len());
-    let (mut slots, mut first_rows) = (vec![0; rows], vec![0]);
-    for key in keys {
-        let places = first_rows.len() * key.ids.len();
-        first_rows = if places <= rows * PLACES_A_ROW {
-            let mut known = vec![NO_SLOT; places];
-            divide(&mut slots, key, |place, next| {
-                known[place] = known[place].min(next);
-                known[place]
-            })
-        } else {
-            let mut known = FastMap::with_capacity_and_hasher(rows / 4, RandomState::default());
-            divide(&mut slots, key, |place, next| *known.entry(place).or_insert(next))
-        };
-    }
-    (slots, first_rows)
-}
-
-/// Divides the slots by one more key, and returns the first row of each new one. `slot_at` gives the
-/// slot of a pair of an old slot and a code, which becomes the one that it is offered if there is none.
-fn divide(slots: &mut [u32], key: &Key, mut slot_at: impl FnMut(usize, u32) -> u32) -> Vec<u32> {
-    let mut first_rows = Vec::new();
-    for ((row, slot), code) in (0..).zip(slots).zip(&key.codes.first) {
-        if *code == 0 || *slot == NO_SLOT {
-            *slot = NO_SLOT;
-            continue;
-        }
-        let next = first_rows.len() as u32;
-        *slot = slot_at(*slot as usize * key.ids.len() + *code as usize, next);
-        if *slot == next {
-            first_rows.push(row);
-        }
-    }
-    first_rows
 }

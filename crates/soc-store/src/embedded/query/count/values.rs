@@ -95,23 +95,26 @@ impl<'s> Dictionary<'s> {
         codes
     }
 
-    /// For each code, `read` of its value if the code is among those used, and else the default.
+    /// For each code, `read` of it and its value, or the default if it is not among those used.
     pub(super) fn read_used<T: Clone + Default>(
         &mut self,
-        used: impl Iterator<Item = u32>,
-        mut read: impl FnMut(Entry<'_>) -> T,
+        used: Option<&Codes>,
+        mut read: impl FnMut(u32, Entry<'_>) -> T,
     ) -> Vec<T> {
-        let mut is_used = vec![false; self.len as usize + 1];
-        used.for_each(|code| is_used.get_mut(code as usize).into_iter().for_each(|it| *it = true));
+        let mut is_used = vec![used.is_none(); self.len as usize + 1];
+        for codes in used.iter() {
+            codes.all().for_each(|code| {
+                is_used.get_mut(code as usize).into_iter().for_each(|it| *it = true)
+            });
+        }
         let mut table = vec![T::default(); is_used.len()];
         for (column, offset) in &self.columns {
             let is_wanted = |code| is_used.get((offset + code) as usize) == Some(&true);
             column.for_each_entry(&mut self.texts, is_wanted, |code, entry| {
                 let entry = self.names.get(&code).map_or(entry, |name| Entry::Text(name.raw()));
-                table
-                    .get_mut((offset + code) as usize)
-                    .into_iter()
-                    .for_each(|it| *it = read(entry));
+                if let Some(place) = table.get_mut((offset + code) as usize) {
+                    *place = read(offset + code, entry);
+                }
             });
         }
         table

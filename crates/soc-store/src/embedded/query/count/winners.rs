@@ -7,7 +7,7 @@ use soc_core::port::{Context, Count, Counts, Group, PortError, Question, Test, T
 use soc_core::record::{Common, FieldName, Number, Time, Value};
 use soc_core::text::Untrusted;
 
-use super::table::{Id, Running, Table};
+use super::table::{Running, Table};
 use super::values::Dictionary;
 use crate::embedded::FastMap;
 use crate::embedded::bitset::BitSet;
@@ -40,14 +40,14 @@ fn keep_leaders(groups: &mut Vec<&Running>, count: &Count) {
     }
 }
 
-/// The totals of one shard's groups, and those of them that may be given.
+/// The totals of some groups, and those of them that may be given.
 fn leaders<'s>(
-    shard: &'s FastMap<Id, Running>,
+    chunk: &'s [Running],
     question: &Question,
     count: &Count,
 ) -> (Counts, Vec<&'s Running>) {
-    let (mut counts, mut kept) = (Counts::default(), Vec::with_capacity(shard.len()));
-    for group in shard.values() {
+    let (mut counts, mut kept) = (Counts::default(), Vec::with_capacity(chunk.len()));
+    for group in chunk {
         counts.rest += group.times.count;
         if count.is_outside(measures(group, count).0, question) {
             counts.outside += group.times.count;
@@ -71,10 +71,10 @@ impl Snapshot {
         table: Table,
         counts: &mut Counts,
     ) -> Answer<()> {
-        let shards = table.into_groups();
+        let chunks = table.into_chunks();
         let mut kept = Vec::new();
-        let by_shard: Vec<_> = shards.par_iter().map(|it| leaders(it, question, count)).collect();
-        for (own, groups) in by_shard {
+        let by_chunk: Vec<_> = chunks.par_iter().map(|it| leaders(it, question, count)).collect();
+        for (own, groups) in by_chunk {
             counts.rest += own.rest;
             counts.outside += own.outside;
             counts.group_total += own.group_total;
