@@ -119,8 +119,6 @@ guards! {
         "Give a query or at least one filter, such as since. For an overview, use triage_alerts or count_alerts.";
     OneGrouping("one_grouping", InvalidInput):
         "new_since keeps some of the groups, so give group_by with it.";
-    OneProcess("one_process", InvalidInput):
-        "Give either id alone, or host and process, with at if you know when it ran.";
     NoSource("no_source", Unavailable):
         "No readable source holds the kind of record that this tool needs, so nothing was searched. This is not a finding of nothing. list_sources shows what is loaded and what failed.";
     SourceFailed("source_failed", Unavailable):
@@ -187,6 +185,8 @@ guards! {
         "There are too many groups or different values to count exactly, or the sum has too many digits. Narrow the filters, or group by fewer fields.";
     UnsupportedQuestion("unsupported_question", Unavailable):
         "A source cannot evaluate these conditions over so many records, so nothing was searched. This is not a finding of nothing. Narrow the call, such as with since or host.";
+    OneProcess("one_process", InvalidInput):
+        "Give either id alone, or host and process, with at if you know when it ran.";
     WhereShape("where_shape", InvalidInput):
         "Give where as an array of flat objects. Each has field, a string; values, a list of strings; and optionally op, and not, which is true or false.";
     WhereKey("where_key", InvalidInput):

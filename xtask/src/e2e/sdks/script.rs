@@ -85,6 +85,7 @@ impl Script {
         for (tool, arguments) in [
             ("search_events", json!({"where": conditions, "fields": "host,hash"})),
             ("count_events", json!({"group_by": "source,action", "sum": "dest_port"})),
+            ("process_tree", json!({"process": "powershell.exe"})),
         ] {
             if kind == "events" {
                 self.answer(tool, arguments)?;
