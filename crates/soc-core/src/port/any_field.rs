@@ -1,6 +1,6 @@
 //! Lists and counts by any field, for a store that knows only alerts and their ten filters.
 
-use super::fallback::{MAX_JUDGED, PAGE};
+use super::fallback::read_pages;
 use super::{
     Condition, Context, Count, Counts, Dimension, FieldCounts, GroupKey, Grouping, Order, Page,
     Paging, PortError, Question, Span, Store, Tally, Test, fields_of,
@@ -126,18 +126,6 @@ fn read_all(
         // guard: unserved_events_are_refused
         return if has_events { Err(PortError::Unsupported) } else { Ok(Vec::new()) };
     }
-    let (mut all, mut after) = (Vec::new(), None::<String>);
-    loop {
-        cx.go_on()?;
-        let page = store.search_where(cx, question, after.as_deref(), PAGE)?;
-        if page.total > MAX_JUDGED as u64 || all.len() > MAX_JUDGED {
-            return Err(PortError::Unsupported);
-        }
-        let Some((_, last)) = page.alerts.last() else { return Ok(all) };
-        after = Some(last.clone());
-        all.extend(page.alerts.into_iter().map(|(alert, _)| alert));
-        if all.len() as u64 >= page.total {
-            return Ok(all);
-        }
-    }
+    let all = read_pages(cx, None, |after, limit| store.search_where(cx, question, after, limit))?;
+    Ok(all.into_iter().map(|(alert, _)| alert).collect())
 }

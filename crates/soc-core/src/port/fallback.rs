@@ -10,8 +10,8 @@ use super::{
 use crate::record::{Alert, Key};
 
 /// The most alerts that are read to judge one question.
-pub(super) const MAX_JUDGED: usize = 10_000;
-pub(super) const PAGE: usize = 1_000;
+const MAX_JUDGED: usize = 10_000;
+const PAGE: usize = 1_000;
 
 pub(super) fn search(
     store: &(impl Store + ?Sized),
@@ -89,19 +89,29 @@ fn judge(
     rest: &[&Question],
     after: Option<&str>,
 ) -> Result<Vec<(Alert, String)>, PortError> {
-    let (mut kept, mut read, mut after) = (Vec::new(), 0, after.map(str::to_owned));
+    let mut alerts = read_pages(cx, after, |after, limit| store.search(cx, filter, after, limit))?;
+    alerts.retain(|(alert, _)| rest.iter().all(|part| part.matches(alert)));
+    Ok(alerts)
+}
+
+/// All that a search gives from `after` on, if that is few enough to judge.
+pub(super) fn read_pages(
+    cx: &Context,
+    after: Option<&str>,
+    search: impl Fn(Option<&str>, usize) -> Result<AlertPage, PortError>,
+) -> Result<Vec<(Alert, String)>, PortError> {
+    let (mut all, mut after) = (Vec::new(), after.map(str::to_owned));
     loop {
         cx.go_on()?;
-        let page = store.search(cx, filter, after.as_deref(), PAGE)?;
-        read += page.alerts.len();
+        let page = search(after.as_deref(), PAGE)?;
+        let read = all.len() + page.alerts.len();
         // guard: fallback_is_bounded
         if page.total > MAX_JUDGED as u64 || read > MAX_JUDGED {
             return Err(PortError::Unsupported);
         }
         // A store may give fewer alerts than were asked for, so only an empty page is the end.
-        let Some((_, last)) = page.alerts.last() else { return Ok(kept) };
+        let Some((_, last)) = page.alerts.last() else { return Ok(all) };
         after = Some(last.clone());
-        let matches = |(alert, _): &(Alert, String)| rest.iter().all(|part| part.matches(alert));
-        kept.extend(page.alerts.into_iter().filter(matches));
+        all.extend(page.alerts);
     }
 }
