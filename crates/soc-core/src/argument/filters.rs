@@ -6,10 +6,10 @@ use ipnet::IpNet;
 
 use super::conditions::Conditions;
 use super::values::TimeBound;
-use super::{Name, Query, Selection, input};
+use super::{EntityName, Name, Query, Selection, input};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::AlertFilter;
-use crate::record::{Collection, Severity, Status, Technique, Time};
+use crate::record::{Collection, Entity, Severity, Status, Technique, Time};
 use crate::text::Untrusted;
 
 input! {
@@ -19,6 +19,7 @@ input! {
         host: Option<Name> = "Whole name.";
         user: Option<Name> = "Whole name.";
         ip: Option<IpNet> = "Address or CIDR, either end.";
+        entity: Option<EntityName> = "Whole name, id, hash, URL or file name.";
         source: Option<Name> = "From list_sources.";
     }
 }
@@ -62,7 +63,7 @@ impl Window {
 impl EventFilters {
     /// The events that are asked for, with ages counted back from `now`.
     pub(crate) fn select(&self, now: Time) -> Result<Selection, Refusal> {
-        let Traits { query, host, user, ip, source } = &self.traits;
+        let Traits { query, host, user, ip, entity, source } = &self.traits;
         let folded = |name: &Option<Name>| name.as_ref().map(|name| name.text().folded());
         let filter = AlertFilter {
             needles: query.iter().flat_map(Query::needles).cloned().collect(),
@@ -75,6 +76,7 @@ impl EventFilters {
         Ok(Selection {
             of: Collection::Events,
             filter,
+            entity: entity.as_ref().map(|name| Entity::key_of(name.text())),
             clauses: self.conditions.resolve(now),
             query_looks_like_syntax: query.as_ref().is_some_and(Query::looks_like_syntax),
             respelt: Vec::new(),
@@ -83,8 +85,9 @@ impl EventFilters {
 
     /// What the call is about, for its log line.
     pub(crate) fn target(&self) -> Option<Untrusted> {
-        let Traits { query, host, user, ip, .. } = &self.traits;
+        let Traits { query, host, user, ip, entity, .. } = &self.traits;
         let named = host.as_ref().or(user.as_ref()).map(Name::text);
+        let named = named.or(entity.as_ref().map(EntityName::text));
         let text = query.as_ref().map(Query::typed).or(named).cloned();
         text.or_else(|| ip.map(|network| network.to_string().into()))
     }

@@ -20,7 +20,7 @@ pub(crate) use fields::{FieldArgument, FieldList};
 pub(crate) use filters::{EventFilters, Filters, Window};
 pub(crate) use paging::{Cursor, Limit, Pager};
 pub(crate) use selection::Selection;
-pub(crate) use text::{AlertId, Name, PastedText, Query};
+pub(crate) use text::{AlertId, EntityName, Name, PastedText, Query};
 pub(crate) use values::{IncidentId, Ioc, TimeBound};
 
 use crate::guard::{Guard, Refusal, require};

@@ -6,12 +6,15 @@ use super::{Clause, Cursor, FieldArgument, Pager};
 use crate::guard::Refusal;
 use crate::port::{AlertFilter, Condition, Question, Test};
 use crate::record::{Collection, FieldName, Time};
+use crate::text::Untrusted;
 
 /// A call's filters, with their ages resolved.
 #[derive(Clone)]
 pub(crate) struct Selection {
     pub(crate) of: Collection,
     pub(crate) filter: AlertFilter,
+    /// An entity's key.
+    pub(crate) entity: Option<Untrusted>,
     pub(crate) clauses: Vec<Clause>,
     pub(crate) query_looks_like_syntax: bool,
     /// Fields that no record has, each with the one that is taken for it.
@@ -34,7 +37,8 @@ impl Selection {
             };
             if *not { !holds } else { holds }
         };
-        self.clauses.iter().map(part).fold(Question::from(&self.filter), Question::and)
+        let entity = self.entity.iter().map(|key| Condition::Entity(key.clone()).into());
+        entity.chain(self.clauses.iter().map(part)).fold((&self.filter).into(), Question::and)
     }
 
     /// The first filter that was given and that no event can meet.
@@ -55,10 +59,10 @@ impl Selection {
         now: Time,
     ) -> Result<Pager, Refusal> {
         // guard: cursor_binds_conditions
-        if self.clauses.is_empty() && more.is_none() {
+        if self.clauses.is_empty() && self.entity.is_none() && more.is_none() {
             // Earlier releases sealed their cursors with just this.
             return Pager::open((tool, &self.filter), cursor, Some(now));
         }
-        Pager::open((tool, &self.filter, &self.clauses, more), cursor, Some(now))
+        Pager::open((tool, &self.filter, &self.entity, &self.clauses, more), cursor, Some(now))
     }
 }

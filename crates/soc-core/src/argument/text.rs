@@ -69,7 +69,7 @@ impl Checked for Query {
 }
 
 macro_rules! whole_value_type {
-    ($(#[$attribute:meta])* $name:ident) => {
+    ($(#[$attribute:meta])* $name:ident, $max_chars:literal) => {
         $(#[$attribute])*
         pub(crate) struct $name(Untrusted);
 
@@ -81,11 +81,11 @@ macro_rules! whole_value_type {
 
         impl Checked for $name {
             fn schema() -> Value {
-                json!({"type": "string", "maxLength": 512})
+                json!({"type": "string", "maxLength": $max_chars})
             }
 
             fn check(value: &Value) -> Result<Self, Refusal> {
-                whole_value(value, 512).map(Self)
+                whole_value(value, $max_chars).map(Self)
             }
         }
     };
@@ -93,12 +93,17 @@ macro_rules! whole_value_type {
 
 whole_value_type! {
     /// The name of a host, user or source.
-    Name
+    Name, 512
+}
+
+whole_value_type! {
+    /// Any identifier of an entity. A URL or a command line may be long.
+    EntityName, 2_048
 }
 
 whole_value_type! {
     /// An alert's id or original id. Vendors' ids share no alphabet, so any line will do.
-    AlertId
+    AlertId, 512
 }
 
 /// A mail, report or log excerpt.

@@ -9,7 +9,8 @@ use ipnet::IpNet;
 
 use super::{Dimension, Test};
 use crate::record::{
-    Common, FieldName, Identity, Indicator, Searchable, Severity, Status, Technique, Time,
+    Common, ENTITY_NAMES, FieldName, Identity, Indicator, Searchable, Severity, Status, Technique,
+    Time,
 };
 use crate::text::{Untrusted, fold};
 
@@ -86,6 +87,9 @@ pub enum Condition {
     Mention(Indicator),
     /// One of its values in this field passes the test.
     Field(FieldName, Test),
+    /// One of an alert's [entities](Searchable::entities) has this [key](crate::record::Entity::key). An event
+    /// passes one of its [tests](Condition::entity_tests).
+    Entity(Untrusted),
 }
 
 /// How the alerts that match a [`Question`] are counted, besides their total.
@@ -209,6 +213,21 @@ impl Not for Question {
 }
 
 impl Condition {
+    /// Where an event names the entity of this [key](crate::record::Entity::key): under a common name that holds
+    /// entities, as the whole value or as the last part of a path.
+    pub fn entity_tests(key: &Untrusted) -> Vec<(Common, Test)> {
+        let is_name = !key.raw().contains(['\\', '/']);
+        let mut tests = Vec::new();
+        for (name, kind, _) in ENTITY_NAMES {
+            tests.push((name, Test::Is(vec![key.clone()])));
+            if kind.has_paths() && is_name {
+                let ends = ['\\', '/'].map(|mark| format!("{mark}{}", key.raw()).into());
+                tests.push((name, Test::EndsWith(ends.into())));
+            }
+        }
+        tests
+    }
+
     /// Whether the alert or event meets it.
     pub fn matches<'r>(&self, record: impl Into<Searchable<'r>>) -> bool {
         let record = record.into();
@@ -253,6 +272,12 @@ impl Condition {
             Self::Incident(id) => alert.is_some_and(|alert| alert.incident.as_ref() == Some(id)),
             Self::Mention(ioc) => record.mentions().iter().any(|key| key == ioc.key()),
             Self::Field(field, test) => any(record, field, &|value| test.passes(value)),
+            Self::Entity(key) => match alert {
+                Some(_) => record.entities().iter().any(|entity| entity.key() == *key),
+                None => Self::entity_tests(key)
+                    .iter()
+                    .any(|(name, test)| has(*name, &|own| test.passes(own))),
+            },
         }
     }
 }

@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Common, CommonValues, Fields, Identity, Indicator, Key, RecordKind, Searchable, Severity,
-    Status, Technique, Time,
+    Common, CommonValues, Entity, Fields, Identity, Indicator, Key, RecordKind, Searchable,
+    Severity, Status, Technique, Time,
 };
 use crate::indicator;
 use crate::text::Untrusted;
@@ -63,6 +63,9 @@ pub struct Alert {
     /// Its values under common names, besides those that the fields above give.
     #[serde(default)]
     pub common: CommonValues,
+    /// What it names, as far as the fields above do not say it. [`Searchable::entities`] gives all.
+    #[serde(default)]
+    pub entities: Vec<Entity>,
 }
 
 impl Alert {
@@ -97,6 +100,7 @@ impl Alert {
             incident: None,
             fields: Fields::default(),
             common: CommonValues::default(),
+            entities: Vec::new(),
         }
     }
 

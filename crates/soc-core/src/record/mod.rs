@@ -3,6 +3,7 @@
 mod alert;
 mod asset;
 mod common;
+mod entity;
 mod event;
 mod field_name;
 mod fields;
@@ -18,13 +19,16 @@ mod value;
 pub use alert::Alert;
 pub use asset::Asset;
 pub use common::CommonValues;
+pub use entity::Entity;
 pub use event::Event;
 pub use field_name::FieldName;
 pub use fields::{Field, Fields};
 pub use identity::{Identity, Key};
 pub use incident::Incident;
 pub use intel::Intel;
-pub use scales::{Classification, Common, Confidence, RecordKind, Severity, Status};
+pub use scales::{
+    Classification, Common, Confidence, EntityKind, EntityRole, RecordKind, Severity, Status,
+};
 pub use searchable::{Collection, Hit, Searchable};
 pub use technique::Technique;
 pub use time::{InvalidTime, Time};
@@ -32,6 +36,7 @@ pub use value::{Number, Value};
 
 pub use crate::indicator::{Indicator, IndicatorKind, PrefixLengths};
 
+pub(crate) use entity::ENTITY_NAMES;
 pub(crate) use identity::is_incident_id;
 
 use crate::text::Untrusted;

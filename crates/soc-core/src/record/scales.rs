@@ -98,6 +98,40 @@ words! {
 }
 
 words! {
+    /// What sort of thing an [`Entity`](super::Entity) is.
+    #[non_exhaustive]
+    EntityKind {
+        Host = "host",
+        User = "user",
+        Ip = "ip",
+        Domain = "domain",
+        Url = "url",
+        Hash = "hash",
+        File = "file",
+        Process = "process",
+        Email = "email",
+        CloudResource = "cloud_resource",
+        Other = "other",
+    }
+}
+
+words! {
+    /// What an [`Entity`](super::Entity) has to do with its record. `related` is for one of which
+    /// the record says no more.
+    #[non_exhaustive]
+    EntityRole {
+        Actor = "actor",
+        Target = "target",
+        Source = "source",
+        Destination = "destination",
+        Parent = "parent",
+        Sender = "sender",
+        Recipient = "recipient",
+        Related = "related",
+    }
+}
+
+words! {
     /// A field's name that means the same in every vendor's records. docs/events.md defines each.
     #[non_exhaustive]
     Common {
@@ -125,6 +159,11 @@ words! {
         Url = "url",
         File = "file",
         Hash = "hash",
+        HostAlias = "host_alias",
+        UserAlias = "user_alias",
+        MailAddress = "mail_address",
+        CloudResource = "cloud_resource",
+        OtherId = "other_id",
         Decoded = "decoded",
         Source = "source",
         Severity = "severity",

@@ -147,7 +147,7 @@ impl<'r> Searchable<'r> {
         }
     }
 
-    fn for_each_common_of(self, name: Common, found: &mut dyn FnMut(&str)) {
+    pub(super) fn for_each_common_of(self, name: Common, found: &mut dyn FnMut(&str)) {
         let mut found = |value: &str| {
             if !value.is_empty() {
                 found(value);

@@ -6,7 +6,8 @@ use fastrand::Rng;
 use ipnet::IpNet;
 use soc_core::port::{Comparison, Condition, Count, Question, Test, Threshold};
 use soc_core::record::{
-    Common, FieldName, Hit, Indicator, Number, Searchable, Severity, Status, Technique, Time, Value,
+    Common, Entity, FieldName, Hit, Indicator, Number, Searchable, Severity, Status, Technique,
+    Time, Value,
 };
 use soc_core::text::Untrusted;
 
@@ -165,6 +166,11 @@ impl<'r> Questions<'r> {
                 Condition::Technique(Technique::parse("T1059").unwrap()),
                 Condition::Incident("INC-1".into()),
             ]),
+            18..=20 => {
+                let mut keys = Vec::from_iter(self.record().entities().iter().map(Entity::key));
+                keys.push("unseen".into());
+                Condition::Entity(self.pick(&keys))
+            }
             15..=17 => Condition::Field(FieldName::Any, self.test(&FieldName::Any)),
             _ => {
                 let field = self.field();

@@ -87,6 +87,10 @@ impl Snapshot {
                 let end = |name| common(name, Matcher::InNetwork(vec![*network]));
                 Plan::Any([Common::SrcIp, Common::DestIp].map(end).into())
             }
+            Condition::Entity(key) => {
+                let tests = Condition::entity_tests(key).into_iter();
+                Plan::Any(tests.map(|(name, test)| common(name, Matcher::new(&test))).collect())
+            }
             Condition::Severity { .. }
             | Condition::Status(_)
             | Condition::Technique(_)
@@ -123,6 +127,7 @@ impl Snapshot {
             Condition::Title(title) => equal(&[Label::Title], title),
             Condition::Host(name) => equal(&[Label::Host, Label::OtherHost], name),
             Condition::User(name) => equal(&[Label::User, Label::OtherUser], name),
+            Condition::Entity(key) => equal(&[Label::Entity], key),
             Condition::Incident(id) => equal(&[Label::Incident], id),
             Condition::Ip(network) => Plan::Keys(
                 &[Label::SrcIp, Label::DestIp, Label::OtherIp],

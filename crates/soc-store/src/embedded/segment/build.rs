@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use soc_core::record::{Alert, Key, Record, RecordKind, Searchable, Time};
+use soc_core::record::{Alert, Entity, Key, Record, RecordKind, Searchable, Time};
 use soc_core::text::fold;
 
 use super::fields::FieldsBuilder;
@@ -158,6 +158,11 @@ impl Builder {
         for indicator in alert.indicators() {
             label(Label::Indicator, indicator.text().raw().as_bytes());
         }
+        let entities = Searchable::from(alert).entities();
+        let mut keys = Vec::from_iter(entities.iter().map(Entity::key));
+        keys.sort_unstable();
+        keys.dedup();
+        keys.iter().for_each(|key| label(Label::Entity, key.raw().as_bytes()));
 
         self.add_term(Lookup::Id(alert.identity.id().raw()));
         if let Some(id) = alert.identity.original() {

@@ -52,14 +52,16 @@ pub(in crate::embedded) enum Label {
     OtherHost,
     OtherUser,
     OtherIp,
+    /// The keys of all its entities.
+    Entity,
 }
 
 impl Label {
-    pub(super) const ALL: [Self; 11] = {
+    pub(super) const ALL: [Self; 12] = {
         use Label::*;
         [
             Title, Host, User, Incident, SrcIp, DestIp, Technique, Indicator, OtherHost, OtherUser,
-            OtherIp,
+            OtherIp, Entity,
         ]
     };
 
@@ -76,6 +78,7 @@ impl Label {
             Self::OtherHost => "other_host",
             Self::OtherUser => "other_user",
             Self::OtherIp => "other_ip",
+            Self::Entity => "entity",
         }
     }
 
@@ -87,7 +90,12 @@ impl Label {
     pub(in crate::embedded) fn is_list(self) -> bool {
         matches!(
             self,
-            Self::Technique | Self::Indicator | Self::OtherHost | Self::OtherUser | Self::OtherIp
+            Self::Technique
+                | Self::Indicator
+                | Self::OtherHost
+                | Self::OtherUser
+                | Self::OtherIp
+                | Self::Entity
         )
     }
 

@@ -82,6 +82,10 @@ impl Planner<'_> {
                 let side = |name| field(name, Test::InNetwork(vec![*network]).into());
                 Plan::Any(vec![side(Common::SrcIp), side(Common::DestIp)])
             }
+            Condition::Entity(key) => {
+                let tests = Condition::entity_tests(key).into_iter();
+                Plan::Any(tests.map(|(name, test)| field(name, test.into())).collect())
+            }
             Condition::Severity { .. }
             | Condition::Status(_)
             | Condition::Technique(_)
@@ -101,6 +105,8 @@ impl Planner<'_> {
             Condition::Mention(indicator) => return self.mentions(indicator),
             Condition::Field(FieldName::Any, test) => return self.any_value(test),
             Condition::Field(name, test) => return Plan::Field(name.clone(), test.clone().into()),
+            // Each alert is read and judged.
+            Condition::Entity(_) => Bounds::unknown(Query::All, Doubt::Unindexed),
             Condition::Id(ids) => self.answers_to(ids),
             Condition::Title(title) => self.is_named(Field::Title, &[title.raw()], Case::Exact),
             Condition::Host(name) => self.is_named(Field::Host, &[name.raw()], Case::Any),

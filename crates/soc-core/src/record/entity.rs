@@ -1,0 +1,153 @@
+//! The things that alerts and events name, by which one leads to another.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Alert, Common, EntityKind, EntityRole, IndicatorKind, Searchable};
+use crate::text::{Untrusted, fold};
+
+/// The common names whose values are entities.
+pub(crate) const ENTITY_NAMES: [(Common, EntityKind, EntityRole); 15] = [
+    (Common::Host, EntityKind::Host, EntityRole::Related),
+    (Common::HostAlias, EntityKind::Host, EntityRole::Related),
+    (Common::User, EntityKind::User, EntityRole::Related),
+    (Common::UserAlias, EntityKind::User, EntityRole::Related),
+    (Common::SrcIp, EntityKind::Ip, EntityRole::Source),
+    (Common::DestIp, EntityKind::Ip, EntityRole::Destination),
+    (Common::Process, EntityKind::Process, EntityRole::Actor),
+    (Common::ParentProcess, EntityKind::Process, EntityRole::Parent),
+    (Common::File, EntityKind::File, EntityRole::Target),
+    (Common::Hash, EntityKind::Hash, EntityRole::Related),
+    (Common::Domain, EntityKind::Domain, EntityRole::Destination),
+    (Common::Url, EntityKind::Url, EntityRole::Destination),
+    (Common::MailAddress, EntityKind::Email, EntityRole::Related),
+    (Common::CloudResource, EntityKind::CloudResource, EntityRole::Target),
+    (Common::OtherId, EntityKind::Other, EntityRole::Related),
+];
+
+/// One identifier of something that a record names. A thing with a name and a SID gives two.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Entity {
+    /// What sort of thing it is.
+    pub kind: EntityKind,
+    /// The identifier, as the record writes it.
+    pub value: Untrusted,
+    /// What the thing has to do with the record.
+    pub role: EntityRole,
+    /// The record says that those of its entities which have the same number here are one thing.
+    pub thing: Option<u32>,
+}
+
+impl Entity {
+    /// An entity of which the record gives no other identifier.
+    pub fn new(kind: EntityKind, value: &str, role: EntityRole) -> Self {
+        Self { kind, value: value.into(), role, thing: None }
+    }
+
+    /// The form in which two spellings of its value are equal.
+    pub fn key(&self) -> Untrusted {
+        Self::key_of(&self.value)
+    }
+
+    /// The same for any identifier: an address in its shortest form, and other text folded.
+    pub fn key_of(value: &Untrusted) -> Untrusted {
+        key(value.raw()).as_ref().into()
+    }
+}
+
+fn key(value: &str) -> Cow<'_, str> {
+    // An IPv4 address has one spelling.
+    match value.contains(':').then(|| value.parse::<IpAddr>()) {
+        Some(Ok(address)) => address.to_canonical().to_string().into(),
+        _ => fold(value),
+    }
+}
+
+impl EntityKind {
+    /// Whether its values may be paths, whose last part names the thing too.
+    pub(crate) fn has_paths(self) -> bool {
+        matches!(self, Self::Process | Self::File)
+    }
+}
+
+/// `a.exe` of `C:\Tools\a.exe`.
+fn file_name(path: &str) -> Option<&str> {
+    path.rsplit_once(['\\', '/']).map(|(_, name)| name)
+}
+
+impl Searchable<'_> {
+    /// What it names, each identifier of a kind once: an alert's own
+    /// [`entities`](Alert::entities), then the values of the common names that identify something.
+    pub fn entities(self) -> Vec<Entity> {
+        let mut all = Entities::default();
+        let mut things = 0;
+        if let Self::Alert(alert) = self {
+            alert.entities.iter().cloned().for_each(|entity| all.add(entity));
+            things = alert.entities.iter().filter_map(|one| one.thing).max().unwrap_or(0);
+        }
+        let [host, user] = [1, 2].map(|more| Some(things.saturating_add(more)));
+        for (name, kind, role) in ENTITY_NAMES {
+            let mut is_first = true;
+            self.for_each_common_of(name, &mut |value| {
+                let thing = match (name, std::mem::take(&mut is_first)) {
+                    (Common::Host, true) | (Common::HostAlias, _) => host,
+                    (Common::User, true) | (Common::UserAlias, _) => user,
+                    _ => None,
+                };
+                if kind.has_paths() {
+                    file_name(value).inspect(|name| all.add(Entity::new(kind, name, role)));
+                }
+                all.add(Entity { thing, ..Entity::new(kind, value, role) });
+            });
+        }
+        if let Self::Alert(alert) = self {
+            of_indicators(alert).for_each(|entity| all.add(entity));
+        }
+        all.list
+    }
+}
+
+fn of_indicators(alert: &Alert) -> impl Iterator<Item = Entity> {
+    alert.indicators().into_iter().filter_map(|indicator| {
+        let kind = match indicator.kind() {
+            IndicatorKind::Ip => EntityKind::Ip,
+            IndicatorKind::Domain => EntityKind::Domain,
+            IndicatorKind::Url => EntityKind::Url,
+            IndicatorKind::Email => EntityKind::Email,
+            IndicatorKind::Hash => EntityKind::Hash,
+            IndicatorKind::Cidr | IndicatorKind::Other => return None,
+        };
+        Some(Entity::new(kind, indicator.text().raw(), EntityRole::Related))
+    })
+}
+
+#[derive(Default)]
+struct Entities {
+    list: Vec<Entity>,
+    places: HashMap<(EntityKind, String), usize>,
+}
+
+impl Entities {
+    /// A repeat adds only what the first did not say.
+    fn add(&mut self, entity: Entity) {
+        if entity.value.is_empty() {
+            return;
+        }
+        match self.places.entry((entity.kind, key(entity.value.raw()).into_owned())) {
+            Entry::Vacant(entry) => {
+                entry.insert(self.list.len());
+                self.list.push(entity);
+            }
+            Entry::Occupied(entry) => {
+                if let Some(first) = self.list.get_mut(*entry.get()) {
+                    first.thing = first.thing.or(entity.thing);
+                }
+            }
+        }
+    }
+}
