@@ -33,9 +33,14 @@ pub(super) fn count(
     question: &Question,
     count: &Count,
 ) -> Result<Counts, PortError> {
+    let grouping = grouping_for(count);
+    if (of, &grouping) == (Collection::Alerts, &Some(Grouping::None)) {
+        let mut counts = Counts::default();
+        counts.totals.span = store.aggregate_where(cx, question, &Grouping::None)?.span;
+        return Ok(counts);
+    }
     let mut tally = Tally::new(count);
-    let all = read_all(store, cx, of, question);
-    match (all, of, grouping_for(count)) {
+    match (read_all(store, cx, of, question), of, grouping) {
         (Ok(all), ..) => all.iter().try_for_each(|alert| tally.add(alert))?,
         // Such a store counts any number of alerts, but gives no times for a group.
         (Err(PortError::Unsupported), Collection::Alerts, Some(grouping)) => {

@@ -6,7 +6,7 @@ use soc_core::record::Collection::{Alerts, Events};
 use soc_core::record::{Alert, Common, Event, FieldName, Indicator, Record, Searchable};
 
 use crate::released_store::ReleasedStore;
-use crate::support::{context, time};
+use crate::support::{Watched, context, small_soc, time};
 
 /// The alerts `A-0`, `A-1` and so on, a second apart, on three hosts. Each has its number in `n`.
 fn numbered(count: u64) -> Vec<Record> {
@@ -56,6 +56,19 @@ fn it_counts_and_describes_over_several_pages() {
     assert_eq!(store.fields(&cx, Alerts, &all).unwrap().get(&n), Some(&2_500));
     let examples = store.examples(&cx, Alerts, &all, &[n, FieldName::original("absent")], 2);
     assert_eq!(examples, Ok(vec![vec!["2499".into(), "2498".into()], vec![]]));
+}
+
+#[test]
+fn a_plain_total_reads_no_alert() {
+    let refusing_searches = |request: &str, _: &_| match request {
+        "search" => Err(PortError::Unavailable),
+        _ => Ok(()),
+    };
+    let (store, model) = (Watched::new(refusing_searches), MemoryStore::new(small_soc()));
+    let (cx, question) = (context(), Condition::Host("wks-1".into()).into());
+    let counts = store.count(&cx, Alerts, &question, &Count::default()).unwrap();
+    assert_eq!(counts.totals.span.count, 2);
+    assert_eq!(Ok(counts), model.count(&cx, Alerts, &question, &Count::default()));
 }
 
 #[test]
