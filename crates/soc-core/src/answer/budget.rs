@@ -6,8 +6,13 @@ use serde::Serialize;
 
 pub(crate) const MAX_ANSWER_BYTES: usize = 20_000;
 
+/// The bytes that it takes as JSON.
+pub(crate) fn size(part: &impl Serialize) -> usize {
+    serde_json::to_vec(part).map_or(usize::MAX, |json| json.len())
+}
+
 fn fits_within(bytes: usize, answer: &impl Serialize) -> bool {
-    serde_json::to_vec(answer).is_ok_and(|json| json.len() <= bytes)
+    size(answer) <= bytes
 }
 
 pub(crate) fn fits(answer: &impl Serialize) -> bool {

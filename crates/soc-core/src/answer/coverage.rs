@@ -17,7 +17,7 @@ use crate::text::Untrusted;
 #[derive(Clone, Serialize, JsonSchema)]
 pub(crate) struct Coverage {
     records: u64,
-    /// How many of the records are of each kind, where the call used several.
+    /// How many of the records are of each kind, where they are of several.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     by_kind: BTreeMap<String, u64>,
     /// Of the alerts if the call used them, or else of the events.
@@ -211,17 +211,20 @@ impl<'c> Sources<'c> {
             (kind.to_string(), own.map(|source| source.records).sum())
         };
         // A feed's dates must not pass for the time that the alerts cover.
-        let dating =
-            [RecordKind::Alerts, RecordKind::Events].into_iter().find(|kind| used.contains(kind));
+        let timed = || [RecordKind::Alerts, RecordKind::Events].into_iter();
+        let (loaded, not_loaded): (Vec<RecordKind>, _) =
+            used.iter().partition(|kind| self.can_answer(**kind));
+        let dating = timed().find(|kind| loaded.contains(kind));
+        let dating = dating.or_else(|| timed().find(|kind| used.contains(kind)));
         let dated = || relevant().filter(|one| dating.is_none() || one.kind == dating);
         Coverage {
             records: relevant().map(|source| source.records).sum(),
-            by_kind: used.iter().filter(|_| used.len() > 1).map(count).collect(),
+            by_kind: loaded.iter().filter(|_| loaded.len() > 1).map(count).collect(),
             oldest: dated().filter_map(|source| source.oldest).min(),
             newest: dated().filter_map(|source| source.newest).max(),
             complete,
             warnings,
-            not_loaded: used.iter().copied().filter(|kind| !self.can_answer(*kind)).collect(),
+            not_loaded,
         }
     }
 }

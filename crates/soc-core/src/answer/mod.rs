@@ -5,7 +5,7 @@ mod coverage;
 mod render;
 mod warning;
 
-pub(crate) use budget::{MAX_ANSWER_BYTES, fit, fit_within, fits};
+pub(crate) use budget::{MAX_ANSWER_BYTES, fit, fit_within, fits, size};
 pub(crate) use coverage::{Coverage, Sources};
-pub(crate) use render::{FieldPart, FieldValues, Flag, Notice, Renderer, Shown};
+pub(crate) use render::{FieldPart, FieldValues, Flag, Notice, Renderer, Shown, embedded_bytes};
 pub(crate) use warning::WarningCode;

@@ -74,6 +74,8 @@ macro_rules! whole_value_type {
         pub(crate) struct $name(Untrusted);
 
         impl $name {
+            pub(crate) const MAX_CHARS: usize = $max_chars;
+
             pub(crate) fn text(&self) -> &Untrusted {
                 &self.0
             }
@@ -81,11 +83,11 @@ macro_rules! whole_value_type {
 
         impl Checked for $name {
             fn schema() -> Value {
-                json!({"type": "string", "maxLength": $max_chars})
+                json!({"type": "string", "maxLength": Self::MAX_CHARS})
             }
 
             fn check(value: &Value) -> Result<Self, Refusal> {
-                whole_value(value, $max_chars).map(Self)
+                whole_value(value, Self::MAX_CHARS).map(Self)
             }
         }
     };

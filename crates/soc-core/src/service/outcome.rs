@@ -6,6 +6,9 @@ use crate::guard::{Code, Guard, Refusal};
 use crate::port::{AuditEvent, Context};
 use crate::tool::ToolDefinition;
 
+/// The members of an answer whose keys are a record's own.
+const OF_RECORD: [&str; 2] = ["fields", "highlights"];
+
 /// A tool's answer. It matches the tool's output schema, and its JSON is at most 20,000 bytes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
@@ -139,7 +142,9 @@ fn collect_ids(value: &Value, ids: &mut Vec<String>) {
             }
             // A record's own field may be called `id` too.
             // guard: result_ids_fields
-            for (_, member) in members.iter().filter(|(name, _)| *name != "fields") {
+            for (_, member) in
+                members.iter().filter(|(name, _)| !OF_RECORD.contains(&name.as_str()))
+            {
                 collect_ids(member, ids);
             }
         }

@@ -3,14 +3,15 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::record_pages::{Lists, Page, Start};
 use super::surroundings::{Surroundings, with_subjects_of};
-use crate::answer::{Coverage, FieldPart, Flag, Notice, Renderer, Shown, WarningCode, fit};
+use crate::answer::{Coverage, Flag, Notice, Renderer, Shown, WarningCode, fit};
 use crate::argument::{AlertId, Cursor, Pager, input};
 use crate::guard::Refusal;
 use crate::record::{Alert, Common, Event, Hit, Searchable, Technique, Time};
 use crate::text::{DECODING_STOPPED, Untrusted};
 use crate::tool::{Call, Tool};
-use crate::view::{AlertBrief, AlertRow, first};
+use crate::view::{AlertBrief, AlertRow, EntityRow, first};
 
 const CANDIDATES: usize = 50;
 /// The bytes that the decoded text and the surroundings share, and the most that the first takes.
@@ -39,13 +40,11 @@ pub(super) struct Answer {
     #[serde(flatten)]
     context: Option<Surroundings>,
     #[serde(flatten)]
-    original: Option<Original>,
+    page: Option<Page>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     candidates: Vec<AlertBrief>,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    next_cursor: Option<String>,
     coverage: Coverage,
     notice: Notice,
 }
@@ -58,12 +57,6 @@ struct Detail {
     process: Option<Shown>,
     mitre_techniques: Vec<Technique>,
     source: Option<Shown>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Original {
-    fields: Vec<FieldPart>,
-    fields_total: usize,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -83,9 +76,9 @@ impl Tool for GetAlert {
     const TITLE: &'static str = "Examine an alert";
     const DESCRIPTION: &'static str = "\
         Examine one alert or event, to judge whether it is real. Example: {\"id\":\"wazuh:5f3a9c01d2e47b68\"}. \
-        Returns it, decoded commands, intel, its asset and incidents, other alerts for its \
-        host and user within an hour, how often its rule fires, and all its original fields, \
-        paged when large. An id that fits several alerts gives candidates to choose from.";
+        Returns it, its entities, decoded commands, intel, asset, incidents, alerts within an hour, \
+        how often its rule fires, and its original fields: of a large record, highlights first and \
+        all by cursor.";
 
     type Input = Input;
     type Answer = Answer;
@@ -97,7 +90,7 @@ impl Tool for GetAlert {
     fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
         let id = std::slice::from_ref(input.id.text());
         let pager = Pager::open((Self::NAME, id), input.cursor, None)?;
-        let start = pager.offsets()?;
+        let start = Start::of(&pager)?;
 
         let sources = call.sources()?;
         let fitting = call.by_id(input.id.text(), CANDIDATES, &sources)?;
@@ -122,34 +115,30 @@ impl Tool for GetAlert {
         if rest.is_some() {
             original.to_mut().push(Common::Decoded.as_str(), &whole, true);
         }
-        let decoded = decoded.filter(|_| is_first_page);
         let bytes =
             CONTEXT_BYTES - if decoded.is_some() { DECODED_BYTES.min(whole.len()) } else { 0 };
-        let context =
-            is_first_page.then(|| Surroundings::of(record, bytes, &sources, call)).transpose()?;
+        let around = (is_first_page || start.owes_nearby)
+            .then(|| Surroundings::of(record, bytes, &sources, call));
+        let (context, nearby) = around.transpose()?.unzip();
         let coverage = sources.coverage();
 
         let (alert, event) = match hit {
             Hit::Alert(alert) => (Some(Detail::of(alert, text)), None),
             Hit::Event(event) => (None, Some(EventDetail::of(event, text))),
         };
-        let parts = text.field_parts(&original, start);
-        let shown: Vec<_> = parts.iter().map(|(part, _)| part.clone()).collect();
-        Ok(fit(parts.len(), |count| {
-            let next = count.checked_sub(1).and_then(|last| parts.get(last)?.1);
-            Answer {
-                found: true,
-                alert: alert.clone(),
-                event: event.clone(),
-                decoded: decoded.clone(),
-                context: context.clone(),
-                original: Some(Original { fields: first(&shown, count), fields_total }),
-                candidates: Vec::new(),
-                message: None,
-                next_cursor: next.map(|next| pager.cursor_at_offsets(&next)),
-                coverage: coverage.clone(),
-                notice: Notice,
-            }
+        let entities = EntityRow::all(&record.entities(), text);
+        let lists = Lists { entities, nearby, fields: &original, fields_total };
+        Ok(lists.page(start, &pager, text, |page| Answer {
+            found: true,
+            alert: alert.clone(),
+            event: event.clone(),
+            decoded: decoded.clone().filter(|_| is_first_page),
+            context: context.clone().filter(|_| is_first_page),
+            page: Some(page),
+            candidates: Vec::new(),
+            message: None,
+            coverage: coverage.clone(),
+            notice: Notice,
         }))
     }
 }
@@ -157,7 +146,8 @@ impl Tool for GetAlert {
 impl Detail {
     fn of(alert: &Alert, text: Renderer) -> Self {
         Self {
-            row: AlertRow::of(alert, text),
+            // guard: highlights_are_flagged
+            row: AlertRow::of(alert, text).flagged(text.record_flags(alert.into())),
             description: alert.description.as_ref().and_then(|own| text.passage(own, 0, 2_000).0),
             process: text.line(&alert.process),
             mitre_techniques: first(&alert.techniques, 30),
@@ -192,7 +182,7 @@ fn not_one(fitting: &[Hit], has_events: bool, coverage: &Coverage, call: &Call<'
         event: None,
         decoded: None,
         context: None,
-        original: None,
+        page: None,
         candidates: first(&rows, count),
         message: Some(match count {
             0 if has_events => {
@@ -204,7 +194,6 @@ fn not_one(fitting: &[Hit], has_events: bool, coverage: &Coverage, call: &Call<'
             }
             _ => "That id fits several alerts. Call again with the id of one candidate.",
         }),
-        next_cursor: None,
         coverage: coverage.clone(),
         notice: Notice,
     })

@@ -20,6 +20,7 @@ mod lookup;
 mod namesakes;
 mod nearby;
 mod process_tree;
+mod record_pages;
 mod release_host;
 mod scan_common_ports;
 mod search;

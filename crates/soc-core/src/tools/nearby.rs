@@ -87,6 +87,28 @@ impl Nearby {
         shared(alert).into_iter().map(around).collect()
     }
 
+    /// How many rows the lists have together.
+    pub(super) fn count(all: &[Self]) -> usize {
+        all.iter().map(|one| one.alerts.len()).sum()
+    }
+
+    /// With so many different alerts in all: the closest of each list, then the second closest.
+    pub(super) fn each_once(all: &[Self], rows: usize) -> Vec<Self> {
+        let mut fewer =
+            Vec::from_iter(all.iter().map(|one| Self { alerts: Vec::new(), ..one.clone() }));
+        let mut listed = Vec::new();
+        for place in 0..Self::count(all) {
+            for (whole, part) in all.iter().zip(&mut fewer) {
+                let row = whole.alerts.get(place).filter(|row| !listed.contains(row));
+                if let Some(row) = row.filter(|_| listed.len() < rows) {
+                    listed.push(row);
+                    part.alerts.push(row.clone());
+                }
+            }
+        }
+        fewer
+    }
+
     pub(super) fn with_rows(&self, rows: usize) -> Self {
         let events = self.events.as_ref().map(|events| Some(events.as_ref()?.with_rows(rows)));
         Self { name: self.name.clone(), alerts: first(&self.alerts, rows), events, ..*self }

@@ -24,7 +24,6 @@ pub(super) struct Surroundings {
     asset: Option<AssetView>,
     incidents: Vec<IncidentBrief>,
     incidents_total: usize,
-    nearby: Vec<Nearby>,
     /// How often alerts with this title occur.
     rule: Option<Rule>,
 }
@@ -45,13 +44,13 @@ struct Rule {
 }
 
 impl Surroundings {
-    /// As much as fits in `bytes`.
+    /// As much as fits in `bytes`, with the records nearby.
     pub(super) fn of(
         record: Searchable<'_>,
         bytes: usize,
         sources: &Sources<'_>,
         call: &Call<'_>,
-    ) -> Result<Self, PortError> {
+    ) -> Result<(Self, Vec<Nearby>), PortError> {
         let text = call.text;
         let stand_in;
         let alert = match record {
@@ -82,14 +81,16 @@ impl Surroundings {
             Nearby::all(alert, matches!(record, Searchable::Alert(_)), ROWS, sources, call)?;
         let rule = alert.title.as_ref().map(|title| rule(title, call)).transpose()?;
 
-        Ok(fit_within(bytes, 0..=ROWS, |rows| Self {
-            intel: first(&intel, rows),
-            intel_total: verdicts.len(),
-            asset: asset.clone(),
-            incidents: first(&incidents, rows),
-            incidents_total: own.len(),
-            nearby: nearby.iter().map(|one| one.with_rows(rows)).collect(),
-            rule: rule.clone(),
+        Ok(fit_within(bytes, 0..=ROWS, |rows| {
+            let own = Self {
+                intel: first(&intel, rows),
+                intel_total: verdicts.len(),
+                asset: asset.clone(),
+                incidents: first(&incidents, rows),
+                incidents_total: own.len(),
+                rule: rule.clone(),
+            };
+            (own, nearby.iter().map(|one| one.with_rows(rows)).collect())
         }))
     }
 }

@@ -9,7 +9,7 @@ use crate::record::{Alert, Severity, Status, Time};
 const FURTHER_NAMES: usize = 5;
 
 /// An alert that is mentioned in passing.
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
 pub(crate) struct AlertBrief {
     id: Shown,
     timestamp: Option<Time>,

@@ -4,6 +4,7 @@
 
 mod alert;
 mod asset;
+mod entity;
 mod group;
 mod incident;
 mod intel;
@@ -12,6 +13,7 @@ mod value_type;
 
 pub(crate) use alert::{AlertBrief, AlertRow};
 pub(crate) use asset::AssetView;
+pub(crate) use entity::EntityRow;
 pub(crate) use group::GroupRow;
 pub(crate) use incident::{IncidentBrief, IncidentRow};
 pub(crate) use intel::IntelBrief;

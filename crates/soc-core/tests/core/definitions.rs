@@ -18,7 +18,7 @@ fn the_tools_stay_small() {
     let tools = tools(&Soc::of(small_soc()));
     let read_by_model: Vec<_> = tools.iter().map(|tool| json!({"name": tool["name"], "description": tool["description"], "inputSchema": tool["inputSchema"]})).collect();
     let sizes = (json!(read_by_model).to_string().len(), json!(tools).to_string().len());
-    assert!(sizes.0 < 17_500 && sizes.1 < 60_000, "{sizes:?}");
+    assert!(sizes.0 < 24_000 && sizes.1 < 90_000, "{sizes:?}");
 }
 
 #[test]

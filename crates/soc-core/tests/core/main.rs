@@ -28,6 +28,7 @@ mod process_tree;
 mod properties;
 mod purity;
 mod questions;
+mod record_pages;
 mod record_text;
 mod released_store;
 mod scans;

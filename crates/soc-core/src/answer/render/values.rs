@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Serialize, Serializer};
 
-use super::{Flag, Renderer, Shown, cut, flags_of, unfolded};
+use super::{Flag, Renderer, Shown, cut, escape_where, flags_of, unfolded};
 use crate::argument::{FieldArgument, Selection};
 use crate::port::Test;
 use crate::record::{Collection, Common, Event, FieldName, Searchable, Value};
@@ -14,6 +14,8 @@ use crate::text::{CUT_END, Layout, Untrusted, fold};
 
 /// The most values of one field that a row shows.
 const MOST_VALUES: usize = 10;
+/// A longer value is text to read, not one to copy into a filter, so it keeps its line breaks.
+const LONG_BYTES: usize = 200;
 /// What an event's summary tells, in this order.
 const TELLING: [Common; 11] = [
     Common::EventCode,
@@ -31,7 +33,7 @@ const TELLING: [Common; 11] = [
 
 /// The fields that a call asked for, under the names that it gave them.
 #[derive(Clone)]
-pub(crate) struct FieldValues(Vec<(Shown, Vec<Shown>)>);
+pub(crate) struct FieldValues(pub(super) Vec<(Shown, Vec<Shown>)>);
 
 impl Serialize for FieldValues {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -69,12 +71,8 @@ impl Renderer {
     /// A field's name as the caller gave it. What a list of names would split on or trim is escaped.
     pub(crate) fn asked_field(self, name: &FieldArgument) -> Shown {
         let shown = cut(name.text().raw(), 0, Layout::OneLine, Self::LINE_BYTES).0;
-        let last = shown.chars().count().saturating_sub(1);
-        let show = |(at, c): (usize, char)| {
-            let is_lost = c == ',' || (c.is_whitespace() && (at == 0 || at == last));
-            if is_lost { format!("⟦U+{:04X}⟧", u32::from(c)) } else { c.to_string() }
-        };
-        let listed: String = shown.chars().enumerate().map(show).collect();
+        let listed =
+            escape_where(&shown, |c, is_at_an_end| c == ',' || (is_at_an_end && c.is_whitespace()));
         // Escapes may not stretch a name without bound.
         let is_bounded = listed.len() <= Self::LINE_BYTES + 64;
         Shown(if is_bounded {
@@ -107,7 +105,11 @@ impl Renderer {
                     shown.push(Shown(CUT_END.to_owned()));
                     break;
                 }
-                if let Some(value) = self.value(&field, value, left) {
+                let one = match value.raw().len() > LONG_BYTES && value.raw().contains('\n') {
+                    true => self.passage(value, 0, left).0,
+                    false => self.value(&field, value, left),
+                };
+                if let Some(value) = one {
                     let taken = serde_json::to_string(&value).map_or(left, |json| json.len());
                     left = left.saturating_sub(taken);
                     shown.push(value);
@@ -196,10 +198,22 @@ impl Renderer {
     ) -> Option<(Option<Shown>, Option<Shown>)> {
         let folded = fold(value);
         let (at, needle) = needles.iter().find_map(|one| Some((folded.find(one.raw())?, one)))?;
-        let from = value.floor_char_boundary(unfolded(value, at).saturating_sub(margin));
+        let (start, end) = (unfolded(value, at), unfolded(value, at + needle.raw().len()));
+        // An escaped line end takes 24 bytes, so an excerpt keeps to the lines that matched.
+        let line_start = value.get(..start)?.rfind(['\r', '\n']).map_or(0, |at| at + 1);
+        let indent = value.get(line_start..start)?.bytes().take_while(|b| *b == b'\t').count();
+        let line_end = value.get(end..)?.find(['\r', '\n']).map_or(value.len(), |at| end + at);
+        let from = value.floor_char_boundary(start.saturating_sub(margin)).max(line_start + indent);
         let bytes = needle.escaped().len().min(Self::LINE_BYTES) + 3 * margin;
         let name = self.part(name, 0, Layout::OneLine, 96).0;
-        Some((name, self.part(value, from, Layout::OneLine, bytes).0))
+        let (mut excerpt, rest) = self.part(value.get(..line_end)?, from, Layout::OneLine, bytes);
+        if let Some(Shown(text)) = &mut excerpt
+            && rest.is_none()
+            && line_end < value.len()
+        {
+            text.push_str(CUT_END);
+        }
+        Some((name, excerpt))
     }
 
     /// What an event is about, as `name=value` pairs: under common names, or else as it came.
@@ -210,7 +224,9 @@ impl Renderer {
             let fields = event.fields.raw().filter(|field| field.searched).take(20);
             pairs = fields.map(|field| format!("{}={}", field.name, field.value)).collect();
         }
-        let text = Some(pairs.join(" ")).filter(|text| !text.is_empty())?;
+        let lines = pairs.iter().flat_map(|pair| pair.split(['\r', '\n', '\t']));
+        let text = Vec::from_iter(lines.filter(|line| !line.is_empty())).join(" ");
+        let text = Some(text).filter(|text| !text.is_empty())?;
         self.part(&text, 0, Layout::OneLine, bytes).0
     }
 }

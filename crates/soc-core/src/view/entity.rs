@@ -1,0 +1,31 @@
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::answer::{Renderer, Shown};
+use crate::record::{Entity, EntityKind, EntityRole};
+
+/// How many entities of one kind come before the next kind has its turn.
+const RUN: usize = 10;
+
+/// Something that a record names, in the form that `entity` takes.
+#[derive(Clone, Serialize, JsonSchema)]
+pub(crate) struct EntityRow {
+    kind: EntityKind,
+    value: Option<Shown>,
+    role: EntityRole,
+}
+
+impl EntityRow {
+    /// In turns by kind, so that a mail's 500 recipients do not keep its URL off the first page.
+    pub(crate) fn all(entities: &[Entity], text: Renderer) -> Vec<Self> {
+        let mut counts = HashMap::new();
+        let mut rows = Vec::from_iter(entities.iter().map(|one| {
+            let earlier = *counts.entry(one.kind).and_modify(|count| *count += 1).or_insert(0);
+            (earlier / RUN, Self { kind: one.kind, value: text.entity(&one.value), role: one.role })
+        }));
+        rows.sort_by_key(|(turn, _)| *turn);
+        rows.into_iter().map(|(_, row)| row).collect()
+    }
+}
