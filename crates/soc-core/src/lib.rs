@@ -41,6 +41,7 @@ pub mod response;
 pub mod scan;
 mod service;
 pub mod text;
+mod timeline;
 mod tool;
 mod tools;
 mod view;

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::port::{
-    AlertGroup, AlertPage, Context, Count, Counts, FieldCounts, Grouping, IntelHits, Page, Paging,
-    PortError, Position, Question, SourceStatus, Span, Store, Summary, Tally, TriageSet, fields_of,
+    AlertGroup, AlertPage, Alike, Combination, Combiner, Context, Count, Counts, FieldCounts,
+    Grouping, IntelHits, Page, Paging, PortError, Position, Question, SourceStatus, Span, Store,
+    Summary, Tally, TriageSet, fields_of,
 };
 use crate::record::{
     Alert, Asset, Collection, Event, Incident, Indicator, Intel, Key, PrefixLengths, Record,
@@ -221,6 +222,18 @@ impl Store for MemoryStore {
         let mut tally = Tally::new(count);
         self.matching_in(cx, of, question)?.into_iter().try_for_each(|one| tally.add(one))?;
         Ok(tally.finish(question))
+    }
+
+    fn combinations(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        alike: Alike<'_>,
+    ) -> Result<Vec<Combination>, PortError> {
+        let mut combiner = Combiner::new(alike);
+        self.matching_in(cx, of, question)?.into_iter().try_for_each(|one| combiner.add(one))?;
+        Ok(combiner.finish())
     }
 
     fn fields(

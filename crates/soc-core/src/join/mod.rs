@@ -2,12 +2,16 @@
 
 mod alias;
 mod cases;
+mod everyday;
 mod inventory;
+mod related;
 mod verdict;
 
 pub(crate) use alias::{
     account, host_spellings, likely_same_host, likely_same_user, short_name, user_spellings,
 };
 pub(crate) use cases::{by_urgency, holds_alert, names_entity};
+pub(crate) use everyday::is_everywhere;
 pub(crate) use inventory::{AssetMatch, Inventory, MatchedBy};
+pub(crate) use related::{Link, MOST_ENTITIES, Related};
 pub(crate) use verdict::{Match, Standing, Verdict, judge_all};

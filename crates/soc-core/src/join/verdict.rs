@@ -126,7 +126,7 @@ impl Verdict {
     }
 }
 
-fn is_private(address: IpAddr) -> bool {
+pub(super) fn is_private(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(v4) => {
             let carrier_nat = matches!(v4.octets(), [100, 64..=127, ..]);

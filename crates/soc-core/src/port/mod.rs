@@ -3,6 +3,7 @@
 mod aggregate;
 mod any_field;
 mod audit;
+mod combination;
 mod context;
 mod count;
 mod fallback;
@@ -18,6 +19,8 @@ mod triage;
 
 pub use aggregate::{Dimension, GroupKey, Groups, Span, Summary};
 pub use audit::{AuditEvent, AuditSink};
+pub(crate) use combination::Combiner;
+pub use combination::{Alike, Combination, ValueDigest};
 pub use context::{Caller, Context, Control, Scope};
 pub use count::{Count, Counts, Group, Totals};
 pub use filter::AlertFilter;

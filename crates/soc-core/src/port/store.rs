@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use super::{
-    AlertFilter, Condition, Context, Count, Counts, Dimension, FieldCounts, Grouping, Page, Paging,
-    PortError, Question, SourceStatus, Span, Summary, TriageSet, any_field, fallback,
+    AlertFilter, Alike, Combination, Condition, Context, Count, Counts, Dimension, FieldCounts,
+    Grouping, Page, Paging, PortError, Question, SourceStatus, Span, Summary, TriageSet, any_field,
+    combination, fallback,
 };
 use crate::record::{Alert, Asset, Collection, FieldName, Incident, Indicator, Intel};
 use crate::text::Untrusted;
@@ -132,6 +133,18 @@ pub trait Store: Send + Sync {
         count: &Count,
     ) -> Result<Counts, PortError> {
         any_field::count(self, cx, of, question, count)
+    }
+
+    /// The matching alerts or events in groups that are alike. The default reads each record, and
+    /// fails with [`PortError::TooLarge`] if there are more than 100,000.
+    fn combinations(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        alike: Alike<'_>,
+    ) -> Result<Vec<Combination>, PortError> {
+        combination::by_reading(self, cx, of, question, alike)
     }
 
     /// The fields that the matching alerts or events have.

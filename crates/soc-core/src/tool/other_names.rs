@@ -52,7 +52,7 @@ impl Call<'_> {
 
     /// Whether the question has further matches under a host's short or full name, or another form of an
     /// account's.
-    pub(super) fn explain_namesakes(
+    pub(crate) fn explain_namesakes(
         &self,
         of: Collection,
         question: &Question,

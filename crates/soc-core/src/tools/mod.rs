@@ -2,6 +2,7 @@
 
 #![deny(clippy::disallowed_methods)]
 
+mod build_timeline;
 mod check_indicators;
 mod count;
 mod count_alerts;
@@ -9,9 +10,11 @@ mod count_events;
 mod describe_fields;
 mod discover_hosts;
 mod entity_events;
+mod find_related;
 mod get_action_status;
 mod get_alert;
 mod get_threat_intel;
+mod incident_scope;
 mod investigate_entity;
 mod isolate_host;
 mod list_open_incidents;
@@ -59,6 +62,8 @@ pub(crate) fn over_records(triage_window: Option<Duration>) -> Vec<Box<dyn Serve
         Box::new(count_events::CountEvents),
         Box::new(describe_fields::DescribeFields),
         Box::new(investigate_entity::InvestigateEntity),
+        Box::new(find_related::FindRelated),
+        Box::new(build_timeline::BuildTimeline),
         Box::new(process_tree::ProcessTree),
         Box::new(get_threat_intel::GetThreatIntel),
         Box::new(check_indicators::CheckIndicators),

@@ -76,6 +76,8 @@ fn each_tools_answers_and_refusals() {
         "count_events": [{"group_by": "host,action", "limit": 3}, {"sum": "bytse"}, {"new_since": "24h"}],
         "describe_fields": [{"kind": "alerts", "name": "host", "limit": 3}, {"kind": "events", "status": "open"}],
         "investigate_entity": [{"entity": "CORP\\payables-2"}, {"entity": "fs-01", "since": "yesterday"}],
+        "find_related": [{"id": "ALT-2025-0086", "limit": 3}, {"id": "ALT-2025-0086", "since": "soon"}],
+        "build_timeline": [{"host": "wks-104", "limit": 8}, {"incident": "none"}],
         "process_tree": [{"id": "ALT-2025-0086"}, {"host": "wks-104", "process": "2876"}, {"host": "wks-104"}],
         "get_threat_intel": [{"ioc": "185.220.101.42"}, {"ioc": "share.freefiles.example"}, {"ioc": "a b"}],
         "check_indicators": [{"text": "cmd.exe fetched hxxp://cdn-sync[.]example/u/stage2.ps1"}, {"text": " "}],

@@ -9,8 +9,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use soc_core::port::{
-    AlertPage, Context, Count, Counts, Dimension, FieldCounts, Grouping, Groups, IntelHits, Page,
-    Paging, PortError, Question, SourceStatus, Span, Store, Summary, TriageSet,
+    AlertPage, Alike, Combination, Context, Count, Counts, Dimension, FieldCounts, Grouping,
+    Groups, IntelHits, Page, Paging, PortError, Question, SourceStatus, Span, Store, Summary,
+    TriageSet,
 };
 use soc_core::record::{
     Alert, Asset, Collection, FieldName, Hit, Incident, Indicator, RecordKind, Searchable, Value,
@@ -105,6 +106,21 @@ impl Store for CombinedStore {
         count: &Count,
     ) -> Result<Counts, PortError> {
         Counter { route: self.route(cx, of, question)?, cx, of }.count(question, count)
+    }
+
+    fn combinations(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        alike: Alike<'_>,
+    ) -> Result<Vec<Combination>, PortError> {
+        let route = self.route(cx, of, question)?;
+        Ok(route
+            .ask(|it| it.store.combinations(cx, of, question, alike))?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     fn fields(

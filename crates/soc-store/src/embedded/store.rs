@@ -8,8 +8,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use soc_core::port::{
-    AlertPage, Context, Count, Counts, FieldCounts, Grouping, IntelHits, Page, Paging, PortError,
-    Question, SourceStatus, Span, Store, Summary, TriageSet,
+    AlertPage, Alike, Combination, Context, Count, Counts, FieldCounts, Grouping, IntelHits, Page,
+    Paging, PortError, Question, SourceStatus, Span, Store, Summary, TriageSet,
 };
 use soc_core::record::{Alert, Asset, Collection, FieldName, Incident, Indicator};
 use soc_core::text::Untrusted;
@@ -247,6 +247,16 @@ impl Store for EmbeddedStore {
         count: &Count,
     ) -> Result<Counts, PortError> {
         self.answer(cx, |snapshot| snapshot.count(cx, of, question, count))
+    }
+
+    fn combinations(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        alike: Alike<'_>,
+    ) -> Result<Vec<Combination>, PortError> {
+        self.answer(cx, |snapshot| snapshot.combinations(cx, of, question, alike))
     }
 
     fn fields(

@@ -1,12 +1,13 @@
 //! Lists, counts, fields and examples by any field, of alerts or of events.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
 use fastrand::Rng;
 use soc_core::port::{
-    Condition, Context, Count, Counts, Order, Paging, PortError, Question, Store,
+    Alike, Condition, Context, Count, Counts, Order, Paging, PortError, Question, Span, Store,
 };
-use soc_core::record::{Alert, Collection, FieldName, Hit, Searchable, Value};
+use soc_core::record::{Alert, Collection, Common, FieldName, Hit, Searchable, Value};
 use soc_core::text::Untrusted;
 
 use super::questions::Questions;
@@ -56,6 +57,9 @@ impl Suite<'_> {
             telling += usize::from((1..records.len()).contains(&found));
             self.check_count(of, if found == 0 { &all } else { question }, &random.count());
             if round % 5 == 0 {
+                let names = [(); 4].map(|()| random.pick(Common::ALL));
+                let interval = random.rng.bool().then_some(Duration::from_secs(3_600));
+                self.check_combinations(of, question, Alike { names: &names, interval });
                 self.check_fields(of, question, &[(); 3].map(|()| random.field()));
             }
         }
@@ -111,6 +115,26 @@ impl Suite<'_> {
             (counts(self.store), format!("{count:?} of {of:?} for {question:?}"));
         assert_eq!(call.gaps(), [], "needless gaps in {context}");
         assert_eq!(found, counts(self.model), "{context}");
+    }
+
+    fn check_combinations(&self, of: Collection, question: &Question, alike: Alike<'_>) {
+        let merged = |store: &dyn Store| {
+            let mut all = BTreeMap::<_, Span>::new();
+            for one in store.combinations(&cx(), of, question, alike).unwrap() {
+                if all.len() < 2 {
+                    let id = one.example_id.unwrap_or_else(|| one.example.to_id().into());
+                    let hits =
+                        listed(store, &cx(), of, &Condition::Id(vec![id]).into(), Order::Newest, 9);
+                    assert_eq!(Searchable::from(&hits[0]).timestamp(), one.span.first);
+                }
+                let bucket =
+                    one.span.last.zip(alike.interval).map(|(time, width)| time.floor(width));
+                let span = all.entry((one.values, bucket)).or_default();
+                *span = span.plus(one.span);
+            }
+            all
+        };
+        assert_eq!(merged(self.store), merged(self.model), "{alike:?} of {of:?} for {question:?}");
     }
 
     pub(crate) fn check_fields(&self, of: Collection, question: &Question, asked: &[FieldName]) {

@@ -19,7 +19,7 @@ pub(crate) struct Questions<'r> {
 }
 
 impl<'r> Questions<'r> {
-    fn pick<T: Clone>(&mut self, options: &[T]) -> T {
+    pub(crate) fn pick<T: Clone>(&mut self, options: &[T]) -> T {
         options[self.rng.usize(..options.len())].clone()
     }
 

@@ -59,6 +59,8 @@ impl Script {
         self.answer("count_alerts", json!({"interval": "day", "host": host}))?;
         self.finds("search_alerts", json!({"host": host, "limit": 50}), "/alerts/0")?;
         self.answer("investigate_entity", json!({"entity": host}))?;
+        self.answer("find_related", json!({"id": at(&triage, "/groups/0/example_id")?}))?;
+        self.finds("build_timeline", json!({"host": host}), "/entries/0")?;
         let incidents = self.answer("list_open_incidents", json!({}))?;
         self.finds(
             "summarize_incident",

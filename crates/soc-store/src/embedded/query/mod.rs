@@ -1,6 +1,7 @@
 //! The answers of one [`Snapshot`](super::snapshot::Snapshot).
 
 mod aggregate;
+mod combine;
 mod count;
 mod fields;
 mod intel;

@@ -15,7 +15,7 @@ use soc_core::record::{Collection, Number};
 
 use self::rows::Rows;
 use self::table::Table;
-pub(super) use self::values::Dictionary;
+pub(super) use self::values::{Codes, Dictionary};
 use super::{Answer, Times};
 use crate::embedded::snapshot::Snapshot;
 

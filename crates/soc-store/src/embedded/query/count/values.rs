@@ -96,7 +96,7 @@ impl<'s> Dictionary<'s> {
     }
 
     /// For each code, `read` of it and its value, or the default if it is not among those used.
-    pub(super) fn read_used<T: Clone + Default>(
+    pub(in crate::embedded::query) fn read_used<T: Clone + Default>(
         &mut self,
         used: Option<&Codes>,
         mut read: impl FnMut(u32, Entry<'_>) -> T,

@@ -1,0 +1,312 @@
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::incident_scope::IncidentScope;
+use crate::answer::{Coverage, Flag, Notice, Renderer, Shown, Sources, WarningCode, fit, fits};
+use crate::argument::{Cursor, Filters, IncidentId, Limit, Selection, input};
+use crate::guard::Refusal;
+use crate::port::{Combination, Condition, Paging, PortError, Question};
+use crate::record::{Collection, Common, FieldName, Hit, RecordKind, Searchable, Time};
+use crate::text::Untrusted;
+use crate::timeline::{self, Entry, NAMES};
+use crate::tool::{Call, Found, SimilarFields, Tool};
+use crate::view::first;
+
+/// How many entries records are folded into, so that they read in one answer.
+const ENTRIES: usize = 45;
+/// The part of those that is for alerts, where there are events too.
+const ALERT_ENTRIES: usize = 20;
+const DEFAULT_LIMIT: usize = 50;
+
+pub(super) struct BuildTimeline;
+
+input! {
+    Input {
+        ..filters: Filters;
+        incident: Option<IncidentId> = "Its alerts, and its hosts' and users' events.";
+        limit: Option<Limit> = "At most 50.";
+        cursor: Option<Cursor> = Cursor::DESCRIPTION;
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Answer {
+    /// Given where an incident is asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    found: Option<bool>,
+    /// How many entries there are, on all pages.
+    total: usize,
+    /// How many records they stand for. Null if that kind was not searched.
+    alerts: Option<u64>,
+    events: Option<u64>,
+    entries: Vec<Row>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    similar_fields: SimilarFields,
+    coverage: Coverage,
+    notice: Notice,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+struct Row {
+    first: Option<Time>,
+    last: Option<Time>,
+    count: u64,
+    kind: &'static str,
+    example_id: Shown,
+    /// What all its records have, under common names.
+    #[serde(flatten)]
+    shared: BTreeMap<&'static str, Shown>,
+    /// How many different values they have under the other names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    varies: BTreeMap<&'static str, usize>,
+    /// The name under which few other records have its value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rare: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    flags: Vec<Flag>,
+}
+
+/// The alerts and the events. `None` for a kind that was not searched.
+type Records = [Option<Vec<Combination>>; 2];
+const KINDS: [Collection; 2] = [Collection::Alerts, Collection::Events];
+
+impl Tool for BuildTimeline {
+    const NAME: &'static str = "build_timeline";
+    const TITLE: &'static str = "Build a timeline";
+    const DESCRIPTION: &'static str = "\
+        What happened, in order: alerts and events together, with repeats folded and rare steps \
+        kept apart. Example: {\"host\":\"wks-104\",\"since\":\"24h\"}. Returns entries, oldest \
+        first. To unfold one, call again with its values and times.";
+
+    type Input = Input;
+    type Answer = Answer;
+
+    fn target(input: &Input) -> Option<Untrusted> {
+        input.incident.as_ref().map(|id| id.text().clone()).or_else(|| input.filters.target())
+    }
+
+    fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
+        let now = Cursor::frozen(input.cursor.as_ref(), call.cx.now());
+        let (mut selection, incident) =
+            (input.filters.select(now)?, input.incident.as_ref().map(IncidentId::text));
+        let pager = selection.pager(Self::NAME, incident, input.cursor, now)?;
+        let [offset] = pager.offsets()?;
+        let limit = input.limit.map_or(DEFAULT_LIMIT, |limit| Limit::rows(Some(limit)));
+
+        let (mut sources, mut scope) = (call.sources()?, None);
+        if let Some(id) = incident {
+            sources = sources.needing(RecordKind::Incidents)?;
+            let all = call.store.incidents(call.cx)?;
+            match Vec::from_iter(all.iter().filter(|one| one.identity.answers_to(id)))[..] {
+                [one] => scope = Some(IncidentScope::of(one, &selection, &sources, call)?),
+                ref others => return Ok(not_one(others.len(), &sources)),
+            }
+        }
+        let (records, similar_fields) = read(&mut selection, scope.as_ref(), &sources, call)?;
+        let entries = fold(&records);
+        let page = Vec::from_iter(entries.iter().skip(offset).take(limit));
+        let examples = examples(&page, call)?;
+        if examples.iter().any(Option::is_none) {
+            let message = "Some entries' records changed during the call, and are not described.";
+            sources.warn(WarningCode::Partial, message.to_owned());
+        }
+        let coverage = sources.coverage();
+
+        let is_coarse =
+            |all: &Vec<Combination>| all.iter().any(|one| one.values.len() < NAMES.len());
+        let coarse = records.iter().flatten().any(is_coarse).then_some(
+            "So many records differ that commands, addresses and files were not compared, and a \
+             rare one may be folded in. Narrow by host, user or time.",
+        );
+        let notes = Vec::from_iter(scope.iter().map(|scope| scope.note.as_str()).chain(coarse));
+        let [alerts, events] = records
+            .each_ref()
+            .map(|all| all.as_ref().map(|all| all.iter().map(|one| one.span.count).sum()));
+        let rows = |bytes| {
+            let row = |((of, entry), hit): (&(_, _), &Option<_>)| {
+                Row::of(*of, entry, hit.as_ref(), bytes, call.text)
+            };
+            Vec::from_iter(page.iter().copied().zip(&examples).filter_map(row))
+        };
+        let with_rows = |rows: &[Row], count| Answer {
+            found: incident.map(|_| true),
+            total: entries.len(),
+            alerts,
+            events,
+            entries: first(rows, count),
+            message: (!notes.is_empty()).then(|| notes.join(" ")),
+            next_cursor: pager.cursor_if_more(offset + count, entries.len() as u64),
+            similar_fields: similar_fields.clone(),
+            coverage: coverage.clone(),
+            notice: Notice,
+        };
+        // Long values give way before entries do: get_alert has all of them.
+        for bytes in [400, 160] {
+            let whole = with_rows(&rows(bytes), page.len());
+            if fits(&whole) {
+                return Ok(whole);
+            }
+        }
+        let lean = rows(80);
+        Ok(fit(lean.len(), |count| with_rows(&lean, count)))
+    }
+}
+
+fn not_one(incidents: usize, sources: &Sources<'_>) -> Answer {
+    let message = match incidents {
+        0 => "No loaded incident has that id. search_incidents shows ids.",
+        _ => "That id fits several incidents. summarize_incident lists them, each with its own id.",
+    };
+    Answer {
+        found: Some(false),
+        total: 0,
+        alerts: None,
+        events: None,
+        entries: Vec::new(),
+        message: Some(message.to_owned()),
+        next_cursor: None,
+        similar_fields: None,
+        coverage: sources.coverage(),
+        notice: Notice,
+    }
+}
+
+fn read(
+    selection: &mut Selection,
+    scope: Option<&IncidentScope>,
+    sources: &Sources<'_>,
+    call: &Call<'_>,
+) -> Result<(Records, SimilarFields), Refusal> {
+    let only_alerts = selection.alert_filter().filter(|_| Call::has_events(sources));
+    // guard: timeline_declares_left_out_events
+    if let Some(filter) = only_alerts {
+        let message = format!("Events have no {filter}, so they were left out.");
+        sources.warn(WarningCode::OtherKind, message);
+    }
+    let has_events = Call::has_events(sources) && only_alerts.is_none();
+    let question = |selection: &Selection, of| {
+        let own = Selection { of, ..selection.clone() }.question();
+        scope.iter().fold(own, |own, scope| own.and(scope.question(of)))
+    };
+    let ask = |selection: &Selection| {
+        let mut records = Records::default();
+        for (own, of) in records.iter_mut().zip(KINDS) {
+            if of == Collection::Alerts || has_events {
+                let read = || timeline::read(call.store, call.cx, of, &question(selection, of));
+                *own = sources.also(of.into(), read)?;
+            }
+        }
+        let total = records.iter().flatten().flatten().map(|one| one.span.count).sum();
+        Ok(Found { answer: records, total, unseen: Vec::new() })
+    };
+    // A field is unknown, or nothing is found, only if that holds for both kinds.
+    selection.of = if has_events { Collection::Events } else { Collection::Alerts };
+    let found = match sources.uses(selection.of.into()) {
+        true => call.ask(selection, sources, ask)?,
+        false => (ask(selection)?.answer, None),
+    };
+    sources.require_a_look()?;
+    if has_events && sources.was_searched(Collection::Alerts.into()) {
+        let question = question(selection, Collection::Alerts);
+        call.check_question(Collection::Alerts, &question, sources)?;
+        call.explain_namesakes(Collection::Alerts, &question, sources)?;
+    }
+    Ok(found)
+}
+
+/// Oldest first, an alert before the events of its moment, and those without a time last.
+fn fold([alerts, events]: &Records) -> Vec<(Collection, Entry<'_>)> {
+    let [alerts, events] = [alerts, events].map(|all| all.as_deref().unwrap_or_default());
+    let room = if events.is_empty() { ENTRIES } else { ALERT_ENTRIES };
+    let alerts = timeline::fold(alerts, Collection::Alerts, room);
+    let events =
+        timeline::fold(events, Collection::Events, ENTRIES - alerts.len().min(ALERT_ENTRIES));
+    let both = KINDS.into_iter().zip([alerts, events]);
+    let mut all =
+        Vec::from_iter(both.flat_map(|(of, own)| own.into_iter().map(move |it| (of, it))));
+    all.sort_by_cached_key(|(of, entry)| {
+        let (time, key) = entry.oldest().map(|part| (part.span.first, part.example)).unzip();
+        (time.flatten().is_none(), time, *of == Collection::Events, key)
+    });
+    all
+}
+
+fn id_of(part: &Combination) -> Untrusted {
+    part.example_id.clone().unwrap_or_else(|| part.example.to_id().into())
+}
+
+/// Each entry's oldest record.
+fn examples(
+    page: &[&(Collection, Entry<'_>)],
+    call: &Call<'_>,
+) -> Result<Vec<Option<Hit>>, PortError> {
+    let mut found = BTreeMap::new();
+    for of in KINDS {
+        let own = page.iter().filter(|(own, _)| *own == of);
+        let ids = Vec::from_iter(own.filter_map(|(_, entry)| entry.oldest()).map(id_of));
+        if !ids.is_empty() {
+            // Two stores may hold one record each under an id.
+            let paging = Paging::newest(ids.len() * 4);
+            let hits =
+                call.store.list(call.cx, of, &Question::from(Condition::Id(ids)), paging)?.hits;
+            found.extend(
+                hits.into_iter().map(|(hit, _)| (Searchable::from(&hit).identity().key(), hit)),
+            );
+        }
+    }
+    Ok(page.iter().map(|(_, entry)| found.get(&entry.oldest()?.example).cloned()).collect())
+}
+
+impl Row {
+    fn of(
+        of: Collection,
+        entry: &Entry<'_>,
+        example: Option<&Hit>,
+        bytes: usize,
+        text: Renderer,
+    ) -> Option<Self> {
+        let (span, example) = (entry.span(), example.map(Searchable::from));
+        let label = |name: Common| match (name, of) {
+            (Common::Action, Collection::Alerts) => "title",
+            _ => name.as_str(),
+        };
+        let (mut shared, mut varies) = (BTreeMap::new(), BTreeMap::new());
+        for (name, spread) in entry.spreads().filter(|(name, _)| *name != Common::EventClass) {
+            if spread.values > 1 {
+                varies.insert(label(name), spread.values);
+            }
+            // One address or port is no example of another, as one numbered file is.
+            let is_text = matches!(
+                name,
+                Common::Action | Common::Process | Common::CommandLine | Common::Url | Common::File
+            );
+            if spread.values == 1 || (spread.is_alike && is_text) {
+                let field = FieldName::Common(name);
+                let value = example.and_then(|record| record.values(&field).into_iter().next());
+                shared.extend(
+                    value.and_then(|own| Some((label(name), text.value(&field, &own, bytes)?))),
+                );
+            }
+        }
+        Some(Self {
+            first: span.first,
+            last: span.last,
+            count: span.count,
+            kind: of.noun(),
+            example_id: match example {
+                Some(record) => text.id(record.identity()),
+                None => text.asked(&id_of(entry.oldest()?)),
+            },
+            shared,
+            varies,
+            rare: entry.odd.map(label),
+            flags: example.map(|record| text.record_flags(record)).unwrap_or_default(),
+        })
+    }
+}
