@@ -2,6 +2,7 @@
 
 #![expect(clippy::print_stdout, reason = "these tasks talk to a person at a terminal")]
 
+mod attacks;
 mod bench;
 mod demo;
 mod dist;
@@ -54,6 +55,12 @@ enum Task {
         #[arg(default_value = "../shared/hunts")]
         dir: PathBuf,
     },
+    /// Measure how much of public attacks the tools follow from alert to alert, against the targets
+    Attacks {
+        /// The folder that holds each attack's alerts and what is expected of them
+        #[arg(default_value = "../shared/attacks")]
+        dir: PathBuf,
+    },
     /// Measure the release binary on a million generated alerts, against its targets
     Bench(bench::Args),
     /// Build the release archive for this machine, with link-time optimisation, in target/dist
@@ -83,6 +90,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(args),
         Task::Samples { dir } => samples::run(&dir),
         Task::Hunts { dir } => hunts::run(&dir),
+        Task::Attacks { dir } => attacks::run(&dir),
         Task::InNamespace(part) => part.run(),
         Task::Dist => dist::run(),
         Task::E2e { suite } => e2e::run(&suite),

@@ -9,7 +9,7 @@ use crate::container::{MAX_RECORD, TOO_LARGE};
 use crate::document::{Document, Name};
 use crate::kind::Kind;
 use crate::mapping::{Embedded, Mapping, PLACEHOLDERS, alert, build};
-use crate::{Condition, Field, FieldPath, ReadOptions, Rule};
+use crate::{Condition, EntityPath, Field, FieldPath, ReadOptions, Rule};
 
 /// How the documents of one format become alerts, or events. It is the table that the file reader
 /// uses.
@@ -115,6 +115,12 @@ impl AlertMapping {
     /// in no stored document.
     pub fn paths(&self, field: Field) -> &[FieldPath] {
         if field == Field::Time { &self.times } else { self.mapping.paths(field) }
+    }
+
+    /// Where an alert's own [`entities`](Alert::entities) may stand. Its others come from the
+    /// common names, [`Field::Iocs`] and parts of its command lines.
+    pub fn entity_paths(&self) -> Vec<EntityPath> {
+        self.mapping.entity_paths()
     }
 
     /// The paths, in their [normal form](Self::normal_path), whose few values decide which

@@ -217,9 +217,11 @@ impl Condition {
     /// entities, as the whole value or as the last part of a path.
     pub fn entity_tests(key: &Untrusted) -> Vec<(Common, Test)> {
         let is_name = !key.raw().contains(['\\', '/']);
+        let mut spellings = vec![key.clone(), key.raw().replace('\\', r"\\").into()];
+        spellings.dedup();
         let mut tests = Vec::new();
         for (name, kind, _) in ENTITY_NAMES {
-            tests.push((name, Test::Is(vec![key.clone()])));
+            tests.push((name, Test::Is(spellings.clone())));
             if kind.has_paths() && is_name {
                 let ends = ['\\', '/'].map(|mark| format!("{mark}{}", key.raw()).into());
                 tests.push((name, Test::EndsWith(ends.into())));

@@ -14,6 +14,7 @@ mod coverage;
 mod decoded;
 mod definitions;
 mod entity;
+mod entity_list;
 mod events;
 mod extraction;
 mod further_names;

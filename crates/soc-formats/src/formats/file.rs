@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
-use soc_core::record::{Classification, Status};
+use soc_core::record::{Classification, EntityRole, Status};
 
+use super::entity::{EntityRule, roles};
 use super::keys::{field_named, fields_of};
 use super::sample::Sample;
 use crate::kind::Kind;
@@ -57,6 +58,11 @@ pub(crate) struct Format {
     /// For each field its paths, best first.
     #[serde(default, deserialize_with = "fields")]
     pub(crate) fields: BTreeMap<Field, Vec<String>>,
+    #[serde(default)]
+    pub(crate) entity: Vec<EntityRule>,
+    /// For entities whose rule gives no role: each role with what must hold of the object.
+    #[serde(default, deserialize_with = "roles")]
+    pub(crate) roles: Vec<(EntityRole, String)>,
     /// The first of these that holds changes what the common names are taken from.
     #[serde(default)]
     pub(crate) case: Vec<Case>,
@@ -183,6 +189,8 @@ impl Format {
         self.unpack.extend(base.unpack.iter().cloned());
         self.inner.extend(base.inner.iter().cloned());
         self.case.extend(base.case.iter().cloned());
+        self.entity.extend(base.entity.iter().cloned());
+        self.roles.extend(base.roles.iter().cloned());
         self.unset.extend(base.unset.iter().cloned());
         if self.severity == Scale::default() {
             self.severity = base.severity.clone();
@@ -208,7 +216,8 @@ impl Format {
         if !is_name(&self.name) || !self.id_prefix.iter().all(is_name) {
             return Err("`name` and `id_prefix` take up to 32 of a-z, 0-9 and -".into());
         }
-        let mut files = self.like.iter().chain(self.inner.iter().map(|inner| &inner.format));
+        let files = self.like.iter().chain(self.inner.iter().map(|inner| &inner.format));
+        let mut files = files.chain(self.entity.iter().flat_map(|rule| &rule.like));
         if let Some(file) = files.find(|file| super::of_file(file).is_none()) {
             return Err(format!("no built-in format has the file {file}.toml"));
         }
@@ -219,6 +228,10 @@ impl Format {
             let keys = "`without_alerts`, `more_paths`, `names`, `listed` and `escaped`";
             return Err(format!("{keys} are only for events"));
         }
+        if self.kind != Kind::Alerts && !(self.entity.is_empty() && self.roles.is_empty()) {
+            return Err("`entity` and `roles` are only for alerts".into());
+        }
+        self.entity.iter().try_for_each(EntityRule::check)?;
         let taken = || fields_of(self.kind);
         let of_cases = self.case.iter().flat_map(|case| case.fields.keys().chain(case.set.keys()));
         let worded = self.case.iter().flat_map(|case| case.words.keys()).chain(self.words.keys());

@@ -48,6 +48,11 @@ const FIELDS: &[(&str, Field, &[Kind])] = &[
     ("url", Url, &[Alerts, Events]),
     ("file", File, &[Alerts, Events]),
     ("hash", Hash, &[Alerts, Events]),
+    ("host_alias", HostAlias, &[Alerts, Events]),
+    ("user_alias", UserAlias, &[Alerts, Events]),
+    ("mail_address", MailAddress, &[Alerts, Events]),
+    ("cloud_resource", CloudResource, &[Alerts, Events]),
+    ("other_id", OtherId, &[Alerts, Events]),
     ("owner", Owner, &[Incidents, Assets]),
     ("related_alerts", RelatedAlerts, &[Incidents]),
     ("ips", Ips, &[Assets]),
@@ -79,7 +84,15 @@ pub(crate) fn keys(kind: Kind) -> impl Iterator<Item = (&'static str, Field)> {
         format.fields.iter().filter_map(|(field, paths)| Some((paths.first()?.as_str(), *field)))
     });
     let more: &[_] = match kind {
-        Alerts => &[("updated", Updated), ("timezone", Zone)],
+        Alerts => &[
+            ("updated", Updated),
+            ("timezone", Zone),
+            ("host_alias", HostAlias),
+            ("user_alias", UserAlias),
+            ("mail_address", MailAddress),
+            ("cloud_resource", CloudResource),
+            ("other_id", OtherId),
+        ],
         Incidents => &[("host", Host), ("user", User), ("closed", Closed)],
         Events => &[("timestamp", Time), ("timezone", Zone)],
         Intel | Assets => &[],

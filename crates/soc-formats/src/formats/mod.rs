@@ -1,5 +1,6 @@
 //! The formats: those compiled in from `formats/*.toml`, and a user's own.
 
+mod entity;
 mod file;
 mod keys;
 pub(crate) mod misp;
@@ -10,6 +11,7 @@ mod stix_pattern;
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+pub(crate) use entity::EntityRule;
 pub(crate) use file::{Case, Extractor, Format, Inner};
 pub(crate) use keys::keys;
 pub use sample::check_format;

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use soc_core::record::{Common, FieldName, Record, Searchable, Time};
+use soc_core::record::{Common, Entity, FieldName, Record, Searchable, Time};
 
 use super::{CUSTOM, FILES, Format, GUESSED, NATIVE};
 use crate::container::BY_SYNTAX;
@@ -113,6 +113,7 @@ fn add_common(fields: &mut Map<String, Value>, record: &Record) {
         Record::Event(event) => Searchable::from(event),
         _ => return,
     };
+    fields.insert("entities".into(), json!(things(&searchable.entities())));
     let mut names =
         Vec::from_iter(Common::ALL.iter().map(|name| (name.to_string(), FieldName::Common(*name))));
     searchable.for_each_original(|path, _| {
@@ -125,6 +126,18 @@ fn add_common(fields: &mut Map<String, Value>, record: &Record) {
             several => json!(several),
         });
     }
+}
+
+/// A line for each thing, such as `actor: user kim, user CORP\kim`.
+fn things(entities: &[Entity]) -> Vec<String> {
+    let mut lines: Vec<(Option<u32>, String)> = Vec::new();
+    for Entity { kind, value, role, thing, .. } in entities {
+        match lines.iter_mut().find(|(own, _)| own.is_some() && own == thing) {
+            Some((_, line)) => line.extend([", ", kind.as_str(), " ", value.raw()]),
+            None => lines.push((*thing, format!("{role}: {kind} {}", value.raw()))),
+        }
+    }
+    lines.into_iter().map(|(_, line)| line).collect()
 }
 
 /// A record's fields by name. Its `id` is the one that the source gave it.

@@ -7,6 +7,7 @@ use soc_core::record::{
 };
 use soc_core::text::Untrusted;
 
+use super::entity::entities;
 use super::event::{common_of_alert, event};
 use super::intel::{Defaults, intel};
 use super::view::{is_meaningful, without_repeats};
@@ -144,6 +145,7 @@ pub(crate) fn alert(view: &View<'_>) -> Alert {
     });
     alert.fields = fields(view, &[]);
     alert.common = common_of_alert(view);
+    alert.entities = entities(view);
     alert
 }
 

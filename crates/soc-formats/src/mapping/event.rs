@@ -27,7 +27,7 @@ pub(super) const BY_PATH: [(Field, Common); 7] = [
 ];
 
 /// The fields that a column of their own name fills, where the mapping says nothing of them.
-pub(super) const BY_PATH_OR_NAME: [(Field, Common); 17] = [
+pub(super) const BY_PATH_OR_NAME: [(Field, Common); 22] = [
     (Field::EventCode, Common::EventCode),
     (Field::Outcome, Common::Outcome),
     (Field::CommandLine, Common::CommandLine),
@@ -45,9 +45,21 @@ pub(super) const BY_PATH_OR_NAME: [(Field, Common); 17] = [
     (Field::Url, Common::Url),
     (Field::File, Common::File),
     (Field::Hash, Common::Hash),
+    (Field::HostAlias, Common::HostAlias),
+    (Field::UserAlias, Common::UserAlias),
+    (Field::MailAddress, Common::MailAddress),
+    (Field::CloudResource, Common::CloudResource),
+    (Field::OtherId, Common::OtherId),
 ];
 
-static OWN_NAMES: LazyLock<[FieldPath; 17]> =
+/// Whether all of its paths count, and not only the first with a value: a thing has an identifier
+/// of each sort.
+pub(super) fn takes_all(name: Common) -> bool {
+    use Common::{CloudResource, Hash, HostAlias, MailAddress, OtherId, UserAlias};
+    matches!(name, Hash | HostAlias | UserAlias | MailAddress | CloudResource | OtherId)
+}
+
+static OWN_NAMES: LazyLock<[FieldPath; 22]> =
     LazyLock::new(|| BY_PATH_OR_NAME.map(|(_, name)| FieldPath::literal(name.as_str())));
 
 /// An inner record knows better what happened. The outer one fills the names that it leaves empty.
@@ -149,8 +161,7 @@ impl<'v> Filler<'v> {
             self.for_each_at(path, |value| {
                 is_filled |= push_in_common_form(values, name, self.translated(field, value));
             });
-            // A file has a hash of each sort.
-            if is_filled && name != Common::Hash {
+            if is_filled && !takes_all(name) {
                 break;
             }
         }

@@ -5,6 +5,7 @@ mod build;
 mod case;
 mod derive;
 mod embedded;
+mod entity;
 mod event;
 mod guess;
 mod inner;
@@ -30,6 +31,7 @@ use soc_core::record::{Severity, Status};
 pub(crate) use build::{Records, alert, build};
 use derive::Template;
 pub(crate) use embedded::Embedded;
+pub use entity::{EntityForm, EntityPath};
 pub(crate) use event::NO_TIME;
 pub(crate) use guess::Doubt;
 pub(crate) use intel::Defaults;
@@ -161,6 +163,16 @@ pub enum Field {
     File,
     /// The hashes of that file, or of the program, from all of these paths.
     Hash,
+    /// Further identifiers of the first host, from all of these paths.
+    HostAlias,
+    /// Further identifiers of the first user, from all of these paths.
+    UserAlias,
+    /// Mail addresses, from all of these paths.
+    MailAddress,
+    /// Cloud resources, from all of these paths.
+    CloudResource,
+    /// Any other identifiers, from all of these paths.
+    OtherId,
 }
 
 /// A format, ready for use.
@@ -175,6 +187,7 @@ pub(crate) struct Mapping {
     derived: Vec<(String, Vec<Template>)>,
     fields: BTreeMap<Field, Vec<FieldPath>>,
     cases: case::Cases,
+    entities: Vec<entity::Rule>,
     /// Inner events. Records of other kinds add their paths to `fields`.
     inner_events: Vec<inner::InnerEvent>,
     /// Whether it is a native or a user's mapping with guessed names added.
@@ -202,6 +215,7 @@ impl Mapping {
             derived: derived.collect(),
             fields: format.fields.iter().map(|(field, own)| (*field, paths(own))).collect(),
             cases: case::Cases::new(&format.case),
+            entities: entity::rules(format, "", &[]),
             inner_events: Vec::new(),
             is_completed: false,
             guesses_time: format.kind == Kind::Events && format.name == GUESSED,
@@ -229,6 +243,8 @@ impl Mapping {
                 _ => _ = self.fields.entry(*field).or_default().splice(..0, paths),
             }
         }
+        let only = Condition::parse_all(&inner.when);
+        self.entities.splice(..0, entity::rules(format, &inner.path, &only));
         let name = |how: &Embedded| Name::new(&format!("{}.{}", inner.path, how.path()));
         self.embedded.extend(format.unpack.iter().map(|how| (name(how), how, inner.path.as_str())));
     }

@@ -103,16 +103,31 @@ impl Condition {
         // With AVX-512, comparing with an empty string is slow: it points at no mapped memory.
         let is_in_scope = |item: &Item<'_>| scope.is_empty() || item.name.starts_with(scope);
         let items = || document.named(&self.name).filter(is_in_scope);
-        let values = || items().map(|item| item.value.trim()).filter(|value| !value.is_empty());
+        match &self.test {
+            Test::Present => items().any(|item| item.shape != Shape::Object),
+            Test::Filled => document.is_filled_under(&self.name),
+            Test::Absent if items().next().is_some() && document.is_header() => false,
+            _ => self.passes(|| items().map(|it| it.value.trim()).filter(|it| !it.is_empty())),
+        }
+    }
+
+    pub(super) fn name(&self) -> &Name {
+        &self.name
+    }
+
+    /// Whether it holds if these are the values at its path, none of them blank.
+    pub(super) fn holds_of(&self, values: &[&str]) -> bool {
+        self.passes(|| values.iter().copied())
+    }
+
+    fn passes<'v, I: Iterator<Item = &'v str>>(&self, values: impl Fn() -> I) -> bool {
         let any_of = |wanted: &[String]| {
             values()
                 .map(code)
                 .any(|value| wanted.iter().any(|one| one.eq_ignore_ascii_case(&value)))
         };
         match &self.test {
-            Test::Present => items().any(|item| item.shape != Shape::Object),
-            Test::Filled => document.is_filled_under(&self.name),
-            Test::Absent if items().next().is_some() && document.is_header() => false,
+            Test::Present | Test::Filled => values().next().is_some(),
             Test::Absent => values().next().is_none(),
             Test::OneOf(wanted) => any_of(wanted),
             Test::OneOfOrAbsent(wanted) => any_of(wanted) || values().next().is_none(),

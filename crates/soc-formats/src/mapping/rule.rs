@@ -4,7 +4,7 @@
 use soc_core::record::Common;
 
 use super::case::Case;
-use super::event::{BY_PATH, BY_PATH_OR_NAME};
+use super::event::{BY_PATH, BY_PATH_OR_NAME, takes_all};
 use super::inner::InnerEvent;
 use super::sort::UNKNOWN;
 use super::view::PLACEHOLDERS;
@@ -88,7 +88,7 @@ impl<'m> Rule<'m> {
             self.word.clone_from(&outer.word);
         }
         self.all_of.extend(outer.all_of.iter().map(|(path, reading)| {
-            let before = own.iter().filter(|_| name == Common::Hash);
+            let before = own.iter().filter(|_| takes_all(name));
             (before.fold(path.clone(), |path, before| path.unless(before)), *reading)
         }));
         self
@@ -161,7 +161,7 @@ impl<'m> Layer<'m, '_> {
             let is_constant = path.path().starts_with("derived.") && path.conditions().is_empty();
             match self.known_at(path.path()).filter(|_| is_constant) {
                 _ if rule.word.is_some() => break,
-                _ if matches!(self.name, Common::Hash | Common::Technique) => {
+                _ if takes_all(self.name) || self.name == Common::Technique => {
                     rule.all_of.extend(self.links(path, reading));
                 }
                 Some(known) => {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use soc_core::record::{Common, CommonValues};
 
 use super::Form;
+use super::event::takes_all;
 use super::scale::code;
 use super::view::addresses_in;
 
@@ -129,6 +130,12 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
                 is_filled = true;
             }
         }
+        _ if takes_all(name) => {
+            if !values.raw_of(name).take(64).any(|held| held == value) {
+                values.push(name, value);
+            }
+            is_filled = !value.is_empty();
+        }
         _ => push(value),
     }
     is_filled
@@ -146,7 +153,7 @@ fn host_of(value: &str) -> &str {
 }
 
 /// The digests of `MD5=9e10..,SHA256=2cf2..`, or a bare one. Zeroes stand for none.
-fn digests(value: &str) -> impl Iterator<Item = &str> {
+pub(super) fn digests(value: &str) -> impl Iterator<Item = &str> {
     value.split([',', '=', ':', ' ']).filter(|word| {
         word.len() >= 32
             && word.bytes().all(|byte| byte.is_ascii_hexdigit())

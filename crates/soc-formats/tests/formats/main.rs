@@ -7,6 +7,7 @@ mod audit;
 mod bombs;
 mod broken;
 mod documents;
+mod entities;
 mod event_logs;
 mod evtx;
 mod evtx_writer;

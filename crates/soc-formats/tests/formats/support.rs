@@ -148,6 +148,7 @@ pub(crate) fn summary(record: &Record) -> Value {
     // The samples in each format's file assert these.
     if matches!(record, Record::Alert(_)) {
         fields.remove("common");
+        fields.remove("entities");
     }
     if let Some(identity) = fields.remove("identity") {
         let hash = format!("{:016x}", identity["key"].as_u64().unwrap());

@@ -1,12 +1,14 @@
 //! The things that alerts and events name, by which one leads to another.
 
+mod command;
+mod list;
+
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
+use self::list::Entities;
 use super::{Alert, Common, EntityKind, EntityRole, IndicatorKind, Searchable};
 use crate::text::{Untrusted, fold};
 
@@ -54,7 +56,8 @@ impl Entity {
         Self::key_of(&self.value)
     }
 
-    /// The same for any identifier: an address in its shortest form, and other text folded.
+    /// The same for any identifier: an address in its shortest form, and other text folded. If all
+    /// its backslashes are doubled, as Wazuh writes them, they become single.
     pub fn key_of(value: &Untrusted) -> Untrusted {
         key(value.raw()).as_ref().into()
     }
@@ -64,8 +67,15 @@ fn key(value: &str) -> Cow<'_, str> {
     // An IPv4 address has one spelling.
     match value.contains(':').then(|| value.parse::<IpAddr>()) {
         Some(Ok(address)) => address.to_canonical().to_string().into(),
+        _ if is_doubled(value) => fold(value).replace(r"\\", r"\").into(),
         _ => fold(value),
     }
+}
+
+/// `\\server` has its one pair by right.
+fn is_doubled(value: &str) -> bool {
+    value.trim_start_matches('\\').contains(r"\\")
+        && !value.split(r"\\").any(|part| part.contains('\\'))
 }
 
 impl EntityKind {
@@ -82,15 +92,19 @@ fn file_name(path: &str) -> Option<&str> {
 
 impl Searchable<'_> {
     /// What it names, each identifier of a kind once: an alert's own
-    /// [`entities`](Alert::entities), then the values of the common names that identify something.
+    /// [`entities`](Alert::entities), the values of the common names that identify something, and
+    /// last an alert's indicators and what its command lines name.
     pub fn entities(self) -> Vec<Entity> {
+        let (alert, common) = match self {
+            Self::Alert(alert) => (Some(alert), &alert.common),
+            Self::Event(event) => (None, &event.common),
+        };
+        let own = alert.map_or(&[][..], |alert| &alert.entities);
         let mut all = Entities::default();
-        let mut things = 0;
-        if let Self::Alert(alert) = self {
-            alert.entities.iter().cloned().for_each(|entity| all.add(entity));
-            things = alert.entities.iter().filter_map(|one| one.thing).max().unwrap_or(0);
-        }
-        let [host, user] = [1, 2].map(|more| Some(things.saturating_add(more)));
+        own.iter().cloned().for_each(|entity| all.add(entity));
+        let things = own.iter().filter_map(|one| one.thing).max().unwrap_or(0);
+        let [host, user] = [(Common::HostAlias, 1), (Common::UserAlias, 2)]
+            .map(|(name, more)| common.raw_of(name).next().map(|_| things.saturating_add(more)));
         for (name, kind, role) in ENTITY_NAMES {
             let mut is_first = true;
             self.for_each_common_of(name, &mut |value| {
@@ -99,16 +113,33 @@ impl Searchable<'_> {
                     (Common::User, true) | (Common::UserAlias, _) => user,
                     _ => None,
                 };
-                if kind.has_paths() {
-                    file_name(value).inspect(|name| all.add(Entity::new(kind, name, role)));
+                // An alert's process may be a command line.
+                let is_command = kind == EntityKind::Process && alert.is_some();
+                if let Some(value) = if is_command { command::program(value) } else { Some(value) }
+                {
+                    all.add(Entity { thing, ..Entity::new(kind, value, role) });
                 }
-                all.add(Entity { thing, ..Entity::new(kind, value, role) });
             });
         }
-        if let Self::Alert(alert) = self {
+        if let Some(alert) = alert {
             of_indicators(alert).for_each(|entity| all.add(entity));
+            of_command_lines(alert, &mut all);
         }
-        all.list
+        all.finish()
+    }
+}
+
+fn of_command_lines(alert: &Alert, all: &mut Entities) {
+    let own = alert.process.iter().map(Untrusted::raw);
+    let own = own.chain(alert.common.raw_of(Common::CommandLine)).map(|it| (it, EntityRole::Actor));
+    let parents = alert.common.raw_of(Common::ParentCommandLine).map(|it| (it, EntityRole::Parent));
+    let mut lines = Vec::from_iter(own.chain(parents));
+    lines.dedup();
+    for name in lines.iter().flat_map(|(line, _)| command::file_names(line)) {
+        all.add(Entity::new(EntityKind::File, name, EntityRole::Related));
+    }
+    for (line, role) in lines.into_iter().filter(|(line, _)| command::is_identifier(line)) {
+        all.add_whole(Entity::new(EntityKind::Process, line.trim(), role));
     }
 }
 
@@ -124,30 +155,4 @@ fn of_indicators(alert: &Alert) -> impl Iterator<Item = Entity> {
         };
         Some(Entity::new(kind, indicator.text().raw(), EntityRole::Related))
     })
-}
-
-#[derive(Default)]
-struct Entities {
-    list: Vec<Entity>,
-    places: HashMap<(EntityKind, String), usize>,
-}
-
-impl Entities {
-    /// A repeat adds only what the first did not say.
-    fn add(&mut self, entity: Entity) {
-        if entity.value.is_empty() {
-            return;
-        }
-        match self.places.entry((entity.kind, key(entity.value.raw()).into_owned())) {
-            Entry::Vacant(entry) => {
-                entry.insert(self.list.len());
-                self.list.push(entity);
-            }
-            Entry::Occupied(entry) => {
-                if let Some(first) = self.list.get_mut(*entry.get()) {
-                    first.thing = first.thing.or(entity.thing);
-                }
-            }
-        }
-    }
 }

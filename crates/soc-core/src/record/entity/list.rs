@@ -1,0 +1,98 @@
+//! Gathers a record's entities without repeats, and settles which of them are one thing.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use super::{Entity, EntityKind, file_name, key};
+
+#[derive(Default)]
+pub(super) struct Entities {
+    list: Vec<Entity>,
+    places: HashMap<(EntityKind, String), usize>,
+    /// For a thing that proved to be an earlier one, that one's number.
+    merged: HashMap<u32, u32>,
+    /// The place of each bare name that a further thing has too, with that thing.
+    contested: Vec<(usize, u32)>,
+}
+
+impl Entities {
+    /// Adds it, and before a path the name at its end.
+    pub(super) fn add(&mut self, entity: Entity) {
+        if let Some(name) = file_name(entity.value.raw()).filter(|_| entity.kind.has_paths()) {
+            self.add_whole(Entity { value: name.into(), ..entity });
+        }
+        self.add_whole(entity);
+    }
+
+    /// A repeat adds only what the first did not say.
+    pub(super) fn add_whole(&mut self, mut entity: Entity) {
+        let key = key(entity.value.raw()).into_owned();
+        if key.is_empty() {
+            return;
+        }
+        // guard: entity_well_known_sid
+        if is_well_known_sid(&key) {
+            entity.thing = None;
+        }
+        let is_unique = is_unique(entity.kind, &key);
+        // A program is a file too, and is listed once.
+        let kind = if entity.kind.has_paths() { EntityKind::File } else { entity.kind };
+        let place = match self.places.entry((kind, key)) {
+            Entry::Occupied(entry) => *entry.get(),
+            Entry::Vacant(entry) => {
+                entry.insert(self.list.len());
+                return self.list.push(entity);
+            }
+        };
+        let Some(first) = self.list.get_mut(place) else { return };
+        match (first.thing, entity.thing) {
+            (None, thing) => first.thing = thing,
+            // guard: entity_bare_name_ties_nothing
+            (Some(one), Some(other)) if is_unique => self.merge(one, other),
+            (Some(_), Some(other)) => self.contested.push((place, other)),
+            (Some(_), None) => {}
+        }
+    }
+
+    fn merge(&mut self, one: u32, other: u32) {
+        let (one, other) = (self.earliest(one), self.earliest(other));
+        if one != other {
+            self.merged.insert(one.max(other), one.min(other));
+        }
+    }
+
+    /// Shortens the way as it goes, so that long chains cost little.
+    fn earliest(&mut self, mut thing: u32) -> u32 {
+        while let Some(&earlier) = self.merged.get(&thing) {
+            let next = self.merged.get(&earlier).copied().unwrap_or(earlier);
+            self.merged.insert(thing, next);
+            thing = next;
+        }
+        thing
+    }
+
+    /// A name that two things share, as two `admin`s do, stands for neither.
+    pub(super) fn finish(mut self) -> Vec<Entity> {
+        let mut list = std::mem::take(&mut self.list);
+        for entity in &mut list {
+            entity.thing = entity.thing.map(|thing| self.earliest(thing));
+        }
+        for (place, other) in std::mem::take(&mut self.contested) {
+            let other = self.earliest(other);
+            list.get_mut(place).map(|entity| entity.thing.take_if(|thing| *thing != other));
+        }
+        list
+    }
+}
+
+/// Such as `S-1-5-18`, which Windows gives for the account of every machine.
+fn is_well_known_sid(key: &str) -> bool {
+    key.starts_with("s-1-") && key.matches('-').count() < 5
+}
+
+/// Whether two things that have this identifier are one: it is more than a bare name.
+fn is_unique(kind: EntityKind, key: &str) -> bool {
+    let is_id = key.len() >= 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    let is_fqdn = kind == EntityKind::Host && key.contains('.');
+    is_id || is_fqdn || key.starts_with("s-1-") || key.contains(['@', '\\', '/'])
+}

@@ -1,0 +1,134 @@
+//! One identifier of a thing: a path or a template, and what its kind accepts.
+
+use soc_core::record::EntityKind;
+
+use super::{EntityForm, Scope};
+use crate::document::Name;
+use crate::mapping::Condition;
+use crate::mapping::view::{addresses_in, is_meaningful};
+use crate::mapping::words::digests;
+
+/// `Sid`, or `{NTDomain}\{Name}`, perhaps followed by ` if ` and conditions.
+#[derive(Clone, Debug)]
+pub(super) struct Identifier {
+    pub(super) kind: EntityKind,
+    /// Each a text, and the place whose value follows it.
+    parts: Vec<(&'static str, Option<Place>)>,
+    conditions: Vec<Condition>,
+}
+
+/// `path`, `path after TEXT` or `path after TEXT before TEXT`.
+#[derive(Clone, Debug)]
+struct Place {
+    path: Name,
+    after: Option<String>,
+    before: Option<&'static str>,
+}
+
+impl Place {
+    fn parse(text: &'static str) -> Self {
+        let (text, before) =
+            text.split_once(" before ").map_or((text, None), |(a, b)| (a, Some(b)));
+        let (path, after) = text.split_once(" after ").map_or((text, None), |(a, b)| (a, Some(b)));
+        Self { path: Name::new(path), after: after.map(str::to_ascii_lowercase), before }
+    }
+
+    fn cut<'d>(&self, mut value: &'d str) -> Option<&'d str> {
+        if let Some(after) = &self.after {
+            value = value.get(value.to_ascii_lowercase().find(after)? + after.len()..)?;
+        }
+        self.before.map_or(Some(value), |before| value.split(before).next()).filter(is_meaningful)
+    }
+}
+
+impl Identifier {
+    pub(super) fn parse(kind: EntityKind, text: &'static str) -> Self {
+        let (text, conditions) = text.split_once(" if ").unwrap_or((text, ""));
+        let part = |part: &'static str| match part.split_once('{') {
+            Some((text, place)) => (text, Some(Place::parse(place))),
+            None => (part, None),
+        };
+        let parts = match text.contains('{') {
+            true => text.split_terminator('}').map(part).collect(),
+            false => vec![("", Some(Place::parse(text)))],
+        };
+        Self { kind, parts, conditions: Condition::parse_all(conditions) }
+    }
+
+    /// The paths that it reads, and how it relates to their values.
+    pub(super) fn paths(&self) -> impl Iterator<Item = (&Name, EntityForm)> {
+        self.parts.iter().filter_map(|(text, place)| {
+            let place = place.as_ref()?;
+            let form = match self.kind {
+                _ if self.parts.len() > 1 || !text.is_empty() => EntityForm::Joined,
+                _ if place.after.is_some() || place.before.is_some() => EntityForm::Part,
+                EntityKind::Ip => EntityForm::Address,
+                EntityKind::Hash | EntityKind::File | EntityKind::Process => EntityForm::Part,
+                _ => EntityForm::Whole,
+            };
+            Some((&place.path, form))
+        })
+    }
+
+    pub(super) fn values(&self, scope: &Scope<'_, '_>) -> Vec<String> {
+        let mut texts = match &self.parts[..] {
+            [("", Some(place))] => {
+                let values = scope.listed(&place.path, self.kind).into_iter();
+                values.filter_map(|value| Some(place.cut(&value)?.to_owned())).collect()
+            }
+            _ => Vec::from_iter(self.joined(scope)),
+        };
+        if texts.is_empty() || !scope.meets(&self.conditions) {
+            return Vec::new();
+        }
+        let all = texts.iter();
+        match self.kind {
+            EntityKind::Ip => {
+                all.flat_map(|it| addresses_in(it)).map(|it| it.to_string()).collect()
+            }
+            EntityKind::Hash => all.flat_map(|it| digests(it)).map(str::to_owned).collect(),
+            kind => {
+                texts.retain(|text| {
+                    !is_null(text) && (kind != EntityKind::Email || text.contains('@'))
+                });
+                texts
+            }
+        }
+    }
+
+    /// None unless each place has exactly one value, as nothing says which go together.
+    fn joined(&self, scope: &Scope<'_, '_>) -> Option<String> {
+        let is_path = matches!(self.kind, EntityKind::File | EntityKind::Process);
+        let mut joined = String::new();
+        for (text, place) in &self.parts {
+            let Some(place) = place else {
+                joined.push_str(text);
+                continue;
+            };
+            let [value] = &scope.listed(&place.path, self.kind)[..] else { return None };
+            let value = place.cut(value)?;
+            match *text {
+                "/" if is_path => add_to_folder(&mut joined, value),
+                text => joined.extend([text, value]),
+            }
+        }
+        Some(joined)
+    }
+}
+
+/// With the folder's own separator. Some products give the whole path as the folder.
+fn add_to_folder(path: &mut String, name: &str) {
+    let mark = if path.contains('\\') || path.ends_with(':') { '\\' } else { '/' };
+    if path.rsplit(mark).next().is_some_and(|last| last.eq_ignore_ascii_case(name)) {
+        return;
+    } else if !path.ends_with(mark) {
+        path.push(mark);
+    }
+    path.push_str(name);
+}
+
+/// The null SID and the null GUID stand for nobody, and must not join two records.
+fn is_null(text: &str) -> bool {
+    // guard: entity_null_id
+    text.eq_ignore_ascii_case("S-1-0-0") || text.chars().all(|c| "{0-}".contains(c))
+}
