@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use crate::kind::Kind;
-pub(crate) use name::{Name, NameBits, is_array_index, push_normal, without_positions};
+pub(crate) use name::{Name, NameBits, is_array_index, push_normal};
 use name::{NameSet, short_hash};
 
 /// Long names over many values can make a small record flatten to terabytes.

@@ -1,6 +1,7 @@
 //! How one source is to be read.
 
 mod choose;
+mod recogniser;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

@@ -5,11 +5,10 @@ use std::rc::Rc;
 
 use crate::ReadOptions;
 use crate::container::json::{Nesting, Wrapping};
-use crate::container::{Entry, Flow, Halt, Position, Sink, walk};
+use crate::container::{Entry, Flow, Halt, Position, Recogniser, Sink, walk};
 use crate::document::Document;
 use crate::formats::stix::{Links, STIX};
 use crate::input::File;
-use crate::kind::Kind;
 use crate::mapping::{Recognised, build};
 use crate::time::OrderEvidence;
 
@@ -62,28 +61,8 @@ pub(crate) fn starts_with_alerts(file: &Rc<File<'_>>, options: &ReadOptions) -> 
 }
 
 impl Sink for Scanner<'_> {
-    fn is_header(&self, names: &Document) -> bool {
-        self.options.mappings.is_header(names)
-    }
-
-    fn kind_of(&self, document: &Document) -> Option<Kind> {
-        self.options.mappings.kind_of(document)
-    }
-
-    fn split_line(&self, line: &str, document: &mut Document) -> bool {
-        self.options.mappings.split_line(line, document)
-    }
-
-    fn keeps_events(&self) -> bool {
-        self.options.settings().events
-    }
-
-    fn takes_any_event(&self) -> bool {
-        self.options.mappings.of_any_event().is_some()
-    }
-
-    fn is_of_known_format(&self, entry: &Document) -> bool {
-        self.options.mappings.knows(entry)
+    fn recogniser(&self) -> &dyn Recogniser {
+        self.options
     }
 
     fn wrapping(&self, object: &Document, whole: bool, _: &Nesting) -> Option<Wrapping> {

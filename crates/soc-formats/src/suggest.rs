@@ -5,9 +5,9 @@ use std::io::{self, Read, Seek};
 use std::ops::ControlFlow;
 
 use soc_core::port::Problem;
-use soc_core::record::{Fields, Record, RecordKind};
+use soc_core::record::{Fields, Record, RecordKind, without_positions};
 
-use crate::document::{Document, without_positions};
+use crate::document::Document;
 use crate::formats::{GUESSED, keys};
 use crate::mapping::{Field, Mapping};
 use crate::{Event, ReadOptions, Report, read};
@@ -97,7 +97,7 @@ impl Names {
     fn add(&mut self, fields: &Fields) {
         for field in fields.raw() {
             let name = without_positions(field.name);
-            if self.seen.len() < MAX_NAMES && self.seen.insert(name.clone()) {
+            if self.seen.len() < MAX_NAMES && self.seen.insert(name.to_string()) {
                 self.document.push(&name, field.value);
             }
         }

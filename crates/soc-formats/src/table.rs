@@ -7,7 +7,7 @@ use soc_core::port::Problem;
 use crate::MAX_PROBLEMS;
 use crate::archive::{self, Member, Visitor};
 use crate::container::json::{Nesting, Wrapping};
-use crate::container::{Entry, Flow, Halt, Position, Sink, walk};
+use crate::container::{Entry, Flow, Halt, Position, Recogniser, Sink, walk};
 use crate::document::{Document, Name, Shape};
 use crate::input::File;
 
@@ -101,9 +101,15 @@ impl Rows<'_> {
     }
 }
 
-impl Sink for Rows<'_> {
+impl Recogniser for Rows<'_> {
     fn is_header(&self, names: &Document) -> bool {
         names.has(&self.name)
+    }
+}
+
+impl Sink for Rows<'_> {
+    fn recogniser(&self) -> &dyn Recogniser {
+        self
     }
 
     fn wrapping(&self, object: &Document, _: bool, nesting: &Nesting) -> Option<Wrapping> {

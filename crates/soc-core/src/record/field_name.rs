@@ -65,7 +65,7 @@ fn common_named(text: &str, collection: Collection) -> Option<Common> {
 }
 
 /// `a.b` of `a.0.b`. The first part stays, as a table may number its columns.
-pub(super) fn without_positions(path: &str) -> Cow<'_, str> {
+pub fn without_positions(path: &str) -> Cow<'_, str> {
     let is_position = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
     if !path.split('.').skip(1).any(is_position) {
         return Cow::Borrowed(path);

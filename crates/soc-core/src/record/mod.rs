@@ -21,7 +21,7 @@ pub use asset::Asset;
 pub use common::CommonValues;
 pub use entity::Entity;
 pub use event::Event;
-pub use field_name::FieldName;
+pub use field_name::{FieldName, without_positions};
 pub use fields::{Field, Fields};
 pub use identity::{Identity, Key};
 pub use incident::Incident;

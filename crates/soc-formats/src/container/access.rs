@@ -6,13 +6,18 @@ use std::net::IpAddr;
 use super::columns::Columns;
 use super::escapes::{unescape_bytes, unescaped};
 use super::event_log::stray_line;
-use super::{Entry, Sink};
+use super::{Entry, Recogniser};
 use crate::document::Document;
 use crate::encoding::decode;
 
 pub(super) const ACCESS_LOG: &str = "access-log";
 
-pub(super) fn entry(line: &str, document: &mut Document, _: &mut Columns, _: &dyn Sink) -> Entry {
+pub(super) fn entry(
+    line: &str,
+    document: &mut Document,
+    _: &mut Columns,
+    _: &dyn Recogniser,
+) -> Entry {
     match read(line, document) {
         Some(()) => Entry::Document,
         None => stray_line(line, "the line is not in the common or combined log format; remove it"),

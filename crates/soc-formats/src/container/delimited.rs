@@ -8,7 +8,7 @@ use super::cells::{MAX_COLUMNS, Row, Stop, split};
 use super::columns::Columns;
 use super::lines::trim_line;
 use super::syslog::Syslog;
-use super::{Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, timed};
+use super::{Entry, Flow, MAX_RECORD, Recogniser, SMALL_WINDOW, TOO_LARGE, Walk, timed};
 use crate::document::{Document, Name, Shape};
 use crate::encoding::decode;
 use crate::time::is_time;
@@ -31,22 +31,27 @@ pub(super) struct Header {
 }
 
 impl Header {
-    /// The first line that `sink` takes for a header. abuse.ch writes it as a comment.
-    pub(super) fn find(head: &[u8], sink: &dyn Sink) -> Option<Self> {
+    /// The first line that `formats` takes for a header. abuse.ch writes it as a comment.
+    pub(super) fn find(head: &[u8], formats: &dyn Recogniser) -> Option<Self> {
         let mut names = Document::default();
-        let by_names = Self::first(head, sink, |header| {
+        let by_names = Self::first(head, formats, |header| {
             header.name_columns(&mut names);
-            sink.is_header(&names)
+            formats.is_header(&names)
         });
-        let by_rows = || Self::first(head, sink, |header| header.stands_above_times(head, sink));
-        by_names.or_else(|| sink.takes_any_event().then(by_rows).flatten())
+        let by_rows =
+            || Self::first(head, formats, |header| header.stands_above_times(head, formats));
+        by_names.or_else(|| formats.takes_any_event().then(by_rows).flatten())
     }
 
-    fn first(head: &[u8], sink: &dyn Sink, mut fits: impl FnMut(&Self) -> bool) -> Option<Self> {
+    fn first(
+        head: &[u8],
+        formats: &dyn Recogniser,
+        mut fits: impl FnMut(&Self) -> bool,
+    ) -> Option<Self> {
         let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', head).map(|end| end + 1));
         // guard: format_forged_header
         let may_be_header = |start: &usize| {
-            !head.get(*start..).is_some_and(|text| is_other_entry(first_line(text), sink))
+            !head.get(*start..).is_some_and(|text| is_other_entry(first_line(text), formats))
         };
         starts.take(MAX_LINES_ABOVE).filter(may_be_header).find_map(|start| {
             let candidates =
@@ -56,7 +61,7 @@ impl Header {
     }
 
     /// Whether its names are no values, and the next rows fit it and have a time in one column.
-    fn stands_above_times(&self, head: &[u8], sink: &dyn Sink) -> bool {
+    fn stands_above_times(&self, head: &[u8], formats: &dyn Recogniser) -> bool {
         let lines = head.get(self.rows_offset..).unwrap_or_default().split(|byte| *byte == b'\n');
         let rows = lines.map(|line| split(line, self.delimiter, self.width + 1).cells);
         let rows: Vec<_> =
@@ -73,7 +78,7 @@ impl Header {
             && rows.iter().all(|cells| (self.columns.len()..=self.width).contains(&cells.len()))
             && self.columns.iter().all(is_name)
             && (0..self.columns.len()).any(is_timed)
-            && !above.any(|line| is_other_entry(line, sink))
+            && !above.any(|line| is_other_entry(line, formats))
     }
 
     fn parse_at(head: &[u8], mut start: usize, delimiter: u8) -> Option<Self> {
@@ -181,9 +186,9 @@ fn first_line(text: &[u8]) -> &[u8] {
 
 /// A line of a log, or one with a URL, is never a header. Otherwise an attacker could
 /// request a URL that, once logged, makes the whole log read as a table.
-fn is_other_entry(line: &[u8], sink: &dyn Sink) -> bool {
+fn is_other_entry(line: &[u8], formats: &dyn Recogniser) -> bool {
     let line = decode(line);
-    let entry = || timed::entry(&line, &mut Document::default(), &mut Columns::default(), sink);
+    let entry = || timed::entry(&line, &mut Document::default(), &mut Columns::default(), formats);
     line.contains("://")
         || Syslog::parse(&line).has_header()
         || entry().is_some_and(|(entry, _)| !matches!(entry, Entry::Nothing))

@@ -6,7 +6,7 @@ use super::columns::Columns;
 use super::lines::{LineReader, is_comment, trim_line};
 use super::log::{self, Syntax};
 use super::syslog::frame_length;
-use super::{Entry, Flow, Sink, Walk, access, audit, spaced, system};
+use super::{Entry, Flow, Recogniser, Walk, access, audit, spaced, system};
 use crate::document::Document;
 use crate::kind::Kind;
 
@@ -23,18 +23,18 @@ pub(super) enum EventLog {
 
 impl EventLog {
     /// Whether `head` starts such a log, and the source would take its lines as events.
-    pub(super) fn fits(self, head: &str, sink: &dyn Sink) -> bool {
+    pub(super) fn fits(self, head: &str, formats: &dyn Recogniser) -> bool {
         let (mut document, mut columns) = (Document::default(), Columns::default());
         let (mut fitting, mut other) = (0, 0);
         for line in lines(head).take(JUDGED_LINES) {
             document.clear();
             let entry = match self {
-                Self::Access => access::entry(line, &mut document, &mut columns, sink),
+                Self::Access => access::entry(line, &mut document, &mut columns, formats),
                 Self::Audit => audit::lone_entry(line, &mut document),
-                Self::Spaced => spaced::entry(line, &mut document, &mut columns, sink),
-                Self::Syslog => system::plain_entry(line, &mut document, sink),
+                Self::Spaced => spaced::entry(line, &mut document, &mut columns, formats),
+                Self::Syslog => system::plain_entry(line, &mut document, formats),
             };
-            let is_events = || sink.kind_of(&document) == Some(Kind::Events);
+            let is_events = || formats.kind_of(&document) == Some(Kind::Events);
             match entry {
                 Entry::Nothing => {}
                 Entry::Header if other == 0 && is_events() => return true,
@@ -45,7 +45,7 @@ impl EventLog {
         // guard: alerts_in_syslog_stay_alerts
         fitting > 0
             && fitting >= other
-            && (sink.takes_any_event() || !has_other_records(head, sink))
+            && (formats.takes_any_event() || !has_other_records(head, formats))
     }
 }
 
@@ -54,9 +54,9 @@ fn lines(head: &str) -> impl Iterator<Item = &str> {
     lines.map(|line| frame_length(line.as_bytes()).and_then(|end| line.get(..end)).unwrap_or(line))
 }
 
-fn has_other_records(head: &str, sink: &dyn Sink) -> bool {
+fn has_other_records(head: &str, formats: &dyn Recogniser) -> bool {
     let (mut document, mut columns) = (Document::default(), Columns::default());
-    lines(head).any(|line| other_record(line, &mut document, &mut columns, sink).is_some())
+    lines(head).any(|line| other_record(line, &mut document, &mut columns, formats).is_some())
 }
 
 /// Reads the line if it is an alert, or another record that is no event.
@@ -64,11 +64,11 @@ pub(super) fn other_record(
     line: &str,
     document: &mut Document,
     columns: &mut Columns,
-    sink: &dyn Sink,
+    formats: &dyn Recogniser,
 ) -> Option<Entry> {
-    let read = log::entry(line, document, columns, sink).filter(|(entry, syntax)| match entry {
+    let read = log::entry(line, document, columns, formats).filter(|(entry, syntax)| match entry {
         _ if *syntax == Syntax::Known => true,
-        Entry::Document => sink.kind_of(document).is_some_and(|kind| kind != Kind::Events),
+        Entry::Document => formats.kind_of(document).is_some_and(|kind| kind != Kind::Events),
         _ => false,
     });
     if read.is_none() {

@@ -4,12 +4,12 @@ use super::columns::Columns;
 use super::event_log::EventLog;
 use super::sniff::Layout;
 use super::syslog::frame_length;
-use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, TOO_LARGE, Walk, timed};
+use super::{End, Entry, Flow, MAX_RECORD, Recogniser, SMALL_WINDOW, TOO_LARGE, Walk, timed};
 use crate::document::Document;
 use crate::encoding::decode;
 
 /// Reads one line into the document. It may keep the names of columns from line to line.
-pub(super) type LineReader = fn(&str, &mut Document, &mut Columns, &dyn Sink) -> Entry;
+pub(super) type LineReader = fn(&str, &mut Document, &mut Columns, &dyn Recogniser) -> Entry;
 
 /// Copying and truncating a log leaves NULs where its old lines were.
 pub(super) fn trim_line(line: &str) -> &str {
@@ -54,10 +54,12 @@ impl Walk<'_, '_> {
         }
         self.document.clear();
         let (document, columns) = (&mut self.document, &mut self.columns);
-        let entry = match is_log.then(|| timed::entry(text, document, columns, self.sink)).flatten()
+        let entry = match is_log
+            .then(|| timed::entry(text, document, columns, self.sink.recogniser()))
+            .flatten()
         {
             Some((entry, _)) => entry,
-            None => read(text, document, columns, self.sink),
+            None => read(text, document, columns, self.sink.recogniser()),
         };
         self.commit(&entry, length, end.is_some())?;
         Ok(end.is_some())

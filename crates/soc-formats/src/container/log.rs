@@ -4,7 +4,7 @@ use super::columns::Columns;
 use super::json::flatten;
 use super::lines::is_comment;
 use super::syslog::Syslog;
-use super::{Entry, Sink, cef, leef, pairs, zeek};
+use super::{Entry, Recogniser, cef, leef, pairs, zeek};
 use crate::document::Document;
 
 pub(super) const NO_RECORD: &str = "the line is not CEF, LEEF, JSON, key=value or of a known format; log it elsewhere, or start it with a time and give the file with --events";
@@ -25,7 +25,7 @@ pub(super) fn entry(
     line: &str,
     document: &mut Document,
     zeek_columns: &mut Columns,
-    sink: &dyn Sink,
+    formats: &dyn Recogniser,
 ) -> Option<(Entry, Syntax)> {
     if is_comment(line) {
         return Some((Entry::Nothing, Syntax::General));
@@ -42,7 +42,7 @@ pub(super) fn entry(
         (entry, Syntax::General)
     } else if let Some(message) = syslog.messages().find(|text| {
         document.clear();
-        sink.split_line(text, document)
+        formats.split_line(text, document)
     }) {
         // Alerts that differ only in their header's time are no copies of each other.
         if !has_clock(message) && syslog.has_header() {
@@ -51,7 +51,7 @@ pub(super) fn entry(
         (Entry::Document, Syntax::Known)
     } else if syslog.has_header() && zeek::is_line(syslog.message, zeek_columns) {
         document.clear();
-        return Some((zeek::entry(syslog.message, document, zeek_columns, sink), Syntax::Known));
+        return Some((zeek::entry(syslog.message, document, zeek_columns, formats), Syntax::Known));
     } else if let Some(entry) = pairs::entry(syslog.message, document) {
         (entry, Syntax::General)
     } else {

@@ -15,6 +15,8 @@ mod lines;
 mod list;
 mod log;
 mod pairs;
+mod position;
+mod sink;
 mod sniff;
 mod spaced;
 mod syslog;
@@ -24,19 +26,17 @@ mod windows_event;
 mod xml;
 mod zeek;
 
-use std::io;
 use std::rc::Rc;
-
-use serde::{Deserialize, Serialize};
 
 use crate::document::Document;
 use crate::encoding::BOM;
 use crate::input::{Encoding, File, Input};
-use crate::kind::Kind;
 pub(crate) use cells::comma_separated;
 use columns::Columns;
 pub(crate) use evtx::is_evtx;
-use json::{Nesting, Wrapping};
+use position::End;
+pub(crate) use position::Position;
+pub(crate) use sink::{Entry, Flow, Halt, Recogniser, Sink};
 use sniff::Layout;
 
 /// The formats that a line's syntax decides, whatever its names.
@@ -48,112 +48,6 @@ pub(crate) const TOO_LARGE: &str = "the record is larger than 4 MiB; shorten or 
 /// The window that nearly all entries fit in.
 const SMALL_WINDOW: usize = 64 << 10;
 const PROGRESS_STEP: u64 = 1 << 20;
-
-/// Why a walk ends early.
-pub(crate) enum Halt {
-    Io(io::Error),
-    Stopped,
-    /// Resuming would not give what a fresh read gives.
-    Void,
-}
-
-impl From<io::Error> for Halt {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
-}
-
-pub(crate) type Flow<T = ()> = Result<T, Halt>;
-
-/// What a piece of text turned out to be.
-pub(crate) enum Entry {
-    /// A record, whose values are in the document.
-    Document,
-    /// The document holds the names of a table's columns.
-    Header,
-    /// A comment or a blank.
-    Nothing,
-    /// It is by design no record.
-    Ignored,
-    Broken(String),
-    /// The file says that it lacks records, though all of it can be read.
-    Incomplete(String),
-    /// The whole file is of no known layout. The text says what it is, if that is known.
-    UnknownLayout(Option<&'static str>),
-}
-
-/// Receives the entries of a file, and helps to find them.
-pub(crate) trait Sink {
-    /// Whether these names head a table that it can read.
-    fn is_header(&self, names: &Document) -> bool;
-
-    /// The kind of record that it would take this entry or header for.
-    fn kind_of(&self, _document: &Document) -> Option<Kind> {
-        None
-    }
-
-    /// How to find the records inside an object that is not one itself. The document holds only
-    /// the object's start unless it is `whole`.
-    fn wrapping(&self, object: &Document, whole: bool, nesting: &Nesting) -> Option<Wrapping>;
-
-    /// Takes apart a line of text, without its syslog header, if a format's `line` describes it.
-    fn split_line(&self, _line: &str, _document: &mut Document) -> bool {
-        false
-    }
-
-    /// Whether it keeps the events that stand among alerts.
-    fn keeps_events(&self) -> bool {
-        false
-    }
-
-    /// Whether it takes whatever has a time for an event.
-    fn takes_any_event(&self) -> bool {
-        false
-    }
-
-    /// Whether a format other than a guess or the user's `fields` claims the entry.
-    fn is_of_known_format(&self, _entry: &Document) -> bool {
-        false
-    }
-
-    /// Takes an entry. A `tentative` one may be half written, and is taken only if it reads cleanly.
-    fn take(
-        &mut self,
-        entry: &Entry,
-        from: &mut Document,
-        line: u64,
-        tentative: bool,
-    ) -> Flow<bool>;
-
-    /// Receives the count of bytes read, and a position to resume from.
-    fn progress(&mut self, bytes: u64, position: Option<Position>) -> Flow;
-}
-
-/// How the file ended at a position, which decides whether a read can resume there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum End {
-    Closed,
-    /// The last line has no line end. Its record stays valid only if a line end comes next.
-    OpenLine,
-    /// The last entry was reported as broken, and more text might complete it.
-    Incomplete,
-}
-
-/// A point between two entries.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Position {
-    pub(crate) offset: u64,
-    pub(crate) line: u64,
-    encoding: Encoding,
-    layout: Layout,
-    /// The layout was judged from a file so short that an append could change it.
-    provisional: bool,
-    columns: Columns,
-    /// How many XML elements are open around the events.
-    open_elements: u32,
-    open_events: audit::OpenEvents,
-    end: End,
-}
 
 /// How a walk ended.
 pub(crate) struct Ending {
@@ -226,27 +120,7 @@ pub(crate) fn walk(
     Ok(Ending { position: walk.position(), unfinished: walk.unfinished })
 }
 
-impl<'r> Walk<'_, 'r> {
-    fn go_to(&mut self, file: &Rc<File<'r>>, from: &Position) -> Flow {
-        let same_start = self.input.encoding == from.encoding && self.layout == from.layout;
-        if !same_start || file.len < from.offset {
-            return Err(Halt::Void);
-        }
-        self.input = Input::new(file, from.encoding, from.offset, from.line);
-        self.columns.clone_from(&from.columns);
-        self.open_elements = from.open_elements;
-        self.open_events.clone_from(&from.open_events);
-        (self.reported_at, self.checkpointed_at) = (from.offset, from.offset);
-        self.end = match (from.end, self.input.window(2)?) {
-            (End::Closed, _) | (End::OpenLine, [b'\n', ..] | b"\r\n") => End::Closed,
-            (End::OpenLine, b"" | b"\r") => End::OpenLine,
-            (End::Incomplete, b"") if !self.growing => End::Incomplete,
-            // guard: format_grown_line
-            _grown => return Err(Halt::Void),
-        };
-        Ok(())
-    }
-
+impl Walk<'_, '_> {
     fn entries(&mut self) -> Flow {
         match self.layout.clone() {
             Layout::Empty => Ok(()),
@@ -260,20 +134,6 @@ impl<'r> Walk<'_, 'r> {
             Layout::Evtx => self.evtx(),
             Layout::Unknown => self.unknown_layout(),
         }
-    }
-
-    fn position(&self) -> Option<Position> {
-        self.resumable.then(|| Position {
-            offset: self.input.offset,
-            line: self.input.line,
-            encoding: self.input.encoding,
-            layout: self.layout.clone(),
-            provisional: self.provisional,
-            columns: self.columns.clone(),
-            open_elements: self.open_elements,
-            open_events: self.open_events.clone(),
-            end: self.end,
-        })
     }
 
     /// Reports progress if that is due, which also lets the caller stop an endless entry.

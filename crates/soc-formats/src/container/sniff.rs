@@ -8,7 +8,7 @@ use super::event_log::EventLog;
 use super::lines::{is_comment, trim_line};
 use super::log::Syntax;
 use super::syslog::frame_length;
-use super::{Entry, Flow, Sink, Walk, is_evtx, json, list, timed, xml};
+use super::{Entry, Flow, Recogniser, Walk, is_evtx, json, list, timed, xml};
 use crate::document::Document;
 use crate::encoding::decode;
 
@@ -38,7 +38,7 @@ impl Walk<'_, '_> {
         let only_nuls = self.input.line == 1 && self.input.offset > 8;
         let head = self.input.window(HEAD)?;
         self.provisional = head.len() < HEAD;
-        self.layout = match layout(head, self.sink) {
+        self.layout = match layout(head, self.sink.recogniser()) {
             Layout::Empty if head.is_empty() && only_nuls => Layout::Unknown,
             // The entries come after more comments than the head holds.
             Layout::Empty if !self.provisional => Layout::List,
@@ -91,7 +91,7 @@ impl Walk<'_, '_> {
     }
 }
 
-fn layout(head: &[u8], sink: &dyn Sink) -> Layout {
+fn layout(head: &[u8], formats: &dyn Recogniser) -> Layout {
     if is_evtx(head) {
         return Layout::Evtx;
     } else if xml::holds_events(head) {
@@ -110,14 +110,14 @@ fn layout(head: &[u8], sink: &dyn Sink) -> Layout {
     // A request that is logged could pass for a table's header.
     } else if let Some(log) = [EventLog::Spaced, EventLog::Access, EventLog::Audit]
         .into_iter()
-        .find(|log| log.fits(&text, sink))
+        .find(|log| log.fits(&text, formats))
     {
         Layout::Events(log)
-    } else if let Some(header) = Header::find(head, sink) {
+    } else if let Some(header) = Header::find(head, formats) {
         Layout::Delimited(header)
-    } else if EventLog::Syslog.fits(&text, sink) {
+    } else if EventLog::Syslog.fits(&text, formats) {
         Layout::Events(EventLog::Syslog)
-    } else if is_log(&text, sink) {
+    } else if is_log(&text, formats) {
         Layout::Log
     } else if significant.is_empty() {
         Layout::Empty
@@ -131,19 +131,19 @@ fn layout(head: &[u8], sink: &dyn Sink) -> Layout {
 }
 
 /// Plain syslog has some JSON and key=value too. So those must be of a known format, or most lines.
-fn is_log(text: &str, sink: &dyn Sink) -> bool {
+fn is_log(text: &str, formats: &dyn Recogniser) -> bool {
     let (mut document, mut columns) = (Document::default(), Columns::default());
     let (mut general, mut plain) = (0, 0);
     for line in text.lines().map(trim_line).filter(|line| !line.trim().is_empty()) {
         let line = frame_length(line.as_bytes()).and_then(|end| line.get(..end)).unwrap_or(line);
         document.clear();
-        match timed::entry(line, &mut document, &mut columns, sink) {
+        match timed::entry(line, &mut document, &mut columns, formats) {
             Some((Entry::Nothing, _)) => {}
             Some((_, Syntax::Known)) => return true,
             // Bare JSON has a layout of its own, which knows wrappers.
             Some(_) if line.starts_with('{') => {}
             Some((Entry::Document, _))
-                if general < SIGNIFICANT_LINES && sink.is_header(&document) =>
+                if general < SIGNIFICANT_LINES && formats.is_header(&document) =>
             {
                 return true;
             }

@@ -2,7 +2,7 @@
 
 use super::columns::Columns;
 use super::lines::is_comment;
-use super::{Entry, Sink};
+use super::{Entry, Recogniser};
 use crate::document::Document;
 
 /// The fields of a flow log for which none were chosen.
@@ -13,7 +13,7 @@ pub(super) fn entry(
     line: &str,
     document: &mut Document,
     columns: &mut Columns,
-    _: &dyn Sink,
+    _: &dyn Recogniser,
 ) -> Entry {
     if let Some(names) = line.strip_prefix("#Fields:") {
         columns.rename(names.split_whitespace(), document);

@@ -4,7 +4,7 @@ use super::columns::Columns;
 use super::escapes::{unescape_with, unescaped};
 use super::event_log::{other_record, stray_line};
 use super::syslog::{Syslog, after_element};
-use super::{Entry, Sink, access, log};
+use super::{Entry, Recogniser, access, log};
 use crate::document::Document;
 
 pub(super) const SYSLOG: &str = "syslog";
@@ -22,9 +22,9 @@ pub(super) fn entry(
     line: &str,
     document: &mut Document,
     columns: &mut Columns,
-    sink: &dyn Sink,
+    formats: &dyn Recogniser,
 ) -> Entry {
-    other_record(line, document, columns, sink).unwrap_or_else(|| event(line, document))
+    other_record(line, document, columns, formats).unwrap_or_else(|| event(line, document))
 }
 
 /// Reads a plain line in a log of alerts.
@@ -32,22 +32,22 @@ pub(super) fn among_alerts(
     line: &str,
     document: &mut Document,
     _: &mut Columns,
-    sink: &dyn Sink,
+    formats: &dyn Recogniser,
 ) -> Entry {
-    match sink.keeps_events() {
-        true => plain_entry(line, document, sink),
+    match formats.keeps_events() {
+        true => plain_entry(line, document, formats),
         false => Entry::Broken(log::NO_RECORD.into()),
     }
 }
 
 /// Reads only the lines that speak for a system's log. A device that sends nothing but key=value
 /// or JSON may be sending alerts, which must not pass for events unnoticed.
-pub(super) fn plain_entry(line: &str, document: &mut Document, sink: &dyn Sink) -> Entry {
+pub(super) fn plain_entry(line: &str, document: &mut Document, formats: &dyn Recogniser) -> Entry {
     let syslog = Syslog::outermost(line);
     let is_sure = syslog.priority.is_some()
         || syslog.time.starts_with(char::is_alphabetic)
         || syslog.is_closed && !LEVELS.iter().any(|level| level.eq_ignore_ascii_case(syslog.host));
-    let is_plain = log::entry(line, document, &mut Columns::default(), sink).is_none();
+    let is_plain = log::entry(line, document, &mut Columns::default(), formats).is_none();
     document.clear();
     if is_sure && is_plain { event(line, document) } else { without_header(line) }
 }

@@ -8,7 +8,7 @@ use super::columns::Columns;
 use super::json::flatten;
 use super::log::{self, Syntax};
 use super::syslog::Syslog;
-use super::{Entry, Sink, pairs};
+use super::{Entry, Recogniser, pairs};
 use crate::document::Document;
 use crate::time::{is_time, is_year};
 
@@ -30,13 +30,13 @@ pub(super) fn entry(
     line: &str,
     document: &mut Document,
     zeek_columns: &mut Columns,
-    sink: &dyn Sink,
+    formats: &dyn Recogniser,
 ) -> Option<(Entry, Syntax)> {
-    let read = log::entry(line, document, zeek_columns, sink);
+    let read = log::entry(line, document, zeek_columns, formats);
     let is_settled = match &read {
-        _ if !sink.takes_any_event() => true,
+        _ if !formats.takes_any_event() => true,
         Some((Entry::Nothing, _) | (_, Syntax::Known)) => true,
-        Some((Entry::Document, _)) => sink.is_of_known_format(document),
+        Some((Entry::Document, _)) => formats.is_of_known_format(document),
         _ => false,
     };
     let Some((time, rest)) = (!is_settled).then(|| split_time(line)).flatten() else { return read };

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::columns::{Column, Columns};
 use super::escapes::unescape_bytes;
 use super::lines::is_comment;
-use super::{Entry, Sink};
+use super::{Entry, Recogniser};
 use crate::document::{Document, Shape};
 use crate::encoding::decode;
 use crate::kind::Kind;
@@ -32,14 +32,14 @@ pub(super) fn entry(
     line: &str,
     document: &mut Document,
     columns: &mut Columns,
-    sink: &dyn Sink,
+    formats: &dyn Recogniser,
 ) -> Entry {
     if let Some(names) = line.strip_prefix("#fields\t") {
         columns.rename(names.trim_end().split('\t'), document);
-        if sink.kind_of(document).is_none() {
+        if formats.kind_of(document).is_none() {
             document.push(LOG, &columns.log);
         }
-        columns.are_events = sink.kind_of(document) == Some(Kind::Events);
+        columns.are_events = formats.kind_of(document) == Some(Kind::Events);
         return Entry::Header;
     } else if let Some(types) = line.strip_prefix("#types\t") {
         // In other kinds of record a set stays one text, as their ids are built on that.

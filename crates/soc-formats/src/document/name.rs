@@ -114,14 +114,6 @@ pub(crate) fn is_array_index(part: &str) -> bool {
     part.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// `a.b` of `a.0.b`.
-pub(crate) fn without_positions(name: &str) -> String {
-    name.split('.')
-        .filter(|part| part.is_empty() || !is_array_index(part))
-        .collect::<Vec<_>>()
-        .join(".")
-}
-
 /// It must never change, as the keys of events take their values in its order.
 pub(super) fn short_hash(normal: &str) -> u32 {
     let mix =

@@ -5,8 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use soc_core::record::without_positions;
+
 use super::{Field, Mapping, Mappings, Recognised};
-use crate::document::{Document, Name, Shape, without_positions};
+use crate::document::{Document, Name, Shape};
 use crate::formats::{CUSTOM, GUESSED, keys};
 use crate::kind::Kind;
 
@@ -167,7 +169,7 @@ impl Mapping {
                 let own = item.filter(|item| !item.name.starts_with("derived."));
                 let derived = self.derived.iter().filter(|(name, _)| name == path.path());
                 let mut templates = derived.flat_map(|(_, templates)| templates);
-                own.map(|item| without_positions(item.name))
+                own.map(|item| without_positions(item.name).into_owned())
                     .or_else(|| templates.find_map(|template| template.as_written(document)))
             });
             Some((key.to_owned(), name?))

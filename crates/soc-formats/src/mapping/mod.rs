@@ -7,6 +7,7 @@ mod derive;
 mod embedded;
 mod entity;
 mod event;
+mod fit;
 mod guess;
 mod inner;
 mod intel;

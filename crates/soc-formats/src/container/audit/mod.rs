@@ -122,7 +122,12 @@ impl Walk<'_, '_> {
         }
         self.document.clear();
         // Audit records that were sent to syslog stand among its other lines.
-        let entry = match system::entry(text, &mut self.document, &mut self.columns, self.sink) {
+        let entry = match system::entry(
+            text,
+            &mut self.document,
+            &mut self.columns,
+            self.sink.recogniser(),
+        ) {
             Entry::Broken(_) => Entry::Broken(NO_RECORD.into()),
             entry => entry,
         };

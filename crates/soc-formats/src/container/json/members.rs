@@ -57,7 +57,7 @@ impl Walk<'_, '_> {
                 self.document.clear();
                 // An element that the window cuts is judged by its start.
                 let _ = flatten(first, "", &mut self.document);
-                self.sink.is_header(&self.document)
+                self.sink.recogniser().is_header(&self.document)
             })
         };
         let member = match how {

@@ -18,7 +18,7 @@ pub(crate) use wrappers::{Nesting, Wrappers, Wrapping};
 use std::sync::LazyLock;
 
 use super::lines::is_comment;
-use super::{End, Entry, Flow, MAX_RECORD, SMALL_WINDOW, Sink, Walk, list};
+use super::{End, Entry, Flow, MAX_RECORD, Recogniser, SMALL_WINDOW, Walk, list};
 use crate::document::Name;
 use crate::formats::misp;
 use markers::tells_of_error;
@@ -65,7 +65,9 @@ impl Walk<'_, '_> {
                 }
                 _ => {
                     let stray =
-                        |line: &str, _: &mut _, _: &mut _, _: &dyn Sink| match is_comment(line) {
+                        |line: &str, _: &mut _, _: &mut _, _: &dyn Recogniser| match is_comment(
+                            line,
+                        ) {
                             true => Entry::Nothing,
                             false => Entry::Broken(Fault::Syntax.message().into()),
                         };
@@ -127,7 +129,7 @@ impl Walk<'_, '_> {
             let rest = line.get(*start..).unwrap_or_default();
             self.document.clear();
             flatten(rest, "", &mut self.document) == Ok(rest.len())
-                && self.sink.is_header(&self.document)
+                && self.sink.recogniser().is_header(&self.document)
         }))
     }
 
@@ -202,11 +204,12 @@ impl Walk<'_, '_> {
         }
         let (object, whole) = (&self.document, parsed.is_ok());
         let table = Table::of(object, whole).map(Wrapping::Rows).or_else(|| rows::frame(object));
-        if table.is_some() && !self.sink.is_header(object) {
+        if table.is_some() && !self.sink.recogniser().is_header(object) {
             return table;
         }
         self.sink.wrapping(object, whole, nesting).or_else(|| {
-            let is_reply = || Wrapping::is_envelope(object) && !self.sink.is_header(object);
+            let is_reply =
+                || Wrapping::is_envelope(object) && !self.sink.recogniser().is_header(object);
             match parsed {
                 // GraphQL's lists lie too deep to be seen from here.
                 Err(Fault::TooLarge) => Wrapping::single(object).filter(|_| is_reply()),
