@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use soc_core::record::{RecordKind, Time};
 
 use crate::container::json::{Nesting, Wrapping};
-use crate::container::{Entry, Flow, Halt, Position, Recogniser, Sink, walk};
+use crate::container::{Entry, Flow, Halt, Position, Recogniser, Sink, walk, zeek};
 use crate::document::Document;
 use crate::formats::stix::STIX;
 use crate::input::File;
@@ -54,6 +54,8 @@ pub(crate) struct Reader<'a, 'r> {
     /// The result of a first pass over the rest of the file. Most files never need one.
     prescanned: Option<Prescan>,
     bytes: u64,
+    /// The Zeek log that the file is named after.
+    zeek_log: Option<&'static str>,
 }
 
 impl<'a, 'r> Reader<'a, 'r> {
@@ -66,7 +68,8 @@ impl<'a, 'r> Reader<'a, 'r> {
         let report = from.map(|from| from.report.clone()).unwrap_or_default();
         let state = from.map(|from| from.state.clone()).unwrap_or_default();
         let bytes = from.map_or(0, Checkpoint::offset);
-        Self { file, options, from, on_event, report, state, prescanned: None, bytes }
+        let zeek_log = zeek::log_of_file(&options.file_name);
+        Self { file, options, from, on_event, report, state, prescanned: None, bytes, zeek_log }
     }
 
     /// The report, or None if the checkpoint is void.
@@ -146,6 +149,9 @@ impl<'a, 'r> Reader<'a, 'r> {
             Some(events) if !self.has_alerts()? => events,
             _ => (index, claimant),
         };
+        if let Some(log) = self.zeek_log.filter(|_| claimant.format.name == zeek::EVENTS) {
+            zeek::name_log(document, log);
+        }
         let mapping = options.mappings.unpack(claimant, document);
         if mapping.format.name == STIX && mapping.is_record(document) {
             self.prescanned()?.links.annotate(document);

@@ -157,6 +157,13 @@ impl<'c> Sources<'c> {
                 if of == Collection::Alerts { "Alerts" } else { "Events" }
             );
             self.warn(WarningCode::Copies, message);
+        // guard: event_copies_are_declared
+        } else if of == Collection::Events && copies > 0 {
+            let message = format!(
+                "Events that equal one in another file, and count once: {copies}. If those files \
+                 are from different machines, counts are too low. list_sources shows which."
+            );
+            self.warn(WarningCode::Copies, message);
         }
         if names_source && !holding().any(|one| is_asked(&one)) {
             let message =

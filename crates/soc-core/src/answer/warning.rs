@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Renderer, Shown};
 use crate::port::{Gap, GapKind, Question, SourceState, SourceStatus};
-use crate::record::Time;
+use crate::record::{RecordKind, Time};
 use crate::text::Untrusted;
 
 /// How many sources a folded warning names, and how many details it gives.
@@ -154,9 +154,11 @@ impl<'s> Remark<'s> {
             let message = match source.ignored {
                 0 => "Holds no record. Check that the export worked.".to_owned(),
                 ignored => {
+                    // Only a format of alerts ignores what could be events.
+                    let is_alerts = source.kind == Some(RecordKind::Alerts);
+                    let advice = if is_alerts { " --events reads telemetry." } else { "" };
                     format!(
-                        "Holds no record, only entries that are ignored by design: {ignored}. \
-                         --events reads telemetry."
+                        "Holds no record, only entries that are ignored by design: {ignored}.{advice}"
                     )
                 }
             };

@@ -81,7 +81,7 @@ pub struct SourceStatus {
 
 impl SourceStatus {
     /// How many of its records are served in another copy or a later version.
-    pub(crate) fn copies(&self) -> u64 {
+    pub fn copies(&self) -> u64 {
         let held = self.held.filter(|_| self.state == SourceState::Ready);
         held.map_or(0, |held| held.saturating_sub(self.records + self.expired))
     }

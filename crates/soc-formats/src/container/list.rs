@@ -6,7 +6,7 @@ use soc_core::text::refang;
 use super::{Entry, lines};
 use crate::document::Document;
 
-const sinkHOLES: [&str; 4] = ["0.0.0.0", "127.0.0.1", "::", "::1"];
+const SINKHOLES: [&str; 4] = ["0.0.0.0", "127.0.0.1", "::", "::1"];
 const HEADINGS: [&str; 16] = [
     "address",
     "cidr",
@@ -47,7 +47,7 @@ pub(super) fn entry(line: &str, document: &mut Document) -> Entry {
         [_, names @ ..] if !names.is_empty() && names.iter().all(|name| is_local_name(name)) => {
             return Entry::Ignored;
         }
-        [address, names @ ..] if sinkHOLES.contains(address) && !names.is_empty() => {
+        [address, names @ ..] if SINKHOLES.contains(address) && !names.is_empty() => {
             for name in names.iter().filter(|name| !is_local_name(name)) {
                 document.push("value", name);
             }

@@ -22,9 +22,9 @@ mod spaced;
 mod syslog;
 mod system;
 mod timed;
-mod windows_event;
+pub(crate) mod windows_event;
 mod xml;
-mod zeek;
+pub(crate) mod zeek;
 
 use std::rc::Rc;
 

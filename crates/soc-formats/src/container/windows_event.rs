@@ -43,6 +43,11 @@ pub(super) fn entry(xml: &str, document: &mut Document) -> Entry {
     }
 }
 
+/// Adds what an event says before it breaks off, if it does: syslog cuts a long line short.
+pub(crate) fn read_start(xml: &str, document: &mut Document) {
+    let _ = read(xml, document);
+}
+
 fn read(xml: &str, document: &mut Document) -> Option<()> {
     let mut reader = Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
@@ -83,7 +88,12 @@ fn read(xml: &str, document: &mut Document) -> Option<()> {
                 }
                 name.clear();
             }
-            Event::Eof => return (depth == 0).then_some(()),
+            Event::Eof => {
+                if depth > 0 && !name.is_empty() && !value.trim().is_empty() {
+                    push(document, section, &name, &value);
+                }
+                return (depth == 0).then_some(());
+            }
             _ => {}
         }
     }

@@ -2,17 +2,46 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use super::columns::{Column, Columns};
 use super::escapes::unescape_bytes;
 use super::lines::is_comment;
 use super::{Entry, Recogniser};
-use crate::document::{Document, Shape};
+use crate::document::{Document, Name, Shape};
 use crate::encoding::decode;
 use crate::kind::Kind;
 
+/// The format of its logs other than notices and intel.
+pub(crate) const EVENTS: &str = "zeek-events";
 /// Where Zeek's JSON has the name of the log.
 const LOG: &str = "_path";
+
+/// The logs that Zeek itself writes.
+const LOGS: &str = "analyzer capture_loss conn dce_rpc dhcp dnp3 dns dpd files ftp http intel irc \
+    kerberos known_certs known_hosts known_services ldap ldap_search modbus mqtt_connect \
+    mqtt_publish mqtt_subscribe mysql ntlm ntp ocsp packet_filter pe postgresql quic radius rdp \
+    redis reporter rfb sip smb_cmd smb_files smb_mapping smtp snmp socks software ssh ssl stats \
+    tunnel websocket weird x509";
+
+/// The log that a file such as `dns.10:00:00-11:00:00.log.gz` is named after. An archive's name
+/// may stand before it.
+pub(crate) fn log_of_file(file_name: &str) -> Option<&'static str> {
+    let own = file_name.rsplit(['/', '\\', ' ']).next()?.split(['.', '-']).next()?;
+    let own = own.strip_prefix("json_streaming_").unwrap_or(own);
+    // Corelight puts the date after an underscore.
+    let own = own.split_once("_20").map_or(own, |(log, _)| log);
+    LOGS.split(' ').find(|log| log.eq_ignore_ascii_case(own))
+}
+
+/// JSON has no heading and leaves out what is unset, so a row may show nothing of its log.
+pub(crate) fn name_log(document: &mut Document, log: &str) {
+    static NAME: LazyLock<Name> = LazyLock::new(|| Name::new(LOG));
+    if !document.has(&NAME) {
+        document.start_derived();
+        document.push_item(LOG, LOG, log, Shape::Text);
+    }
+}
 
 /// Whether the line is one of a Zeek log's heading, or a row that fits `columns`.
 pub(super) fn is_line(line: &str, columns: &Columns) -> bool {

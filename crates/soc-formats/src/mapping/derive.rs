@@ -1,10 +1,12 @@
 //! Values that are put together from others, such as a time from a date and a clock.
 
+use std::borrow::Cow;
+
 use super::Condition;
 use crate::document::{Document, Name};
 
 /// `{date} {time}`, perhaps followed by ` if ` and conditions. `{message after User=}` is the rest
-/// of the line that has this text.
+/// of the line that has this text, and `{args joined}` all of a list's values between spaces.
 #[derive(Clone, Debug)]
 pub(super) struct Template {
     /// Each a text, and the path whose value follows it.
@@ -15,21 +17,44 @@ pub(super) struct Template {
 #[derive(Clone, Debug)]
 struct Place {
     path: Name,
-    after: Option<String>,
+    taken: Taken,
+}
+
+/// What a template takes of the values at a path.
+#[derive(Clone, Debug)]
+enum Taken {
+    First,
+    After(String),
+    Joined,
 }
 
 impl Place {
     fn parse(text: &str) -> Self {
-        match text.split_once(" after ") {
-            Some((path, after)) => Self { path: Name::new(path), after: Some(after.into()) },
-            None => Self { path: Name::new(text), after: None },
-        }
+        let (path, taken) = match (text.split_once(" after "), text.strip_suffix(" joined")) {
+            (Some((path, after)), _) => (path, Taken::After(after.into())),
+            (None, Some(path)) => (path, Taken::Joined),
+            (None, None) => (text, Taken::First),
+        };
+        Self { path: Name::new(path), taken }
     }
 
-    fn value<'d>(&self, document: &'d Document) -> Option<&'d str> {
-        let Some(after) = &self.after else { return document.first(&self.path) };
-        let rest = document.named(&self.path).find_map(|item| item.value.split_once(after))?.1;
-        Some(rest.lines().next()?.trim()).filter(|value| !value.is_empty())
+    fn value<'d>(&self, document: &'d Document) -> Option<Cow<'d, str>> {
+        let mut values = document.named(&self.path).map(|item| item.value);
+        let value: Cow<'_, str> = match &self.taken {
+            Taken::First => document.first(&self.path)?.into(),
+            Taken::After(text) => {
+                values.find_map(|value| value.split_once(text))?.1.lines().next()?.trim().into()
+            }
+            Taken::Joined => {
+                let filled = Vec::from_iter(values.filter(|value| !value.is_empty()));
+                match filled[..] {
+                    // Kibana's CSV export writes a list as `a, b`.
+                    [cell] if document.is_row => cell.replace(", ", " ").into(),
+                    _ => filled.join(" ").into(),
+                }
+            }
+        };
+        Some(value).filter(|value| !value.is_empty())
     }
 }
 
@@ -55,7 +80,7 @@ impl Template {
 
     /// None unless the conditions hold and every path has a value.
     pub(super) fn fill(&self, document: &Document) -> Option<String> {
-        self.join(document, |place| place.value(document).map(str::to_owned))
+        self.join(document, |place| place.value(document).map(Cow::into_owned))
     }
 
     /// The template with the document's spelling of each path, if it can be filled.

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use super::Mapping;
+use super::fit::all_hold;
 use super::line::Pattern;
+use super::{Condition, Mapping};
 use crate::container::json::flatten;
+use crate::container::windows_event;
 use crate::document::{Document, Name};
 use crate::kind::Kind;
 
@@ -19,6 +21,13 @@ pub(crate) enum Embedded {
     /// JSON, or an object, that is the record itself inside an export's. Its items go at the top, and become
     /// fields, so that they have the same names however the record was exported.
     Record { path: String },
+    /// A Windows event's XML, or its `EventData`, where the conditions hold. Its items go at the top
+    /// and become fields, as in an export of XML.
+    EventXml {
+        path: String,
+        #[serde(default)]
+        when: String,
+    },
     /// Pairs between the first of the separators that occurs, which go under the value's path.
     Pairs { path: String, between: Vec<String>, assign: String },
     /// The named groups of a pattern, which go under the value's path.
@@ -35,6 +44,7 @@ impl Embedded {
     pub(crate) fn path(&self) -> &str {
         let (Self::Json { path }
         | Self::Record { path }
+        | Self::EventXml { path, .. }
         | Self::Pairs { path, .. }
         | Self::Pattern { path, .. }
         | Self::Labels { path }
@@ -69,13 +79,16 @@ impl Mapping {
             if let Embedded::Record { .. } = how {
                 lift_record(name, document);
                 continue;
+            } else if let Embedded::EventXml { when, .. } = how {
+                lift_event(name, when, document);
+                continue;
             }
             let Some(text) = document.first(name).map(str::to_owned) else { continue };
             let path = name.as_str();
             match how {
                 // If it is no JSON after all, it stays the text that it is.
                 Embedded::Json { .. } => _ = flatten(text.as_bytes(), path, document),
-                Embedded::Record { .. } => {}
+                Embedded::Record { .. } | Embedded::EventXml { .. } => {}
                 Embedded::Pairs { between, assign, .. } => {
                     let separator = between.iter().find(|one| text.contains(*one));
                     let pairs = text.split(separator.map_or("\n", String::as_str));
@@ -127,6 +140,21 @@ fn lift_record(path: &Name, document: &mut Document) {
     } else {
         return;
     }
+    lift(&inner, document);
+}
+
+fn lift_event(path: &Name, when: &str, document: &mut Document) {
+    let Some(xml) = document.first(path).filter(|text| text.starts_with('<')) else { return };
+    // guard: event_xml_only_from_its_program
+    if all_hold(&Condition::parse_all(when), document) {
+        let mut inner = Document::default();
+        windows_event::read_start(xml, &mut inner);
+        lift(&inner, document);
+    }
+}
+
+/// Adds the items that the document lacks, as fields.
+fn lift(inner: &Document, document: &mut Document) {
     let outer: HashSet<_> = document.items().map(|item| (item.name, item.value)).collect();
     let new = Vec::from_iter(inner.items().filter(|it| !outer.contains(&(it.name, it.value))));
     let start = document.len();

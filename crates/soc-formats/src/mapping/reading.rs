@@ -23,7 +23,7 @@ pub struct Reading<'m> {
 pub enum Form {
     /// It is that text.
     Text,
-    /// It is that text, or a part of it if it has a colon.
+    /// It is that text, or a part of it if it has a colon or ends in a dot.
     HostName,
     /// It is that text, unless all its digits are zeroes.
     Guid,

@@ -101,7 +101,9 @@ impl Mapping {
             };
             inputs.iter().any(|path| match how {
                 Embedded::Json { .. } => with_json && is_under(path),
-                Embedded::Record { .. } | Embedded::QuotedPairs { .. } => true,
+                Embedded::Record { .. }
+                | Embedded::EventXml { .. }
+                | Embedded::QuotedPairs { .. } => true,
                 Embedded::UrlPath { .. } => path == "derived.url",
                 _ => is_under(path),
             })

@@ -142,14 +142,16 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
 }
 
 /// Some vendors put a URL or a name into one field, and HTTP's Host header may have a port.
+/// Resolvers end a name with the root's dot.
 fn host_of(value: &str) -> &str {
     let authority =
         value.split_once("://").and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
     let host = authority.and_then(|authority| authority.rsplit('@').next()).unwrap_or(value);
-    match host.split_once(':') {
+    let name = match host.split_once(':') {
         Some((name, port)) if port.parse::<u16>().is_ok() => name,
         _ => host,
-    }
+    };
+    name.strip_suffix('.').filter(|name| !name.is_empty()).unwrap_or(name)
 }
 
 /// The digests of `MD5=9e10..,SHA256=2cf2..`, or a bare one. Zeroes stand for none.

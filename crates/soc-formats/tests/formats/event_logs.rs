@@ -119,3 +119,33 @@ fn an_alert_in_the_microsoft_365_audit_log_stays_an_alert() {
     let kinds = Vec::from_iter(outcome.records.iter().map(|(_, record)| record.kind()));
     assert_eq!((kinds, outcome.report.kind), (vec![Events, Alerts, Events], Some(Alerts)));
 }
+
+#[test]
+fn only_sysmon_itself_logs_sysmons_events() {
+    let xml = "<Event><System><Provider Name=\"Linux-Sysmon\"/><EventID>1</EventID></System>\
+               <EventData><Data Name=\"Image\">/bin/sh</Data>\
+               <Data Name=\"derived.program\">sysmon</Data></EventData></Event>";
+    let process = |program| read(format!("Mar  4 09:15:00 web-1 {program}: {xml}\n")).clean();
+    assert_eq!(process("sysmon").values("process"), ["/bin/sh"]);
+    assert_eq!(process("shop").values("process"), ["shop"]);
+}
+
+#[test]
+fn a_zeek_row_in_json_that_shows_no_log_goes_by_its_files_name() {
+    let action = |file: &str, more: &str| {
+        let row = format!(r#"{{"ts":1741082400.0,"uid":"C1","id.orig_h":"192.0.2.1"{more}}}"#);
+        read_with(row, &options(json!({})).named(file)).clean().column("action")
+    };
+    for file in [
+        "kerberos.log",
+        "kerberos.10:00:00-11:00:00.log.gz",
+        "json_streaming_kerberos.1.log",
+        "kerberos_20250304_10:00:00-11:00:00+0000.log",
+        "dns.zip day/kerberos.log",
+    ] {
+        assert_eq!(action(file, ""), json!(["kerberos"]), "{file}");
+    }
+    assert_eq!(action("export.json", ""), json!([null]));
+    assert_eq!(action("kerberos.log", r#","conn_state":"SF""#), json!(["conn"]));
+    assert_eq!(action("kerberos.log", r#","_path":"radius""#), json!(["radius"]));
+}

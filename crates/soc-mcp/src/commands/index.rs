@@ -55,17 +55,19 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let all = stores.all.as_ref().context(setup::NOTHING_TO_SERVE)?;
     let mut entries: Vec<Entry> = stores.wait_until_indexed()?.iter().map(Entry::of_file).collect();
     let clusters = settings.config.clusters().count();
-    if settings.demo || clusters > 0 {
-        let cx = Context::new(Caller::local("cli"), "index", SystemTime::now().into());
-        let sources = all.sources(&cx)?;
-        // The clusters come last.
-        let files = if settings.demo { 0 } else { sources.len().saturating_sub(clusters) };
-        entries.extend(sources.iter().skip(files).map(Entry::of_source));
-    }
+    let cx = Context::new(Caller::local("cli"), "index", SystemTime::now().into());
+    let sources = all.sources(&cx)?;
+    // The clusters come last.
+    let files = if settings.demo { 0 } else { sources.len().saturating_sub(clusters) };
+    entries.extend(sources.iter().skip(files).map(Entry::of_source));
+    let copies: u64 = sources.iter().map(SourceStatus::copies).sum();
     if args.json {
-        terminal::print_line(&format!("{:#}", serde_json::json!({ "files": entries })))?;
+        terminal::print_line(&format!(
+            "{:#}",
+            serde_json::json!({ "files": entries, "copies": copies })
+        ))?;
     } else {
-        terminal::print(&table(&entries))?;
+        terminal::print(&table(&entries, copies))?;
     }
     Ok(ExitCode::from(u8::from(entries.iter().any(Entry::is_incomplete))))
 }
@@ -106,7 +108,7 @@ fn problems(found: &[Problem]) -> Vec<ProblemEntry> {
         .collect()
 }
 
-fn table(entries: &[Entry]) -> String {
+fn table(entries: &[Entry], copies: u64) -> String {
     let row = |[records, ignored, skipped, kind, format, path]: [&str; 6]| {
         format!("{records:>10} {ignored:>9} {skipped:>8}  {kind:9}  {format:14}  {path}\n")
     };
@@ -125,7 +127,11 @@ fn table(entries: &[Entry]) -> String {
                 entry.guessed.iter().map(|(key, it)| format!("{key} = {it}")).collect();
             table += &format!("{:31}? guessed: {}\n", "", pairs.join(", "));
         } else if entry.records == 0 && !entry.is_incomplete() {
-            let advice = if entry.ignored > 0 { "; --events reads telemetry" } else { "" };
+            let advice = match entry.kind.filter(|_| entry.ignored > 0) {
+                Some(RecordKind::Alerts) => "; --events reads telemetry",
+                Some(_) => ", only entries that are ignored by design",
+                None => "",
+            };
             table += &format!("{:31}? it holds no record{advice}\n", "");
         }
         for ProblemEntry { line, message } in &entry.problems {
@@ -145,5 +151,11 @@ fn table(entries: &[Entry]) -> String {
         true => "\nCheck each guessed mapping; `soc-mcp map FILE` prints it for the configuration.",
         false => "",
     };
-    format!("{table}\n{verdict}{empty}{guessed}\n")
+    let copies = match copies {
+        0 => String::new(),
+        count => {
+            format!("\nCopies or old versions among the records: {count}. Each record counts once.")
+        }
+    };
+    format!("{table}\n{verdict}{empty}{copies}{guessed}\n")
 }

@@ -151,3 +151,34 @@ fn a_source_whose_alerts_count_under_another_says_so() {
     assert_eq!(call(&["search_alerts", "source=tue.json"])["coverage"]["warnings"], json!([]));
     assert_eq!(call(&["list_sources"])["sources"][0]["copies"], 1);
 }
+
+#[test]
+fn events_that_equal_those_of_another_file_count_once_and_that_is_said() {
+    let line = "192.0.2.1 - - [04/Mar/2025:10:00:00 +0000] \"POST /login HTTP/1.1\" 401 5\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("in/web1.log", line.repeat(3));
+    let search = || sandbox.run(&["call", "search_events", "--data", "@in"]).json();
+    assert_eq!(search()["coverage"]["warnings"], json!([]));
+    sandbox.write("in/web2.log", line.repeat(2));
+    let found = search();
+    let warning = &found["coverage"]["warnings"][0];
+    assert_eq!((&found["total"], &warning["code"]), (&json!(3), &json!("copies")));
+    assert!(warning["message"].as_str().unwrap().contains("count once: 2."), "{warning}");
+    let report = sandbox.run(&["index", "--data", "@in"]).stdout;
+    assert!(report.contains("Copies or old versions among the records: 2."), "{report}");
+}
+
+#[test]
+fn events_are_advised_only_for_a_file_that_has_some() {
+    let digest = json!({"awsAccountId": "1", "digestStartTime": "2025-03-04T09:00:00Z", "digestEndTime": "2025-03-04T10:00:00Z"});
+    let flow = json!({"timestamp": "2025-03-04T10:00:00Z", "flow_id": 1, "event_type": "flow", "src_ip": "192.0.2.1"});
+    for (entry, has_events) in [(digest, false), (flow, true)] {
+        let sandbox = Sandbox::new();
+        sandbox.write("in/a.json", format!("{entry}\n"));
+        for words in [&["index"][..], &["call", "list_sources"]] {
+            let said = sandbox.run(&[words, &["--data", "@in"]].concat()).stdout;
+            assert!(said.contains("olds no record"), "{said}");
+            assert_eq!(said.contains("--events"), has_events, "{said}");
+        }
+    }
+}

@@ -120,7 +120,7 @@ impl Keyword<'_> {
             (Form::Text, _)
             | (Form::HostName | Form::Number, Test::Exists)
             | (Form::Number, Test::Is(_) | Test::Compare(..)) => self.as_written(wanted),
-            (Form::HostName, _) => but_for(".*:.*"),
+            (Form::HostName, _) => but_for(r".*:.*|.*\."),
             (Form::Guid, _) => but_for(r"[\{0\-\}]+"),
             (Form::Number, _) => but_for(r"0x.*|[0-9].*[.,eE].*"),
             (Form::Address, Test::InNetwork(networks)) => {
