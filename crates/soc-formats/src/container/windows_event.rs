@@ -45,7 +45,11 @@ pub(super) fn entry(xml: &str, document: &mut Document) -> Entry {
 
 /// Adds what an event says before it breaks off, if it does: syslog cuts a long line short.
 pub(crate) fn read_start(xml: &str, document: &mut Document) {
-    let _ = read(xml, document);
+    // Sentinel keeps only this section.
+    let _ = match xml.starts_with("<EventData") || xml.starts_with("<UserData") {
+        true => read(&format!("<Event>{xml}"), document),
+        false => read(xml, document),
+    };
 }
 
 fn read(xml: &str, document: &mut Document) -> Option<()> {

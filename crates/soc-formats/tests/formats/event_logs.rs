@@ -134,7 +134,7 @@ fn only_sysmon_itself_logs_sysmons_events() {
 fn a_zeek_row_in_json_that_shows_no_log_goes_by_its_files_name() {
     let action = |file: &str, more: &str| {
         let row = format!(r#"{{"ts":1741082400.0,"uid":"C1","id.orig_h":"192.0.2.1"{more}}}"#);
-        read_with(row, &options(json!({})).named(file)).clean().column("action")
+        read_with(row, &options(json!({})).named(file)).clean().values("action")
     };
     for file in [
         "kerberos.log",
@@ -143,9 +143,9 @@ fn a_zeek_row_in_json_that_shows_no_log_goes_by_its_files_name() {
         "kerberos_20250304_10:00:00-11:00:00+0000.log",
         "dns.zip day/kerberos.log",
     ] {
-        assert_eq!(action(file, ""), json!(["kerberos"]), "{file}");
+        assert_eq!(action(file, ""), ["kerberos"], "{file}");
     }
-    assert_eq!(action("export.json", ""), json!([null]));
-    assert_eq!(action("kerberos.log", r#","conn_state":"SF""#), json!(["conn"]));
-    assert_eq!(action("kerberos.log", r#","_path":"radius""#), json!(["radius"]));
+    assert_eq!(action("export.json", "").concat(), "");
+    assert_eq!(action("kerberos.log", r#","conn_state":"SF""#), ["conn"]);
+    assert_eq!(action("kerberos.log", r#","_path":"radius""#), ["radius"]);
 }
