@@ -133,6 +133,7 @@ fn describe(records: &[Record]) -> Arc<[SourceStatus]> {
         let span = spans.entry((record.source(), record.kind())).or_default();
         let (first, last) = match record {
             Record::Alert(alert) => alert.span().unzip(),
+            Record::Event(event) => Some(event.span()).unzip(),
             _ => (record.time(), record.time()),
         };
         *span = span.plus(Span { count: 1, first, last });

@@ -24,6 +24,12 @@ pub struct Event {
     pub source: Untrusted,
     /// When it happened.
     pub timestamp: Time,
+    /// When it began, if that was before `timestamp`.
+    #[serde(default)]
+    pub first_seen: Option<Time>,
+    /// When it ended, if that was after `timestamp`.
+    #[serde(default)]
+    pub last_seen: Option<Time>,
     /// Its values under the names that all vendors share.
     pub common: CommonValues,
     /// The original record, without its null, empty and unset values.
@@ -39,7 +45,14 @@ impl Event {
     /// An empty event under the given ids.
     pub fn with_identity(identity: Identity, timestamp: Time) -> Self {
         let (source, common, fields) = Default::default();
-        Self { identity, source, timestamp, common, fields }
+        Self { identity, source, timestamp, first_seen: None, last_seen: None, common, fields }
+    }
+
+    /// The first and the last moment that it covers, both inclusive. `timestamp` is always between
+    /// them.
+    pub fn span(&self) -> (Time, Time) {
+        let time = self.timestamp;
+        (time.min(self.first_seen.unwrap_or(time)), time.max(self.last_seen.unwrap_or(time)))
     }
 
     /// Its first value under this name.

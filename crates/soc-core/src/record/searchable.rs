@@ -118,7 +118,7 @@ impl<'r> Searchable<'r> {
     pub fn span(self) -> Option<(Time, Time)> {
         match self {
             Self::Alert(alert) => alert.span(),
-            Self::Event(event) => Some((event.timestamp, event.timestamp)),
+            Self::Event(event) => Some(event.span()),
         }
     }
 

@@ -59,13 +59,13 @@ impl Call<'_> {
     }
 }
 
-/// Explains the times of matching alerts that lie outside the question's window.
+/// Explains the times of matching records that lie outside the question's window.
 pub(crate) fn explain_overlap(question: &Question, dated: Span, sources: &Sources<'_>) {
     let (since, until) = question.window();
     let is_outside = |time: Time| Some(time) < since || until.is_some_and(|until| time >= until);
     if dated.first.into_iter().chain(dated.last).any(is_outside) {
-        let message = "Some alerts are dated outside the window, and count because their activity \
-            overlaps it. search_alerts shows their first_seen and last_seen.";
+        let message = "Some records are dated outside the window, and count because their activity \
+            overlaps it. A search shows their first_seen and last_seen.";
         sources.warn(WarningCode::Overlapping, message.to_owned());
     }
 }

@@ -63,6 +63,10 @@ struct Detail {
 struct EventDetail {
     id: Shown,
     timestamp: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_seen: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_seen: Option<Time>,
     source: Option<Shown>,
     /// Its first value under each common name that it has.
     #[serde(flatten)]
@@ -163,6 +167,8 @@ impl EventDetail {
         Self {
             id: text.id(&event.identity),
             timestamp: event.timestamp,
+            first_seen: event.first_seen.filter(|first| *first < event.timestamp),
+            last_seen: event.last_seen.filter(|last| *last > event.timestamp),
             source: text.line(&event.source),
             common: Common::ALL.iter().filter_map(value).collect(),
             flags: text.record_flags(event.into()),

@@ -31,6 +31,10 @@ pub(super) struct Answer {
 struct Row {
     id: Shown,
     timestamp: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_seen: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_seen: Option<Time>,
     host: Option<Shown>,
     user: Option<Shown>,
     action: Option<Shown>,
@@ -65,6 +69,8 @@ impl Tool for SearchEvents {
             Some(Row {
                 id: call.text.id(&event.identity),
                 timestamp: event.timestamp,
+                first_seen: event.first_seen.filter(|first| *first < event.timestamp),
+                last_seen: event.last_seen.filter(|last| *last > event.timestamp),
                 host: first(Common::Host),
                 user: first(Common::User),
                 action: first(Common::Action),

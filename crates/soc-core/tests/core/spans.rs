@@ -1,14 +1,14 @@
-//! Alerts that span a time, and alerts that have none.
+//! Records that span a time, and alerts that have none.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use soc_core::Service;
-use soc_core::record::{Alert, Record};
+use soc_core::record::{Alert, Event, Record};
 
 use crate::released_store::ReleasedStore;
-use crate::support::{Soc, Watched, alert, alerts, column};
+use crate::support::{Soc, Watched, alert, alerts, column, time};
 
 /// A tunnel that is dated at 02:00, and ran from the evening before until 11:00.
 fn records() -> Vec<Record> {
@@ -146,4 +146,28 @@ fn a_store_that_knows_only_filters_counts_its_undated_alerts_without_reading_the
     Soc::over(store).answer("count_alerts", json!({"since": "7d"}));
     // The sources, two counts for any undated alert, two for those that match, and the answer.
     assert_eq!(requests.load(Ordering::SeqCst), 6);
+}
+
+#[test]
+fn an_event_matches_every_window_that_overlaps_it() {
+    let mut flow = Event::new("flow", time("2025-03-10T10:00:00Z"));
+    flow.first_seen = Some(time("2025-03-10T09:50:00Z"));
+    flow.last_seen = Some(time("2025-03-10T10:10:00Z"));
+    let (id, soc) = (flow.identity.id().clone(), Soc::of([flow]));
+    for (bound, at, total) in
+        [("since", "10:10", 1), ("since", "10:11", 0), ("until", "09:51", 1), ("until", "09:50", 0)]
+    {
+        let answer = soc.answer("search_events", json!({bound: format!("2025-03-10T{at}:00Z")}));
+        assert_eq!(answer["total"], total, "{bound} {at}");
+    }
+    let late = json!({"since": "2025-03-10T10:05:00Z"});
+    let found = soc.answer("search_events", late.clone());
+    assert_eq!(codes(&found), json!([]));
+    for event in [&found["events"][0], &soc.answer("get_alert", json!({"id": id}))["event"]] {
+        assert_eq!(
+            [&event["first_seen"], &event["last_seen"]],
+            ["2025-03-10T09:50:00Z", "2025-03-10T10:10:00Z"]
+        );
+    }
+    assert_eq!(codes(&soc.answer("count_events", late)), json!(["overlapping"]));
 }

@@ -147,7 +147,10 @@ fn summary(record: &Record) -> Value {
         Record::Incident(incident) => (json!(incident), Some(&incident.identity)),
         Record::Intel(intel) => (json!(intel), None),
         Record::Asset(asset) => (json!(asset), None),
-        Record::Event(event) => (json!({"timestamp": event.timestamp}), None),
+        Record::Event(event) => {
+            let (time, first, last) = (event.timestamp, event.first_seen, event.last_seen);
+            (json!({"timestamp": time, "first_seen": first, "last_seen": last}), None)
+        }
         _ => (Value::Null, None),
     };
     if let Some(fields) = value.as_object_mut() {

@@ -73,6 +73,9 @@ pub(super) fn event(view: &View<'_>) -> Result<Event, String> {
     let format = &view.mapping.format.name;
     let identity = Identity::hashed(format, None, event_key(view, timestamp));
     let mut event = Event::with_identity(identity, timestamp);
+    // From the outer record alone, whose paths a cluster's time filter follows.
+    event.first_seen = view.times(Field::FirstSeen).min().filter(|first| *first < timestamp);
+    event.last_seen = view.times(Field::LastSeen).max().filter(|last| *last > timestamp);
     event.common = CommonValues::with_capacity(12, 128);
     let (inner, outer) = (inner.as_ref().map(Filler::new), Filler::new(view));
     let (values, fillers) = (&mut event.common, || inner.iter().chain([&outer]));

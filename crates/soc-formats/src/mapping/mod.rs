@@ -109,7 +109,7 @@ pub enum Field {
     Malware,
     /// How sure the source is.
     Confidence,
-    /// When they were last seen, or when an alert's activity ended: the latest of these times.
+    /// When they were last seen, or when an alert's or event's activity ended: the latest of these times.
     LastSeen,
     /// When the entry expires.
     ValidUntil,
@@ -117,7 +117,7 @@ pub enum Field {
     Revoked,
     /// Where to read more.
     References,
-    /// When an alert's activity began: the earliest of these times.
+    /// When an alert's or event's activity began: the earliest of these times.
     FirstSeen,
     /// When an intel entry comes into force.
     ValidFrom,

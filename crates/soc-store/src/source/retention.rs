@@ -48,7 +48,7 @@ impl std::fmt::Debug for Retention {
 pub(crate) fn is_expired(record: &Record, cutoff: Option<Time>) -> bool {
     let end = match record {
         Record::Alert(alert) => alert.span().map(|(_, end)| end),
-        Record::Event(event) => Some(event.timestamp),
+        Record::Event(event) => Some(event.span().1),
         _ => None,
     };
     end.zip(cutoff).is_some_and(|(end, cutoff)| end < cutoff)

@@ -20,6 +20,7 @@ fn check(name: &'static str, of: Collection, mappings: Value, seed: u64) {
     let fields = json!({
         "timestamp": "timestamp", "host": "host", "user": "items.key", "action": "title",
         "src_ip": "src_ip", "dest_ip": "dest_ip", "process": "Note", "pid": "bytes",
+        "first_seen": "began", "last_seen": "ended",
     });
     let keys = match of {
         Alerts => json!({"format": "native"}),
@@ -29,6 +30,11 @@ fn check(name: &'static str, of: Collection, mappings: Value, seed: u64) {
     let document = |n: usize| {
         let mut record = random.record();
         record["severity"] = ["low", "high", "odd"][n % 3].into();
+        match n % 7 {
+            0 => record["began"] = "2025-02-27T06:00:00Z".into(),
+            1 => record["ended"] = "2025-03-09T06:00:00Z".into(),
+            _ => {}
+        }
         record.as_object_mut().unwrap().entry("title").or_insert("Untitled".into());
         record
     };

@@ -19,6 +19,8 @@ const FILES: [&str; 3] = ["a", "b", "c"];
 const FIELDS: &str = r#"
 [fields]
 time = ["timestamp"]
+first_seen = ["first_seen"]
+last_seen = ["last_seen"]
 host = ["host"]
 user = ["user", "items.key"]
 other_users = ["target.user"]
@@ -30,7 +32,6 @@ dumps = ["payload"]
 const OF_EVENTS: &str = "action = ['title']";
 const OF_ALERTS: &str = r#"
 title = ["title"]
-last_seen = ["last_seen"]
 severity = ["severity"]
 status = ["status"]
 techniques = ["technique"]
@@ -59,6 +60,7 @@ fn record(random: &mut Awkward, of: Collection) -> Value {
         // Of one type here, and of another there.
         4 => record["bytes"] = json!([7, 7.5, -7, u64::MAX >> 4]),
         5 => record["Note"] = json!({"inner": 7, "a.b": "dotted", "": "nameless"}),
+        6 => record["first_seen"] = "2025-02-27T06:00:00Z".into(),
         _ => {}
     }
     record["severity"] = random.word(&["low", "high", ""]);

@@ -124,6 +124,18 @@ fn an_alert_is_kept_while_it_lasts_or_has_no_time() {
 }
 
 #[test]
+fn an_event_is_kept_while_it_lasts() {
+    let clock = Clock::default();
+    let sandbox = clock.set(7).sandbox("4h", "events");
+    let flow = |start, end| json!({"srcaddr": "192.0.2.1", "dstaddr": "192.0.2.2", "start": at(start), "end": at(end)});
+    sandbox.write("log", lines([flow(0, 1), flow(0, 5), flow(0, 9)]));
+    let store = sandbox.open();
+    assert_eq!(counts(&sandbox, &store), [(2, 1)]);
+    clock.set(10);
+    assert_eq!(counts(&sandbox, &store), [(1, 2)]);
+}
+
+#[test]
 fn a_copy_under_a_longer_retention_takes_over() {
     let (clock, mut sandbox) = (Clock::default(), Sandbox::new(&["archive"]));
     clock.set(1).add_source(&mut sandbox, json!({"path": "log", "retention": "4h"}));

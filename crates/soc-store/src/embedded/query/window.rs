@@ -1,4 +1,4 @@
-//! A time filter, which an alert meets if its span overlaps it.
+//! A time filter, which a record meets if its span overlaps it.
 
 use soc_core::record::Time;
 
@@ -23,14 +23,14 @@ impl Window {
         last >= self.first && first <= self.last
     }
 
-    /// False if the columns' bounds show that no alert of the segment matches.
+    /// False if the columns' bounds show that no record of the segment matches.
     pub(super) fn may_match(self, segment: &Segment) -> bool {
         let times = segment.column(Number::Time);
         let [before, after] = longest_reach(segment);
         self.overlaps((times.least.saturating_sub(before), times.most.saturating_add(after)))
     }
 
-    /// True if the columns' bounds show that every alert of the segment matches.
+    /// True if the columns' bounds show that every record of the segment matches.
     pub(super) fn covers(self, segment: &Segment) -> bool {
         let times = segment.column(Number::Time);
         times.least >= self.first && times.most <= self.last
@@ -41,11 +41,16 @@ impl Window {
         if self.covers(segment) {
             return;
         }
-        if longest_reach(segment) == [0, 0] {
-            let times = segment.column(Number::Time).reader();
-            docs.retain(|doc| (self.first..=self.last).contains(&times(doc)));
-        } else {
-            docs.retain(|doc| self.overlaps(segment.span(doc)));
+        let times = segment.column(Number::Time).reader();
+        match longest_reach(segment) {
+            [0, 0] => docs.retain(|doc| (self.first..=self.last).contains(&times(doc))),
+            // A span is read only where the time is outside the window and near it.
+            [before, after] => docs.retain(|doc| {
+                let time = times(doc);
+                self.overlaps((time, time))
+                    || self.overlaps((time.saturating_sub(before), time.saturating_add(after)))
+                        && self.overlaps(segment.span(doc))
+            }),
         }
     }
 }

@@ -76,6 +76,7 @@ impl Builder {
             }
             Record::Event(event) => {
                 self.add_version(event.identity.key(), None);
+                self.add_span(event.into());
                 self.fields.add_event(self.docs, origin.part, event);
                 Ok(0)
             }
@@ -114,14 +115,17 @@ impl Builder {
         self.add_term(Lookup::Key(key));
     }
 
+    fn add_span(&mut self, record: Searchable<'_>) {
+        let (first, last) = record.span().unzip();
+        let [first, time, last] = [first, record.timestamp(), last].map(time_number);
+        self.set(Number::Before, time - first);
+        self.set(Number::After, last - time);
+    }
+
     fn add_alert(&mut self, alert: &Alert) {
         self.set(Number::Severity, alert.severity as u64);
         self.set(Number::Status, alert.status as u64);
-        if let Some((first, last)) = alert.span() {
-            let [first, time, last] = [Some(first), alert.timestamp, Some(last)].map(time_number);
-            self.set(Number::Before, time - first);
-            self.set(Number::After, last - time);
-        }
+        self.add_span(alert.into());
         let mut label = |label: Label, value: &[u8]| {
             if let Some(list) = self.labels.get_mut(label as usize) {
                 list.add(self.docs, value);

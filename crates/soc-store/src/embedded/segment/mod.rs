@@ -177,7 +177,11 @@ impl Segment {
                 let time = number_time(self.number(Number::Time, doc));
                 let time = time.ok_or_else(|| damaged("an event has no time"))?;
                 let key = Key(self.number(Number::Key, doc));
-                self.fields.event(doc, key, time, texts).map(Record::Event)
+                let mut event = self.fields.event(doc, key, time, texts)?;
+                let (first, last) = self.span(doc);
+                event.first_seen = number_time(first).filter(|first| *first < time);
+                event.last_seen = number_time(last).filter(|last| *last > time);
+                Ok(Record::Event(event))
             }
             RecordKind::Alerts => self.stored(doc).map(Record::Alert),
             RecordKind::Incidents => self.stored(doc).map(Record::Incident),

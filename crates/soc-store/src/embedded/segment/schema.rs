@@ -15,7 +15,7 @@ pub(in crate::embedded) enum Number {
     RepeatOf,
     Key,
     Time,
-    /// How far an alert's span reaches before and after its time. A column of zeros takes no room.
+    /// How far a record's span reaches before and after its time. A column of zeros takes no room.
     Before,
     After,
     Updated,

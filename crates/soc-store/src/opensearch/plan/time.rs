@@ -1,4 +1,4 @@
-//! An alert's time and span, each of which may come from several fields.
+//! A record's time and span, each of which may come from several fields.
 
 use soc_core::record::Time;
 use soc_formats::Field;
@@ -100,7 +100,7 @@ impl<'p> Planner<'p> {
         self.chain(of).into_iter().filter_map(with_end).collect()
     }
 
-    /// Whether an alert's span overlaps the window.
+    /// Whether a record's span overlaps the window.
     pub(super) fn overlaps(&self, since: Option<Time>, until: Option<Time>) -> Bounds {
         if since.or(until).is_none() {
             return Query::All.into();
