@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use super::history::Place;
 use super::locate::Located;
+use super::names::{Guid, pid_of};
+use super::path::{same_folder, stem};
 use super::process::Process;
 use super::reader::{OWN, Reader, between, is_one_of};
-use super::trace::{Class, Guid, SKEW, Trace, pid_of, stem};
+use super::trace::{Class, SKEW, Trace};
 use crate::join::{host_spellings, likely_same_host};
 use crate::port::{Order, PortError, Question};
 use crate::record::{Alert, Common, FieldName, Searchable, Time};
@@ -46,7 +48,18 @@ impl Said {
     fn has_name_of(&self, process: &Process) -> Option<bool> {
         process.agrees(|start| {
             let name = start.own.stem.as_ref()?;
+            let path = start.own.path.as_ref()?.raw();
+            // A command line may reach a program by another path, so only a bare path tells.
+            let is_elsewhere = |own: &Untrusted| {
+                let own = own.raw();
+                stem(own) == *name
+                    && own == program_of(own)
+                    && same_folder(own, path) == Some(false)
+            };
             let is_its_line = |line| start.own.command_line.as_ref() == Some(line);
+            if self.lines.last().is_some_and(|own| is_elsewhere(own) && !is_its_line(own)) {
+                return Some(false);
+            }
             self.lines.iter().map(|line| is_its_line(line) || fold(line.raw()).contains(name)).max()
         })
     }
@@ -75,7 +88,7 @@ impl Reader<'_> {
             self.read_lives(&on_host, &places, last)?;
             let places = self.fitting(&said, places, first);
             if !places.is_empty() {
-                let located = self.one_or_several(&places, last, has_more && has_no_id)?;
+                let located = self.one_or_several(&places, last.into(), has_more && has_no_id)?;
                 return Ok(Located { is_by_name: has_no_id, ..located });
             }
         }

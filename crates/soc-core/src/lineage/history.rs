@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::boots::Boots;
+use super::names::Names;
 use super::process::Process;
-use super::trace::{Class, Names, SKEW, Trace};
+use super::trace::{Class, SKEW, Trace};
 use crate::record::{Key, Time};
 
 /// What shows that two records mean one process.
@@ -26,14 +28,17 @@ pub(super) struct Place(usize);
 
 /// No start that has been read is the process's.
 pub(super) struct Unknown {
-    /// The last time at which its pid was another process's.
-    pub(super) reused: Option<Time>,
+    /// Whether its pid was another process's before.
+    pub(super) is_reused: bool,
+    /// The last time at which it was, or at which its machine started.
+    pub(super) not_before: Option<Time>,
 }
 
 #[derive(Default)]
 pub(super) struct History {
     processes: Vec<Process>,
     ends: Vec<Trace>,
+    pub(super) boots: Boots,
     /// Each record that has been read, and for a start its process.
     read: HashMap<Key, Option<Place>>,
 }
@@ -41,7 +46,7 @@ pub(super) struct History {
 impl History {
     /// Takes in starts and ends, and gives the processes of the starts, oldest first.
     pub(super) fn add(&mut self, mut traces: Vec<Trace>) -> Vec<Place> {
-        traces.sort_by_key(|trace| (trace.time, trace.class == Class::End));
+        traces.sort_by_key(|trace| (trace.moment(), trace.class == Class::End));
         let mut places = Vec::new();
         for trace in traces {
             let key = trace.record.key();
@@ -116,13 +121,15 @@ impl History {
         })
     }
 
-    /// The next start of another process with its pid.
+    /// The next start of another process with its pid, or of its machine.
     fn succeeded(&self, process: &Process) -> Option<Time> {
         let has_pid = |other: &&Process| {
             other.names().same_pid(process.names()) == Some(true)
                 && other.first.is_beside(&process.first)
         };
         let starts = self.processes.iter().filter(has_pid).filter_map(Process::started);
+        // guard: no_pid_outlasts_a_boot
+        let starts = starts.chain(self.boots.of(&process.first));
         starts.filter(|start| *start > process.seen()).min()
     }
 
@@ -134,6 +141,7 @@ impl History {
                 end.time >= process.seen()
                     && next.is_none_or(|next| end.time <= next)
                     && process.has_name(&end.own) != Some(false)
+                    && process.has_creation(&end.own) != Some(false)
             })
         };
         self.ends_of(process).filter(is_own).min_by_key(|end| end.time)
@@ -148,10 +156,14 @@ impl History {
         ends.chain(self.succeeded(process)).min()
     }
 
+    /// The time by which it is known to have ended.
+    pub(super) fn ended_by(&self, process: &Process) -> Option<Time> {
+        self.end_of(process).map(|end| end.time).or_else(|| self.gone(process, None))
+    }
+
     /// Whether nothing shows that it had ended before this time.
     pub(super) fn ran_until(&self, process: &Process, time: Time) -> bool {
-        let end = self.end_of(process).map(|end| end.time);
-        end.or_else(|| self.gone(process, None)).is_none_or(|end| time <= end)
+        self.ended_by(process).is_none_or(|end| time <= end)
     }
 
     /// The process that a record means. `but` is not it, as nothing is its own parent.
@@ -166,6 +178,8 @@ impl History {
         let has_pid = |own: &Trace| own.own.same_pid(names) == Some(true) && own.is_beside(trace);
         let holders = Vec::from_iter(others().filter(|(_, own)| has_pid(&own.first)));
         let link = |own: &Process| match (own.has_guid(names), own.has_name(names)) {
+            // guard: reused_pid_by_creation
+            _ if own.has_creation(names) == Some(false) => None,
             // guard: reused_pid_by_name
             (Some(false), _) | (_, Some(false)) => None,
             (_, Some(true)) => Some(Link::PidAndName),
@@ -188,7 +202,9 @@ impl History {
         found.ok_or_else(|| {
             let ends = self.ends.iter().filter(|end| has_pid(end));
             let ends = ends.map(|end| end.time).filter(|end| end.plus(SKEW) < trace.time);
-            Unknown { reused: ends.max().max(last.and_then(|(_, own)| own.started())) }
+            let reused = ends.max().max(last.and_then(|(_, own)| own.started()));
+            let boot = self.boots.of(trace).filter(|boot| *boot < trace.time).last();
+            Unknown { is_reused: reused.is_some(), not_before: reused.max(boot) }
         })
     }
 }

@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::history::Place;
+use super::names::{Guid, Names, pid_of};
+use super::path::{same_folder, stem};
 use super::process::Process;
-use super::reader::{OWN, PARENT, Reader, Side, between, field, starts, starts_and_ends};
-use super::trace::{Class, Guid, Names, Trace, pid_of, stem};
+use super::reader::{OWN, PARENT, Reader, Side, beside, between, field, starts, starts_and_ends};
+use super::trace::{Class, Moment, Trace};
 use super::walk::{Relative, Tree};
 use crate::join::host_spellings;
 use crate::port::{Order, PortError, Question, Test};
@@ -44,12 +46,13 @@ impl Reader<'_> {
     }
 
     pub(super) fn of_trace(&mut self, trace: &Trace) -> Result<Located, PortError> {
+        self.read_boots(&beside(trace), trace.time)?;
         let own_start = Some(trace).filter(|trace| trace.class == Class::Start);
         let place = match self.history.add(own_start.cloned().into_iter().collect()).pop() {
             Some(place) => place,
             None => self.meant(trace, None)?.place,
         };
-        Ok(Located { tree: Some(self.tree(place, trace.time)?), ..Located::default() })
+        Ok(Located { tree: Some(self.tree(place, trace.moment())?), ..Located::default() })
     }
 
     /// The process with this name, pid or GUID.
@@ -62,7 +65,10 @@ impl Reader<'_> {
         let on_host = host.map(host_spellings).unwrap_or_default();
         let asked = Asked { text: process, pid: pid_of(process), guid: Guid::new(process.clone()) };
         let until = at.map(|at| at.plus(Self::ROUNDING));
-        let (places, has_more) = self.started(&on_host, asked.on(OWN).and(between(None, until)))?;
+        let fitting = asked.on(OWN).and(between(None, until));
+        let (mut places, has_more) = self.started(&on_host, fitting)?;
+        // A store compares ids in any letter case.
+        places.retain(|place| self.history.get(*place).traces.iter().any(|it| asked.fits(&it.own)));
         let (Some(&newest), Some(until)) = (places.first(), until) else {
             return match places.first() {
                 Some(first) => self.one_or_several(&places, self.time_of(*first, &asked), has_more),
@@ -77,11 +83,11 @@ impl Reader<'_> {
         let nearest = running.first().copied().unwrap_or(newest);
         let machine = &self.history.get(nearest).first;
         if running.iter().any(|place| !self.history.get(*place).first.is_beside(machine)) {
-            return self.one_or_several(&running, at, has_more);
+            return self.one_or_several(&running, at.into(), has_more);
         }
         let candidates = running.iter().skip(1).map(|place| self.alone(*place, None)).collect();
-        let shown_at = if asked.pid.is_some() { at } else { self.time_of(nearest, &asked) };
-        Ok(Located { tree: Some(self.tree(nearest, shown_at)?), candidates, ..Located::default() })
+        let shown_at = if asked.pid.is_some() { at.into() } else { self.time_of(nearest, &asked) };
+        Ok(Located { candidates, ..self.one_or_several(&[nearest], shown_at, false)? })
     }
 
     /// Reads what shows whether these had ended by then.
@@ -102,14 +108,14 @@ impl Reader<'_> {
             on_host.clone().and(starts_and_ends()).and(between(Some(since), Some(until)));
         let (traces, _) = self.read(&question.and(ids), Order::Newest, 3 * EVENTS)?;
         self.history.add(traces);
-        Ok(())
+        self.read_boots(on_host, until)
     }
 
     /// When it began to run the program that was asked for, or else its last.
-    fn time_of(&self, place: Place, asked: &Asked<'_>) -> Time {
+    fn time_of(&self, place: Place, asked: &Asked<'_>) -> Moment {
         let process = self.history.get(place);
         let named = process.traces.iter().rfind(|trace| asked.fits(&trace.own));
-        named.unwrap_or(&process.first).time
+        named.unwrap_or(&process.first).moment()
     }
 
     /// The processes whose starts match, newest first, and whether there are more.
@@ -194,10 +200,12 @@ impl Reader<'_> {
     pub(super) fn one_or_several(
         &mut self,
         places: &[Place],
-        at: Time,
+        at: Moment,
         has_more: bool,
     ) -> Result<Located, PortError> {
         if let [one] = places {
+            let process = self.history.get(*one);
+            self.read_boots(&beside(&process.first), process.seen())?;
             return Ok(Located { tree: Some(self.tree(*one, at)?), ..Located::default() });
         }
         let candidates = places.iter().map(|place| self.alone(*place, None)).collect();
@@ -219,9 +227,13 @@ impl Asked<'_> {
     }
 
     fn fits(&self, names: &Names) -> bool {
+        let is_its_file = |path: &Untrusted| {
+            let (own, asked) = (path.raw(), self.text.raw());
+            stem(own) == stem(asked) && same_folder(own, asked) != Some(false)
+        };
         let guids = self.guid.as_ref().zip(names.guid.as_ref());
         self.pid.is_some_and(|pid| names.pid == Some(pid))
             || guids.is_some_and(|(a, b)| a.is_same(b) == Some(true))
-            || names.stem == Some(stem(self.text.raw()))
+            || names.path.as_ref().is_some_and(is_its_file)
     }
 }

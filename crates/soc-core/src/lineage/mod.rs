@@ -1,8 +1,11 @@
 //! Which process started which, worked out from events under their common names.
 
 mod alert;
+mod boots;
 mod history;
 mod locate;
+mod names;
+mod path;
 mod process;
 mod reader;
 mod trace;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::trace::{Class, Names, SKEW, Trace};
+use super::names::Names;
+use super::trace::{Class, Moment, SKEW, Trace};
 use crate::record::Time;
 
 /// A pid that starts another program within this time, under the same parent, is taken to have
@@ -15,7 +16,7 @@ pub(crate) struct Process {
     /// The records of its start, or else one that names it.
     pub(super) traces: Vec<Trace>,
     pub(super) first: Trace,
-    /// Without a start record: the last time at which its pid was another process's.
+    /// Without a start record: the time before which its pid cannot have been its own.
     pub(super) not_before: Option<Time>,
 }
 
@@ -25,15 +26,28 @@ impl Process {
     }
 
     pub(super) fn add(&mut self, trace: Trace) {
-        self.first.own.complete(&trace.own);
-        self.first.parent.complete(&trace.parent);
-        let at = self.traces.partition_point(|own| own.time <= trace.time);
+        self.first.complete(&trace);
+        let at = self.traces.partition_point(|own| own.moment() <= trace.moment());
         self.traces.insert(at, trace);
     }
 
     /// When it started, if a record says so.
     pub(crate) fn started(&self) -> Option<Time> {
-        self.traces.iter().find(|trace| trace.class == Class::Start).map(|trace| trace.time)
+        self.start().map(|trace| trace.time)
+    }
+
+    fn start(&self) -> Option<&Trace> {
+        self.traces.iter().find(|trace| trace.class == Class::Start)
+    }
+
+    /// What its records say of its parent, as of its start.
+    pub(super) fn parent(&self) -> Trace {
+        let (time, sequence) = match (self.start(), self.names().created) {
+            (Some(start), _) => (start.time, start.sequence),
+            (None, Some(created)) if created < self.first.time => (created, None),
+            (None, _) => (self.first.time, self.first.sequence),
+        };
+        Trace { time, sequence, ..self.first.of_parent() }
     }
 
     /// The earliest time at which it is known to have run.
@@ -43,22 +57,21 @@ impl Process {
 
     /// The earliest time at which it may have run.
     pub(super) fn earliest(&self) -> Option<Time> {
-        self.started().or(self.not_before)
+        self.started().or(self.not_before.max(self.names().created.map(|time| time.minus(SKEW))))
     }
 
     pub(super) fn names(&self) -> &Names {
         &self.first.own
     }
 
-    /// All that is known of the program that it ran at `time`, or ran last.
-    pub(crate) fn program(&self, time: Option<Time>) -> Trace {
-        let begun = self.traces.iter().rfind(|trace| time.is_none_or(|time| trace.time <= time));
+    /// All that is known of the program that it ran then, or ran last.
+    pub(crate) fn program(&self, at: Option<Moment>) -> Trace {
+        let begun = self.traces.iter().rfind(|trace| at.is_none_or(|at| trace.moment() <= at));
         let latest = begun.or(self.traces.first()).unwrap_or(&self.first);
         let mut same = self.traces.iter().filter(|trace| is_same_program(trace, latest));
         let mut program = same.next().unwrap_or(latest).clone();
         for other in same.chain([&self.first]) {
-            program.own.complete(&other.own);
-            program.parent.complete(&other.parent);
+            program.complete(other);
             program.user = program.user.or_else(|| other.user.clone());
         }
         program
@@ -79,7 +92,13 @@ impl Process {
     }
 
     pub(super) fn has_name(&self, names: &Names) -> Option<bool> {
-        self.agrees(|trace| trace.own.same_name(names))
+        self.agrees(|trace| trace.own.same_program(names))
+    }
+
+    pub(super) fn has_creation(&self, names: &Names) -> Option<bool> {
+        // Its own word goes before the time of a record that does not give it.
+        let stated = self.agrees(|trace| trace.own.same_creation(names));
+        stated.or_else(|| self.agrees(|trace| trace.same_creation(names)))
     }
 
     /// Whether this start is one of its own in another log, such as Sysmon's and Security's.
@@ -109,6 +128,7 @@ impl Process {
         self.names().same_pid(&start.own) != Some(false)
             && self.first.parent.same_pid(&start.parent) != Some(false)
             && self.has_guid(&start.own) != Some(false)
+            && self.names().same_creation(&start.own) != Some(false)
             && self.first.is_beside(start)
     }
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::history::{History, Link, Place};
+use super::history::{History, Link, Place, Unknown};
+use super::names::{Guid, Names};
 use super::process::{EXEC_WITHIN, Process};
-use super::trace::{Class, Guid, Names, SKEW, Trace};
+use super::trace::{Class, SKEW, Trace};
 use crate::port::{Condition, Context, Order, Paging, PortError, Question, Store, Test};
 use crate::record::{Collection, Common, FieldName, Time};
 use crate::text::Untrusted;
@@ -132,11 +133,11 @@ impl<'c> Reader<'c> {
                 self.history.complete(place, &trace.own);
                 Ok(Meant { place, link, is_reused: false })
             }
-            Err(unknown) => {
-                let mut process = Process::new(self.completed(trace, unknown.reused)?);
-                process.not_before = unknown.reused;
+            Err(Unknown { is_reused, not_before }) => {
+                let mut process = Process::new(self.completed(trace, not_before)?);
+                process.not_before = not_before;
                 let place = self.history.push(process);
-                Ok(Meant { place, link: Link::Named, is_reused: unknown.reused.is_some() })
+                Ok(Meant { place, link: Link::Named, is_reused })
             }
         }
     }
@@ -157,9 +158,12 @@ impl<'c> Reader<'c> {
         };
         let names_parent = [PARENT.pid, PARENT.guid].map(|name| field(name, Test::Exists));
         let question = beside(&trace).and(same).and(Question::Any(names_parent.into()));
-        for other in self.read(&question.and(!starts()), Order::Newest, 1)?.0 {
-            trace.own.complete(&other.own);
-            trace.parent.complete(&other.parent);
+        let (others, _) = self.read(&question.and(!starts()), Order::Newest, LAST_OF_A_PID)?;
+        let is_own = |other: &Trace| {
+            other.own.is_like(&trace.own) && other.same_creation(&trace.own) != Some(false)
+        };
+        if let Some(other) = others.into_iter().find(is_own) {
+            trace.complete(&other);
             trace.user = trace.user.or(other.user);
         }
         Ok(trace)

@@ -2,15 +2,25 @@
 
 use std::time::Duration;
 
-use crate::record::{Common, FieldName, Identity, Number, Searchable, Time};
+use super::names::Names;
+use crate::record::{Common, FieldName, Identity, Searchable, Time};
 use crate::text::{Untrusted, fold};
 
 /// How far apart two logs of one machine may date the same moment.
 pub(super) const SKEW: Duration = Duration::from_secs(5);
 /// The same within one log. Sysmon may date a parent's end before its child's start.
 const JITTER: Duration = Duration::from_secs(1);
-/// Linux cuts a process's name at this length.
-const COMM_BYTES: usize = 15;
+
+/// A record's place in its log: its time, and then its number among the records of that time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Moment(Time, u64);
+
+/// After all that has this time.
+impl From<Time> for Moment {
+    fn from(time: Time) -> Self {
+        Self(time, u64::MAX)
+    }
+}
 
 /// What one record says of one process.
 #[derive(Clone)]
@@ -21,6 +31,8 @@ pub(crate) struct Trace {
     pub(crate) user: Option<Untrusted>,
     pub(crate) own: Names,
     pub(crate) parent: Names,
+    pub(super) grandparent: Names,
+    pub(super) sequence: Option<u64>,
     pub(super) class: Class,
     pub(super) source: Untrusted,
     pub(super) code: Option<Untrusted>,
@@ -33,119 +45,22 @@ pub(super) enum Class {
     Other,
 }
 
-/// What a record calls a process. Any part may be missing.
-#[derive(Clone, Default)]
-pub(crate) struct Names {
-    pub(crate) path: Option<Untrusted>,
-    pub(crate) command_line: Option<Untrusted>,
-    pub(crate) pid: Option<i64>,
-    pub(crate) guid: Option<Guid>,
-    /// The file's name in the form in which names are compared.
-    pub(super) stem: Option<String>,
-}
-
-/// A process's id that is never used again.
-#[derive(Clone)]
-pub(crate) struct Guid {
-    pub(crate) written: Untrusted,
-    bare: String,
-}
-
-impl Guid {
-    pub(super) fn new(written: Untrusted) -> Option<Self> {
-        let bare = fold(written.raw().trim_matches(['{', '}'])).into_owned();
-        // Sysmon writes zeros for a process that it does not know.
-        bare.contains(|c| c != '0' && c != '-').then_some(Self { written, bare })
-    }
-
-    /// Exports of one log write it with and without braces.
-    pub(super) fn spellings(&self) -> [Untrusted; 2] {
-        [self.bare.as_str().into(), format!("{{{}}}", self.bare).into()]
-    }
-
-    /// Whether the two are of one process. Two vendors' ids say nothing of that.
-    pub(super) fn is_same(&self, other: &Self) -> Option<bool> {
-        let form = |guid: &Self| {
-            let is_number = guid.bare.bytes().all(|byte| byte.is_ascii_digit());
-            (!is_number).then_some(guid.bare.len())
-        };
-        (form(self) == form(other)).then(|| self.bare == other.bare)
-    }
-}
-
-impl Names {
-    fn new([path, command_line, pid, guid]: [Option<Untrusted>; 4]) -> Self {
-        Self {
-            stem: path.as_ref().map(|path| stem(path.raw())),
-            path,
-            command_line,
-            pid: pid.as_ref().and_then(pid_of),
-            guid: guid.and_then(Guid::new),
-        }
-    }
-
-    /// The name of its file.
-    pub(crate) fn name(&self) -> Option<Untrusted> {
-        self.path.as_ref().map(|path| file_name(path.raw()).into())
-    }
-
-    /// Whether other records of the process can be found by it.
-    pub(super) fn has_id(&self) -> bool {
-        self.pid.is_some() || self.guid.is_some()
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        !self.has_id() && self.path.is_none() && self.command_line.is_none()
-    }
-
-    /// `None` where the two cannot be compared, here and below.
-    pub(super) fn same_guid(&self, other: &Self) -> Option<bool> {
-        self.guid.as_ref()?.is_same(other.guid.as_ref()?)
-    }
-
-    pub(super) fn same_pid(&self, other: &Self) -> Option<bool> {
-        Some(self.pid? == other.pid?)
-    }
-
-    pub(super) fn same_name(&self, other: &Self) -> Option<bool> {
-        let (a, b) = (self.stem.as_ref()?, other.stem.as_ref()?);
-        let is_cut = |short: &str, long: &str| short.len() == COMM_BYTES && long.starts_with(short);
-        Some(a == b || is_cut(a, b) || is_cut(b, a))
-    }
-
-    /// Whether both stand for one process, as far as they show without their times.
-    pub(super) fn is_like(&self, other: &Self) -> bool {
-        let by_pid = || self.same_pid(other) != Some(false) && self.same_name(other) != Some(false);
-        self.same_guid(other).unwrap_or_else(by_pid)
-    }
-
-    /// Takes what it lacks from another record of the same process.
-    pub(super) fn complete(&mut self, other: &Self) {
-        if self.path.is_none() {
-            (self.path, self.stem) = (other.path.clone(), other.stem.clone());
-        }
-        self.command_line = self.command_line.take().or_else(|| other.command_line.clone());
-        self.pid = self.pid.or(other.pid);
-        self.guid = self.guid.take().or_else(|| other.guid.clone());
-    }
-}
-
 impl Trace {
     /// `None` for a record without a time.
     pub(super) fn of(record: Searchable<'_>) -> Option<Self> {
+        use Common::*;
         let first = |name| record.values(&FieldName::Common(name)).into_iter().next();
-        let own = [Common::Process, Common::CommandLine, Common::Pid, Common::ProcessGuid];
-        let parent = [
-            Common::ParentProcess,
-            Common::ParentCommandLine,
-            Common::ParentPid,
-            Common::ParentGuid,
-        ];
-        let mut parent = Names::new(parent.map(first));
-        // The first process has this in place of a parent.
-        parent.pid = parent.pid.filter(|pid| *pid != 0);
-        let own = Names::new(own.map(first));
-        let class = match first(Common::EventClass).map(|class| class.folded()) {
+        let own = Names::new([Process, CommandLine, Pid, ProcessGuid, ProcessStarted].map(first));
+        let parent = [ParentProcess, ParentCommandLine, ParentPid, ParentGuid, ParentStarted];
+        let [path, pid, created] =
+            [GrandparentProcess, GrandparentPid, GrandparentStarted].map(first);
+        let [parent, grandparent] =
+            [parent.map(first), [path, None, pid, None, created]].map(|all| {
+                let names = Names::new(all);
+                // The first process has this in place of a parent.
+                Names { pid: names.pid.filter(|pid| *pid != 0), ..names }
+            });
+        let class = match first(EventClass).map(|class| class.folded()) {
             Some(class) if class.raw() == "process_start" => Class::Start,
             Some(class) if class.raw() == "process_end" => Class::End,
             _ => Class::Other,
@@ -155,20 +70,44 @@ impl Trace {
         Some(Self {
             record: record.identity().clone(),
             time: record.timestamp()?,
-            host: first(Common::Host),
-            user: first(Common::User).filter(|_| is_about_process),
+            host: first(Host),
+            user: first(User).filter(|_| is_about_process),
             own,
             parent,
+            grandparent,
+            sequence: first(Sequence).and_then(|number| number.raw().parse().ok()),
             class,
             source: record.source().clone(),
-            code: first(Common::EventCode),
+            code: first(EventCode),
         })
     }
 
     /// What it says of its process's parent.
     pub(super) fn of_parent(&self) -> Self {
-        let (own, parent) = (self.parent.clone(), Names::default());
-        Self { own, parent, user: None, class: Class::Other, ..self.clone() }
+        let (own, parent) = (self.parent.clone(), self.grandparent.clone());
+        let grandparent = Names::default();
+        Self { own, parent, grandparent, user: None, class: Class::Other, ..self.clone() }
+    }
+
+    /// Takes what it lacks from another record of the same process.
+    pub(super) fn complete(&mut self, other: &Self) {
+        self.own.complete(&other.own);
+        // A Unix process gets another parent when its first one ends.
+        if self.parent.same_pid(&other.parent) != Some(false) {
+            self.parent.complete(&other.parent);
+            self.grandparent.complete(&other.grandparent);
+        }
+    }
+
+    pub(super) fn moment(&self) -> Moment {
+        // guard: execs_in_their_order
+        self.sequence.map_or(self.time.into(), |number| Moment(self.time, number))
+    }
+
+    /// Whether its process was created when the named one was. No record is older than its process.
+    pub(super) fn same_creation(&self, names: &Names) -> Option<bool> {
+        let is_older = names.created? > self.time.plus(SKEW);
+        self.own.same_creation(names).or(is_older.then_some(false))
     }
 
     /// Whether both are from one machine. Without a host, the source is all that tells.
@@ -188,7 +127,7 @@ impl Trace {
 
     /// Whether they are two records of one kind, and so of two occasions.
     pub(super) fn is_repeat_of(&self, other: &Self) -> bool {
-        self.shares_log(other) && self.code == other.code && self.time != other.time
+        self.shares_log(other) && self.code == other.code && self.moment() != other.moment()
     }
 
     /// By how much the order of the two may be wrong.
@@ -197,19 +136,10 @@ impl Trace {
     }
 
     pub(super) fn distance(&self, time: Time) -> Duration {
-        self.time.since(time).max(time.since(self.time))
+        apart(self.time, time)
     }
 }
 
-pub(super) fn pid_of(text: &Untrusted) -> Option<i64> {
-    Number::parse(text.raw())?.as_integer().filter(|pid| *pid >= 0)
-}
-
-fn file_name(path: &str) -> &str {
-    path.trim_matches('"').rsplit(['\\', '/']).next().unwrap_or(path)
-}
-
-pub(super) fn stem(path: &str) -> String {
-    let name = fold(file_name(path));
-    name.strip_suffix(".exe").unwrap_or(&name).to_owned()
+pub(super) fn apart(a: Time, b: Time) -> Duration {
+    a.since(b).max(b.since(a))
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::history::{Link, Place};
 use super::process::Process;
 use super::reader::{OWN, PARENT, Reader, beside, between, starts, starts_and_ends};
-use super::trace::{SKEW, Trace};
+use super::trace::{Moment, SKEW, Trace};
 use crate::port::{Order, PortError, Question};
 use crate::record::Time;
 
@@ -38,8 +38,10 @@ pub(crate) struct Tree {
 pub(crate) struct Relative {
     pub(crate) process: Process,
     /// When it matters which program it ran.
-    pub(crate) at: Option<Time>,
+    pub(crate) at: Option<Moment>,
     pub(crate) ended: Option<Time>,
+    /// Its end, or else what shows that it had ended: a boot, or its pid's next start.
+    pub(crate) ended_by: Option<Time>,
     /// What ties it to the next process towards the one asked for.
     pub(crate) link: Option<Link>,
     pub(crate) is_doubtful: bool,
@@ -61,14 +63,14 @@ pub(crate) enum Break {
 /// A process that is in the tree.
 struct Member {
     place: Place,
-    at: Option<Time>,
+    at: Option<Moment>,
     link: Option<Link>,
     is_doubtful: bool,
     path: Vec<usize>,
 }
 
 impl Reader<'_> {
-    pub(super) fn tree(&mut self, place: Place, at: Time) -> Result<Tree, PortError> {
+    pub(super) fn tree(&mut self, place: Place, at: Moment) -> Result<Tree, PortError> {
         self.read_twins(place)?;
         let mut seen = HashSet::from([place]);
         let (ancestors, chain_break) = self.ancestors(place, &mut seen)?;
@@ -83,20 +85,15 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn alone(&self, place: Place, at: Option<Time>) -> Relative {
+    pub(super) fn alone(&self, place: Place, at: Option<Moment>) -> Relative {
         self.relative(Member { place, at, link: None, is_doubtful: false, path: Vec::new() })
     }
 
     fn relative(&self, Member { place, at, link, is_doubtful, path }: Member) -> Relative {
         let process = self.history.get(place);
         let ended = self.history.end_of(process).map(|end| end.time);
-        Relative { process: process.clone(), at, ended, link, is_doubtful, path }
-    }
-
-    /// What its records say of its parent, as of its start.
-    fn parent_of(&self, place: Place) -> Trace {
-        let process = self.history.get(place);
-        Trace { time: process.seen(), ..process.first.of_parent() }
+        let ended_by = self.history.ended_by(process);
+        Relative { process: process.clone(), at, ended, ended_by, link, is_doubtful, path }
     }
 
     fn is_doubtful(&self, parent: Place, link: Link, asking: &Trace) -> bool {
@@ -110,7 +107,7 @@ impl Reader<'_> {
     ) -> Result<(Vec<Member>, Break), PortError> {
         let (mut ancestors, mut is_reused) = (Vec::new(), false);
         let chain_break = loop {
-            let named = self.parent_of(child);
+            let named = self.history.get(child).parent();
             let has_start = self.history.get(child).started().is_some();
             if named.own.is_empty() {
                 break match (has_start, is_reused) {
@@ -130,7 +127,7 @@ impl Reader<'_> {
             }
             ancestors.push(Member {
                 place: parent.place,
-                at: Some(named.time),
+                at: Some(named.moment()),
                 link: Some(parent.link),
                 is_doubtful: self.is_doubtful(parent.place, parent.link, &named),
                 path: Vec::new(),
@@ -153,7 +150,7 @@ impl Reader<'_> {
             has_more |= is_cut;
             let mut next = Vec::new();
             for child in children {
-                let named = self.parent_of(child);
+                let named = self.history.get(child).parent();
                 let Ok((parent, link)) = self.history.find(&named, Some(child)) else { continue };
                 let Some((_, above)) = parents.iter().find(|(place, _)| *place == parent) else {
                     continue;

@@ -97,9 +97,7 @@ impl Counting {
         let sources = call.open(selection.of.into())?;
         let ask = |selection: &Selection| self.ask(selection, call);
         let ((count, counts), similar_fields) = call.ask(&mut selection, &sources, ask)?;
-        if selection.of == Collection::Alerts {
-            explain_overlap(&selection.question(), counts.totals.span, &sources);
-        }
+        explain_overlap(&selection.question(), counts.totals.span, &sources);
         explain(&count, &counts, selection.of, &sources);
         let coverage = sources.coverage();
 

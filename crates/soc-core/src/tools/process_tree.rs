@@ -167,7 +167,7 @@ fn remarks(tree: &Tree, at: Option<Time>) -> impl Iterator<Item = &'static str> 
     };
     let own = &tree.process;
     let is_idle = at.is_some_and(|at| {
-        own.ended.is_some_and(|end| end < at)
+        own.ended_by.is_some_and(|end| end < at)
             || own.process.started() > Some(at.plus(Reader::ROUNDING))
     });
     let idle = is_idle.then_some("None that fits ran at that time; this is the nearest.");

@@ -17,6 +17,7 @@ mod entity;
 mod entity_list;
 mod events;
 mod extraction;
+mod false_parents;
 mod further_names;
 mod hostile;
 mod incidents;

@@ -10,7 +10,8 @@ use crate::support::{Soc, column, seeded, time};
 
 const START: &str = "2025-03-10T00:00:00Z";
 
-/// An event from `SECONDS CLASS name=value ...`, on the host `pc` unless it names one.
+/// An event from `SECONDS CLASS name=value ...`, on the host `pc` unless it names one. Its other
+/// times are in seconds too.
 pub(crate) fn event(line: &str) -> Event {
     let mut words = line.split_whitespace();
     let after = Duration::from_secs_f64(words.next().unwrap().parse().unwrap());
@@ -30,7 +31,11 @@ pub(crate) fn event(line: &str) -> Event {
             "pguid" => "parent_guid",
             other => other,
         };
-        event.common.push(Common::from_word(name).unwrap(), value);
+        let value = match name.ends_with("_started") {
+            true => time(START).plus(Duration::from_secs(value.parse().unwrap())).to_string(),
+            false => value.to_owned(),
+        };
+        event.common.push(Common::from_word(name).unwrap(), &value);
     }
     if !line.contains("host=") {
         event.common.push(Common::Host, "pc");
@@ -38,15 +43,15 @@ pub(crate) fn event(line: &str) -> Event {
     event
 }
 
-fn soc(log: &str) -> Soc {
+pub(crate) fn soc(log: &str) -> Soc {
     Soc::of(log.trim().lines().map(|line| event(line.trim())))
 }
 
-fn tree(log: &str, process: &str) -> Value {
+pub(crate) fn tree(log: &str, process: &str) -> Value {
     soc(log).answer("process_tree", json!({"host": "PC", "process": process}))
 }
 
-fn names(tree: &Value) -> Value {
+pub(crate) fn names(tree: &Value) -> Value {
     json!([column(&tree["ancestors"], "name"), column(&tree["descendants"], "name")])
 }
 

@@ -8,8 +8,8 @@ use soc_core::record::{Common, CommonValues, Event, Identity};
 use super::build::{event_key, fields};
 use super::case::Case;
 use super::view::{is_meaningful, without_repeats};
-use super::words::push_in_common_form;
-use super::{Field, FieldPath, Mapping, View};
+use super::words::{form_of, push_in_common_form};
+use super::{Field, FieldPath, Form, Mapping, View};
 use crate::document::Document;
 
 pub(crate) const NO_TIME: &str = "the event has no time that can be read; give it one, or name its \
@@ -27,7 +27,7 @@ pub(super) const BY_PATH: [(Field, Common); 7] = [
 ];
 
 /// The fields that a column of their own name fills, where the mapping says nothing of them.
-pub(super) const BY_PATH_OR_NAME: [(Field, Common); 22] = [
+pub(super) const BY_PATH_OR_NAME: [(Field, Common); 28] = [
     (Field::EventCode, Common::EventCode),
     (Field::Outcome, Common::Outcome),
     (Field::CommandLine, Common::CommandLine),
@@ -37,6 +37,12 @@ pub(super) const BY_PATH_OR_NAME: [(Field, Common); 22] = [
     (Field::ParentCommandLine, Common::ParentCommandLine),
     (Field::ParentPid, Common::ParentPid),
     (Field::ParentGuid, Common::ParentGuid),
+    (Field::ProcessStarted, Common::ProcessStarted),
+    (Field::ParentStarted, Common::ParentStarted),
+    (Field::GrandparentProcess, Common::GrandparentProcess),
+    (Field::GrandparentPid, Common::GrandparentPid),
+    (Field::GrandparentStarted, Common::GrandparentStarted),
+    (Field::Sequence, Common::Sequence),
     (Field::SrcPort, Common::SrcPort),
     (Field::DestPort, Common::DestPort),
     (Field::Protocol, Common::Protocol),
@@ -59,7 +65,7 @@ pub(super) fn takes_all(name: Common) -> bool {
     matches!(name, Hash | HostAlias | UserAlias | MailAddress | CloudResource | OtherId)
 }
 
-static OWN_NAMES: LazyLock<[FieldPath; 22]> =
+static OWN_NAMES: LazyLock<[FieldPath; BY_PATH_OR_NAME.len()]> =
     LazyLock::new(|| BY_PATH_OR_NAME.map(|(_, name)| FieldPath::literal(name.as_str())));
 
 /// An inner record knows better what happened. The outer one fills the names that it leaves empty.
@@ -114,14 +120,16 @@ pub(super) fn common_of_alert(view: &View<'_>) -> CommonValues {
 
 /// A record, and the case that holds for it.
 struct Filler<'v> {
+    view: &'v View<'v>,
     mapping: &'v Mapping,
     document: &'v Document,
     case: Option<&'v Case>,
 }
 
 impl<'v> Filler<'v> {
-    fn new(&View { mapping, document, .. }: &View<'v>) -> Self {
-        Self { mapping, document, case: mapping.cases.of(document) }
+    fn new(view: &'v View<'v>) -> Self {
+        let &View { mapping, document, .. } = view;
+        Self { view, mapping, document, case: mapping.cases.of(document) }
     }
 
     fn paths(&self, field: Field) -> Option<&'v [FieldPath]> {
@@ -162,7 +170,11 @@ impl<'v> Filler<'v> {
         let mut is_filled = false;
         for path in self.paths(field).unwrap_or(otherwise) {
             self.for_each_at(path, |value| {
-                is_filled |= push_in_common_form(values, name, self.translated(field, value));
+                is_filled |= match form_of(name) {
+                    Form::Time => (self.view.in_rfc_3339(value))
+                        .is_some_and(|time| push_in_common_form(values, name, &time)),
+                    _ => push_in_common_form(values, name, self.translated(field, value)),
+                };
             });
             if is_filled && !takes_all(name) {
                 break;

@@ -148,6 +148,18 @@ pub enum Field {
     ParentPid,
     /// Its id that is never used again.
     ParentGuid,
+    /// When the process was created.
+    ProcessStarted,
+    /// When its parent was.
+    ParentStarted,
+    /// The program that started the parent.
+    GrandparentProcess,
+    /// Its number.
+    GrandparentPid,
+    /// When it was created.
+    GrandparentStarted,
+    /// A number that orders the records of one log that have the same time.
+    Sequence,
     /// The source port.
     SrcPort,
     /// The destination port.

@@ -35,6 +35,8 @@ pub enum Form {
     Part,
     /// It is that text in some letter case, or one of the [words](Reading::words).
     Word,
+    /// It is the time that the text gives, in RFC 3339.
+    Time,
 }
 
 impl<'m> Reading<'m> {

@@ -1,5 +1,7 @@
 //! A record's times, each in the zone and the order of day and month that apply to it.
 
+use std::borrow::Cow;
+
 use jiff::tz::TimeZone;
 use soc_core::record::Time;
 
@@ -24,6 +26,16 @@ impl<'v> View<'v> {
     /// All the times that can be read.
     pub(super) fn times(&self, field: Field) -> impl Iterator<Item = Time> {
         self.written_times(field).filter_map(|written| self.resolve_time(written).flatten())
+    }
+
+    /// A time that does not date the record, so that no doubt about it holds the record back.
+    pub(super) fn in_rfc_3339<'t>(&self, text: &'t str) -> Option<Cow<'t, str>> {
+        if text.parse::<Time>().is_ok() {
+            return Some(text.into());
+        }
+        let shown_order = self.shown_order.or(self.notes.borrow().evidence.order());
+        let aside = View { shown_order, ..self.of_inner(self.mapping, self.document) };
+        Some(aside.resolve_time((text, self.mapping.format))??.to_string().into())
     }
 
     fn written_times(&self, field: Field) -> impl Iterator<Item = (&'v str, &'static Format)> {

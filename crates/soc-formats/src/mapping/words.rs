@@ -10,6 +10,7 @@ use super::Form;
 use super::event::takes_all;
 use super::scale::code;
 use super::view::addresses_in;
+use crate::time::{ParsedTime, TimeContext};
 
 /// IANA's numbers.
 const PROTOCOLS: [(&str, &str); 10] = [
@@ -71,10 +72,12 @@ pub(super) fn form_of(name: Common) -> Form {
         Common::Protocol | Common::Outcome => Form::Word,
         Common::Pid
         | Common::ParentPid
+        | Common::GrandparentPid
         | Common::EventCode
         | Common::SrcPort
         | Common::DestPort => Form::Number,
         Common::Domain => Form::HostName,
+        Common::ProcessStarted | Common::ParentStarted | Common::GrandparentStarted => Form::Time,
         Common::ProcessGuid | Common::ParentGuid => Form::Guid,
         Common::Hash | Common::Technique => Form::Part,
         _ => Form::Text,
@@ -108,7 +111,7 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
             None => push(&value.to_ascii_lowercase()),
         },
         Common::Outcome => listed(&OUTCOMES).into_iter().for_each(push),
-        Common::Pid | Common::ParentPid => {
+        Common::Pid | Common::ParentPid | Common::GrandparentPid => {
             match value.strip_prefix("0x").and_then(|hex| u64::from_str_radix(hex, 16).ok()) {
                 Some(number) => push(&number.to_string()),
                 None => push(&code(value)),
@@ -117,6 +120,11 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
         // Zeroes stand for a process that is not known, and must not join two such.
         // guard: format_null_guid
         Common::ProcessGuid | Common::ParentGuid if value.chars().all(|c| "{0-}".contains(c)) => {}
+        // Windows and .NET write the first day of their calendars for a time that is not known.
+        _ if form_of(name) == Form::Time => match TimeContext::default().read(value) {
+            Some(ParsedTime::At(time)) if time.as_micros() > 0 => push(&time.to_string()),
+            _ => {}
+        },
         Common::Domain => push(host_of(value)),
         // pandas writes `443.0` once a column has a gap.
         Common::EventCode | Common::SrcPort | Common::DestPort => {
