@@ -42,6 +42,8 @@ pub(crate) enum WarningCode {
     UnknownSeverity,
     TriageWindow,
     NamedElsewhere,
+    Ambiguous,
+    Sampled,
     LiteralQuery,
     Undated,
     Overlapping,

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::alias::{likely_same_host, short_name};
-use crate::record::{Alert, Asset, Indicator};
+use crate::record::{Alert, Asset, Entity, Indicator};
 use crate::text::Untrusted;
 
 /// How sure it is that the asset is the one meant.
@@ -71,6 +71,12 @@ impl<'a> Inventory<'a> {
         let ends = alert.addresses();
         most_critical(ends.filter_map(|end| Some(self.of_address(end)?.asset)), MatchedBy::Address)
     }
+}
+
+/// The asset that has one of these [keys](Entity::key) as its name or as an alias.
+pub(crate) fn asset_named<'a>(assets: &'a [Asset], keys: &[&Untrusted]) -> Option<AssetMatch<'a>> {
+    let has_one = |asset: &&Asset| asset.names().any(|name| keys.contains(&&Entity::key_of(name)));
+    most_critical(assets.iter().filter(has_one), MatchedBy::Name)
 }
 
 fn most_critical<'a>(

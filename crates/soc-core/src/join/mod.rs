@@ -5,6 +5,7 @@ mod cases;
 mod everyday;
 mod inventory;
 mod related;
+pub(crate) mod thing;
 mod verdict;
 
 pub(crate) use alias::{
@@ -12,6 +13,6 @@ pub(crate) use alias::{
 };
 pub(crate) use cases::{by_urgency, holds_alert, names_entity};
 pub(crate) use everyday::is_everywhere;
-pub(crate) use inventory::{AssetMatch, Inventory, MatchedBy};
+pub(crate) use inventory::{AssetMatch, Inventory, MatchedBy, asset_named};
 pub(crate) use related::{Link, MOST_ENTITIES, Related};
 pub(crate) use verdict::{Match, Standing, Verdict, judge_all};

@@ -19,4 +19,13 @@ pub struct Asset {
     pub criticality: Severity,
     /// The name of the source that it came from.
     pub source: Untrusted,
+    /// Its further names and ids. `investigate_entity` answers for all of them, and no policy reads them.
+    #[serde(default)]
+    pub aliases: Vec<Untrusted>,
+}
+
+impl Asset {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &Untrusted> {
+        self.hostname.iter().chain(&self.aliases)
+    }
 }

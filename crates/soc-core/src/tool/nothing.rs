@@ -16,7 +16,7 @@ const HINT_TIME: Duration = Duration::from_secs(8);
 
 impl Call<'_> {
     /// Asks for what only a hint depends on. Its failure or its gaps say nothing of the answer.
-    pub(super) fn aside<T>(
+    pub(crate) fn aside<T>(
         &self,
         ask: impl FnOnce() -> Result<T, PortError>,
     ) -> Result<Option<T>, PortError> {

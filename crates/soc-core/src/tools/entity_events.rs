@@ -1,4 +1,4 @@
-//! The events of a host, user or address, for `investigate_entity` and `get_alert`.
+//! The events of an entity, for `investigate_entity` and `get_alert`.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::namesakes::Role;
 use crate::answer::Shown;
-use crate::join::{host_spellings, likely_same_host, likely_same_user, user_spellings};
+use crate::join::thing::{Name, Thing};
+use crate::join::{host_spellings, user_spellings};
 use crate::port::{Count, GroupKey, PortError, Question, Span};
-use crate::record::{Collection, Common, FieldName};
+use crate::record::{Collection, Common, EntityKind, FieldName};
 use crate::text::Untrusted;
 use crate::tool::Call;
 use crate::view::{GroupRow, first};
@@ -24,6 +25,7 @@ const TOP: [(&str, Common); 5] = [
     ("processes", Common::Process),
     ("dest_ips", Common::DestIp),
 ];
+const SOURCES: (&str, Common) = ("src_ips", Common::SrcIp);
 
 /// How many events name something.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -63,23 +65,12 @@ impl EventCount {
         window: &Question,
         call: &Call<'_>,
     ) -> Result<Self, PortError> {
-        let (field, spellings, likely_same): (_, _, fn(&Untrusted, &Untrusted) -> bool) = match role
-        {
-            Role::User => (Common::User, user_spellings(name), likely_same_user),
-            Role::Host | Role::Ip => (Common::Host, host_spellings(name), likely_same_host),
-        };
-        let names = largest(field, &window.clone().and(spellings), NAMES, call)?;
-        let others = names.iter().filter(|(other, _)| likely_same(other, name)).take(ROWS);
-        let spelling = |(other, count): &(Untrusted, u64)| Spelling {
-            entity: call.text.short_line(other, 128),
-            kind: role,
-            count: *count,
-        };
-        let span = match names.is_empty() {
-            true => Span::default(),
-            false => call.event_span(&role.named(name, window))?,
-        };
-        Ok(Self { span, likely_same: others.map(spelling).collect() })
+        let kind = if role == Role::User { EntityKind::User } else { EntityKind::Host };
+        let thing = Thing::alone(Name::new(kind, name));
+        let (likely_same, has_any) = spellings(&thing, role, window, call)?;
+        let span =
+            if has_any { call.event_span(&role.named(name, window))? } else { Span::default() };
+        Ok(Self { span, likely_same })
     }
 
     pub(super) fn with_rows(&self, rows: usize) -> Self {
@@ -88,51 +79,71 @@ impl EventCount {
 }
 
 impl EventSummary {
-    /// Where no alert or asset gives the entity a role, it has the one in which most events name it.
+    /// `roles` are those in which other spellings are looked for.
     pub(super) fn of(
-        entity: &Untrusted,
-        role: Option<Role>,
+        thing: &Thing,
+        question: &Question,
+        roles: &[Role],
         window: &Question,
-        of_address: &Question,
         call: &Call<'_>,
-    ) -> Result<(Option<Role>, Self), PortError> {
-        let named = |role| EventCount::named(entity, role, window, call);
-        let (role, count) = match role {
-            Some(Role::Ip) => (role, EventCount::of(of_address, call)?),
-            Some(known) => (role, named(known)?),
-            None => {
-                let mut both = [(Role::Host, named(Role::Host)?), (Role::User, named(Role::User)?)];
-                both.sort_by_key(|(_, own)| std::cmp::Reverse(own.span.count));
-                let [(role, mut count), (kind, other)] = both;
-                let (entity, total) = (Some(call.text.asked(entity)), other.span.count);
+    ) -> Result<Self, PortError> {
+        let (mut count, asked) = (EventCount::of(question, call)?, &thing.asked);
+        for role in roles.iter().copied() {
+            let (others, has_any) = spellings(thing, role, window, call)?;
+            if has_any && Role::of(asked.kind) != Some(role) {
+                let uncounted = role.named(&asked.value, window).and(!question.clone());
+                let total = call.total_of(Collection::Events, &uncounted)?;
+                let entity = Some(call.text.asked(&asked.value));
                 count.likely_same.extend((total > 0).then_some(Spelling {
                     entity,
-                    kind,
+                    kind: role,
                     count: total,
                 }));
-                count.likely_same.extend(other.likely_same);
-                (Some(role).filter(|_| count.span.count > 0), count)
             }
-        };
+            count.likely_same.extend(others);
+        }
         let mut summary = Self { count, top: Default::default() };
-        let Some(own) = role.filter(|_| summary.count.span.count > 0) else {
-            return Ok((role, summary));
-        };
-        let question = if own == Role::Ip { of_address.clone() } else { own.named(entity, window) };
-        for (name, field) in TOP {
-            let mut groups = largest(field, &question, ROWS + 1, call)?;
-            groups.retain(|(key, _)| key.folded() != entity.folded());
+        if summary.count.span.count == 0 {
+            return Ok(summary);
+        }
+        // Network logs have no host, so only the source says who asked for a domain.
+        let is_on_the_web = matches!(asked.kind, EntityKind::Domain | EntityKind::Url);
+        for (name, field) in TOP.into_iter().chain(is_on_the_web.then_some(SOURCES)) {
+            let mut groups = largest(field, question, ROWS + thing.names().count(), call)?;
+            groups.retain(|(key, _)| !thing.has(key));
             let groups =
                 groups.into_iter().take(ROWS).map(|(key, count)| (GroupKey::Text(key), count));
             summary.top.insert(name, GroupRow::all(&Vec::from_iter(groups), call.text));
         }
-        Ok((role, summary))
+        Ok(summary)
     }
 
     pub(super) fn with_rows(&self, rows: usize) -> Self {
         let top = self.top.iter().map(|(name, groups)| (*name, first(groups, rows)));
         Self { count: self.count.with_rows(rows), top: top.collect() }
     }
+}
+
+/// The spellings that are not counted, and whether events have any spelling at all.
+fn spellings(
+    thing: &Thing,
+    role: Role,
+    window: &Question,
+    call: &Call<'_>,
+) -> Result<(Vec<Spelling>, bool), PortError> {
+    let (field, spellings): (_, fn(&Untrusted) -> Question) = match role {
+        Role::User => (Common::User, user_spellings),
+        Role::Host => (Common::Host, host_spellings),
+    };
+    let any = Question::Any(role.names(thing).into_iter().map(spellings).collect());
+    let names = largest(field, &window.clone().and(any), NAMES, call)?;
+    let others = names.iter().filter(|(other, _)| role.is_namesake(other, thing)).take(ROWS);
+    let spelling = |(other, count): &(Untrusted, u64)| Spelling {
+        entity: call.text.short_line(other, 128),
+        kind: role,
+        count: *count,
+    };
+    Ok((others.map(spelling).collect(), !names.is_empty()))
 }
 
 fn largest(

@@ -1,26 +1,29 @@
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::entity_aliases::Names;
 use super::entity_events::EventSummary;
-use super::namesakes::{Namesake, Role, role_and_namesakes};
-use crate::answer::{Coverage, Notice, Shown, Sources, WarningCode, fit};
-use crate::argument::{Name, Window, input};
+use super::entity_incidents::incidents_of;
+use super::entity_kind::Asked;
+use super::entity_links::{by_kind, further_names};
+use super::entity_records::Counted;
+use super::namesakes::{Namesake, Role, namesakes};
+use crate::answer::{Coverage, Notice, Shown, Sources, fit};
+use crate::argument::{EntityName, Window, input};
 use crate::guard::Refusal;
-use crate::join::{Inventory, by_urgency, holds_alert, names_entity};
-use crate::port::{Condition, Dimension, GroupKey, Grouping, Groups, PortError, Question, Summary};
-use crate::record::{Alert, Collection, Incident, Indicator, RecordKind, Time};
+use crate::join::thing::{Name, Records, Thing};
+use crate::join::{AssetMatch, Inventory, asset_named};
+use crate::port::{Dimension, GroupKey, Grouping, Groups, PortError, Question, Summary};
+use crate::record::{Asset, Collection, EntityKind, Indicator, RecordKind, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, OfEvents, Tool};
 use crate::view::{AlertBrief, AssetView, GroupRow, IncidentBrief, IntelBrief, first};
 
 const ROWS: usize = 10;
-/// How many of its newest alerts are read for their further hosts, users and addresses.
+/// How many of its newest alerts are read for what else they name.
 const NEWEST: usize = 50;
-/// How many of the entity's alerts that incidents list are read.
-const LISTED_ALERTS: usize = 2_000;
 const LINKED: [(&str, Dimension); 4] = [
     ("hosts", Dimension::Host),
     ("users", Dimension::User),
@@ -32,7 +35,7 @@ pub(super) struct InvestigateEntity;
 
 input! {
     Subject {
-        entity: Name = "A whole host name, user name or IP address.";
+        entity: EntityName = "A whole name, id, IP address or other value.";
     }
 }
 
@@ -47,7 +50,9 @@ input! {
 pub(super) struct Answer {
     entity: Shown,
     /// Null for a name that no alert, asset or event has.
-    kind: Option<Role>,
+    kind: Option<EntityKind>,
+    #[serde(flatten)]
+    names: Names,
     alert_total: u64,
     first_seen: Option<Time>,
     last_seen: Option<Time>,
@@ -74,13 +79,13 @@ pub(super) struct Answer {
 
 impl Tool for InvestigateEntity {
     const NAME: &'static str = "investigate_entity";
-    const TITLE: &'static str = "Investigate a host, user or address";
+    const TITLE: &'static str = "Investigate a host, user, address or other entity";
     const DESCRIPTION: &'static str = "\
-        Start here for one host, user or IP address; search_alerts lists all its alerts. Example: \
-        {\"entity\":\"wks-104\",\"since\":\"7d\"}. Returns its alert_total, first and last seen, \
-        top titles, linked hosts, users and addresses, recent alerts, events, intel, asset and incidents. \
-        likely_same lists other spellings (short or full name, DOMAIN\\user) whose alerts are not \
-        counted: investigate those too.";
+        Start here for one host, user, IP, domain, URL, hash, file, mailbox or id; search_alerts \
+        lists its alerts. Example: {\"entity\":\"wks-104\",\"since\":\"7d\"}. Returns alert_total, \
+        first and last seen, top titles, linked entities, recent alerts, events, intel, asset and \
+        incidents, for all its aliases. likely_same lists spellings that are not counted: \
+        investigate those too.";
 
     type Input = Input;
     type Answer = Answer;
@@ -92,58 +97,67 @@ impl Tool for InvestigateEntity {
     fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
         let (entity, text) = (input.subject.entity.text(), call.text);
         let window = Question::from(&input.window.resolve(call.cx.now())?);
-        let indicator = Indicator::from(entity);
-        let network = indicator.network().or(indicator.address().map(IpNet::from));
-
         let sources = call.sources()?;
-        let has_alerts = sources.uses(RecordKind::Alerts);
-        let assets = call.assets(&sources)?;
-        let asset = Inventory::new(&assets).of_host(entity);
-        let (role, namesakes) = match has_alerts {
-            true => role_and_namesakes(entity, network.is_some(), &window, call)?,
-            false => (network.map(|_| Role::Ip), Vec::new()),
+        let asked = Asked::new(entity, &window, &sources, call)?;
+        let (has_alerts, assets) = (asked.has_alerts(), call.assets(&sources)?);
+        let name = asked.name(&assets, call)?;
+        let kind = name.as_ref().map(|name| name.kind);
+        let name = name.unwrap_or_else(|| Name::new(EntityKind::Host, entity));
+        let (store, cx, collections) = (call.store, call.cx, asked.collections.as_slice());
+        let thing = match kind.is_some() && asked.knows_entities {
+            true => Thing::named(name, Records { store, cx, collections, assets: &assets })?,
+            false => Thing::alone(name),
         };
-        let role = role.or(asset.map(|_| Role::Host));
-        let question = match network {
-            Some(network) => window.clone().and(Condition::Ip(network)),
-            None => role.unwrap_or(Role::Host).named(entity, &window),
-        };
+        let counted = Counted::of(&asked, &thing, call)?;
+        let (question, role) = (&counted.alerts, kind.and_then(Role::of));
+
         let own =
             [Dimension::Incident, Dimension::Severity, Dimension::Title, Dimension::Technique];
         let dimensions: Vec<_> = own.into_iter().chain(LINKED.map(|(_, by)| by)).collect();
-        let (mut summary, mut newest) = (Summary::default(), Vec::new());
+        let (mut summary, mut newest, mut likely_same) =
+            (Summary::default(), Vec::new(), Vec::new());
         if has_alerts {
-            call.check_question(Collection::Alerts, &question, &sources)?;
-            let grouping = Grouping::by(&dimensions, 1_000);
-            summary = call.store.aggregate_where(call.cx, &question, &grouping)?;
-            summary.span = call.activity(&question, summary.span)?;
-            let page = call.store.search_where(call.cx, &question, None, NEWEST)?;
+            call.check_question(Collection::Alerts, question, &sources)?;
+            summary = store.aggregate_where(cx, question, &Grouping::by(&dimensions, 1_000))?;
+            summary.span = call.activity(question, summary.span)?;
+            let page = store.search_where(cx, question, None, NEWEST)?;
             newest.extend(page.alerts.into_iter().map(|(alert, _)| alert));
-            if summary.span.count == 0 {
-                call.explain_name(Collection::Alerts, &question, &sources)?;
+            if counted.as_filter.is_some() || kind == Some(EntityKind::Email) {
+                likely_same = namesakes(&thing, role, &window, call)?;
             }
         }
-        let events = || EventSummary::of(entity, role, &window, &question, call);
+        let span = summary.span;
+        counted.explain(&asked, span.count, &sources, call)?;
+        let roles = match (role, kind) {
+            (Some(role), _) if span.count > 0 => vec![role],
+            (Some(role), _) => vec![role, role.other()],
+            (None, None) => vec![Role::Host, Role::User],
+            (None, Some(_)) => Vec::new(),
+        };
+        let events = || EventSummary::of(&thing, &counted.events, &roles, &window, call);
         let events = call.of_events(&sources, events)?;
         let of_events = events.as_ref().and_then(Option::as_ref);
-        let role = role.or(of_events.and_then(|(role, _)| *role));
-        let has_events = of_events.is_some_and(|(_, own)| own.count.span.count > 0);
-        let verdict = call.verdicts(&sources, std::slice::from_ref(&indicator))?.pop();
+        let names = Names::of(&asked, &thing, &counted, &sources, call)?;
+        let others = by_kind(&newest, (question, span.count), &asked, &thing, call)?;
+        let intel = intel_of(&asked, &thing, &sources, call)?;
+        let asset = asset_of(&thing, &assets).map(|one| AssetView::of(one, text));
         let mut groups = summary.groups.into_iter();
         let all = call.incidents(&sources)?;
         let named_by_alerts = groups.next().unwrap_or_default();
-        let its_alerts = has_alerts.then_some(&question);
-        let incidents = incidents_of(entity, its_alerts, &all, &named_by_alerts, &sources, call)?;
+        let its_alerts = has_alerts.then_some(question);
+        let incidents = incidents_of(&thing, its_alerts, &all, &named_by_alerts, &sources, call)?;
         if !has_alerts {
             sources.require_a_look()?;
         }
         let coverage = sources.coverage();
 
-        let is_itself = |key: &GroupKey, by: Dimension| match (key, by, role) {
-            (GroupKey::Address(address), ..) => Some(*address) == indicator.address(),
-            (GroupKey::Text(name), Dimension::Host, Some(Role::Host))
-            | (GroupKey::Text(name), Dimension::User, Some(Role::User)) => {
-                name.folded() == entity.folded()
+        let is_itself = |key: &GroupKey, by: Dimension| match (key, by, thing.asked.kind) {
+            (GroupKey::Address(address), ..) => Some(*address) == asked.indicator.address(),
+            (GroupKey::Text(name), Dimension::Host, own) => {
+                own != EntityKind::User && thing.has(name)
+            }
+            (GroupKey::Text(name), Dimension::User, own) => {
+                own != EntityKind::Host && thing.has(name)
             }
             _ => false,
         };
@@ -154,63 +168,40 @@ impl Tool for InvestigateEntity {
         let lists: Vec<_> = groups.zip(dimensions.iter().skip(1)).map(rows).collect();
         let recent: Vec<_> =
             newest.iter().take(ROWS / 2).map(|alert| AlertBrief::of(alert, text)).collect();
-        let further = text.lines(&further_names(&newest, entity));
+        let further = text.lines(&further_names(&newest, &thing, ROWS + 1));
         let cases: Vec<_> =
             incidents.iter().take(ROWS).map(|one| IncidentBrief::of(one, text)).collect();
-        let intel = verdict.filter(|one| {
-            one.total > 0 || (role == Some(Role::Ip) && sources.uses(RecordKind::Intel))
-        });
-        let longest = lists
-            .iter()
-            .map(Vec::len)
-            .chain([namesakes.len(), incidents.len(), further.len()])
-            .max();
+        let lengths = [likely_same.len(), incidents.len(), further.len(), names.longest()];
+        let longest = lists.iter().map(Vec::len).chain(lengths).max();
+        let event_total = of_events.map(|own| own.count.span.count);
+        let nothing = (span.count == 0).then(|| why_no_alerts(has_alerts, event_total));
 
         Ok(fit(ROWS, |count| {
             let mut lists = lists.iter().map(|list| first(list, count));
             let mut next = || lists.next().unwrap_or_default();
+            let others = others.iter().map(|(name, rows)| (*name, first(rows, count)));
             Answer {
                 entity: text.asked(entity),
-                kind: role,
-                alert_total: summary.span.count,
-                first_seen: summary.span.first,
-                last_seen: summary.span.last,
+                kind,
+                names: names.with_rows(count),
+                alert_total: span.count,
+                first_seen: span.first,
+                last_seen: span.last,
                 severities: next(),
                 top_titles: next(),
                 techniques: next(),
-                linked: LINKED.iter().map(|(name, _)| (*name, next())).collect(),
+                linked: LINKED.iter().map(|(name, _)| (*name, next())).chain(others).collect(),
                 also_linked: first(&further, count),
                 recent_alerts: first(&recent, count),
-                likely_same: first(&namesakes, count),
-                events: events.as_ref().map(|_| of_events.map(|(_, own)| own.with_rows(count))),
-                intel: intel.as_ref().map(|one| IntelBrief::of_asked(one, text)),
-                asset: asset.map(|one| AssetView::of(one, text)),
+                likely_same: first(&likely_same, count),
+                events: events.as_ref().map(|_| of_events.map(|own| own.with_rows(count))),
+                intel: intel.clone(),
+                asset: asset.clone(),
                 incidents: first(&cases, count),
                 incidents_total: incidents.len(),
-                message: if has_events && summary.span.count == 0 {
-                    Some(match has_alerts {
-                        true => {
-                            "No alert has it as its host, user or address, but events do. search_events lists them."
-                        }
-                        false => {
-                            "No alerts are loaded, so alert_total is no finding. search_events lists its events."
-                        }
-                    })
-                } else if !has_alerts && of_events.is_some() {
-                    Some(
-                        "No alerts are loaded, and no event has it as its host, user or address. search_events with query finds it in any field.",
-                    )
-                } else if !has_alerts {
-                    Some(
-                        "No alerts are loaded, so alert_total is no finding. Only assets, intel and incidents were searched, as far as coverage shows.",
-                    )
-                } else if summary.span.count == 0 {
-                    Some(
-                        "No alert has it as its host, user or address. search_alerts with query finds it in any field.",
-                    )
-                } else {
-                    (longest > Some(count)).then_some("Lists show their top rows only. count_alerts and search_alerts give the rest.")
-                },
+                message: nothing.or((longest > Some(count)).then_some(
+                    "Lists show their top rows only. count_alerts and search_alerts give the rest.",
+                )),
                 coverage: coverage.clone(),
                 notice: Notice,
             }
@@ -218,43 +209,54 @@ impl Tool for InvestigateEntity {
     }
 }
 
-fn further_names(alerts: &[Alert], entity: &Untrusted) -> Vec<Untrusted> {
-    let mut seen = HashSet::from([entity.folded()]);
-    let names = alerts.iter().flat_map(|one| one.other_hosts.iter().chain(&one.other_users));
-    let addresses = alerts.iter().flat_map(|one| &one.other_ips).map(|ip| ip.to_string().into());
-    let all = names.cloned().chain(addresses);
-    all.filter(|name: &Untrusted| seen.insert(name.folded())).take(ROWS + 1).collect()
+fn why_no_alerts(has_alerts: bool, event_total: Option<u64>) -> &'static str {
+    match (has_alerts, event_total) {
+        (true, Some(1..)) => {
+            "No alert has it as an entity, but events do. search_events lists them."
+        }
+        (true, _) => {
+            "No alert has it as an entity. search_alerts with query finds it in any field."
+        }
+        (false, Some(1..)) => {
+            "No alerts are loaded, so alert_total is no finding. search_events lists its events."
+        }
+        (false, Some(0)) => {
+            "No alerts are loaded, and no event has it as an entity. search_events with query finds it in any field."
+        }
+        (false, None) => {
+            "No alerts are loaded, so alert_total is no finding. Only assets, intel and incidents were searched, as far as coverage shows."
+        }
+    }
 }
 
-/// The incidents that name the entity, list one of its alerts, or are named by one.
-fn incidents_of<'i>(
-    entity: &Untrusted,
-    its_alerts: Option<&Question>,
-    all: &'i [Incident],
-    named_by_alerts: &Groups,
+/// The worst verdict on any of its names: a feed may list another hash of the same file.
+fn intel_of(
+    asked: &Asked<'_>,
+    thing: &Thing,
     sources: &Sources<'_>,
     call: &Call<'_>,
-) -> Result<Vec<&'i Incident>, PortError> {
-    let ids: Vec<_> = all.iter().flat_map(|incident| &incident.related_alerts).cloned().collect();
-    let mut listed = Vec::new();
-    if let Some(question) = its_alerts.filter(|_| !ids.is_empty()) {
-        let question = question.clone().and(Condition::Id(ids));
-        let page = call.store.search_where(call.cx, &question, None, LISTED_ALERTS)?;
-        if page.total > LISTED_ALERTS as u64 {
-            let message = format!(
-                "Incidents were found from the newest {LISTED_ALERTS} of its listed alerts."
-            );
-            sources.warn(WarningCode::Partial, message);
-        }
-        listed = page.alerts;
-    }
-    let named: HashSet<_> = named_by_alerts.largest.iter().map(|(key, _)| key).collect();
-    let involves = |incident: &&Incident| {
-        names_entity(incident, entity)
-            || named.contains(&GroupKey::Text(incident.identity.id().clone()))
-            || listed.iter().any(|(alert, _)| holds_alert(incident, alert))
+) -> Result<Option<IntelBrief>, PortError> {
+    use EntityKind::{Domain, Hash, Ip, Url};
+    let aliases = thing.aliases.iter().map(|alias| Indicator::from(&alias.name.value));
+    let all = Vec::from_iter(std::iter::once(asked.indicator.clone()).chain(aliases));
+    let verdicts = call.verdicts(sources, &all)?;
+    let listed = verdicts.iter().rev().filter(|one| one.total > 0);
+    let is_indicator = matches!(thing.asked.kind, Ip | Domain | Url | Hash);
+    let unlisted = verdicts.first().filter(|_| is_indicator && sources.uses(RecordKind::Intel));
+    Ok(listed.max_by_key(|one| one.classification()).or(unlisted).map(|one| {
+        let brief =
+            if one.indicator == asked.indicator { IntelBrief::of_asked } else { IntelBrief::of };
+        brief(one, call.text)
+    }))
+}
+
+fn asset_of<'a>(thing: &Thing, assets: &'a [Asset]) -> Option<AssetMatch<'a>> {
+    let hosts = thing.names().filter(|name| name.kind == EntityKind::Host);
+    let by_spelling = || {
+        let inventory = Inventory::new(assets);
+        let is_named = matches!(thing.asked.kind, EntityKind::User | EntityKind::Ip);
+        let mut names = is_named.then_some(&thing.asked).into_iter().chain(hosts.clone());
+        names.find_map(|name| inventory.of_host(&name.value))
     };
-    let mut incidents: Vec<_> = all.iter().filter(involves).collect();
-    incidents.sort_by(by_urgency);
-    Ok(incidents)
+    asset_named(assets, &Vec::from_iter(hosts.clone().map(|name| &name.key))).or_else(by_spelling)
 }

@@ -5,6 +5,7 @@
 
 mod actions;
 mod alert_detail;
+mod aliases;
 mod any_field;
 mod arguments;
 mod budget;
@@ -14,6 +15,7 @@ mod coverage;
 mod decoded;
 mod definitions;
 mod entity;
+mod entity_kinds;
 mod entity_list;
 mod events;
 mod extraction;
