@@ -54,7 +54,7 @@ const FIELDS: &[(&str, Field, &[Kind])] = &[
     ("url", Url, &[Alerts, Events]),
     ("file", File, &[Alerts, Events]),
     ("hash", Hash, &[Alerts, Events]),
-    ("host_alias", HostAlias, &[Alerts, Events]),
+    ("host_alias", HostAlias, &[Alerts, Events, Assets]),
     ("user_alias", UserAlias, &[Alerts, Events]),
     ("mail_address", MailAddress, &[Alerts, Events]),
     ("cloud_resource", CloudResource, &[Alerts, Events]),

@@ -218,6 +218,9 @@ fn one_a_line(values: &[String]) -> Vec<Untrusted> {
 fn asset(view: &View<'_>) -> Result<Asset, String> {
     let mut asset = Asset::default();
     asset.hostname = view.name(Field::Host);
+    asset.aliases = view.list(Field::HostAlias, &[",", ";"]).into_iter().map(Into::into).collect();
+    let own = asset.hostname.as_ref().map(Untrusted::folded);
+    asset.aliases.retain(|alias| Some(alias.folded()) != own);
     asset.ips = view.interfaces().collect();
     asset.owner = view.name(Field::Owner);
     asset.criticality = view.severity();

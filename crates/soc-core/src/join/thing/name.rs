@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::net::IpAddr;
 
-use crate::join::{account, likely_same_host, likely_same_user, short_name};
+use crate::join::{account, is_everywhere, likely_same_host, likely_same_user, short_name};
 use crate::record::{Entity, EntityKind, Indicator, IndicatorKind};
 use crate::text::{Untrusted, refang};
 
@@ -26,8 +26,6 @@ const BUILT_IN_DOMAINS: [&str; 13] = [
 /// What stands there in place of a domain.
 const NO_DOMAINS: [&str; 7] =
     ["", ".", "-", "workgroup", "localhost", "azuread", "microsoftaccount"];
-const BUILT_IN_ACCOUNTS: [&str; 6] =
-    ["system", "localsystem", "local service", "network service", "anonymous logon", "root"];
 /// Suffixes that a router or the machine itself appends, whoever owns it.
 const LOCAL_SUFFIXES: [&str; 5] = ["local", "localdomain", "lan", "home", "workgroup"];
 
@@ -66,7 +64,7 @@ pub(super) type NameId = (Untrusted, Option<EntityKind>);
 impl Name {
     pub(crate) fn new(kind: EntityKind, value: &Untrusted) -> Self {
         let key = Entity::key_of(value);
-        Self { kind, value: value.clone(), scope: scope(kind, key.raw()), key }
+        Self { kind, value: value.clone(), scope: scope(kind, &key), key }
     }
 
     pub(super) fn id(&self) -> NameId {
@@ -140,11 +138,12 @@ pub(crate) fn is_path_or_command(entity: &Entity) -> bool {
     entity.value.raw().contains(marks)
 }
 
-fn scope(kind: EntityKind, key: &str) -> Scope {
+fn scope(kind: EntityKind, key: &Untrusted) -> Scope {
     // guard: shared_names_join_nothing
-    if is_shared(kind, key) {
+    if is_everywhere(kind, key) || is_shared(kind, key.raw()) {
         return Scope::Shared;
     }
+    let key = key.raw();
     let has_domain = match kind {
         EntityKind::Host => key.trim_end_matches('.').split_once('.').is_some_and(|(own, rest)| {
             // A cloud names a machine after its address, which the next machine gets too.
@@ -163,24 +162,19 @@ fn is_shared(kind: EntityKind, key: &str) -> bool {
     use EntityKind::{
         CloudResource, Domain, Email, File, Hash, Host, Ip, Other, Process, Url, User,
     };
-    let mut digits = key.chars().filter(|c| c.is_alphanumeric());
-    let is_null = digits.next().is_none_or(|first| {
-        let is_filler = first == '0' || (first == 'f' && key.len() >= 12);
-        is_filler && digits.all(|digit| digit == first)
-    });
-    let of_accounts = ["s-1-5-21-", "s-1-12-1-"].iter().any(|start| key.starts_with(start));
-    let is_well_known = is_sid(key) && (!of_accounts || key.starts_with("s-1-5-21-0-0-0-"));
-    let is_built_in = match kind {
-        Host => key.split('.').next() == Some("localhost") || key.parse::<IpAddr>().is_ok(),
-        User => match key.split_once('\\') {
-            Some((domain, name)) => BUILT_IN_DOMAINS.contains(&domain) || ["", "-"].contains(&name),
-            None => BUILT_IN_ACCOUNTS.contains(&key),
-        },
-        Email | Hash | CloudResource | Other => false,
-        // Each of these stands for another thing at another time or place.
-        Ip | Domain | Url | File | Process => true,
-    };
-    is_null || is_well_known || is_built_in
+    let is_placeholder = key.starts_with("s-1-5-21-0-0-0-")
+        || key.chars().all(|c| c == '0' || !c.is_alphanumeric())
+        || (key.len() >= 12 && key.chars().all(|c| c == 'f' || !c.is_alphanumeric()));
+    is_placeholder
+        || match kind {
+            Host => key.starts_with("localhost.") || key.parse::<IpAddr>().is_ok(),
+            User => key.split_once('\\').is_some_and(|(domain, name)| {
+                BUILT_IN_DOMAINS.contains(&domain) || ["", "-"].contains(&name)
+            }),
+            Email | Hash | CloudResource | Other => false,
+            // Each of these stands for another thing at another time or place.
+            Ip | Domain | Url | File | Process => true,
+        }
 }
 
 fn is_sid(key: &str) -> bool {

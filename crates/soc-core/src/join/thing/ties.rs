@@ -94,13 +94,14 @@ impl Ties {
 
     /// Whether the name is qualified, and all that is tied to it can be one thing.
     pub(super) fn is_bridge(&self, name: &Name) -> bool {
+        // guard: bare_names_are_no_bridge
+        if !name.is_qualified() {
+            return false;
+        }
         let beside = self.beside(name);
         let all = beside.iter().map(|alias| &alias.name).chain([name]);
-        // guard: bare_names_are_no_bridge
-        name.is_qualified()
-            && !self.is_crowded(name)
-            // guard: contested_names_are_no_bridge
-            && !self.contradict(&Vec::from_iter(all))
+        // guard: contested_names_are_no_bridge
+        !self.is_crowded(name) && !self.contradict(&Vec::from_iter(all))
     }
 
     /// Whether two of the names are different values of what a thing has once, such as its SID.
