@@ -1,4 +1,4 @@
-// Lists a server's tools and makes calls with the official TypeScript SDK, and prints what it got.
+// Lists a server's tools, makes calls and gets its prompts with the official TypeScript SDK.
 //
 // Usage: node client.ts CALLS.json (URL | COMMAND...)
 
@@ -37,5 +37,14 @@ for (const call of JSON.parse(readFileSync(callsFile, "utf8")) as Call[]) {
     replies.push({ error: { code: error.code, message: error.message } });
   }
 }
+const prompts: string[] = [];
+if (client.getServerCapabilities()?.prompts) {
+  for (const prompt of (await client.listPrompts()).prompts) {
+    // An age also passes for an id and for a report.
+    const given = Object.fromEntries((prompt.arguments ?? []).map(({ name }) => [name, "24h"]));
+    const { messages } = await client.getPrompt({ name: prompt.name, arguments: given });
+    prompts.push(...messages.flatMap(({ content }) => (content.type === "text" ? [content.text] : [])));
+  }
+}
 await client.close();
-console.log(JSON.stringify({ tools: tools.map((tool) => tool.name), replies }));
+console.log(JSON.stringify({ tools: tools.map((tool) => tool.name), replies, prompts }));

@@ -1,4 +1,4 @@
-"""Lists a server's tools and makes calls with the official Python SDK, and prints what it got.
+"""Lists a server's tools, makes calls and gets its prompts with the official Python SDK.
 
 Usage: python client.py CALLS.json (URL | COMMAND...)
 """
@@ -21,6 +21,18 @@ async def reply_to(client: Client, call: dict[str, Any]) -> dict[str, Any]:
     return {"result": result.model_dump(mode="json", by_alias=True)}
 
 
+async def prompts_of(client: Client) -> list[Any]:
+    if client.server_capabilities.prompts is None:
+        return []
+    texts = []
+    for prompt in (await client.list_prompts()).prompts:
+        # An age also passes for an id and for a report.
+        arguments = {argument.name: "24h" for argument in prompt.arguments or []}
+        result = await client.get_prompt(prompt.name, arguments)
+        texts.append(result.messages[0].content.model_dump()["text"])
+    return texts
+
+
 async def main(calls: list[dict[str, Any]], target: str, *args: str) -> None:
     if target.startswith("http://"):
         client = Client(target)
@@ -29,7 +41,9 @@ async def main(calls: list[dict[str, Any]], target: str, *args: str) -> None:
     async with client:
         listed = await client.list_tools()
         replies = [await reply_to(client, call) for call in calls]
-    print(json.dumps({"tools": [tool.name for tool in listed.tools], "replies": replies}))
+        prompts = await prompts_of(client)
+    tools = [tool.name for tool in listed.tools]
+    print(json.dumps({"tools": tools, "replies": replies, "prompts": prompts}))
 
 
 if __name__ == "__main__":

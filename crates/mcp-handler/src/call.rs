@@ -126,6 +126,23 @@ impl Runner {
         finished.map_err(|_| Guard::Fault)
     }
 
+    /// Fills in a prompt. It takes a place in the pool, as the audit trail may block.
+    pub(crate) async fn prompt(
+        &self,
+        caller: Caller,
+        name: String,
+        arguments: Value,
+    ) -> Result<Outcome, Guard> {
+        let (service, cx) = (self.service.clone(), self.context(caller));
+        let place = self.pool.acquire(cx.caller().name(), QueueKey::Tool("any prompt")).await;
+        let place = place.ok_or(Guard::Busy)?;
+        let worker = spawn_blocking(move || {
+            let _place = place;
+            logged(service.prompt(&name, &arguments, &cx))
+        });
+        worker.await.map_err(|_| Guard::Fault)
+    }
+
     fn context(&self, caller: Caller) -> Context {
         let id = format!("{:016x}-{}", self.process, self.calls.fetch_add(1, Ordering::Relaxed));
         Context::new(caller, id, SystemTime::now().into())

@@ -6,13 +6,19 @@
 use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, ProtocolVersion};
 use serde_json::{Value, json};
+use soc_core::Guard;
 
 pub(crate) const UNKNOWN_TOOL: &str = "Unknown tool. Use a name from tools/list.";
+pub(crate) const UNKNOWN_PROMPT: &str = "Unknown prompt. Use a name from prompts/list.";
+pub(crate) const PROMPT_ARGUMENTS: &str = "Give the argument that prompts/list shows for this prompt, \
+    and no other, as a string that is not blank and keeps to its description.";
 pub(crate) const NO_CALLER: &str = "The request has no authenticated caller.";
 
 /// The same error, with a fixed message and no data from the request.
 pub fn without_input(error: &ErrorData) -> ErrorData {
-    if let Some(own) = [UNKNOWN_TOOL, NO_CALLER].into_iter().find(|own| *own == error.message) {
+    let fixed = [UNKNOWN_TOOL, UNKNOWN_PROMPT, PROMPT_ARGUMENTS, NO_CALLER].into_iter();
+    let mut fixed = fixed.chain(Guard::ALL.iter().map(|guard| guard.advice()));
+    if let Some(own) = fixed.find(|own| *own == error.message) {
         return ErrorData::new(error.code, own, None);
     }
     let mut plain = of(error.code);

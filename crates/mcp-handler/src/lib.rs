@@ -7,6 +7,7 @@ mod call;
 mod errors;
 pub mod log;
 mod pool;
+mod prompts;
 mod protocol;
 mod signal;
 
@@ -54,7 +55,9 @@ impl Handler {
     /// The same, with limits of your own.
     pub fn with_limits(service: Arc<Service>, title: impl Into<String>, limits: Limits) -> Self {
         let server = Implementation::new("soc-mcp", env!("CARGO_PKG_VERSION")).with_title(title);
-        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        capabilities.prompts = service.prompts().next().map(|_| Default::default());
+        let info = ServerConfig::new(capabilities)
             .with_server_info(server)
             .with_instructions(service.instructions());
         let tools = service.tools().map(|tool| (tool.scope(), protocol::listing(tool))).collect();

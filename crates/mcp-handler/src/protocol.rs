@@ -4,8 +4,9 @@ use std::future::pending;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
-    CustomResult, ErrorCode, ListToolsResult, MetaObject, PaginatedRequestParams,
-    ProgressNotificationParam, ProgressToken, ServerConfig, Tool,
+    CustomResult, ErrorCode, GetPromptRequestParams, GetPromptResponse, ListPromptsResult,
+    ListToolsResult, MetaObject, PaginatedRequestParams, ProgressNotificationParam, ProgressToken,
+    ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
@@ -93,6 +94,25 @@ impl ServerHandler for Handler {
         self.result(&request.name, outcome).map(Into::into)
     }
 
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        cx: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        self.require_prompts()?;
+        self.prompts_for(self.caller(&cx)?).map(ListPromptsResult::with_all_items)
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        cx: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        self.require_prompts()?;
+        let arguments = request.arguments.map_or(Value::Null, Value::Object);
+        self.fill_prompt(self.caller(&cx)?.clone(), request.name, arguments).await.map(Into::into)
+    }
+
     /// rmcp also sends `tools/list` here when its params do not parse. It refuses a malformed
     /// `tools/call` itself.
     async fn on_custom_request(
@@ -102,6 +122,9 @@ impl ServerHandler for Handler {
     ) -> Result<CustomResult, ErrorData> {
         Err(errors::of(match request.method.as_str() {
             "tools/list" => ErrorCode::INVALID_PARAMS,
+            "prompts/list" | "prompts/get" if self.require_prompts().is_ok() => {
+                ErrorCode::INVALID_PARAMS
+            }
             _ => ErrorCode::METHOD_NOT_FOUND,
         }))
     }

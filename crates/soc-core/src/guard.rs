@@ -100,7 +100,7 @@ guards! {
     CutValue("cut_value", InvalidInput):
         "This value was cut short in a result, so it cannot match whole. Give part of it as query, or in where with contains.";
     IncidentId("incident_id", InvalidInput):
-        "Give an id as list_open_incidents shows it: at most 64 ASCII letters, digits and . _ : - that start with a letter or digit and hold a digit.";
+        "Give an id as results show it: at most 64 ASCII letters, digits and . _ : - that start with a letter or digit and hold a digit.";
     AddressFormat("address_format", InvalidInput):
         "Give one IPv4 or IPv6 address, or a network in CIDR form, without a port.";
     TechniqueFormat("technique_format", InvalidInput):
@@ -116,7 +116,7 @@ guards! {
     CursorBinding("cursor_binding", InvalidInput):
         "Give next_cursor exactly as this tool returned it, with the same other arguments, or leave cursor out to start again.";
     NoFilter("no_filter", InvalidInput):
-        "Give a query or at least one filter, such as since. For an overview, use triage_alerts or count_alerts.";
+        "Give a query or at least one filter, such as since. For an overview, use triage_alerts. For totals, use count_alerts.";
     OneGrouping("one_grouping", InvalidInput):
         "new_since keeps some of the groups, so give group_by with it.";
     NoSource("no_source", Unavailable):
@@ -126,9 +126,9 @@ guards! {
     TargetFormat("target_format", InvalidInput):
         "Give one IPv4 address as four decimal numbers without leading zeros, or one subnet in CIDR form. IPv6, host names, ranges, lists and options are not taken.";
     ScanScope("scan_scope", OutOfScope):
-        "The target is not wholly inside the networks that may be scanned. show_scope_policy lists them; only the operator can change them.";
+        "The target is not wholly inside the networks that may be scanned. Only the operator can change them. show_scope_policy lists them.";
     ScanExclusion("scan_exclusion", OutOfScope):
-        "The target is excluded from scans. show_scope_policy lists the exclusions; only the operator can change them.";
+        "The target is excluded from scans. Only the operator can change the exclusions. show_scope_policy lists them.";
     BroadcastAddress("broadcast_address", OutOfScope):
         "The target is a network or broadcast address. Give a host's address.";
     OneHost("one_host", OutOfScope):
@@ -170,7 +170,7 @@ guards! {
     LedgerFailed("ledger_failed", Unavailable):
         "The store of requests could not be read or written. Tell the operator.";
     ActionId("action_id", InvalidInput):
-        "No request that is kept has this id. Give action_id exactly as isolate_host or release_host returned it.";
+        "No request that is kept has this id. Give action_id exactly as the request returned it.";
     AuditRequired("audit_required", Unavailable):
         "The audit trail cannot be written, and this server answers only what it can record. Tell the operator.";
     Busy("busy", RateLimited):
@@ -200,7 +200,7 @@ guards! {
     FieldCount("field_count", InvalidInput):
         "Give names of fields with commas between them: at most 20 in fields, 3 in group_by, and 1 in sum or distinct.";
     NamedField("named_field", InvalidInput):
-        "* stands for any field only in where. Name a field here: describe_fields lists them, and get_alert shows a whole record.";
+        "* stands for any field only in where. Name a field here. describe_fields lists them. get_alert shows a whole record.";
     CutField("cut_field", InvalidInput):
         "This field's name was too long to show whole, so it cannot be used. Look for its value with query, or in where with the field *.";
     AlertFilter("alert_filter", InvalidInput):
@@ -214,6 +214,7 @@ pub struct Refusal {
     field: Option<String>,
     accepted: Option<String>,
     note: Option<String>,
+    reworded: Option<String>,
 }
 
 impl Refusal {
@@ -229,6 +230,9 @@ impl Refusal {
 
     /// How to call correctly.
     pub fn message(&self) -> String {
+        if let Some(message) = &self.reworded {
+            return message.clone();
+        }
         let accepted = self.accepted.as_ref().map(|accepted| format!("Accepted: {accepted}."));
         let parts = [Some(self.guard.advice()), accepted.as_deref(), self.note.as_deref()];
         Vec::from_iter(parts.into_iter().flatten()).join(" ")
@@ -256,6 +260,12 @@ impl Refusal {
         self
     }
 
+    /// With a part of its message in place of the whole.
+    pub(crate) fn reworded(mut self, message: String) -> Self {
+        self.reworded = Some(message);
+        self
+    }
+
     /// Lists the names or values that the tool declares.
     pub(crate) fn accepting(mut self, declared: &[&str]) -> Self {
         self.accepted = Some(if declared.is_empty() { "none".into() } else { declared.join(", ") });
@@ -265,7 +275,7 @@ impl Refusal {
 
 impl From<Guard> for Refusal {
     fn from(guard: Guard) -> Self {
-        Self { guard, field: None, accepted: None, note: None }
+        Self { guard, field: None, accepted: None, note: None, reworded: None }
     }
 }
 

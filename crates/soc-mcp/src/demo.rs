@@ -27,6 +27,7 @@ pub(crate) const SMOKE_CASES: &str = include_str!("../../../data/smoke.json");
 /// Adds the demo's tools to a configuration.
 pub(crate) fn configure(config: &mut Config) -> anyhow::Result<()> {
     let demo = Config::parse(include_str!("../../../data/demo.toml"))?;
+    config.prompts = config.prompts.or(demo.prompts);
     config.scan = config.scan.take().or(demo.scan);
     config.response = config.response.take().or(demo.response);
     for mut lookup in demo.lookups {

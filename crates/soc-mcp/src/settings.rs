@@ -32,6 +32,12 @@ pub(crate) struct Flags {
     /// Serve the bundled synthetic SOC, with scans and actions as dry runs
     #[arg(long, global = true, conflicts_with_all = ["data", "events"])]
     demo: bool,
+    /// List only these tools, or the groups alerts, events, intel, incidents and small
+    #[arg(long, value_name = "NAME,NAME", global = true, value_delimiter = ',')]
+    tools: Option<Vec<String>>,
+    /// Offer MCP prompts: start_shift, work_alert, check_report and hand_over
+    #[arg(long, global = true)]
+    prompts: bool,
 }
 
 pub(crate) struct Settings {
@@ -69,12 +75,16 @@ impl Flags {
                 words.extend([flag.to_owned(), text.to_owned()]);
             }
         }
+        words.extend(self.tools.iter().flat_map(|names| ["--tools".to_owned(), names.join(",")]));
+        words.extend(self.prompts.then(|| "--prompts".to_owned()));
         Ok(words)
     }
 
     pub(crate) fn resolve(self) -> anyhow::Result<Settings> {
         let file = self.config_file();
         let mut config = file.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        config.tools = self.tools.or(config.tools);
+        config.prompts = self.prompts.then_some(true).or(config.prompts);
         if self.demo {
             ensure!(
                 config.sources.is_empty(),

@@ -55,7 +55,10 @@ fn tools(settings: &Settings, store: Option<Arc<dyn Store>>) -> anyhow::Result<S
     if let Some(window) = config.triage_window {
         builder = builder.triage_window(window);
     }
-    actions::add_tools(builder, settings)
+    if let Some(names) = &config.tools {
+        builder = builder.tools(names);
+    }
+    actions::add_tools(builder.prompts(config.prompts.unwrap_or(false)), settings)
 }
 
 fn build(builder: ServiceBuilder) -> anyhow::Result<Service> {

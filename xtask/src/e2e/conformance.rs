@@ -12,7 +12,7 @@ use super::node::Node;
 use crate::server::HttpServer;
 
 /// The scenarios that a server with tools of its own can take. The rest call the suite's test
-/// tools, or need sessions, prompts, resources or another capability that the server does not declare.
+/// tools and prompts, or need sessions, resources or another capability that the server does not declare.
 const SCENARIOS: &[(&str, &[&str])] = &[
     ("2025-11-25", &["server-initialize", "ping", "tools-list", "dns-rebinding-protection"]),
     (
@@ -28,9 +28,8 @@ const SCENARIOS: &[(&str, &[&str])] = &[
 ];
 
 const NO_TEST_TOOL: &str = "it calls one of the suite's own test tools";
-const NO_PROMPTS: &str = "the server declares no prompts";
 const NO_RESOURCES: &str = "the server declares no resources";
-const NO_SUBSCRIPTIONS: &str = "the tool list never changes, so nothing can be subscribed to";
+const NO_SUBSCRIPTIONS: &str = "the lists never change, so nothing can be subscribed to";
 
 /// Every check that does not pass, with its status and the reason.
 const EXPECTED_FAILURES: &[(&str, &str, &str)] = &[
@@ -43,8 +42,7 @@ const EXPECTED_FAILURES: &[(&str, &str, &str)] = &[
     ("sep-2575-server-tags-subscription-id", "SKIPPED", NO_SUBSCRIPTIONS),
     ("sep-2575-server-honors-notification-filter", "SKIPPED", NO_SUBSCRIPTIONS),
     ("sep-2575-server-sends-tools-list-changed-on-subscription", "SKIPPED", NO_SUBSCRIPTIONS),
-    ("sep-2575-server-sends-prompts-list-changed-on-subscription", "SKIPPED", NO_PROMPTS),
-    ("sep-2549-prompts-list-caching-hints", "FAILURE", NO_PROMPTS),
+    ("sep-2575-server-sends-prompts-list-changed-on-subscription", "SKIPPED", NO_SUBSCRIPTIONS),
     ("sep-2549-resources-list-caching-hints", "FAILURE", NO_RESOURCES),
     ("sep-2549-resources-templates-list-caching-hints", "FAILURE", NO_RESOURCES),
     ("sep-2549-resources-read-caching-hints", "SKIPPED", NO_RESOURCES),

@@ -28,6 +28,7 @@ const VOLATILE: [&str; 2] = ["next_cursor", "age_seconds"];
 struct ClientOutput {
     tools: Vec<String>,
     replies: Vec<Value>,
+    prompts: Vec<Value>,
 }
 
 pub(super) fn run(binary: &Path) -> Result<()> {
@@ -75,6 +76,7 @@ pub(super) fn run(binary: &Path) -> Result<()> {
 
 fn compare(who: &str, script: &Script, seen: &ClientOutput) -> Result<()> {
     ensure!(seen.tools == script.tools, "{who}: the tools are {:?}", seen.tools);
+    ensure!(seen.prompts == script.prompts, "{who}: the prompts are {:?}", seen.prompts);
     ensure!(seen.replies.len() == script.calls.len(), "{who}: replies are missing");
     for ((call, expected), got) in script.calls.iter().zip(&script.replies).zip(&seen.replies) {
         ensure!(

@@ -16,7 +16,7 @@ const EXAMPLES: usize = 3;
 const ALL_DETAIL_BYTES: usize = 1_600;
 const DETAIL_BYTES: usize = 320;
 const CHECK_MAPPING: &str =
-    "Check the mapping in list_sources, and pin it with `soc-mcp map FILE`.";
+    "Check the mapping, and pin it with `soc-mcp map FILE`. list_sources shows it.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -20,7 +20,7 @@ input! {
         user: Option<Name> = "Whole name.";
         ip: Option<IpNet> = "Address or CIDR, either end.";
         entity: Option<EntityName> = "Whole name, id, hash, URL or file name.";
-        source: Option<Name> = "From list_sources.";
+        source: Option<Name> = "Whole name.";
     }
 }
 

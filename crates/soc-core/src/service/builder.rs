@@ -1,11 +1,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::selection::{self, Unlisted};
 use super::{Service, lint};
 use crate::MemoryStore;
 use crate::answer::Renderer;
 use crate::lookup::{Lookup, Table};
 use crate::port::{AuditSink, Store};
+use crate::prompts::PromptDefinition;
 use crate::record::Record;
 use crate::response::{Ledger, Requests, ResponsePolicy};
 use crate::scan::{ScanPolicy, Scanner, Scans};
@@ -41,6 +43,23 @@ pub enum SetupError {
         /// The hash that it has.
         found: String,
     },
+    /// A selected name is that of no tool and no group.
+    #[error("`tools` names {name:?}, which is no tool or group; choose from: {known}")]
+    UnknownTool {
+        /// The name.
+        name: String,
+        /// The names that there are, with commas between them.
+        known: String,
+    },
+    /// A selected tool or group is built in, and nothing was given that brings it.
+    #[error(
+        "`tools` names `{0}`, which is off, and a selection turns nothing on: the SOC tools need a \
+         source, scans need [scan], and actions need their command in [response]"
+    )]
+    ToolOff(String),
+    /// The selection holds no name.
+    #[error("`tools` is empty; name some tools or groups, or leave it out to list all")]
+    NothingSelected,
 }
 
 /// Puts a [`Service`] together. Authority is absent until it is given here.
@@ -55,6 +74,8 @@ pub struct ServiceBuilder {
     audit: Option<Arc<dyn AuditSink>>,
     audit_required: bool,
     pin: Option<String>,
+    selected: Option<Vec<String>>,
+    prompts: bool,
 }
 
 impl ServiceBuilder {
@@ -89,6 +110,23 @@ impl ServiceBuilder {
     #[must_use]
     pub fn actions(mut self, policy: ResponsePolicy, ledger: Arc<dyn Ledger>) -> Self {
         self.requests = Some(Arc::new(Requests::new(policy, ledger)));
+        self
+    }
+
+    /// Lists only these of the tools that the rest brings; no other can be called. `alerts`, `events`,
+    /// `intel`, `incidents` and `small` stand for groups. The default is all.
+    #[must_use]
+    pub fn tools(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let names = names.into_iter().map(|name| name.as_ref().trim().to_owned());
+        self.selected = Some(names.filter(|name| !name.is_empty()).collect());
+        self
+    }
+
+    /// With `true`, offers [prompts](Service::prompts), which the manifest then holds too. The default
+    /// is `false`.
+    #[must_use]
+    pub fn prompts(mut self, offered: bool) -> Self {
+        self.prompts = offered;
         self
     }
 
@@ -145,9 +183,22 @@ impl ServiceBuilder {
         let store = self.store.unwrap_or_else(|| Arc::new(MemoryStore::new(Vec::<Record>::new())));
         let text = Renderer { free_text: !self.withhold_text };
         let define = |tool: Box<dyn Served>| (define(tool.as_ref(), store.as_ref(), text), tool);
-        let tools = served.into_iter().map(define).collect();
+        let mut tools = Vec::from_iter(served.into_iter().map(define));
+        if let Some(names) = &self.selected {
+            selection::check(names, &Vec::from_iter(tools.iter().map(|(tool, _)| tool)))?;
+            // guard: only_selected_tools
+            tools.retain(|(tool, _)| names.iter().any(|name| selection::is_meant(name, tool)));
+        }
+        let unlisted = Unlisted::beside(&Vec::from_iter(tools.iter().map(|(tool, _)| tool)));
+        for (tool, _) in &mut tools {
+            unlisted.remove_from_definition(tool);
+        }
+        let prompts =
+            self.prompts.then(|| PromptDefinition::all(|text| unlisted.is_named_in(text)));
         let service = Service {
-            tools,
+            tools: tools.into(),
+            unlisted,
+            prompts: prompts.unwrap_or_default(),
             store,
             text,
             audit: self.audit,

@@ -7,6 +7,8 @@ use serde_json::Value;
 use super::{Answer, Service, catch_panic};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::{Context, Scope, SourceStatus};
+use crate::tool::Served;
+use crate::tools;
 
 /// The state of the sources and counts of alerts, for a caller with the `approve` scope. Get one
 /// from [`Service::dashboard`]. Its methods block, and a panic in the store becomes a refusal.
@@ -25,8 +27,8 @@ impl Dashboard {
     /// The answer of the tool `count_alerts`, with its checks and its coverage.
     pub fn count_alerts(&self, arguments: &Value, cx: &Context) -> Result<Answer, Refusal> {
         as_operator(cx, || {
-            let (definition, tool) = self.0.find("count_alerts").ok_or(Guard::NoSource)?;
-            self.0.run(definition, tool, arguments, cx)
+            let tool = tools::for_dashboard();
+            self.0.run(&tool.definition(), &tool, arguments, cx)
         })
     }
 }

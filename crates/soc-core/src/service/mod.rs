@@ -4,6 +4,8 @@ mod builder;
 mod dashboard;
 mod lint;
 mod outcome;
+mod prompts;
+mod selection;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -15,10 +17,12 @@ pub use builder::{ServiceBuilder, SetupError};
 pub use dashboard::Dashboard;
 pub use outcome::{Answer, Outcome, Reply};
 
+use self::selection::Unlisted;
 use crate::answer::{MAX_ANSWER_BYTES, Renderer};
 use crate::argument::Arguments;
 use crate::guard::{Guard, Refusal, require};
 use crate::port::{AuditSink, Context, Store};
+use crate::prompts::PromptDefinition;
 use crate::response::{Desk, Requests, Responder};
 use crate::tool::{Call, Served, ToolDefinition};
 
@@ -36,11 +40,13 @@ Before you say that nothing was found, read `coverage`: when `complete` is false
 `warnings` or `not_loaded`, say what was not searched. A refusal says how to call correctly, and \
 is never a finding. In results, ⟦U+XXXX⟧ stands for a hidden or markup character, ⟦…cut⟧ marks a \
 cut, and URLs are defanged as hxxp. Copy ids, names and query text as they are shown, without a \
-cut mark; look up a shown URL with check_indicators. Times are UTC, and ages count back from now.";
+cut mark. Times are UTC, and ages count back from now.";
 
 /// A set of tools behind their guards. Every transport calls [`Service::call`], and so can you.
 pub struct Service {
     tools: Arc<[(ToolDefinition, Box<dyn Served>)]>,
+    unlisted: Unlisted,
+    prompts: Vec<PromptDefinition>,
     store: Arc<dyn Store>,
     text: Renderer,
     audit: Option<Arc<dyn AuditSink>>,
@@ -72,7 +78,14 @@ impl Service {
     /// All that a model is told, as canonical JSON (RFC 8785).
     pub fn manifest(&self) -> String {
         let tools: Vec<Value> = self.tools().map(ToolDefinition::to_json).collect();
-        let manifest = json!({ "instructions": self.instructions(), "tools": tools });
+        // guard: pin_covers_prompts
+        let prompts: Vec<Value> = self.prompts().map(PromptDefinition::with_text).collect();
+        let manifest = match prompts.is_empty() {
+            true => json!({ "instructions": self.instructions(), "tools": tools }),
+            false => {
+                json!({ "instructions": self.instructions(), "prompts": prompts, "tools": tools })
+            }
+        };
         // Only a number that JSON cannot hold fails, and a `Value` has none.
         serde_json_canonicalizer::to_string(&manifest).unwrap_or_default()
     }
@@ -91,6 +104,8 @@ impl Service {
     pub fn dashboard(&self) -> Dashboard {
         Dashboard(Self {
             tools: Arc::clone(&self.tools),
+            unlisted: self.unlisted.clone(),
+            prompts: Vec::new(),
             store: Arc::clone(&self.store),
             text: self.text,
             audit: None,
@@ -117,9 +132,9 @@ impl Service {
         });
         let reply = match answered {
             Ok(answer) => Reply::Answer(answer),
-            Err(refusal) => Reply::Refusal(refusal),
+            Err(refusal) => Reply::Refusal(self.unlisted.remove_from_refusal(refusal)),
         };
-        self.finish(Some(definition), reply, cx).unwrap_or_else(|| Outcome::late(cx))
+        self.finish(Some(definition.name()), reply, cx).unwrap_or_else(|| Outcome::late(cx))
     }
 
     /// Ends a call from outside, such as when its time is up or there is no room to run it, and
@@ -127,7 +142,7 @@ impl Service {
     pub fn refuse(&self, name: &str, guard: Guard, cx: &Context) -> Option<Outcome> {
         let definition = self.tool(name);
         let reply = definition.map_or(Reply::UnknownTool, |_| Reply::Refusal(guard.into()));
-        self.finish(definition, reply, cx)
+        self.finish(definition.map(ToolDefinition::name), reply, cx)
     }
 
     fn find(&self, name: &str) -> Option<(&ToolDefinition, &dyn Served)> {
@@ -147,13 +162,15 @@ impl Service {
         cx.note(|event| event.tool = Some(definition.name().to_owned()));
         let (audit, audit_required) = (self.audit.as_deref(), self.audit_required);
         let call = Call { cx, text: self.text, store: self.store.as_ref(), audit, audit_required };
-        let answer = Answer::new(tool.serve(&arguments, &call)?);
+        let mut answer = tool.serve(&arguments, &call)?;
+        self.unlisted.remove_from_answer(&mut answer);
+        let answer = Answer::new(answer);
         require(answer.text().len() <= MAX_ANSWER_BYTES, Guard::AnswerSize)?;
         Ok(answer)
     }
 
     /// Audits the call and gives its outcome. `None` if the call has ended already.
-    fn finish(&self, tool: Option<&ToolDefinition>, reply: Reply, cx: &Context) -> Option<Outcome> {
+    fn finish(&self, tool: Option<&str>, reply: Reply, cx: &Context) -> Option<Outcome> {
         let outcome = Outcome::new(cx.take_event()?, tool, reply, cx);
         // guard: audit_every_call
         let recorded = self.audit.as_ref().is_none_or(|sink| sink.append(outcome.event()).is_ok());

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use crate::guard::{Code, Guard, Refusal};
 use crate::port::{AuditEvent, Context};
-use crate::tool::ToolDefinition;
 
 /// The members of an answer whose keys are a record's own.
 const OF_RECORD: [&str; 2] = ["fields", "highlights"];
 
 /// A tool's answer. It matches the tool's output schema, and its JSON is at most 20,000 bytes.
+/// A filled-in prompt comes in the same form.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
     value: Value,
@@ -58,11 +58,11 @@ pub struct Outcome {
 impl Outcome {
     pub(super) fn new(
         mut event: AuditEvent,
-        tool: Option<&ToolDefinition>,
+        tool: Option<&str>,
         reply: Reply,
         cx: &Context,
     ) -> Self {
-        event.tool = tool.map(|tool| tool.name().to_owned());
+        event.tool = tool.map(str::to_owned);
         event.duration_ms = u64::try_from(cx.elapsed().as_millis()).unwrap_or(u64::MAX);
         event.result_ids.clear();
         match &reply {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Call, Effects, Tool};
+use super::{Call, Effects, Group, Tool};
 use crate::argument::{Checked, Input, string};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::Scope;
@@ -83,6 +83,7 @@ pub(crate) struct Answer {
 impl<C: Change> Tool for Confirmed<C> {
     const NAME: &'static str = C::NAME;
     const TITLE: &'static str = C::TITLE;
+    const GROUPS: &'static [Group] = &[];
     const DESCRIPTION: &'static str = C::DESCRIPTION;
 
     type Input = C::Input;

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::Effects;
+use super::{Effects, Group};
 use crate::argument::{Parameter, input_schema};
 use crate::port::Scope;
 
@@ -11,6 +11,7 @@ use crate::port::Scope;
 pub struct ToolDefinition {
     pub(crate) name: String,
     pub(crate) title: String,
+    pub(crate) groups: &'static [Group],
     pub(crate) description: String,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) output_schema: Value,

@@ -5,6 +5,7 @@ mod change;
 mod definition;
 mod effects;
 mod events;
+mod group;
 mod nothing;
 mod other_names;
 mod schema;
@@ -21,6 +22,7 @@ pub(crate) use change::{Change, Confirmed, Reason};
 pub use definition::ToolDefinition;
 pub(crate) use effects::Effects;
 pub(crate) use events::OfEvents;
+pub(crate) use group::Group;
 pub(crate) use similar::{holding, similar};
 pub(crate) use unknown_fields::{Found, SimilarFields};
 pub(crate) use window::explain_overlap;
@@ -34,7 +36,10 @@ use crate::text::Untrusted;
 pub(crate) trait Tool: Send + Sync + 'static {
     const NAME: &'static str;
     const TITLE: &'static str;
-    /// For a model: when to use the tool, an example, and what comes back.
+    /// The groups that select it. Only a tool that comes with a policy has none.
+    const GROUPS: &'static [Group];
+    /// For a model: when to use the tool, an example, and what comes back. Name another tool only in
+    /// a clause of its own, which is left out where that tool is not listed.
     const DESCRIPTION: &'static str;
 
     type Input: Input;
@@ -54,16 +59,26 @@ pub(crate) trait Tool: Send + Sync + 'static {
 
 /// Any tool, as the pipeline sees it.
 pub(crate) trait Served: Send + Sync {
+    /// Its name, unless the operator chose that. It costs less than the definition.
+    fn built_in_name(&self) -> Option<&'static str> {
+        None
+    }
+
     fn definition(&self) -> ToolDefinition;
 
     fn serve(&self, arguments: &Arguments<'_>, call: &Call<'_>) -> Result<Value, Refusal>;
 }
 
 impl<T: Tool> Served for T {
+    fn built_in_name(&self) -> Option<&'static str> {
+        Some(T::NAME)
+    }
+
     fn definition(&self) -> ToolDefinition {
         ToolDefinition {
             name: T::NAME.to_owned(),
             title: T::TITLE.to_owned(),
+            groups: T::GROUPS,
             description: T::DESCRIPTION.to_owned(),
             parameters: T::Input::parameters(),
             output_schema: schema::of::<T::Answer>(),

@@ -117,7 +117,7 @@ impl Call<'_> {
     ) -> Result<(), PortError> {
         let (noun, other) = (of.noun(), of.other());
         let mut advice =
-            "See similar_fields, or find the name with describe_fields, and call again.".to_owned();
+            "See similar_fields, and call again. describe_fields lists the names.".to_owned();
         let named = || unknown.iter().take(NAMED);
         if sources.holds(other.into()) {
             for name in named() {

@@ -10,7 +10,7 @@ use crate::indicator::extract;
 use crate::join::Verdict;
 use crate::port::Span;
 use crate::record::RecordKind;
-use crate::tool::{Call, OfEvents, Tool};
+use crate::tool::{Call, Group, OfEvents, Tool};
 use crate::view::{IntelBrief, first};
 
 const ROWS_A_PAGE: usize = 200;
@@ -49,6 +49,7 @@ struct Row {
 impl Tool for CheckIndicators {
     const NAME: &'static str = "check_indicators";
     const TITLE: &'static str = "Check the indicators in a text";
+    const GROUPS: &'static [Group] = &[Group::Intel, Group::Small];
     const DESCRIPTION: &'static str = "\
         Find the URLs, domains, IP addresses, mail addresses and hashes in a pasted text, and \
         check each against the team's threat intel, alerts and events. Example: {\"text\":\"Sign in at \

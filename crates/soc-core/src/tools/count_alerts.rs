@@ -2,7 +2,7 @@ use super::count::{Answer, Counting};
 use crate::argument::{Filters, input};
 use crate::guard::Refusal;
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 
 pub(super) struct CountAlerts;
 
@@ -16,6 +16,7 @@ input! {
 impl Tool for CountAlerts {
     const NAME: &'static str = "count_alerts";
     const TITLE: &'static str = "Count alerts";
+    const GROUPS: &'static [Group] = &[Group::Alerts];
     const DESCRIPTION: &'static str = "\
         Count alerts exactly: in all, over time, or by severity, title, host, user, technique or \
         any other field. Example: {\"group_by\":\"host\",\"min_severity\":\"HIGH\"}. Returns \

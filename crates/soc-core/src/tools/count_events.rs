@@ -2,7 +2,7 @@ use super::count::{Answer, Counting};
 use crate::argument::{EventFilters, input};
 use crate::guard::Refusal;
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 
 pub(super) struct CountEvents;
 
@@ -16,6 +16,7 @@ input! {
 impl Tool for CountEvents {
     const NAME: &'static str = "count_events";
     const TITLE: &'static str = "Count events";
+    const GROUPS: &'static [Group] = &[Group::Events];
     const DESCRIPTION: &'static str = "\
         Count events exactly, by any field or over time: what is commonest, rarest or new. \
         Example: {\"group_by\":\"dest_ip,dest_port\",\"sum\":\"bytes\"}. Returns total, groups \

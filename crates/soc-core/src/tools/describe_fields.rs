@@ -8,7 +8,7 @@ use crate::argument::{Cursor, FieldArgument, Filters, Limit, input};
 use crate::guard::{Guard, Refusal};
 use crate::record::{Collection, FieldName, RecordKind};
 use crate::text::Untrusted;
-use crate::tool::{Call, Found, SimilarFields, Tool, holding, similar};
+use crate::tool::{Call, Found, Group, SimilarFields, Tool, holding, similar};
 use crate::view::{ValueType, first, window};
 
 /// How many values a field's type is worked out from, and how many of those are shown.
@@ -58,6 +58,7 @@ struct Row {
 impl Tool for DescribeFields {
     const NAME: &'static str = "describe_fields";
     const TITLE: &'static str = "Describe fields";
+    const GROUPS: &'static [Group] = &[Group::Alerts, Group::Events];
     const DESCRIPTION: &'static str = "\
         Find the fields that matching records have, for where, fields and group_by. Example: \
         {\"name\":\"command\"}. Returns them commonest first, with types and examples.";

@@ -11,7 +11,7 @@ use crate::join::Inventory;
 use crate::port::{SourceState, SourceStatus};
 use crate::record::RecordKind;
 use crate::scan::{HostReport, Scans, Target};
-use crate::tool::{Call, Effects, Tool};
+use crate::tool::{Call, Effects, Group, Tool};
 use crate::view::{AssetView, first};
 
 pub(super) struct DiscoverHosts(pub(super) Arc<Scans>);
@@ -52,6 +52,7 @@ struct Row {
 impl Tool for DiscoverHosts {
     const NAME: &'static str = "discover_hosts";
     const TITLE: &'static str = "Discover live hosts";
+    const GROUPS: &'static [Group] = &[];
     const DESCRIPTION: &'static str = "\
         Find the hosts that answer in a subnet in scope, with an nmap ping sweep. It sends \
         packets, and may take two minutes. Example: {\"target\":\"10.10.10.0/24\"}. Returns the \

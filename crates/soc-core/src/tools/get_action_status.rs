@@ -9,13 +9,13 @@ use crate::port::Scope;
 use crate::record::Time;
 use crate::response::{ActionId, ActionState, Requests, SubjectFields};
 use crate::text::Untrusted;
-use crate::tool::{Call, Effects, Tool};
+use crate::tool::{Call, Effects, Group, Tool};
 
 pub(super) struct GetActionStatus(pub(super) Arc<Requests>);
 
 input! {
     Input {
-        action_id: ActionId = "The id that isolate_host or release_host returned.";
+        action_id: ActionId = "The id that the request returned.";
     }
 }
 
@@ -34,6 +34,7 @@ pub(super) struct Answer {
 impl Tool for GetActionStatus {
     const NAME: &'static str = "get_action_status";
     const TITLE: &'static str = "Get an action's status";
+    const GROUPS: &'static [Group] = &[];
     const DESCRIPTION: &'static str = "\
         Find out what came of a request to isolate or release a host. Example: \
         {\"action_id\":\"act-3f9c0a71be\"}. Returns state and what it means. Only verified says \

@@ -10,7 +10,7 @@ use crate::argument::{AlertId, Cursor, Pager, input};
 use crate::guard::Refusal;
 use crate::record::{Alert, Common, Event, Hit, Searchable, Technique, Time};
 use crate::text::{DECODING_STOPPED, Untrusted};
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 use crate::view::{AlertBrief, AlertRow, EntityRow, first};
 
 const CANDIDATES: usize = 50;
@@ -78,6 +78,7 @@ struct EventDetail {
 impl Tool for GetAlert {
     const NAME: &'static str = "get_alert";
     const TITLE: &'static str = "Examine an alert";
+    const GROUPS: &'static [Group] = &[Group::Alerts, Group::Events, Group::Small];
     const DESCRIPTION: &'static str = "\
         Examine one alert or event, to judge whether it is real. Example: {\"id\":\"wazuh:5f3a9c01d2e47b68\"}. \
         Returns it, its entities, decoded commands, intel, asset, incidents, alerts within an hour, \
@@ -196,7 +197,7 @@ fn not_one(fitting: &[Hit], has_events: bool, coverage: &Coverage, call: &Call<'
             }
             0 => "No loaded alert has that id. search_alerts shows ids.",
             _ if count < rows.len() || count == CANDIDATES => {
-                "That id fits more alerts than these. Call again with the id of one candidate, or give the id to search_alerts as query to see all."
+                "That id fits more alerts than these. Call again with the id of one candidate. To see all, give the id to search_alerts as query."
             }
             _ => "That id fits several alerts. Call again with the id of one candidate.",
         }),

@@ -9,7 +9,7 @@ use crate::join::{Match, Standing, Verdict, judge_all};
 use crate::port::Span;
 use crate::record::{Classification, Confidence, IndicatorKind, RecordKind, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, OfEvents, Tool};
+use crate::tool::{Call, Group, OfEvents, Tool};
 use crate::view::first;
 
 const MATCHES_A_PAGE: usize = 10;
@@ -86,6 +86,7 @@ struct Details {
 impl Tool for GetThreatIntel {
     const NAME: &'static str = "get_threat_intel";
     const TITLE: &'static str = "Look up an indicator";
+    const GROUPS: &'static [Group] = &[Group::Intel];
     const DESCRIPTION: &'static str = "\
         See whether and why the team's threat intel lists one indicator. For several, for \
         defanged ones, or for a URL with a query, use check_indicators. Example: \

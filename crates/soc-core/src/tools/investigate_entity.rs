@@ -18,7 +18,7 @@ use crate::join::{AssetMatch, Inventory, asset_named};
 use crate::port::{Dimension, GroupKey, Grouping, Groups, PortError, Question, Summary};
 use crate::record::{Asset, Collection, EntityKind, Indicator, RecordKind, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, OfEvents, Tool};
+use crate::tool::{Call, Group, OfEvents, Tool};
 use crate::view::{AlertBrief, AssetView, GroupRow, IncidentBrief, IntelBrief, first};
 
 const ROWS: usize = 10;
@@ -80,6 +80,7 @@ pub(super) struct Answer {
 impl Tool for InvestigateEntity {
     const NAME: &'static str = "investigate_entity";
     const TITLE: &'static str = "Investigate a host, user, address or other entity";
+    const GROUPS: &'static [Group] = &[Group::Alerts, Group::Events, Group::Small];
     const DESCRIPTION: &'static str = "\
         Start here for one host, user, IP, domain, URL, hash, file, mailbox or id; search_alerts \
         lists its alerts. Example: {\"entity\":\"wks-104\",\"since\":\"7d\"}. Returns alert_total, \

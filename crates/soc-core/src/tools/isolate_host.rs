@@ -18,8 +18,8 @@ impl Change for IsolateHost {
         Ask for a compromised host to be cut off from the network. The call only files a request, \
         which a human must approve within 15 minutes. Example: \
         {\"hostname\":\"wks-104\",\"reason\":\"Beaconing, see ALT-1042\"}. Returns action_id, state, \
-        expires and what the human must do. The host is isolated only once get_action_status \
-        says verified.";
+        expires and what the human must do. The host is isolated only once the state is \
+        verified; get_action_status shows it.";
     const RUNS_PROGRAM: bool = true;
 
     type Input = Input;

@@ -6,7 +6,7 @@ use crate::argument::{Cursor, Limit, Pager, input};
 use crate::guard::Refusal;
 use crate::join::by_urgency;
 use crate::record::{RecordKind, Severity, Status};
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 use crate::view::{IncidentRow, first};
 
 pub(super) struct ListOpenIncidents;
@@ -33,11 +33,12 @@ pub(super) struct Answer {
 impl Tool for ListOpenIncidents {
     const NAME: &'static str = "list_open_incidents";
     const TITLE: &'static str = "List open incidents";
+    const GROUPS: &'static [Group] = &[Group::Incidents];
     const DESCRIPTION: &'static str = "\
         List the incidents (cases, tickets) that are open or in progress, worst first. Use it to \
         see what the team is working on; for alerts, use triage_alerts. Example: \
-        {\"min_severity\":\"HIGH\"}. Returns the exact total and a page of incidents, each with \
-        an id for summarize_incident.";
+        {\"min_severity\":\"HIGH\"}. Returns the exact total and a page of incidents. \
+        summarize_incident takes their ids.";
 
     type Input = Input;
     type Answer = Answer;

@@ -8,7 +8,7 @@ use crate::argument::{Cursor, Pager, input};
 use crate::guard::Refusal;
 use crate::port::{Problem, SourceState, SourceStatus};
 use crate::record::{RecordKind, Time};
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 use crate::view::first;
 
 const ROWS_A_PAGE: usize = 100;
@@ -71,6 +71,8 @@ struct ProblemRow {
 impl Tool for ListSources {
     const NAME: &'static str = "list_sources";
     const TITLE: &'static str = "List the sources";
+    const GROUPS: &'static [Group] =
+        &[Group::Alerts, Group::Events, Group::Intel, Group::Incidents];
     const DESCRIPTION: &'static str = "\
         Show what data this server has. Use it before you conclude that something did not happen, \
         or when coverage has warnings. Example: {}. Returns each source's name, format, kind, \

@@ -47,6 +47,7 @@ impl Served for LookupTool {
         ToolDefinition {
             name: settings.tool.clone(),
             title: settings.tool.replace('_', " "),
+            groups: &[],
             description: settings.description.clone(),
             parameters: vec![Parameter::of::<AnyKey>(&settings.key, &about_key)],
             output_schema: json!({"type": "object", "properties": properties, "required": required}),

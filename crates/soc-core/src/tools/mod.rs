@@ -100,8 +100,18 @@ pub(crate) fn for_actions(requests: &Arc<Requests>) -> Vec<Box<dyn Served>> {
         .collect()
 }
 
+/// The tool behind the console's counts, which works whether or not it is listed.
+pub(crate) fn for_dashboard() -> impl Served {
+    count_alerts::CountAlerts
+}
+
 /// Whether a built-in tool has this name, whether or not it is switched on.
 pub(crate) fn is_built_in(name: &str) -> bool {
+    built_in().iter().any(|own| own.eq_ignore_ascii_case(name))
+}
+
+/// The names of all built-in tools.
+pub(crate) fn built_in() -> Vec<&'static str> {
     let by_policy = [
         ShowScopePolicy::NAME,
         ValidateTarget::NAME,
@@ -111,6 +121,5 @@ pub(crate) fn is_built_in(name: &str) -> bool {
         ReleaseHost::NAME,
         GetActionStatus::NAME,
     ];
-    by_policy.iter().any(|own| own.eq_ignore_ascii_case(name))
-        || over_records(None).iter().any(|tool| tool.definition().name().eq_ignore_ascii_case(name))
+    over_records(None).iter().filter_map(|tool| tool.built_in_name()).chain(by_policy).collect()
 }

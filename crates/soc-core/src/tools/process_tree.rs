@@ -7,7 +7,7 @@ use crate::guard::{Guard, Refusal, require};
 use crate::lineage::{Break, Located, Reader, Tree};
 use crate::record::{RecordKind, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 use crate::view::{ProcessDetail, ProcessRow, first};
 
 const CANDIDATES: usize = 20;
@@ -44,6 +44,7 @@ pub(super) struct Answer {
 impl Tool for ProcessTree {
     const NAME: &'static str = "process_tree";
     const TITLE: &'static str = "Trace a process";
+    const GROUPS: &'static [Group] = &[Group::Events];
     const DESCRIPTION: &'static str = "\
         See how a process came to run, and what it started. Give id, or host and process. Example: \
         {\"host\":\"wks-104\",\"process\":\"powershell.exe\"}. Returns ancestors, nearest first, \
@@ -72,7 +73,7 @@ impl Tool for ProcessTree {
                 [] => (Located::default(), "No alert or event that was searched has that id."),
                 [record] => (
                     reader.of_record(record)?,
-                    "The record names no process that the events hold, or lacks a host or time. get_alert shows its fields; give host and process instead.",
+                    "The record names no process that the events hold, or lacks a host or time. Give host and process instead. get_alert shows its fields.",
                 ),
                 _ => (
                     Located::default(),
@@ -103,7 +104,7 @@ fn answer(
         tree.as_ref().map(|tree| (&*tree.ancestors, &*tree.descendants)).unwrap_or_default();
     if tree.as_ref().is_some_and(|tree| tree.has_more || tree.chain_break == Break::Limit) {
         let message = "The tree is larger than one call follows. Call again with the id of the \
-            last ancestor or of a descendant, or find children with search_events by parent_pid.";
+            last ancestor or of a descendant. search_events finds children by parent_pid.";
         sources.warn(WarningCode::Partial, message.to_owned());
     }
     let coverage = sources.coverage();

@@ -11,7 +11,8 @@ impl Change for ReleaseHost {
         Ask for an isolated host to be let back on the network. The call only files a request, \
         which a human must approve within 15 minutes. Example: \
         {\"hostname\":\"wks-104\",\"reason\":\"Reimaged\"}. Returns action_id, state, expires and \
-        what the human must do. The host is released only once get_action_status says verified.";
+        what the human must do. The host is released only once the state is verified; \
+        get_action_status shows it.";
     const RUNS_PROGRAM: bool = true;
 
     type Input = Input;

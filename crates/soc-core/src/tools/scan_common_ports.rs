@@ -8,7 +8,7 @@ use crate::argument::input;
 use crate::guard::Refusal;
 use crate::scan::{Scans, Target};
 use crate::text::Untrusted;
-use crate::tool::{Call, Effects, Tool};
+use crate::tool::{Call, Effects, Group, Tool};
 
 pub(super) struct ScanCommonPorts(pub(super) Arc<Scans>);
 
@@ -37,6 +37,7 @@ struct OpenPort {
 impl Tool for ScanCommonPorts {
     const NAME: &'static str = "scan_common_ports";
     const TITLE: &'static str = "Scan one host's common ports";
+    const GROUPS: &'static [Group] = &[];
     const DESCRIPTION: &'static str = "\
         Find which of a fixed list of TCP ports are open on one host in scope, with nmap. It \
         connects to the host, and may take 30 seconds. Example: {\"target\":\"10.10.10.5\"}. \

@@ -7,7 +7,7 @@ use crate::guard::{Guard, Refusal, require};
 use crate::port::Question;
 use crate::record::Hit;
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 use crate::view::AlertRow;
 
 pub(super) struct SearchAlerts;
@@ -39,11 +39,12 @@ struct Row {
 impl Tool for SearchAlerts {
     const NAME: &'static str = "search_alerts";
     const TITLE: &'static str = "Search alerts";
+    const GROUPS: &'static [Group] = &[Group::Alerts, Group::Small];
     const DESCRIPTION: &'static str = "\
         List alerts. Give at least one filter; all must hold, in any letter case. For an address \
         use ip: query 10.0.0.1 also finds 10.0.0.15. Example: \
         {\"query\":\"powershell\",\"since\":\"24h\"}. Returns the exact total and a page of \
-        alerts, each with what matched and an id for get_alert.";
+        alerts, each with what matched. get_alert takes their ids.";
 
     type Input = Input;
     type Answer = Answer;

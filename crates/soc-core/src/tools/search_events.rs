@@ -7,7 +7,7 @@ use crate::argument::{EventFilters, input};
 use crate::guard::Refusal;
 use crate::record::{Common, Hit, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 
 pub(super) struct SearchEvents;
 
@@ -47,12 +47,12 @@ struct Row {
 impl Tool for SearchEvents {
     const NAME: &'static str = "search_events";
     const TITLE: &'static str = "Search events";
+    const GROUPS: &'static [Group] = &[Group::Events];
     const DESCRIPTION: &'static str = "\
         List raw telemetry that is no alert: processes, logons, connections, DNS, cloud calls. \
         describe_fields names the fields. Example: \
         {\"where\":[{\"field\":\"process\",\"op\":\"ends_with\",\"values\":[\"cmd.exe\"]}],\
-        \"fields\":\"command_line\"}. Returns the exact total and a page of events, each with an \
-        id for get_alert.";
+        \"fields\":\"command_line\"}. Returns the exact total and a page of events. get_alert takes their ids.";
 
     type Input = Input;
     type Answer = Answer;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::argument::input;
 use crate::guard::Refusal;
 use crate::scan::{Scans, Target};
-use crate::tool::{Call, Effects, Tool};
+use crate::tool::{Call, Effects, Group, Tool};
 
 pub(super) struct ShowScopePolicy(pub(super) Arc<Scans>);
 
@@ -29,6 +29,7 @@ pub(super) struct Answer {
 impl Tool for ShowScopePolicy {
     const NAME: &'static str = "show_scope_policy";
     const TITLE: &'static str = "Show the scan scope";
+    const GROUPS: &'static [Group] = &[];
     const DESCRIPTION: &'static str = "\
         Show what this server may scan, before planning a scan. Only the operator can change it. \
         Example: {}. Returns authorized_networks, excluded, ports, timeout_seconds, dry_run, and \

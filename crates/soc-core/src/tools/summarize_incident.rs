@@ -11,7 +11,7 @@ use crate::join::by_urgency;
 use crate::port::{Condition, PortError};
 use crate::record::{Alert, Incident, Indicator, RecordKind, Technique, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 use crate::view::{AlertBrief, IncidentBrief, IncidentRow, IntelBrief, first, window};
 
 const ROWS_A_PAGE: usize = 50;
@@ -73,6 +73,7 @@ struct Related {
 impl Tool for SummarizeIncident {
     const NAME: &'static str = "summarize_incident";
     const TITLE: &'static str = "Summarize an incident";
+    const GROUPS: &'static [Group] = &[Group::Incidents];
     const DESCRIPTION: &'static str = "\
         Show where one incident stands, open or closed. Example: {\"id\":\"INC-2024-0007\"}. \
         Returns its status, assignee and description, the timeline of its alerts (oldest first), \

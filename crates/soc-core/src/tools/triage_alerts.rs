@@ -13,7 +13,7 @@ use crate::join::{AssetMatch, Inventory, MatchedBy};
 use crate::port::{AlertGroup, Dimension, GroupKey, Grouping, PortError, Question, Span, Subject};
 use crate::record::{Alert, Classification, Indicator, RecordKind, Severity, Status, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, Found, SimilarFields, Tool, explain_overlap};
+use crate::tool::{Call, Found, Group, SimilarFields, Tool, explain_overlap};
 use crate::view::first;
 
 pub(super) struct TriageAlerts {
@@ -73,11 +73,12 @@ struct Ranked<'a> {
 impl Tool for TriageAlerts {
     const NAME: &'static str = "triage_alerts";
     const TITLE: &'static str = "Triage open alerts";
+    const GROUPS: &'static [Group] = &[Group::Alerts, Group::Small];
     const DESCRIPTION: &'static str = "\
         Start here for what needs attention now. Groups alerts by title and host, ranked by \
         severity, then intel hits, asset criticality and rarity. status defaults to open, which \
         omits in_progress. Example: {\"since\":\"24h\"}. Returns groups, each with the reasons \
-        for its rank and an example_id for get_alert.";
+        for its rank and an example_id; get_alert takes it.";
 
     type Input = Input;
     type Answer = Answer;

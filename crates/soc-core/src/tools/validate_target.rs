@@ -10,7 +10,7 @@ use crate::argument::{Checked, input, string};
 use crate::guard::{Guard, Refusal};
 use crate::scan::{Scans, Target};
 use crate::text::Untrusted;
-use crate::tool::{Call, Effects, Tool};
+use crate::tool::{Call, Effects, Group, Tool};
 
 pub(super) struct ValidateTarget(pub(super) Arc<Scans>);
 
@@ -46,6 +46,7 @@ pub(super) struct Answer {
 impl Tool for ValidateTarget {
     const NAME: &'static str = "validate_target";
     const TITLE: &'static str = "Check a scan target";
+    const GROUPS: &'static [Group] = &[];
     const DESCRIPTION: &'static str = "\
         Check whether an address or subnet may be scanned, without sending a packet. Example: \
         {\"target\":\"10.10.10.5\"}. Returns authorized, then the target in normal form and the \

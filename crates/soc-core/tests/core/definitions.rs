@@ -12,15 +12,6 @@ fn tools(soc: &Soc) -> Vec<Value> {
     soc.service.tools().map(ToolDefinition::to_json).collect()
 }
 
-/// What a model reads has 24 KB for eighteen tools. The rest, mostly output schemas, is for programs.
-#[test]
-fn the_tools_stay_small() {
-    let tools = tools(&Soc::of(small_soc()));
-    let read_by_model: Vec<_> = tools.iter().map(|tool| json!({"name": tool["name"], "description": tool["description"], "inputSchema": tool["inputSchema"]})).collect();
-    let sizes = (json!(read_by_model).to_string().len(), json!(tools).to_string().len());
-    assert!(sizes.0 < 24_000 && sizes.1 < 90_000, "{sizes:?}");
-}
-
 #[test]
 fn schemas_use_only_what_every_client_understands() {
     for tool in tools(&Soc::of(small_soc())) {

@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// The MCP client
     client: Client,
     /// Connect to a running `soc-mcp http` at this URL, rather than start `soc-mcp stdio`
-    #[arg(long, conflicts_with_all = ["data", "events", "config", "state", "demo"])]
+    #[arg(long, conflicts_with_all = ["data", "events", "config", "state", "demo", "tools", "prompts"])]
     url: Option<String>,
     /// That server takes a bearer token
     #[arg(long, requires = "url")]

@@ -34,6 +34,8 @@ pub(crate) enum Reading {
 pub(crate) struct Config {
     pub(crate) manifest_sha256: Option<String>,
     pub(crate) free_text: Option<bool>,
+    pub(crate) tools: Option<Vec<String>>,
+    pub(crate) prompts: Option<bool>,
     #[serde(default, deserialize_with = "age")]
     pub(crate) triage_window: Option<Duration>,
     /// The folder of the user's own formats, which are read before the sources.

@@ -13,6 +13,8 @@ pub(super) struct Script {
     pub(super) tools: Vec<String>,
     pub(super) calls: Vec<Value>,
     pub(super) replies: Vec<Value>,
+    /// The text of each prompt.
+    pub(super) prompts: Vec<Value>,
 }
 
 fn at(answer: &Value, pointer: &str) -> Result<Value> {
@@ -25,13 +27,14 @@ impl Script {
         let listed = client.list_tools()?;
         let tools: Vec<_> =
             listed.iter().filter_map(|tool| Some(tool.get("name")?.as_str()?.to_owned())).collect();
-        let (answered, calls, replies) = Default::default();
+        let (answered, calls, replies, prompts) = Default::default();
         let mut script =
-            Self { client, answered, refusals: 0, tools: tools.clone(), calls, replies };
+            Self { client, answered, refusals: 0, tools: tools.clone(), calls, replies, prompts };
         script.soc_tools()?;
         script.event_tools()?;
         if is_demo {
             script.demo_tools()?;
+            script.get_prompts()?;
         }
         for tool in &tools {
             ensure!(
@@ -47,6 +50,20 @@ impl Script {
     pub(super) fn summary(&self) -> String {
         let answers = self.calls.len() - self.refusals;
         format!("{} tools, {answers} answers, {} refusals", self.tools.len(), self.refusals)
+    }
+
+    fn get_prompts(&mut self) -> Result<()> {
+        let listed =
+            at(&self.client.request("prompts/list", json!({}))?.message, "/result/prompts")?;
+        for prompt in listed.as_array().into_iter().flatten() {
+            let argument = at(prompt, "/arguments/0/name")?;
+            let arguments = json!({argument.as_str().unwrap_or_default(): "24h"});
+            let params = json!({"name": at(prompt, "/name")?, "arguments": arguments});
+            let filled = self.client.request("prompts/get", params)?;
+            self.prompts.push(at(&filled.message, "/result/messages/0/content/text")?);
+        }
+        ensure!(!self.prompts.is_empty(), "the demo offers no prompt");
+        Ok(())
     }
 
     /// Ids and names come from earlier answers, so this fits any data with alerts, incidents and intel.
