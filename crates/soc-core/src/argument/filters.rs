@@ -27,7 +27,7 @@ input! {
 input! {
     /// When they must have happened.
     Window {
-        since: Option<TimeBound> = "RFC 3339, a date, or an age: 24h, 7d.";
+        since: Option<TimeBound> = "RFC 3339, date, or age: 24h, 7d.";
         until: Option<TimeBound> = "Exclusive.";
     }
 }

@@ -46,7 +46,7 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
-    pub(crate) const DESCRIPTION: &str = "The last page's next_cursor.";
+    pub(crate) const DESCRIPTION: &str = "From next_cursor.";
     const MAX_LENGTH: usize = 4096;
 
     /// The time that ages count from: that of the first page.
@@ -68,7 +68,7 @@ impl Cursor {
 
 impl Checked for Cursor {
     fn schema() -> Value {
-        json!({"type": "string", "maxLength": Self::MAX_LENGTH})
+        json!({"type": "string"})
     }
 
     fn check(value: &Value) -> Result<Self, Refusal> {

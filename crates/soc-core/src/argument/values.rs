@@ -63,7 +63,7 @@ impl Checked for IncidentId {
 
 impl Checked for IpNet {
     fn schema() -> Value {
-        json!({"type": "string", "maxLength": 64})
+        json!({"type": "string"})
     }
 
     fn check(value: &Value) -> Result<Self, Refusal> {
@@ -76,7 +76,7 @@ impl Checked for IpNet {
 
 impl Checked for Technique {
     fn schema() -> Value {
-        json!({"type": "string", "maxLength": 9})
+        json!({"type": "string"})
     }
 
     fn check(value: &Value) -> Result<Self, Refusal> {
@@ -117,7 +117,7 @@ impl TimeBound {
 
 impl Checked for TimeBound {
     fn schema() -> Value {
-        json!({"type": "string", "maxLength": 40})
+        json!({"type": "string"})
     }
 
     fn check(value: &Value) -> Result<Self, Refusal> {

@@ -11,7 +11,7 @@ use crate::port::{Combination, Condition, Paging, PortError, Question};
 use crate::record::{Collection, Common, FieldName, Hit, RecordKind, Searchable, Time};
 use crate::text::Untrusted;
 use crate::timeline::{self, Entry, NAMES};
-use crate::tool::{Call, Found, SimilarFields, Tool};
+use crate::tool::{Call, Found, Group, SimilarFields, Tool};
 use crate::view::first;
 
 /// How many entries records are folded into, so that they read in one answer.
@@ -79,6 +79,7 @@ const KINDS: [Collection; 2] = [Collection::Alerts, Collection::Events];
 impl Tool for BuildTimeline {
     const NAME: &'static str = "build_timeline";
     const TITLE: &'static str = "Build a timeline";
+    const GROUPS: &'static [Group] = &[Group::Alerts];
     const DESCRIPTION: &'static str = "\
         What happened, in order: alerts and events together, with repeats folded and rare steps \
         kept apart. Example: {\"host\":\"wks-104\",\"since\":\"24h\"}. Returns entries, oldest \

@@ -49,7 +49,7 @@ struct Row {
 impl Tool for CheckIndicators {
     const NAME: &'static str = "check_indicators";
     const TITLE: &'static str = "Check the indicators in a text";
-    const GROUPS: &'static [Group] = &[Group::Intel, Group::Small];
+    const GROUPS: &'static [Group] = &[Group::Intel];
     const DESCRIPTION: &'static str = "\
         Find the URLs, domains, IP addresses, mail addresses and hashes in a pasted text, and \
         check each against the team's threat intel, alerts and events. Example: {\"text\":\"Sign in at \

@@ -8,7 +8,7 @@ use crate::join::{Link, MOST_ENTITIES, Related};
 use crate::port::Question;
 use crate::record::{Alert, Collection, EntityKind, RecordKind};
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 use crate::view::{AlertBrief, first};
 
 /// How far the cursor goes. Each page ranks all that come before it.
@@ -62,10 +62,10 @@ struct Shared {
 impl Tool for FindRelated {
     const NAME: &'static str = "find_related";
     const TITLE: &'static str = "Find related alerts";
+    const GROUPS: &'static [Group] = &[Group::Alerts, Group::Small];
     const DESCRIPTION: &'static str = "\
-        Follow an attack from one alert or event to the alerts that share a host, account, hash, \
-        file, URL or other entity with it. Example: {\"id\":\"wazuh:5f3a9c01d2e47b68\"}. Returns \
-        them by the rarest link first, each with what is shared and how many alerts have that.";
+        Follow an attack from an alert or event to the alerts that share an entity with it. Example: \
+        {\"id\":\"wazuh:5f3a9c01d2e47b68\"}. Returns them by the rarest link first, with what is shared.";
 
     type Input = Input;
     type Answer = Answer;
@@ -131,7 +131,7 @@ impl Tool for FindRelated {
                 message: match (related.entities, related.total) {
                     (0, _) => Some("This record names no entity, so nothing can be linked to it. That is no finding."),
                     (_, 0) => Some("No other alert shares an entity with it. Events may: give its entities to search_events."),
-                    _ => is_at_limit.then_some("The list ends here. Narrow by since and until, or give search_alerts an entity."),
+                    _ => is_at_limit.then_some("The list ends here. Narrow by since and until. search_alerts lists all of one entity."),
                 },
                 next_cursor: pager.cursor_if_more(offset + count, related.total).filter(|_| count > 0 && !is_at_limit),
                 coverage: coverage.clone(),

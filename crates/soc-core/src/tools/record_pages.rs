@@ -120,7 +120,8 @@ impl Lists<'_> {
             let page = page(entity_count, leading, size(&closest) < size(&nearby));
             answer(Page { highlights, nearby: Some(closest), ..page })
         };
-        let named = fit_within(ENTITY_BYTES, 0..=entities.len(), |n| first(&entities, n)).len();
+        let short = entities.iter().take_while(|one| !one.is_long_command()).count();
+        let named = fit_within(ENTITY_BYTES, 0..=short, |n| first(&entities, n)).len();
         let shown = serde_json::to_value(brief(named, 0, None)).unwrap_or_default();
         let highlights = text.highlights(self.fields, &shown);
         let most = highlights.len().max(HIGHLIGHTS_PER_ALERT * Nearby::count(nearby));

@@ -41,10 +41,8 @@ impl Tool for SearchAlerts {
     const TITLE: &'static str = "Search alerts";
     const GROUPS: &'static [Group] = &[Group::Alerts, Group::Small];
     const DESCRIPTION: &'static str = "\
-        List alerts. Give at least one filter; all must hold, in any letter case. For an address \
-        use ip: query 10.0.0.1 also finds 10.0.0.15. Example: \
-        {\"query\":\"powershell\",\"since\":\"24h\"}. Returns the exact total and a page of \
-        alerts, each with what matched. get_alert takes their ids.";
+        List alerts. Give at least one filter; all must hold. For an address use ip, not query. \
+        Example: {\"query\":\"powershell\",\"since\":\"24h\"}. Returns the exact total and a page.";
 
     type Input = Input;
     type Answer = Answer;

@@ -75,10 +75,9 @@ impl Tool for TriageAlerts {
     const TITLE: &'static str = "Triage open alerts";
     const GROUPS: &'static [Group] = &[Group::Alerts, Group::Small];
     const DESCRIPTION: &'static str = "\
-        Start here for what needs attention now. Groups alerts by title and host, ranked by \
-        severity, then intel hits, asset criticality and rarity. status defaults to open, which \
-        omits in_progress. Example: {\"since\":\"24h\"}. Returns groups, each with the reasons \
-        for its rank and an example_id; get_alert takes it.";
+        Start here: what needs attention now. Groups alerts by title and host, worst first. status \
+        defaults to open, without in_progress. Example: {\"since\":\"24h\"}. Returns groups with \
+        reasons and an example_id; get_alert takes it.";
 
     type Input = Input;
     type Answer = Answer;

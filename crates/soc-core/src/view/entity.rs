@@ -3,11 +3,12 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::answer::{Renderer, Shown};
+use crate::answer::{Renderer, Shown, size};
 use crate::record::{Entity, EntityKind, EntityRole};
 
 /// How many entities of one kind come before the next kind has its turn.
 const RUN: usize = 10;
+const LONG_BYTES: usize = 400;
 
 /// Something that a record names, in the form that `entity` takes.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -25,7 +26,12 @@ impl EntityRow {
             let earlier = *counts.entry(one.kind).and_modify(|count| *count += 1).or_insert(0);
             (earlier / RUN, Self { kind: one.kind, value: text.entity(&one.value), role: one.role })
         }));
-        rows.sort_by_key(|(turn, _)| *turn);
+        rows.sort_by_cached_key(|(turn, row)| (row.is_long_command(), *turn));
         rows.into_iter().map(|(_, row)| row).collect()
+    }
+
+    /// Such entities come last: the alert shows how the command starts, and what it decodes to.
+    pub(crate) fn is_long_command(&self) -> bool {
+        self.kind == EntityKind::Process && size(&self.value) > LONG_BYTES
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value as Json;
 
 use super::{FieldValues, Renderer, Shown};
-use crate::record::{FieldName, Fields, Value};
+use crate::record::{FieldName, Fields, Number, Value};
 use crate::text::{Layout, fold, unescape};
 
 const VALUE_BYTES: usize = 240;
@@ -13,7 +13,7 @@ const NAME_BYTES: usize = 128;
 /// More than a page has room for.
 const MOST: usize = 100;
 /// Words in the names of fields that say what ran or was sent, and what was made of it.
-const TELLING: [&str; 11] = [
+const TELLING: [&str; 12] = [
     "command",
     "cmdline",
     "scriptblock",
@@ -25,6 +25,7 @@ const TELLING: [&str; 11] = [
     "threat",
     "malware",
     "delivery",
+    "incidentid",
 ];
 
 /// Names and values, best first.
@@ -36,8 +37,8 @@ enum Worth {
     /// A further value of a telling field, which waits for the first of the others.
     TellingAgain,
     Words,
-    /// A number, time, GUID, link, or true or false.
-    Bookkeeping,
+    /// A number, or a word for a part's type.
+    Code,
 }
 
 impl Highlights {
@@ -66,14 +67,14 @@ impl Renderer {
         let mut consider = |path: &str, value: &str| {
             let name = fold(path.rsplit('.').next().unwrap_or(path)).into_owned();
             let value = value.trim();
-            // `$id` and `$ref` only tie the parts of a document together.
-            if value.is_empty() || name.starts_with('$') || !seen.insert(fold(value).into_owned()) {
+            if is_bookkeeping(&name, value) || !seen.insert(fold(value).into_owned()) {
                 return;
             }
             let worth = match TELLING.iter().any(|word| name.contains(word)) {
-                _ if is_bookkeeping(value) => Worth::Bookkeeping,
-                true if names.insert(name) => Worth::Telling,
+                true if names.insert(name.clone()) => Worth::Telling,
                 true => Worth::TellingAgain,
+                false if Number::parse(value).is_some() => Worth::Code,
+                false if ["type", "algorithm"].contains(&&*name) => Worth::Code,
                 false => Worth::Words,
             };
             // Of the rest, short values give the most facts for their bytes.
@@ -118,10 +119,15 @@ fn collect_texts(shown: &Json, texts: &mut HashSet<String>) {
     }
 }
 
-fn is_bookkeeping(value: &str) -> bool {
-    let is_code = value.bytes().all(|byte| byte.is_ascii_hexdigit() || b"-_{}/: ".contains(&byte));
+/// A time, GUID, link or switch, or a `$id` or `$ref` that ties the parts of a document together.
+fn is_bookkeeping(name: &str, value: &str) -> bool {
+    let is_of_code = |byte: u8| byte.is_ascii_hexdigit() || b"-_{}/: ".contains(&byte);
+    let is_code = match Value::typed(value) {
+        Some(typed) => matches!(typed, Value::Time(_)),
+        None => value.len() > 15 && value.bytes().all(is_of_code),
+    };
     is_code
-        || Value::typed(value).is_some()
-        || value.starts_with("https://")
-        || ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(value))
+        || name.starts_with('$')
+        || name.ends_with("link")
+        || ["", "true", "false"].iter().any(|word| word.eq_ignore_ascii_case(value))
 }
