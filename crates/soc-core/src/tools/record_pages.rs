@@ -23,7 +23,7 @@ const SMALL_EMBEDDED_BYTES: usize = 500;
 /// The most that entities and the leading fields take of a brief page.
 const ENTITY_BYTES: usize = 8_000;
 const LEADING_BYTES: usize = 100;
-const FEWEST_HIGHLIGHTS: usize = 2;
+const FEWEST_HIGHLIGHTS: usize = 3;
 /// For each nearby alert, a brief page shows so many highlights.
 const HIGHLIGHTS_PER_ALERT: usize = 3;
 /// More entities than this do not fit a page.

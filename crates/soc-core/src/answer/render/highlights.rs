@@ -12,7 +12,7 @@ const VALUE_BYTES: usize = 240;
 const NAME_BYTES: usize = 128;
 /// More than a page has room for.
 const MOST: usize = 100;
-/// Words in the names of fields that say what ran or was sent, and what was made of it.
+/// Words in the names of fields that say what ran or was sent, and what was made of it, best first.
 const TELLING: [&str; 12] = [
     "command",
     "cmdline",
@@ -70,7 +70,8 @@ impl Renderer {
             if is_bookkeeping(&name, value) || !seen.insert(fold(value).into_owned()) {
                 return;
             }
-            let worth = match TELLING.iter().any(|word| name.contains(word)) {
+            let telling = TELLING.iter().position(|word| name.contains(word));
+            let worth = match telling.is_some() {
                 true if names.insert(name.clone()) => Worth::Telling,
                 true => Worth::TellingAgain,
                 false if Number::parse(value).is_some() => Worth::Code,
@@ -78,8 +79,8 @@ impl Renderer {
                 false => Worth::Words,
             };
             // Of the rest, short values give the most facts for their bytes.
-            let length = if worth < Worth::Words { 0 } else { value.len() };
-            found.push(((worth, length), path.to_owned(), value.to_owned()));
+            let place = telling.unwrap_or(value.len());
+            found.push(((worth, place), path.to_owned(), value.to_owned()));
         };
         for field in fields.raw().filter(|field| field.searched) {
             let mut is_json = false;
