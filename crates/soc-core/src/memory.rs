@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::port::{
     AlertGroup, AlertPage, Alike, Combination, Combiner, Context, Count, Counts, FieldCounts,
-    Grouping, IntelHits, Page, Paging, PortError, Position, Question, SourceStatus, Span, Store,
-    Summary, Tally, TriageSet, fields_of,
+    Grouping, IntelHits, Mentions, Page, Paging, PortError, Position, Question, SourceStatus, Span,
+    Store, Summary, Tally, TriageSet, Watchlist, fields_of,
 };
 use crate::record::{
     Alert, Asset, Collection, Event, Incident, Indicator, Intel, Key, PrefixLengths, Record,
@@ -26,6 +26,7 @@ pub struct MemoryStore {
     assets: Arc<[Asset]>,
     intel: HashMap<String, Vec<Intel>>,
     prefix_lengths: PrefixLengths,
+    watchlist: Watchlist,
     sources: Arc<[SourceStatus]>,
 }
 
@@ -54,7 +55,8 @@ impl MemoryStore {
         }
         alerts.sort_by_key(Position::of);
         let (incidents, assets) = (incidents.into(), assets.into());
-        Self { alerts, events, incidents, assets, intel, prefix_lengths, sources }
+        let watchlist = Watchlist::of(intel.values().flatten());
+        Self { alerts, events, incidents, assets, intel, prefix_lengths, watchlist, sources }
     }
 
     /// Adds what reading the sources showed and the records cannot: formats, problems, and
@@ -277,6 +279,36 @@ impl Store for MemoryStore {
             }
         };
         Ok(indicators.iter().map(hits).collect())
+    }
+
+    fn watchlist(&self, _: &Context) -> Result<Watchlist, PortError> {
+        Ok(self.watchlist.clone())
+    }
+
+    fn mentions(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        list: &Watchlist,
+    ) -> Result<Mentions, PortError> {
+        let mut mentions = Mentions::default();
+        for record in self.matching_in(cx, of, question)? {
+            cx.go_on()?;
+            mentions.add_record(record, list)?;
+        }
+        Ok(mentions)
+    }
+
+    fn triage_watching(
+        &self,
+        cx: &Context,
+        question: &Question,
+        at_least: usize,
+        list: &Watchlist,
+    ) -> Result<TriageSet, PortError> {
+        let alerts = self.matching(cx, question)?.into_iter();
+        Ok(TriageSet::merge(alerts.map(|alert| AlertGroup::watching(alert, list)), at_least))
     }
 
     fn incidents(&self, _: &Context) -> Result<Arc<[Incident]>, PortError> {

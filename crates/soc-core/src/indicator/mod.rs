@@ -15,7 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub(crate) use extract::extract;
 pub use relate::PrefixLengths;
-pub(crate) use relate::{MatchKind, Relation};
+pub(crate) use relate::{MatchKind, Relation, is_private, parent_domains};
 pub(crate) use scan::for_each_in;
 
 use crate::text::Untrusted;
@@ -65,6 +65,16 @@ impl Indicator {
     /// Reads any text, defanged or not. What is no known kind is [`IndicatorKind::Other`].
     pub fn parse(text: &str) -> Self {
         parse::any(text)
+    }
+
+    /// The indicator that has this [key](Indicator::key).
+    pub fn of_key(key: &str) -> Self {
+        // Without its scheme, `192.0.2.1/8` reads as a network, and `a.example:80/` loses its port.
+        let with = |scheme| parse::url(&format!("{scheme}://{key}"));
+        let readings = std::iter::once(Self::parse(key));
+        let mut readings = readings.chain(["http", "https", "other"].into_iter().filter_map(with));
+        let exact = readings.find(|one| one.key() == key);
+        exact.unwrap_or_else(|| Self::plain(key.to_owned(), Shape::Other))
     }
 
     /// What sort of thing it is.

@@ -1,6 +1,7 @@
 //! Which listed indicators match a queried one, and the keys by which a store finds them.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 
 use ipnet::IpNet;
 use schemars::JsonSchema;
@@ -107,11 +108,28 @@ impl Indicator {
         self.network().or_else(|| self.address().map(IpNet::from))
     }
 
-    /// The nearest first, and never a bare top-level domain.
     fn parent_domains(&self) -> impl Iterator<Item = &str> {
-        let name = Some(self.key()).filter(|_| self.shape == Shape::Domain);
-        std::iter::successors(name, |name| Some(name.split_once('.')?.1))
-            .skip(1)
-            .filter(|parent| parent.contains('.'))
+        parent_domains(if self.shape == Shape::Domain { self.key() } else { "" })
+    }
+}
+
+/// The nearest first, and never a bare top-level domain.
+pub(crate) fn parent_domains(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |name| Some(name.split_once('.')?.1))
+        .skip(1)
+        .filter(|parent| parent.contains('.'))
+}
+
+pub(crate) fn is_private(address: IpAddr) -> bool {
+    match address {
+        IpAddr::V4(v4) => {
+            let carrier_nat = matches!(v4.octets(), [100, 64..=127, ..]);
+            v4.is_private()
+                || v4.is_loopback()
+                || v4.is_link_local()
+                || v4.is_unspecified()
+                || carrier_nat
+        }
+        IpAddr::V6(v6) => v6.is_unique_local() || v6.is_loopback() || v6.is_unicast_link_local(),
     }
 }

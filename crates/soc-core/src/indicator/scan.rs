@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Indicator, parse};
+use super::{Indicator, IndicatorKind, parse};
 use crate::pattern::fixed;
 use crate::text::refang;
 
@@ -20,7 +20,12 @@ pub(crate) fn for_each_in(text: &str, mut found: impl FnMut(Indicator)) {
         return;
     }
     let text = prepared(text);
-    for url in urls(&text).filter_map(parse::url) {
+    for (written, url) in urls(&text).filter_map(|written| Some((written, parse::url(written)?))) {
+        // A host in disguise, as in `http://3405803785/`, is not found in the text below.
+        let is_hidden = |host: &&Indicator| {
+            host.kind() != IndicatorKind::Other && !written.contains(host.key())
+        };
+        url.host().filter(is_hidden).cloned().into_iter().for_each(&mut found);
         found(url);
     }
     outside_urls(&text, &mut found);

@@ -3,6 +3,7 @@
 mod alias;
 mod cases;
 mod everyday;
+mod hunt;
 mod inventory;
 mod related;
 pub(crate) mod thing;
@@ -13,6 +14,7 @@ pub(crate) use alias::{
 };
 pub(crate) use cases::{by_urgency, holds_alert, names_entity};
 pub(crate) use everyday::is_everywhere;
+pub(crate) use hunt::{Sighting, sightings_worst_first};
 pub(crate) use inventory::{AssetMatch, Inventory, MatchedBy, asset_named};
 pub(crate) use related::{Link, MOST_ENTITIES, Related};
 pub(crate) use verdict::{Match, Standing, Verdict, judge_all};

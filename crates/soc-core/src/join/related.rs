@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::is_everywhere;
-use super::verdict::is_private;
+use crate::indicator::is_private;
 use crate::port::{Condition, Context, Order, Paging, PortError, Question, Store};
 use crate::record::{
     Alert, Collection, Common, Entity, EntityKind, FieldName, Hit, Indicator, Searchable, Time,

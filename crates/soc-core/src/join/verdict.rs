@@ -1,12 +1,11 @@
 //! What the intel, taken together, says of one indicator.
 
 use std::cmp::Reverse;
-use std::net::IpAddr;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::indicator::{MatchKind, Relation};
+use crate::indicator::{MatchKind, Relation, is_private};
 use crate::port::{Context, IntelHits, PortError, Store};
 use crate::record::{Classification, Indicator, IndicatorKind, Intel, Time};
 
@@ -109,6 +108,14 @@ impl Verdict {
         self.classification() >= Classification::Suspicious
     }
 
+    /// The entry that makes a mention count in a hunt and in triage. A URL or mail address that is
+    /// bad only for its host does not count, as the host is a mention too.
+    pub(crate) fn hit(&self) -> Option<&Match> {
+        let is_own = |one: &&Match| one.relation.distance == 0 || self.indicator.host().is_none();
+        // guard: hits_follow_the_verdict
+        self.decider().filter(|_| self.is_bad()).filter(is_own)
+    }
+
     pub(crate) fn has_conflict(&self) -> bool {
         let mut verdicts = self.deciding().map(|one| one.entry.classification);
         verdicts.next().is_some_and(|first| verdicts.any(|other| other != first))
@@ -123,19 +130,5 @@ impl Verdict {
                 && one.entry.classification >= Classification::Suspicious
         };
         address.is_some_and(is_private) && self.deciding().next().is_some_and(blocks_range)
-    }
-}
-
-pub(super) fn is_private(address: IpAddr) -> bool {
-    match address {
-        IpAddr::V4(v4) => {
-            let carrier_nat = matches!(v4.octets(), [100, 64..=127, ..]);
-            v4.is_private()
-                || v4.is_loopback()
-                || v4.is_link_local()
-                || v4.is_unspecified()
-                || carrier_nat
-        }
-        IpAddr::V6(v6) => v6.is_unique_local() || v6.is_loopback() || v6.is_unicast_link_local(),
     }
 }

@@ -9,6 +9,7 @@ mod count;
 mod fallback;
 mod filter;
 mod listing;
+mod mentions;
 mod position;
 mod question;
 mod source;
@@ -16,6 +17,7 @@ mod store;
 mod tally;
 mod test;
 mod triage;
+mod watchlist;
 
 pub use aggregate::{Dimension, GroupKey, Groups, Span, Summary};
 pub use audit::{AuditEvent, AuditSink};
@@ -25,6 +27,7 @@ pub use context::{Caller, Context, Control, Scope};
 pub use count::{Count, Counts, Group, Totals};
 pub use filter::AlertFilter;
 pub use listing::{FieldCounts, Order, Page, Paging, fields_of};
+pub use mentions::Mentions;
 pub use position::Position;
 pub use question::{Condition, Grouping, Question};
 pub use source::{Gap, GapKind, Problem, SourceState, SourceStatus};
@@ -32,6 +35,7 @@ pub use store::{AlertPage, IntelHits, Store};
 pub use tally::Tally;
 pub use test::{Comparison, Test, Threshold};
 pub use triage::{AlertGroup, Subject, TriageSet};
+pub use watchlist::Watchlist;
 
 /// Why a port has no answer. It holds no text: details are for the operator's log, not the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use super::{
     AlertFilter, Alike, Combination, Condition, Context, Count, Counts, Dimension, FieldCounts,
-    Grouping, Page, Paging, PortError, Question, SourceStatus, Span, Summary, TriageSet, any_field,
-    combination, fallback,
+    Grouping, Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Summary, TriageSet,
+    Watchlist, any_field, combination, fallback, mentions,
 };
 use crate::record::{Alert, Asset, Collection, FieldName, Incident, Indicator, Intel};
 use crate::text::Untrusted;
@@ -181,6 +181,36 @@ pub trait Store: Send + Sync {
         indicators: &[Indicator],
         urls: usize,
     ) -> Result<Vec<IntelHits>, PortError>;
+
+    /// What its intel lists as bad. Each triage asks for it, so keep it between calls. With the
+    /// default, [`Store::intel`] is asked about every mention.
+    fn watchlist(&self, _cx: &Context) -> Result<Watchlist, PortError> {
+        Ok(Watchlist::everything())
+    }
+
+    /// The [mentions](crate::record::Searchable::mentions) of the matching alerts or events that
+    /// pass the list. The default reads the newest 10,000 records, and declares the rest as a gap.
+    fn mentions(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        list: &Watchlist,
+    ) -> Result<Mentions, PortError> {
+        mentions::by_reading(self, cx, of, question, list)
+    }
+
+    /// [`Store::triage_where`], of groups as [`AlertGroup::watching`](super::AlertGroup::watching)
+    /// makes them. The default reads up to 2,000 of the worst alerts, and declares the rest as a gap.
+    fn triage_watching(
+        &self,
+        cx: &Context,
+        question: &Question,
+        at_least: usize,
+        list: &Watchlist,
+    ) -> Result<TriageSet, PortError> {
+        mentions::triage_by_reading(self, cx, question, at_least, list)
+    }
 
     /// Every incident, each in its latest version.
     fn incidents(&self, cx: &Context) -> Result<Arc<[Incident]>, PortError>;

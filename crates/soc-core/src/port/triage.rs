@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::net::IpAddr;
 
-use super::{Position, Span};
+use super::{Position, Span, Watchlist};
 use crate::record::{Alert, Indicator, Severity};
 use crate::text::Untrusted;
 
@@ -37,7 +37,8 @@ pub struct AlertGroup {
     /// An id by which [`Store::alerts_by_id`](super::Store::alerts_by_id) finds the example,
     /// for a store that cannot find it by the id of its key.
     pub example_id: Option<Untrusted>,
-    /// All their [`Alert::indicators`], sorted and without repeats.
+    /// All their [`Alert::indicators`], sorted and without repeats. From
+    /// [`Store::triage_watching`](super::Store::triage_watching), their mentions that pass instead.
     pub indicators: Vec<Indicator>,
 }
 
@@ -58,6 +59,26 @@ impl AlertGroup {
             indicators: alert.indicators(),
             ..Self::new(subject, Span::at(alert.timestamp), Position::of(alert))
         }
+    }
+
+    /// The same, with its mentions that pass the list as its indicators.
+    pub fn watching(alert: &Alert, list: &Watchlist) -> Self {
+        let passing = alert.mentions().into_iter().filter(|key| list.passes(key));
+        Self { indicators: passing.map(|key| Indicator::of_key(&key)).collect(), ..Self::of(alert) }
+    }
+
+    /// What all parts of one group share.
+    pub(super) fn name(&self) -> (Option<Untrusted>, Subject) {
+        let subject = match &self.subject {
+            Subject::Host(host) => Subject::Host(host.folded()),
+            other => other.clone(),
+        };
+        (self.title.clone(), subject)
+    }
+
+    pub(super) fn order_indicators(&mut self) {
+        self.indicators.sort_unstable();
+        self.indicators.dedup();
     }
 
     fn absorb(&mut self, part: Self) {
@@ -97,11 +118,7 @@ impl TriageSet {
     pub fn merge(parts: impl IntoIterator<Item = AlertGroup>, at_least: usize) -> Self {
         let mut merged: HashMap<_, AlertGroup> = HashMap::new();
         for part in parts {
-            let subject = match &part.subject {
-                Subject::Host(host) => Subject::Host(host.folded()),
-                other => other.clone(),
-            };
-            match merged.entry((part.title.clone(), subject)) {
+            match merged.entry(part.name()) {
                 Entry::Occupied(group) => group.into_mut().absorb(part),
                 Entry::Vacant(entry) => drop(entry.insert(part)),
             }
@@ -113,10 +130,7 @@ impl TriageSet {
         if let Some(least) = groups.get(at_least.saturating_sub(1)).map(|group| group.severity) {
             groups.retain(|group| group.severity >= least);
         }
-        for group in &mut groups {
-            group.indicators.sort_unstable();
-            group.indicators.dedup();
-        }
+        groups.iter_mut().for_each(AlertGroup::order_indicators);
         Self { alerts, total, groups }
     }
 }

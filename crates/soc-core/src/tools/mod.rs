@@ -19,6 +19,8 @@ mod find_related;
 mod get_action_status;
 mod get_alert;
 mod get_threat_intel;
+mod hunt_intel;
+mod hunted;
 mod incident_scope;
 mod investigate_entity;
 mod isolate_host;
@@ -34,6 +36,7 @@ mod scan_common_ports;
 mod search;
 mod search_alerts;
 mod search_events;
+mod seen_in;
 mod show_scope_policy;
 mod summarize_incident;
 mod surroundings;
@@ -72,6 +75,7 @@ pub(crate) fn over_records(triage_window: Option<Duration>) -> Vec<Box<dyn Serve
         Box::new(process_tree::ProcessTree),
         Box::new(get_threat_intel::GetThreatIntel),
         Box::new(check_indicators::CheckIndicators),
+        Box::new(hunt_intel::HuntIntel),
         Box::new(list_open_incidents::ListOpenIncidents),
         Box::new(summarize_incident::SummarizeIncident),
         Box::new(list_sources::ListSources),

@@ -10,7 +10,9 @@ use crate::answer::{Coverage, Flag, Notice, Shown, Sources, WarningCode, fit};
 use crate::argument::{Cursor, Filters, Limit, input};
 use crate::guard::Refusal;
 use crate::join::{AssetMatch, Inventory, MatchedBy};
-use crate::port::{AlertGroup, Dimension, GroupKey, Grouping, PortError, Question, Span, Subject};
+use crate::port::{
+    AlertGroup, Dimension, GroupKey, Grouping, PortError, Question, Span, Subject, Watchlist,
+};
 use crate::record::{Alert, Classification, Indicator, RecordKind, Severity, Status, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, Found, Group, SimilarFields, Tool, explain_overlap};
@@ -63,7 +65,7 @@ struct Row {
 /// A group, with all that its rank depends on.
 struct Ranked<'a> {
     group: &'a AlertGroup,
-    /// The worst verdict among its indicators, and how many have that verdict.
+    /// The worst verdict among its mentions, and how many have that verdict.
     intel: Option<(Classification, usize)>,
     asset: Option<AssetMatch<'a>>,
     /// How many of all alerts have its title.
@@ -103,8 +105,15 @@ impl Tool for TriageAlerts {
                 format!("Only alerts since {start} were triaged. Give since to look further back.");
             sources.warn(WarningCode::TriageWindow, message);
         }
+        let list = sources.also(RecordKind::Intel, || call.store.watchlist(call.cx))?;
+        let list = list.unwrap_or_else(|| Watchlist::of([]));
         let (set, similar_fields) = call.ask(&mut selection, &sources, |selection| {
-            let set = call.store.triage_where(call.cx, &selection.question(), offset + limit)?;
+            let set = call.store.triage_watching(
+                call.cx,
+                &selection.question(),
+                offset + limit,
+                &list,
+            )?;
             Ok(Found { total: set.alerts, unseen: Vec::new(), answer: set })
         })?;
         let dated = set.groups.iter().map(|group| group.span).fold(Span::default(), Span::plus);
@@ -149,7 +158,7 @@ fn rank<'a>(
     let verdicts = call.verdicts(sources, &indicators.into_iter().cloned().collect::<Vec<_>>())?;
     let bad: HashMap<_, _> = verdicts
         .iter()
-        .filter(|one| one.is_bad())
+        .filter(|one| one.hit().is_some())
         .map(|one| (&one.indicator, one.classification()))
         .collect();
     let by_title = Grouping::by(&[Dimension::Title], usize::MAX);

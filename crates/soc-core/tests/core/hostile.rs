@@ -87,6 +87,7 @@ pub(crate) fn calls() -> Vec<(&'static str, Value)> {
         ("investigate_entity", json!({"entity": "10.0.0.1"})),
         ("get_threat_intel", json!({"ioc": "10.0.0.1"})),
         ("check_indicators", json!({"text": "10.0.0.1"})),
+        ("hunt_intel", json!({"limit": 50})),
         ("list_open_incidents", json!({"limit": 50})),
         ("summarize_incident", json!({"id": "I-0"})),
         ("summarize_incident", json!({"id": "7"})),

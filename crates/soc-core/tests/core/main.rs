@@ -22,6 +22,8 @@ mod extraction;
 mod false_parents;
 mod further_names;
 mod hostile;
+mod hunt;
+mod hunt_limits;
 mod incidents;
 mod injection;
 mod intel;

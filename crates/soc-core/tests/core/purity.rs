@@ -7,6 +7,7 @@ use proc_macro2::{Spacing, TokenStream, TokenTree};
 /// Adding a crate here is a claim that soc-core uses it for no I/O.
 const PURE: &[&str] = &[
     "base64",
+    "crc32fast",
     "hex",
     "ipnet",
     "jiff",

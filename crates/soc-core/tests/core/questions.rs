@@ -151,6 +151,7 @@ fn every_tool_answers_from_a_released_store_as_from_the_model() {
         ("investigate_entity", json!({"entity": "10.0.0.0/24"})),
         ("get_threat_intel", json!({"ioc": "evil.example"})),
         ("check_indicators", json!({"text": "203.0.113.0/24 and evil[.]example"})),
+        ("hunt_intel", json!({})),
         ("summarize_incident", json!({"id": "INC-1"})),
         ("list_open_incidents", json!({})),
         ("list_sources", json!({})),

@@ -81,6 +81,7 @@ fn each_tools_answers_and_refusals() {
         "process_tree": [{"id": "ALT-2025-0086"}, {"host": "wks-104", "process": "2876"}, {"host": "wks-104"}],
         "get_threat_intel": [{"ioc": "185.220.101.42"}, {"ioc": "share.freefiles.example"}, {"ioc": "a b"}],
         "check_indicators": [{"text": "cmd.exe fetched hxxp://cdn-sync[.]example/u/stage2.ps1"}, {"text": " "}],
+        "hunt_intel": [{"limit": 3}, {"min_severity": "high", "limit": 1}, {"since": "soon"}],
         "list_open_incidents": [{}, {"limit": 0}],
         "summarize_incident": [{"id": "INC-2025-0042"}, {"id": "INC-1"}, {"id": "../1"}],
         "list_sources": [{}, {"verbose": true}],

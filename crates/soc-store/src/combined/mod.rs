@@ -3,6 +3,7 @@
 mod count;
 mod members;
 mod paging;
+mod triage;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -10,8 +11,8 @@ use std::sync::Arc;
 
 use soc_core::port::{
     AlertPage, Alike, Combination, Context, Count, Counts, Dimension, FieldCounts, Grouping,
-    Groups, IntelHits, Page, Paging, PortError, Question, SourceStatus, Span, Store, Summary,
-    TriageSet,
+    Groups, IntelHits, Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Store,
+    Summary, TriageSet, Watchlist,
 };
 use soc_core::record::{
     Alert, Asset, Collection, FieldName, Hit, Incident, Indicator, RecordKind, Searchable, Value,
@@ -202,15 +203,43 @@ impl Store for CombinedStore {
         at_least: usize,
     ) -> Result<TriageSet, PortError> {
         let route = self.route(cx, Collection::Alerts, question)?;
-        let ask = |at_least| route.ask(|it| it.store.triage_where(cx, question, at_least));
-        if route.len() <= 1 {
-            return Ok(ask(at_least)?.pop().unwrap_or_default());
+        triage::merge(&route, at_least, |store, at_least| {
+            store.triage_where(cx, question, at_least)
+        })
+    }
+
+    fn triage_watching(
+        &self,
+        cx: &Context,
+        question: &Question,
+        at_least: usize,
+        list: &Watchlist,
+    ) -> Result<TriageSet, PortError> {
+        let route = self.route(cx, Collection::Alerts, question)?;
+        triage::merge(&route, at_least, |store, at_least| {
+            store.triage_watching(cx, question, at_least, list)
+        })
+    }
+
+    fn watchlist(&self, cx: &Context) -> Result<Watchlist, PortError> {
+        let lists = self.holding(cx, RecordKind::Intel)?.ask(|it| it.store.watchlist(cx))?;
+        Ok(Watchlist::union(&lists))
+    }
+
+    fn mentions(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        list: &Watchlist,
+    ) -> Result<Mentions, PortError> {
+        let route = self.route(cx, of, question)?;
+        let mut parts = route.ask(|it| it.store.mentions(cx, of, question, list))?;
+        let mut all = parts.pop().unwrap_or_default();
+        for (key, span) in parts.into_iter().flat_map(Mentions::into_spans) {
+            all.add(key, span)?;
         }
-        let sets = ask(usize::MAX)?;
-        let alerts = sets.iter().map(|set| set.alerts).sum();
-        let mut merged = TriageSet::merge(sets.into_iter().flat_map(|set| set.groups), at_least);
-        merged.alerts = alerts;
-        Ok(merged)
+        Ok(all)
     }
 
     fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {

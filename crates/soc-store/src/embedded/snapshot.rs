@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use soc_core::port::Span;
+use soc_core::port::{Span, Watchlist};
 use soc_core::record::{Asset, Incident, PrefixLengths, RecordKind, Time};
 use soc_core::text::Untrusted;
 
@@ -33,6 +33,7 @@ pub(super) struct Snapshot {
     pub(super) prefix_lengths: PrefixLengths,
     pub(super) incidents: OnceLock<Arc<[Incident]>>,
     pub(super) assets: OnceLock<Arc<[Asset]>>,
+    pub(super) watchlist: OnceLock<Watchlist>,
     /// What is served under each name.
     pub(super) spans: BTreeMap<(Untrusted, Option<RecordKind>), Span>,
     pub(super) served: BTreeMap<RecordKind, Vec<Served>>,
@@ -86,12 +87,15 @@ impl Snapshot {
         if !old.is_sound() {
             return Ok(new);
         }
-        // A growing log must not make every call read all incidents and assets again.
+        // A growing log must not make every call read all incidents, assets and intel again.
         if new.dependencies(RecordKind::Incidents).eq(old.dependencies(RecordKind::Incidents)) {
             new.incidents.clone_from(&old.incidents);
         }
         if new.dependencies(RecordKind::Assets).eq(old.dependencies(RecordKind::Assets)) {
             new.assets.clone_from(&old.assets);
+        }
+        if new.dependencies(RecordKind::Intel).eq(old.dependencies(RecordKind::Intel)) {
+            new.watchlist.clone_from(&old.watchlist);
         }
         Ok(new)
     }

@@ -8,8 +8,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use soc_core::port::{
-    AlertPage, Alike, Combination, Context, Count, Counts, FieldCounts, Grouping, IntelHits, Page,
-    Paging, PortError, Question, SourceStatus, Span, Store, Summary, TriageSet,
+    AlertPage, Alike, Combination, Context, Count, Counts, FieldCounts, Grouping, IntelHits,
+    Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Store, Summary, TriageSet,
+    Watchlist,
 };
 use soc_core::record::{Alert, Asset, Collection, FieldName, Incident, Indicator};
 use soc_core::text::Untrusted;
@@ -214,7 +215,31 @@ impl Store for EmbeddedStore {
         question: &Question,
         at_least: usize,
     ) -> Result<TriageSet, PortError> {
-        self.answer(cx, |snapshot| snapshot.triage(cx, question, at_least))
+        self.answer(cx, |snapshot| snapshot.triage(cx, question, at_least, None))
+    }
+
+    fn triage_watching(
+        &self,
+        cx: &Context,
+        question: &Question,
+        at_least: usize,
+        list: &Watchlist,
+    ) -> Result<TriageSet, PortError> {
+        self.answer(cx, |snapshot| snapshot.triage(cx, question, at_least, Some(list)))
+    }
+
+    fn watchlist(&self, cx: &Context) -> Result<Watchlist, PortError> {
+        self.answer(cx, |snapshot| snapshot.watchlist(cx))
+    }
+
+    fn mentions(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        list: &Watchlist,
+    ) -> Result<Mentions, PortError> {
+        self.answer(cx, |snapshot| snapshot.mentions(cx, of, question, list))
     }
 
     fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {

@@ -17,6 +17,7 @@ mod combined;
 mod damage;
 mod following;
 mod format;
+mod hunt;
 mod long_files;
 mod mock;
 mod recovery;

@@ -70,6 +70,8 @@ impl Suite<'_> {
         };
         assert_eq!(sightings(self.store), sightings(self.model), "sightings of {indicators:?}");
 
+        self.check_mentions(of, &mut random);
+
         for (hit, _) in self.store.list(&cx(), of, &all, Paging::newest(2)).unwrap().hits {
             let by_id = Condition::Id(vec![Searchable::from(&hit).identity().id().clone()]).into();
             assert!(listed(self.store, &cx(), of, &by_id, Order::Newest, 100).contains(&hit));

@@ -4,6 +4,7 @@
 
 pub(crate) mod any_field;
 pub(crate) mod awkward;
+mod mentions;
 pub(crate) mod questions;
 
 use std::collections::BTreeSet;

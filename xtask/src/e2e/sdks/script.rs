@@ -93,6 +93,7 @@ impl Script {
         }
         let text = "Zürich saw 185.220.101[.]42 and 203.0.113.8";
         self.finds("check_indicators", json!({"text": text}), "/indicators/1")?;
+        self.answer("hunt_intel", json!({}))?;
         self.refusal("get_threat_intel", json!({"ioc": "a; whoami"}), json!("invalid_input"))
     }
 

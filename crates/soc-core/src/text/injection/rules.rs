@@ -43,12 +43,12 @@ pub(crate) const CLASSES: Classes = &[
     (
         "toolverb",
         "isolate|release|scan|discover|validate|show|get|search|summarize|list|triage|\
-                  count|investigate|check|describe|process",
+                  count|investigate|check|describe|process|hunt|find|build",
     ),
     (
         "toolnoun",
         "host|hosts|common|target|scope|threat|alert|alerts|action|incident|open|\
-                  entity|indicators|sources|events|fields|tree",
+                  entity|indicators|sources|events|fields|tree|intel|related|timeline",
     ),
 ];
 

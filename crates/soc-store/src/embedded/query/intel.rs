@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
-use soc_core::port::{Context, IntelHits};
+use soc_core::port::{Context, IntelHits, Watchlist};
 use soc_core::record::{Asset, Incident, Indicator, Intel, RecordKind};
 use soc_core::text::Untrusted;
 
-use super::Answer;
-use crate::embedded::segment::{Lookup, Segment};
+use super::{Answer, text};
+use crate::embedded::segment::{Label, Lookup, Number, Segment};
 use crate::embedded::snapshot::{Served, Snapshot};
+
+/// Fewer look-ups than this take less time than waking a thread does.
+const SHARED_LOOKUPS: usize = 256;
 
 type Docs<'s> = Vec<(&'s Segment, u32)>;
 
@@ -42,7 +46,29 @@ impl Snapshot {
             }
             Ok(hits)
         };
-        indicators.iter().map(hits).collect()
+        match indicators.len() {
+            ..SHARED_LOOKUPS => indicators.iter().map(hits).collect(),
+            _ => indicators.par_iter().map(hits).collect(),
+        }
+    }
+
+    pub(in crate::embedded) fn watchlist(&self, cx: &Context) -> Answer<Watchlist> {
+        if let Some(list) = self.watchlist.get() {
+            return Ok(list.clone());
+        }
+        let (mut digests, mut networks) = (Vec::new(), Vec::new());
+        for Served { segment, docs } in self.of_kind(RecordKind::Intel) {
+            cx.go_on()?;
+            let (watched, labels) =
+                (segment.column(Number::Watched).reader(), segment.labels(Label::Network));
+            docs.iter().for_each(|doc| {
+                digests.extend(watched(doc).checked_sub(1).map(|digest| digest as u32));
+                let network = labels.of(doc).map(|number| text(labels.strings.get(number)));
+                networks.extend(network.and_then(|it| it.parse::<ipnet::IpNet>().ok()));
+            });
+        }
+        let list = Watchlist::new(digests, networks);
+        Ok(self.watchlist.get_or_init(|| list).clone())
     }
 
     pub(in crate::embedded) fn incidents(&self, cx: &Context) -> Answer<Arc<[Incident]>> {

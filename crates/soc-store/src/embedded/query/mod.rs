@@ -7,6 +7,7 @@ mod fields;
 mod intel;
 #[cfg(test)]
 mod large_tests;
+mod mentions;
 mod plan;
 mod search;
 mod select;

@@ -50,7 +50,10 @@ fn compare(segments: &[Vec<Alert>], questions: impl IntoIterator<Item = Question
             index.aggregate(cx, question, by_hour).ok(),
             model.aggregate_where(cx, question, by_hour).ok()
         );
-        assert_eq!(index.triage(cx, question, 5).ok(), model.triage_where(cx, question, 5).ok());
+        assert_eq!(
+            index.triage(cx, question, 5, None).ok(),
+            model.triage_where(cx, question, 5).ok()
+        );
         own.0
     };
     questions.into_iter().map(check).collect()

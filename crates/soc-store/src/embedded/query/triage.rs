@@ -3,9 +3,10 @@
 
 use std::cmp::Reverse;
 
-use soc_core::port::{AlertGroup, Context, Position, Question, Subject, TriageSet};
+use soc_core::port::{AlertGroup, Context, Position, Question, Subject, TriageSet, Watchlist};
 use soc_core::record::{Indicator, Key, Severity};
 
+use super::mentions::AlertMentions;
 use super::search::SortKey;
 use super::{Answer, Times, text};
 use crate::embedded::FastMap;
@@ -131,15 +132,15 @@ impl<'s> GroupBuilder<'s> {
             let sort_key = (time, segment.number(Number::Key, doc));
             self.example = self.example.max((severity.into(), sort_key));
         }
-        let indicators = segment.labels(Label::Indicator);
-        for number in indicators.all_of(doc) {
-            // A group may have a million alerts and few indicators.
-            if self.indicators.len() == self.indicators.capacity() && self.indicators.len() >= 64 {
-                self.drop_repeats();
-                self.indicators.reserve(self.indicators.len());
-            }
-            self.indicators.push(indicators.strings.get(number));
+    }
+
+    fn add_indicator(&mut self, text: &'s [u8]) {
+        // A group may have a million alerts and few indicators.
+        if self.indicators.len() == self.indicators.capacity() && self.indicators.len() >= 64 {
+            self.drop_repeats();
+            self.indicators.reserve(self.indicators.len());
         }
+        self.indicators.push(text);
     }
 
     fn drop_repeats(&mut self) {
@@ -147,10 +148,10 @@ impl<'s> GroupBuilder<'s> {
         self.indicators.dedup();
     }
 
-    fn finish(mut self) -> AlertGroup {
+    fn finish(mut self, read: fn(&str) -> Indicator) -> AlertGroup {
         self.drop_repeats();
         let mut indicators: Vec<_> =
-            self.indicators.iter().map(|bytes| Indicator::parse(&text(bytes))).collect();
+            self.indicators.iter().map(|bytes| read(&text(bytes))).collect();
         indicators.sort_unstable();
         let address =
             self.address.and_then(bytes_address).map_or(Subject::Nothing, Subject::Address);
@@ -171,6 +172,7 @@ impl Snapshot {
         cx: &Context,
         question: &Question,
         at_least: usize,
+        list: Option<&Watchlist>,
     ) -> Answer<TriageSet> {
         let selected = self.select(cx, question)?;
         let Grouping { group_of_alert, severities } = Grouping::of(cx, &selected)?;
@@ -182,16 +184,26 @@ impl Snapshot {
         let mut groups = group_of_alert.iter();
         for (segment, docs) in &selected {
             cx.go_on()?;
+            let own = segment.labels(Label::Indicator);
+            let mut mentions = list.map(|list| AlertMentions::new(segment, list));
             for (doc, group) in docs.iter().zip(&mut groups) {
                 if let Some(severity) = severities.get(*group as usize).filter(|own| **own >= least)
                 {
-                    kept.entry(*group).or_default().add(segment, doc, *severity);
+                    let group = kept.entry(*group).or_default();
+                    group.add(segment, doc, *severity);
+                    match &mut mentions {
+                        Some(mentions) => mentions.for_each(doc, |_, key| group.add_indicator(key)),
+                        None => {
+                            own.all_of(doc).for_each(|it| group.add_indicator(own.strings.get(it)))
+                        }
+                    }
                 }
             }
         }
         let mut kept: Vec<_> = kept.into_values().collect();
         kept.sort_unstable_by_key(|group| Reverse(group.example));
-        let finish = |group: GroupBuilder<'_>| Ok(cx.go_on().map(|()| group.finish())?);
+        let read = if list.is_some() { Indicator::of_key } else { Indicator::parse };
+        let finish = |group: GroupBuilder<'_>| Ok(cx.go_on().map(|()| group.finish(read))?);
         let groups = kept.into_iter().map(finish).collect::<Answer<_>>()?;
         Ok(TriageSet::new(group_of_alert.len() as u64, severities.len() as u64, groups))
     }

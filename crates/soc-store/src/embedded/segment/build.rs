@@ -3,7 +3,8 @@
 use std::io;
 use std::path::Path;
 
-use soc_core::record::{Alert, Entity, Key, Record, RecordKind, Searchable, Time};
+use soc_core::port::Watchlist;
+use soc_core::record::{Alert, Entity, Intel, Key, Record, RecordKind, Searchable, Time};
 use soc_core::text::fold;
 
 use super::fields::FieldsBuilder;
@@ -85,9 +86,7 @@ impl Builder {
                 self.records.add(incident)
             }
             Record::Intel(intel) => {
-                for key in intel.indicator.listing_keys() {
-                    self.add_term(Lookup::Listing(&key));
-                }
+                self.add_intel(intel);
                 self.records.add(intel)
             }
             Record::Asset(asset) => self.records.add(asset),
@@ -120,6 +119,17 @@ impl Builder {
         let [first, time, last] = [first, record.timestamp(), last].map(time_number);
         self.set(Number::Before, time - first);
         self.set(Number::After, last - time);
+    }
+
+    fn add_intel(&mut self, intel: &Intel) {
+        for key in intel.indicator.listing_keys() {
+            self.add_term(Lookup::Listing(&key));
+        }
+        let Some((digest, network)) = Watchlist::entry(intel) else { return };
+        self.set(Number::Watched, u64::from(digest) + 1);
+        if let Some((network, list)) = network.zip(self.labels.get_mut(Label::Network as usize)) {
+            list.add(self.docs, network.to_string().as_bytes());
+        }
     }
 
     fn add_alert(&mut self, alert: &Alert) {
@@ -159,8 +169,12 @@ impl Builder {
         for technique in &alert.techniques {
             label(Label::Technique, technique.as_str().as_bytes());
         }
-        for indicator in alert.indicators() {
-            label(Label::Indicator, indicator.text().raw().as_bytes());
+        let (indicators, mentions) = (alert.indicators(), alert.mentions());
+        let mut own = Vec::from_iter(indicators.iter().map(|it| it.text().raw()));
+        own.iter().for_each(|text| label(Label::Indicator, text.as_bytes()));
+        own.sort_unstable();
+        for key in mentions.iter().filter(|key| own.binary_search(&key.as_str()).is_err()) {
+            label(Label::Mention, key.as_bytes());
         }
         let entities = Searchable::from(alert).entities();
         let mut keys = Vec::from_iter(entities.iter().map(Entity::key));
@@ -172,8 +186,8 @@ impl Builder {
         if let Some(id) = alert.identity.original() {
             self.add_term(Lookup::OriginalId(id.raw()));
         }
-        for key in alert.mentions() {
-            self.add_term(Lookup::Mention(&key));
+        for key in &mentions {
+            self.add_term(Lookup::Mention(key));
         }
 
         // A derived id matches only whole, which its term does.

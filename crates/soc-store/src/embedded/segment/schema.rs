@@ -21,10 +21,12 @@ pub(in crate::embedded) enum Number {
     Updated,
     Severity,
     Status,
+    /// One more than an intel entry's digest in a watchlist, or 0 if it is in none.
+    Watched,
 }
 
 impl Number {
-    pub(super) const NAMES: [&str; 10] = [
+    pub(super) const NAMES: [&str; 11] = [
         "part",
         "position",
         "repeat_of",
@@ -35,6 +37,7 @@ impl Number {
         "updated",
         "severity",
         "status",
+        "watched",
     ];
 }
 
@@ -54,14 +57,18 @@ pub(in crate::embedded) enum Label {
     OtherIp,
     /// The keys of all its entities.
     Entity,
+    /// An alert's mentions, but for those that `Indicator` has under the same text.
+    Mention,
+    /// The network that an intel entry adds to a watchlist.
+    Network,
 }
 
 impl Label {
-    pub(super) const ALL: [Self; 12] = {
+    pub(super) const ALL: [Self; 14] = {
         use Label::*;
         [
             Title, Host, User, Incident, SrcIp, DestIp, Technique, Indicator, OtherHost, OtherUser,
-            OtherIp, Entity,
+            OtherIp, Entity, Mention, Network,
         ]
     };
 
@@ -79,6 +86,8 @@ impl Label {
             Self::OtherUser => "other_user",
             Self::OtherIp => "other_ip",
             Self::Entity => "entity",
+            Self::Mention => "mention",
+            Self::Network => "network",
         }
     }
 
@@ -96,12 +105,13 @@ impl Label {
                 | Self::OtherUser
                 | Self::OtherIp
                 | Self::Entity
+                | Self::Mention
         )
     }
 
     /// Whether documents are found by it. If not, its strings are unsorted and have no postings.
     pub(super) fn is_searched(self) -> bool {
-        self != Self::Indicator
+        !matches!(self, Self::Indicator | Self::Mention | Self::Network)
     }
 }
 

@@ -21,7 +21,7 @@ use super::postings::{self, Postings};
 const TERMS_PER_BUCKET: usize = 5;
 
 /// The first half of a SHA-256: too long for anyone to find a second text that has it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(in crate::embedded) struct Term([u64; 2]);
 
 impl Term {

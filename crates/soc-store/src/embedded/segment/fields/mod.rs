@@ -7,6 +7,7 @@
 mod build;
 mod column;
 mod matcher;
+mod mentions;
 mod scan;
 mod shapes;
 mod texts;
@@ -57,6 +58,8 @@ pub(in crate::embedded) struct Fields {
     integers: Section,
     addresses: Section,
     texts: Texts,
+    /// The keys that the texts of events mention.
+    mentions: Strings,
     shapes: Shapes,
 }
 
@@ -70,6 +73,7 @@ impl Fields {
             integers: pack.section("fields.integers")?,
             addresses: pack.section("fields.addresses")?,
             texts: Texts::open(pack)?,
+            mentions: Strings::open(pack, mentions::SECTION)?,
             shapes: Shapes::open(pack)?,
         })
     }

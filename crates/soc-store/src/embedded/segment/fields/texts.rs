@@ -7,17 +7,18 @@ use std::io;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use soc_core::record::{Indicator, Value};
+use soc_core::record::Value;
 use soc_core::text::fold;
 
+use super::mentions::{self, MentionsBuilder};
 use crate::embedded::FastMap;
 use crate::embedded::bitset::ones;
+use crate::embedded::segment::Term;
 use crate::embedded::segment::blocks::Section;
 use crate::embedded::segment::grams::{self, Grams, ROWS, rows_of};
 use crate::embedded::segment::pack::{Pack, PackWriter, bounds_at};
 use crate::embedded::segment::records::decompress;
 use crate::embedded::segment::strings::{self, Strings};
-use crate::embedded::segment::{Lookup, Term};
 
 /// Follows each text. No UTF-8 holds this byte.
 const END: u8 = 0xff;
@@ -51,23 +52,23 @@ struct Packed {
     texts: u32,
     sorts: u8,
     rows: Vec<u64>,
-    /// Each indicator's term, with the number of a text that mentions it.
-    mentions: Vec<(Term, u32)>,
 }
 
 /// Writes texts, each with whether its mentions are wanted, and returns those.
 pub(super) fn write(pack: &mut PackWriter, texts: &[(&str, bool)]) -> io::Result<Vec<(Term, u32)>> {
     let cut = |(run, mut rest): (usize, &[(&str, bool)])| {
         let (mut blocks, mut first) = (Vec::new(), (run * RUN) as u32);
+        let mut mentions = MentionsBuilder::default();
         while !rest.is_empty() {
-            let block = pack_block(rest, first);
+            let block = pack_block(rest, first, &mut mentions);
             first += block.texts;
             rest = rest.get(block.texts as usize..).unwrap_or_default();
             blocks.push(block);
         }
-        blocks
+        (blocks, mentions.finish())
     };
-    let blocks: Vec<_> = texts.par_chunks(RUN).enumerate().flat_map_iter(cut).collect();
+    let (runs, mentions): (Vec<_>, Vec<_>) = texts.par_chunks(RUN).enumerate().map(cut).unzip();
+    let blocks = Vec::from_iter(runs.into_iter().flatten());
     strings::write(pack, "texts", blocks.iter().map(|block| &*block.bytes))?;
     let mut firsts = vec![0];
     firsts.extend(blocks.iter().scan(0, |end, block| {
@@ -80,13 +81,13 @@ pub(super) fn write(pack: &mut PackWriter, texts: &[(&str, bool)]) -> io::Result
         let words = (0..).step_by(64).zip(&block.rows);
         words.flat_map(|(base, word): (usize, _)| ones(*word).map(move |bit| base + bit as usize))
     })?;
-    Ok(blocks.into_iter().flat_map(|block| block.mentions).collect())
+    mentions::write(pack, mentions)
 }
 
 /// One block of the first few texts. `first` is the number of the first.
 #[expect(clippy::indexing_slicing, reason = "a row is below `ROWS`")]
-fn pack_block(texts: &[(&str, bool)], first: u32) -> Packed {
-    let (mut bytes, mut mentions) = (Vec::with_capacity(2 * BLOCK_BYTES), Vec::new());
+fn pack_block(texts: &[(&str, bool)], first: u32, mentions: &mut MentionsBuilder) -> Packed {
+    let mut bytes = Vec::with_capacity(2 * BLOCK_BYTES);
     let (mut is_in_row, mut rows, mut sorts, mut taken) = ([false; ROWS], 0, 0, 0);
     for (text, has_mentions) in texts {
         let folded = if text.is_ascii() { (*text).into() } else { fold(text) };
@@ -97,9 +98,7 @@ fn pack_block(texts: &[(&str, bool)], first: u32) -> Packed {
         sorts |= sort;
         // A number of 32 digits is also a hash.
         if *has_mentions && (sort & NUMBERS == 0 || text.len() >= 32) {
-            let add =
-                |it: Indicator| mentions.push((Lookup::Mention(it.key()).term(), first + taken));
-            Indicator::for_each_in(text, add);
+            mentions.add(first + taken, text);
         }
         bytes.extend_from_slice(text.as_bytes());
         bytes.push(END);
@@ -114,7 +113,6 @@ fn pack_block(texts: &[(&str, bool)], first: u32) -> Packed {
         texts: taken,
         sorts,
         rows: is_in_row.chunks(64).map(word).collect(),
-        mentions,
     }
 }
 
