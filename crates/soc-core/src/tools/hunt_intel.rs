@@ -12,7 +12,7 @@ use crate::indicator::MatchKind;
 use crate::join::{Sighting, Verdict, judge_all, sightings_worst_first};
 use crate::record::{Classification, Collection, Confidence, IndicatorKind, RecordKind, Time};
 use crate::text::Untrusted;
-use crate::tool::{Call, SimilarFields, Tool};
+use crate::tool::{Call, Group, SimilarFields, Tool};
 use crate::view::first;
 
 /// Each row takes further questions, so a page ends early once a call has run so long.
@@ -84,6 +84,7 @@ struct Row {
 impl Tool for HuntIntel {
     const NAME: &'static str = "hunt_intel";
     const TITLE: &'static str = "Hunt for listed indicators";
+    const GROUPS: &'static [Group] = &[Group::Intel];
     const DESCRIPTION: &'static str = "\
         Find all that threat intel lists as bad in any field of alerts and events. Example: \
         {\"since\":\"7d\"}. Returns indicators, worst first, with counts, hosts and an example_id.";
