@@ -86,7 +86,7 @@ fn check(
                 }
                 // Alerts and events often name one machine differently.
                 let is_said = of == Collection::Events && !is_for_other_kind;
-                if is_said { Ok(()) } else { call.explain_namesakes(of, question, sources) }
+                Ok(is_said || call.explain_namesakes(of, question, sources)?)
             })?;
         }
     }
