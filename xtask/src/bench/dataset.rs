@@ -71,7 +71,11 @@ impl Dataset {
     /// Moves the intel, incidents and assets in, and gives the number of all records.
     pub(super) fn add_other_records(&self) -> Result<u64> {
         fs::rename(self.path("later"), self.path("data/later"))?;
-        Ok(self.counts.alerts + self.indicators + records::INCIDENTS + HOSTS)
+        Ok(self.records())
+    }
+
+    pub(super) fn records(&self) -> u64 {
+        self.counts.alerts + self.indicators + records::INCIDENTS + HOSTS
     }
 
     pub(super) fn path(&self, name: &str) -> PathBuf {

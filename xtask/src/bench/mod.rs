@@ -7,6 +7,7 @@ mod dataset;
 mod engines;
 mod events;
 mod growth;
+mod investigation;
 mod lookups;
 mod product;
 mod questions;
@@ -42,6 +43,8 @@ enum Part {
     Cluster,
     /// Indexing events and asking about them, against fixed limits and beside DuckDB and ClickHouse
     Events,
+    /// Related alerts, timelines and the hunt for intel, on the alerts and the events together
+    Investigation,
 }
 
 #[derive(clap::Args)]
@@ -74,8 +77,10 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let runs = |part| args.parts.contains(&part);
     let mut report = Report::default();
 
-    if runs(Part::Events) {
-        events::run(&binary, &args.events, args.keep, &mut report)?;
+    let needs_events = runs(Part::Events) || runs(Part::Investigation);
+    let events = needs_events.then(|| args.events.generate(args.keep)).transpose()?;
+    if let Some(data) = events.as_ref().filter(|_| runs(Part::Events)) {
+        events::run(&binary, data, &args.events, &mut report)?;
     }
     if args.parts == [Part::Events] {
         return report.verdict();
@@ -89,6 +94,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
     }
     let indexed = product::index(&dataset, &mut report)?;
     // These come first, as the others append to the log.
+    if let Some(events) = events.as_ref().filter(|_| runs(Part::Investigation)) {
+        investigation::run(&dataset, events, &mut report)?;
+    }
     if runs(Part::Engines) {
         engines::run(&dataset, indexed.alerts.seconds, &mut report)?;
     }

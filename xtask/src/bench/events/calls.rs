@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use bench_generator::events::{PLANTED, rare_domain};
 use serde_json::{Value, json};
 
+use super::answers;
 use super::data::Data;
 use super::peers::Peer;
 use super::questions::{self, Question, WARM_UPS};
-use super::{answers, indexing};
 use crate::bench::report::median;
 use crate::bench::stdio::{StdioServer, answer_in};
 
@@ -31,8 +31,8 @@ pub(super) fn time_all(
     days: u64,
     peers: &[Peer],
 ) -> Result<Vec<(Question, Result<Timed>)>> {
-    let mut server = data.serve(binary, &data.logs(days), &indexing::state(data, days))?;
-    server.index(indexing::records(data, days))?;
+    let mut server = data.serve(binary, &data.logs(days), &data.state(days))?;
+    server.index(data.records(days))?;
     server.process().wait_until_idle()?;
     let id_of = |n| {
         let answer = server.call("search_events", &json!({"query": rare_domain(n)}))?;

@@ -20,24 +20,24 @@ use crate::install::filled;
 use crate::project::{files_below, root, target_dir};
 use crate::style::heading;
 
-pub(super) const DAYS: u64 = 10;
+pub(in crate::bench) const DAYS: u64 = 10;
 /// The rare domains, and as many of the commonest.
-pub(super) const INDICATORS: u64 = 2 * PLANTED;
+const INDICATORS: u64 = 2 * PLANTED;
 
-pub(super) struct Data {
-    pub(super) events: u64,
+pub(in crate::bench) struct Data {
+    pub(in crate::bench) events: u64,
     /// It changes with anything that changes the events.
     pub(super) recipe: String,
-    pub(super) days: Vec<Facts>,
+    pub(in crate::bench) days: Vec<Facts>,
     folder: PathBuf,
     _unless_kept: Option<TempDir>,
 }
 
 /// The generator's [`events::Facts`], kept beside the data.
 #[derive(Deserialize, Serialize)]
-pub(super) struct Facts {
+pub(in crate::bench) struct Facts {
     pub(super) connections: u64,
-    pub(super) trees: Vec<(String, String)>,
+    pub(in crate::bench) trees: Vec<(String, String)>,
 }
 
 impl Data {
@@ -76,8 +76,16 @@ impl Data {
     }
 
     /// The folder of the first day, or that of all days.
-    pub(super) fn logs(&self, days: u64) -> PathBuf {
+    pub(in crate::bench) fn logs(&self, days: u64) -> PathBuf {
         self.path(if days == 1 { "generated/logs/day-0" } else { "generated/logs" })
+    }
+
+    pub(in crate::bench) fn state(&self, days: u64) -> PathBuf {
+        self.path(&format!("state-{days}"))
+    }
+
+    pub(in crate::bench) fn records(&self, days: u64) -> u64 {
+        days * self.events_a_day() + INDICATORS
     }
 
     pub(super) fn serve(&self, binary: &Path, logs: &Path, state: &Path) -> Result<StdioServer> {

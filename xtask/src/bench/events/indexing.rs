@@ -1,13 +1,13 @@
 //! What it takes to index events, and the size of their index.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use super::data::{Data, INDICATORS};
+use super::data::Data;
 use crate::bench::dataset::megabytes;
 use crate::bench::product::PEAK_MB;
 use crate::bench::report::{Report, show};
@@ -17,14 +17,6 @@ use crate::{install, project};
 
 const MB_A_SECOND: f64 = 40.0;
 const SHARE_OF_INPUT: f64 = 0.5;
-
-pub(super) fn state(data: &Data, days: u64) -> PathBuf {
-    data.path(&format!("state-{days}"))
-}
-
-pub(super) fn records(data: &Data, days: u64) -> u64 {
-    days * data.events_a_day() + INDICATORS
-}
 
 /// Indexes the first `days` days. A reused index has no cost to give.
 pub(super) fn index(
@@ -36,12 +28,12 @@ pub(super) fn index(
 ) -> Result<Option<IndexCost>> {
     let title = format!("Indexing {} events", days * data.events_a_day());
     heading(&title);
-    let (logs, state) = (data.logs(days), state(data, days));
+    let (logs, state) = (data.logs(days), data.state(days));
     let is_reused = reuse && state.exists();
     if state.exists() && !reuse {
         fs::remove_dir_all(&state)?;
     }
-    let cost = data.serve(binary, &logs, &state)?.index(records(data, days))?;
+    let cost = data.serve(binary, &logs, &state)?.index(data.records(days))?;
     let (input_mb, index_mb) = (megabytes(&logs), megabytes(&state.join("index")));
     report.about(&title, |report| {
         if is_reused {

@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use clap::value_parser;
 
 use self::calls::Timed;
-use self::data::{DAYS, Data};
+pub(super) use self::data::{DAYS, Data};
 use self::peers::Peer;
 use self::questions::{Against, Question};
 use super::growth::NOISE;
@@ -36,18 +36,23 @@ pub(super) struct EventArgs {
     reuse_index: bool,
 }
 
-pub(super) fn run(binary: &Path, args: &EventArgs, keep: bool, report: &mut Report) -> Result<()> {
-    ensure!(args.events.is_multiple_of(DAYS), "--events must be a multiple of {DAYS}");
-    let data = Data::generate(args.events, keep)?;
+impl EventArgs {
+    pub(super) fn generate(&self, keep: bool) -> Result<Data> {
+        ensure!(self.events.is_multiple_of(DAYS), "--events must be a multiple of {DAYS}");
+        Data::generate(self.events, keep)
+    }
+}
+
+pub(super) fn run(binary: &Path, data: &Data, args: &EventArgs, report: &mut Report) -> Result<()> {
     // The peers come first, so that their files do not push our index out of the system's cache.
     let peers = if args.no_peers {
         Vec::new()
     } else {
-        peers::ask(&data, &questions::all(&data, DAYS, &[]))?
+        peers::ask(data, &questions::all(data, DAYS, &[]))?
     };
-    indexing::real_events(binary, &data, report)?;
-    let small = indexing::index(binary, &data, 1, args.reuse_index, report)?;
-    let large = indexing::index(binary, &data, DAYS, args.reuse_index, report)?;
+    indexing::real_events(binary, data, report)?;
+    let small = indexing::index(binary, data, 1, args.reuse_index, report)?;
+    let large = indexing::index(binary, data, DAYS, args.reuse_index, report)?;
     if let Some((small, large)) = small.zip(large) {
         let limit = DAYS as f64 * NOISE;
         report.under("  growth of the time", large.seconds / small.seconds, limit, "times");
@@ -57,8 +62,8 @@ pub(super) fn run(binary: &Path, args: &EventArgs, keep: bool, report: &mut Repo
     if args.no_peers {
         println!("Without the peers, answers are checked only against what the generator knows.");
     }
-    let before = calls::time_all(binary, &data, 1, &[])?;
-    let after = calls::time_all(binary, &data, DAYS, &peers)?;
+    let before = calls::time_all(binary, data, 1, &[])?;
+    let after = calls::time_all(binary, data, DAYS, &peers)?;
     for ((_, before), (question, after)) in before.into_iter().zip(after) {
         match before.and_then(|before| Ok((before, after?))) {
             Ok((before, after)) => judge(&question, &before, &after, &peers, report),

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use soc_core::port::Span;
@@ -133,7 +134,11 @@ pub(super) fn update_served(
             }
             _ => continue,
         };
-        choose(segments, kind, &keys, parts, &ranks);
+        let times = open.segment.column(Number::Time);
+        // An event's key covers its time, so its copies are in the segments that reach that time.
+        let times =
+            if kind == RecordKind::Events { times.least..=times.most } else { 0..=u64::MAX };
+        choose(segments, (kind, times), &keys, parts, &ranks);
     }
     for open in segments.iter_mut().filter(|open| open.is_changed) {
         open.update_entry(parts)?;
@@ -156,7 +161,7 @@ struct Candidate {
 /// Serves one copy of each of these keys, and hides the others.
 fn choose(
     segments: &mut [OpenSegment],
-    kind: RecordKind,
+    (kind, times): (RecordKind, RangeInclusive<u64>),
     keys: &[u64],
     parts: &Parts,
     ranks: &BTreeMap<u64, usize>,
@@ -166,7 +171,11 @@ fn choose(
     // In this order, each segment's terms are read from start to end.
     terms.sort_unstable_by_key(|(_, term)| *term);
     let mut beaten = Vec::new();
-    for (index, open) in segments.iter().enumerate().filter(|(_, it)| it.entry.file.kind == kind) {
+    let may_hold = |open: &OpenSegment| {
+        let own = open.segment.column(Number::Time);
+        open.entry.file.kind == kind && own.least <= *times.end() && own.most >= *times.start()
+    };
+    for (index, open) in segments.iter().enumerate().filter(|(_, open)| may_hold(open)) {
         let segment = &open.segment;
         let candidate = |doc| {
             let part = segment.number(Number::Part, doc);

@@ -22,8 +22,8 @@ pub(super) struct Repeats {
     /// The segments that hold the part's earlier records. They stay readable if they are merged.
     segments: Vec<Arc<Segment>>,
     is_large: bool,
-    /// The keys seen so far, which spares a large read nearly all look-ups. It is made at the
-    /// first record, so that other files do not pay for it.
+    /// The keys seen so far, which spares a large read nearly all look-ups. It is made once there
+    /// is a segment to look in, so that other files do not pay for it.
     seen: Option<BloomFilter>,
 }
 
@@ -51,7 +51,7 @@ impl Repeats {
     }
 
     fn in_segments(&mut self, key: Key) -> u64 {
-        if self.is_large {
+        if self.is_large && !self.segments.is_empty() {
             let seen = self.seen.get_or_insert_with(|| keys_of(&self.segments));
             let may_be_repeat = seen.insert_hash(key.0);
             if !may_be_repeat {
