@@ -18,6 +18,8 @@ use crate::record::{Collection, Common};
 const PAUSE: Duration = Duration::from_secs(3_600);
 /// Where events have more actions than this, those are free text, and are not told apart.
 const MOST_ACTIONS: usize = 150;
+/// So many entries are kept for telling processes, logons and the like apart.
+const FOR_TELLING: usize = 10;
 /// What records are told apart by, if they differ in few enough ways: all the names, or the first few.
 const DETAIL: [(usize, Option<Duration>); 5] =
     [(NAMES.len(), Some(PAUSE)), (NAMES.len(), None), (9, None), (6, None), (0, None)];
@@ -109,14 +111,15 @@ impl<'c> Entry<'c> {
     }
 }
 
-/// At most `room` entries, or as many as its actions and a few odd values take. Each record is in one.
+/// At most `room` entries, or a few more than there are actions. Each record is in one.
 pub(crate) fn fold(all: &[Combination], of: Collection, room: usize) -> Vec<Entry<'_>> {
     let whole = Entry { parts: all.iter().collect(), odd: None };
     let actions = by_action(whole, of);
-    let (mut entries, rest) = odd::take(actions, room);
+    let (mut entries, rest) = odd::take(actions, room.saturating_sub(FOR_TELLING));
     entries.extend(rest);
     // Processes and logons tell the story, so they get the room before module loads do.
-    for only_telling in [true, false] {
+    let telling_room = room.max(entries.len() + FOR_TELLING);
+    for (only_telling, room) in [(true, telling_room), (false, room * 3 / 4)] {
         let is_next =
             |entry: &Entry<'_>| !only_telling || entry.parts.iter().all(|it| is_telling(it));
         for facet in Facet::in_order(of) {

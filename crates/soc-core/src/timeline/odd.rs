@@ -76,6 +76,7 @@ fn judge(parts: &[&Combination], owners: &[usize]) -> Vec<Option<Oddness>> {
         let records: u64 = group.iter().map(|peer| peer.part.span.count).sum();
         if group.len() > 1 && records as f64 * ODD_SHARE >= 1.0 {
             Facet::in_order(Collection::Events)
+                .filter(|facet| facet.name != Common::EventClass)
                 .for_each(|facet| judge_in(group, facet, &mut oddness));
         }
     }

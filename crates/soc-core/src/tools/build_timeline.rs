@@ -15,7 +15,7 @@ use crate::tool::{Call, Found, Group, SimilarFields, Tool};
 use crate::view::first;
 
 /// How many entries records are folded into, so that they read in one answer.
-const ENTRIES: usize = 45;
+const ENTRIES: usize = 50;
 /// The part of those that is for alerts, where there are events too.
 const ALERT_ENTRIES: usize = 20;
 const DEFAULT_LIMIT: usize = 50;
@@ -131,7 +131,13 @@ impl Tool for BuildTimeline {
             .map(|all| all.as_ref().map(|all| all.iter().map(|one| one.span.count).sum()));
         let rows = |bytes| {
             let row = |((of, entry), hit): (&(_, _), &Option<_>)| {
-                Row::of(*of, entry, hit.as_ref(), bytes, call.text)
+                Row::of(
+                    *of,
+                    entry,
+                    hit.as_ref(),
+                    (bytes, selection.filter.host.as_ref()),
+                    call.text,
+                )
             };
             Vec::from_iter(page.iter().copied().zip(&examples).filter_map(row))
         };
@@ -269,7 +275,7 @@ impl Row {
         of: Collection,
         entry: &Entry<'_>,
         example: Option<&Hit>,
-        bytes: usize,
+        (bytes, host): (usize, Option<&Untrusted>),
         text: Renderer,
     ) -> Option<Self> {
         let (span, example) = (entry.span(), example.map(Searchable::from));
@@ -290,6 +296,8 @@ impl Row {
             if spread.values == 1 || (spread.is_alike && is_text) {
                 let field = FieldName::Common(name);
                 let value = example.and_then(|record| record.values(&field).into_iter().next());
+                // The host that was asked for would be the same in every entry.
+                let value = value.filter(|own| name != Common::Host || Some(&own.folded()) != host);
                 shared.extend(
                     value.and_then(|own| Some((label(name), text.value(&field, &own, bytes)?))),
                 );

@@ -92,6 +92,14 @@ fn an_odd_step_shows_where_there_is_no_room_to_tell_all_apart() {
 }
 
 #[test]
+fn many_kinds_of_event_leave_room_for_each_program() {
+    let kinds = (0..48).map(|n| format!("{n} file action={}", word(n)));
+    let starts = (0..6).map(|n| format!("6{n} start action=Start name={}.exe", word(n)));
+    let pages = Soc::of(events(kinds.chain(starts))).pages("build_timeline", json!({}));
+    assert_eq!(column(&joined(&pages, "entries"), "count"), json!(vec![1; 54]));
+}
+
+#[test]
 fn a_pause_ends_a_run_and_alerts_stand_among_the_events() {
     let mut all = events(["10 logon action=In", "20 logon action=In", "30000 logon action=In"]);
     all.extend(alerts(json!([
@@ -103,7 +111,7 @@ fn a_pause_ends_a_run_and_alerts_stand_among_the_events() {
         joined(&Soc::of(all).pages("build_timeline", json!({"host": "pc", "limit": 3})), "entries");
     assert_eq!(column(&entries, "count"), json!([2, 2, 1, 1]));
     let expected = json!({"first": "2025-03-10T01:00:00Z", "last": "2025-03-10T01:05:00Z", "count": 2,
-        "kind": "alert", "example_id": "A-1", "title": "Beacon", "host": "PC", "severity": "HIGH"});
+        "kind": "alert", "example_id": "A-1", "title": "Beacon", "severity": "HIGH"});
     assert_eq!((&entries[1], &entries[3]["title"]), (&expected, &json!("Undated")));
 }
 
@@ -175,6 +183,6 @@ proptest! {
         prop_assert_eq!(records(&entries), lines.len() as u64);
         let times = column(&entries, "first");
         prop_assert!(times.as_array().unwrap().is_sorted_by_key(|time| time.as_str()));
-        prop_assert!(times.as_array().unwrap().len() <= 45);
+        prop_assert!(times.as_array().unwrap().len() <= 50);
     }
 }
