@@ -8,6 +8,7 @@ use proc_macro2::{Spacing, TokenStream, TokenTree};
 const PURE: &[&str] = &[
     "base64",
     "crc32fast",
+    "foldhash",
     "hex",
     "ipnet",
     "jiff",
