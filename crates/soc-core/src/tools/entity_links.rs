@@ -1,9 +1,9 @@
 //! What an entity's newest alerts lead on to, for `investigate_entity`.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::entity_kind::Asked;
+use crate::join::is_everywhere;
 use crate::join::thing::{Thing, is_path_or_command};
 use crate::port::{Condition, GroupKey, PortError, Question};
 use crate::record::{Alert, Entity, EntityKind, Searchable, Severity};
@@ -22,37 +22,68 @@ const KINDS: [(&str, EntityKind); 8] = [
     ("cloud_resources", EntityKind::CloudResource),
     ("others", EntityKind::Other),
 ];
-/// How many entities are counted, and how many of one kind are shown.
-const COUNTED: usize = 24;
+/// How many entities are compared, and how many of one kind are shown.
+const COMPARED: usize = 32;
 const ROWS: usize = 3;
+/// How many pages of other alerts they are looked for in, and of what size.
+const PAGES: usize = 2;
+const PAGE: usize = 100;
 
-/// Of each further kind, those with the greatest share of their alerts among the entity's own. So
-/// `cmd.exe`, which all hosts have, comes after a program that only this one ran.
+/// Of each further kind, those that other alerts have least. So `cmd.exe`, which all hosts have,
+/// comes after a program that only this one ran.
 pub(super) fn by_kind(
     newest: &[Alert],
     (question, total): (&Question, u64),
-    asked: &Asked<'_>,
     thing: &Thing,
     call: &Call<'_>,
 ) -> Result<BTreeMap<&'static str, Vec<GroupRow>>, PortError> {
-    let mut counted = Vec::new();
-    for (entity, in_newest) in candidates(newest, thing) {
-        let has_it = Question::from(Condition::Entity(entity.key()));
-        let count =
-            |question: &Question| call.aside(|| call.total(&question.clone().and(has_it.clone())));
-        let own = if total > newest.len() as u64 { count(question)? } else { Some(in_newest) };
-        let all = if asked.knows_entities { count(&Question::default())? } else { None };
-        let share = own.zip(all).and_then(|(own, all)| (own * 100).checked_div(all));
-        counted.extend(own.map(|own| (Reverse(share), entity, own)));
+    let mut all = candidates(newest, thing);
+    let elsewhere = elsewhere(all.iter().map(|(one, _)| one.key()).collect(), question, call)?;
+    all.sort_by_cached_key(|(entity, _)| {
+        let key = entity.key();
+        (is_everywhere(entity.kind, &key), elsewhere.get(&key).copied())
+    });
+    let mut linked = BTreeMap::new();
+    for (name, kind) in KINDS {
+        let mut groups = Vec::new();
+        for (entity, in_newest) in all.iter().filter(|(one, _)| one.kind == kind).take(ROWS) {
+            let count = match total > newest.len() as u64 {
+                true => call.total(&question.clone().and(Condition::Entity(entity.key()))),
+                false => Ok(*in_newest),
+            };
+            if count != Err(PortError::Unsupported) {
+                groups.push((GroupKey::Text(entity.value.clone()), count?));
+            }
+        }
+        linked.extend((!groups.is_empty()).then(|| (name, GroupRow::all(&groups, call.text))));
     }
-    counted.sort_by_key(|(share, ..)| *share);
-    let rows = |(name, kind)| {
-        let own = counted.iter().filter(|(_, entity, _)| entity.kind == kind).take(ROWS);
-        let groups = own.map(|(_, entity, count)| (GroupKey::Text(entity.value.clone()), *count));
-        let rows = GroupRow::all(&Vec::from_iter(groups), call.text);
-        (!rows.is_empty()).then_some((name, rows))
-    };
-    Ok(KINDS.into_iter().filter_map(rows).collect())
+    Ok(linked)
+}
+
+/// How common each key is in alerts that are not the entity's: how early a page showed it, then how
+/// often. A later page is of the keys that the commoner ones crowded out.
+fn elsewhere(
+    mut unseen: BTreeSet<Untrusted>,
+    own: &Question,
+    call: &Call<'_>,
+) -> Result<HashMap<Untrusted, (usize, usize)>, PortError> {
+    let mut seen = HashMap::new();
+    for earliness in (0..PAGES).rev() {
+        if unseen.is_empty() {
+            break;
+        }
+        let any = unseen.iter().map(|key| Condition::Entity(key.clone()).into()).collect();
+        let question = Question::Any(any).and(!own.clone());
+        let read = || call.store.search_where(call.cx, &question, None, PAGE);
+        let page = call.aside(read)?.unwrap_or_default();
+        for entity in page.alerts.iter().flat_map(|(one, _)| Searchable::from(one).entities()) {
+            if let Some(key) = unseen.get(&entity.key()) {
+                seen.entry(key.clone()).or_insert((earliness, 0)).1 += 1;
+            }
+        }
+        unseen.retain(|key| page.total > PAGE as u64 && !seen.contains_key(key));
+    }
+    Ok(seen)
 }
 
 /// One identifier of each thing, with how many of the alerts have it. The kinds take turns, and
@@ -69,7 +100,9 @@ fn candidates(alerts: &[Alert], thing: &Thing) -> Vec<(Entity, u64)> {
         let is_first = |one: &Entity| one.thing.is_none_or(|it| things.insert((one.kind, it)));
         all.extend(entities.into_iter().filter(is_first).map(|entity| (alert.severity, entity)));
     }
-    all.sort_by_key(|(severity, _)| Reverse(*severity));
+    all.sort_by_cached_key(|(severity, one)| {
+        (is_everywhere(one.kind, &one.key()), Reverse(*severity))
+    });
     let (mut seen, mut places, mut ranked) =
         (HashSet::new(), HashMap::<_, usize>::new(), Vec::new());
     for (_, entity) in all {
@@ -82,7 +115,7 @@ fn candidates(alerts: &[Alert], thing: &Thing) -> Vec<(Entity, u64)> {
         }
     }
     ranked.sort_by_key(|(place, ..)| *place);
-    ranked.into_iter().take(COUNTED).map(|(_, entity, count)| (entity, count)).collect()
+    ranked.into_iter().take(COMPARED).map(|(_, entity, count)| (entity, count)).collect()
 }
 
 /// The hosts, users and addresses that the alerts name after their first, one name of each.

@@ -139,7 +139,7 @@ impl Tool for InvestigateEntity {
         let events = call.of_events(&sources, events)?;
         let of_events = events.as_ref().and_then(Option::as_ref);
         let names = Names::of(&asked, &thing, &counted, &sources, call)?;
-        let others = by_kind(&newest, (question, span.count), &asked, &thing, call)?;
+        let others = by_kind(&newest, (question, span.count), &thing, call)?;
         let intel = intel_of(&asked, &thing, &sources, call)?;
         let asset = asset_of(&thing, &assets).map(|one| AssetView::of(one, text));
         let mut groups = summary.groups.into_iter();

@@ -55,19 +55,17 @@ fn a_file_has_the_verdict_on_any_of_its_hashes() {
 
 #[test]
 fn links_to_other_kinds_put_what_is_rare_elsewhere_first() {
-    let mut alerts =
-        vec![format!("host pc; process cmd.exe; process C:\\t\\odd.exe; hash {MD5} {SHA1}")];
-    alerts.extend((0..60).map(|n| format!("host pc; process cmd.exe; other n{n}")));
-    alerts.extend((0..5).map(|_| "host other; process cmd.exe".into()));
-    let mut all = records(alerts);
-    if let Record::Alert(first) = &mut all[0] {
-        first.timestamp = "2025-03-10T10:00:00Z".parse().ok();
-    }
+    let programs = "process cmd.exe; process agent.exe; process tool.exe; process C:\\t\\odd.exe";
+    let mut first = naming("FIRST", &format!("host pc; {programs}; hash {MD5} {SHA1}"));
+    first.timestamp = "2025-03-10T10:00:00Z".parse().ok();
+    let mut older = naming("OLDER", "host other; process tool.exe");
+    older.timestamp = "2025-03-10T08:00:00Z".parse().ok();
+    let own = (0..60).map(|n| format!("host pc; process agent.exe; other n{n}"));
+    let mut all = records(own.chain((0..120).map(|_| "host other; process agent.exe".into())));
+    all.extend([first.into(), older.into()]);
     let linked = ask(&Soc::of(all), "pc")["linked"].take();
-    assert_eq!(
-        linked["processes"],
-        json!([{"key": "odd.exe", "count": 1}, {"key": "cmd.exe", "count": 61}])
-    );
+    assert_eq!(column(&linked["processes"], "key"), json!(["odd.exe", "tool.exe", "agent.exe"]));
+    assert_eq!(column(&linked["processes"], "count"), json!([1, 1, 61]));
     assert_eq!(column(&linked["hashes"], "key"), json!([MD5]));
     assert_eq!((linked["others"].as_array().unwrap().len(), linked.get("urls")), (3, None));
 }

@@ -5,6 +5,7 @@
 
 mod actions;
 mod alert_detail;
+mod alias_limits;
 mod aliases;
 mod any_field;
 mod arguments;

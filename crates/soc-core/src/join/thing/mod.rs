@@ -11,8 +11,8 @@ mod ties;
 
 use std::collections::{BTreeSet, HashSet};
 
+use name::Scope;
 pub(crate) use name::{Name, is_path_or_command, spellings};
-use name::{NameId, Scope};
 pub(crate) use questions::{any_entity, events_of};
 pub(crate) use search::Records;
 use search::Search;
@@ -106,7 +106,7 @@ impl Thing {
         let own: HashSet<_> = own.map(Name::id).collect();
         let is_its_alone = |name: &Name| match name.is_qualified() {
             true => ties.is_bridge(name),
-            false => is_unambiguous(name, &own, search),
+            false => !ties.is_crowded(name) && ties.rivals(name, &own).is_empty(),
         };
         // A name that several things have says nothing of which one a bare name stands for.
         let is_sure = |alias: &Alias| !alias.name.is_qualified() || ties.is_bridge(&alias.name);
@@ -170,12 +170,6 @@ impl Thing {
         let id = start.name.id();
         ties.reach(start, |name| name.id() == id)
     }
-}
-
-/// Whether nothing but the thing with the names `own` may be meant by the bare name.
-fn is_unambiguous(name: &Name, own: &HashSet<NameId>, search: &Search<'_>) -> bool {
-    let ties = &search.ties;
-    ties.beside(name).is_empty() || (!ties.is_crowded(name) && ties.rivals(name, own).is_empty())
 }
 
 /// The things that have the name.
