@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use serde_json::json;
 use soc_core::port::{Caller, Context, PortError, SourceState, SourceStatus};
 use soc_core::record::Record;
-use soc_core::record::RecordKind;
+use soc_core::record::{RecordKind, Severity};
 use soc_core::response::ActionState;
 use soc_core::{MemoryStore, Service};
 
@@ -161,6 +161,16 @@ fn an_inventory_that_is_not_whole_lifts_no_protection() {
         let fixture = Fixture::with(json!({"protected": [address]}), alerts_on(["gateway"]));
         assert_eq!(fixture.guard_for("gateway"), "host_unchecked");
     }
+}
+
+#[test]
+fn an_alias_makes_no_host_known() {
+    let mut machine = crate::support::asset("wks-1", "10.0.0.1", Severity::Low);
+    machine.aliases = vec!["front-desk".into()];
+    let tie = crate::aliases::naming("A-1", "host wks-1 lobby");
+    let store = MemoryStore::new([Record::from(machine), tie.into()]);
+    let fixture = Fixture::with(json!({"protected": []}), store);
+    assert_eq!(["front-desk", "lobby"].map(|host| fixture.guard_for(host)), ["known_host"; 2]);
 }
 
 #[test]

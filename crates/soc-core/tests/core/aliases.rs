@@ -210,6 +210,14 @@ fn a_renamed_account_is_one_and_a_reused_name_is_two() {
 }
 
 #[test]
+fn a_bare_name_beside_a_reused_one_is_as_ambiguous() {
+    let ends = [ANN_SID, BOB_SID, ""];
+    let soc = Soc::of(records(ends.map(|sid| format!("user ann CORP\\ann {sid}"))));
+    assert_eq!(names(&ask(&soc, ANN_SID), "ambiguous"), ["CORP\\ann", "ann"]);
+    assert_eq!(names(&ask(&soc, "ann"), "candidates"), [ANN_SID, BOB_SID]);
+}
+
+#[test]
 fn cloned_machines_share_a_sid_and_not_an_account() {
     let soc = Soc::of(records(["PC1", "PC2"].map(|pc| format!("user {pc}\\admin {ANN_SID}"))));
     let answer = ask(&soc, "PC1\\admin");

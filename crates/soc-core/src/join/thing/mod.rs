@@ -102,16 +102,16 @@ impl Thing {
         search.add(asked.kind, bare.cloned().collect())?;
 
         let ties = &search.ties;
-        let own = reached.iter().map(|alias| &alias.name).chain([&asked]);
+        // A name that several things have says nothing of which one a bare name stands for.
+        let is_sure = |alias: &&Alias| !alias.name.is_qualified() || ties.is_bridge(&alias.name);
+        let own = reached.iter().filter(is_sure).map(|alias| &alias.name).chain([&asked]);
         let own: HashSet<_> = own.map(Name::id).collect();
         let is_its_alone = |name: &Name| match name.is_qualified() {
             true => ties.is_bridge(name),
             false => !ties.is_crowded(name) && ties.rivals(name, &own).is_empty(),
         };
-        // A name that several things have says nothing of which one a bare name stands for.
-        let is_sure = |alias: &Alias| !alias.name.is_qualified() || ties.is_bridge(&alias.name);
         // guard: ambiguous_names_join_none
-        if !is_its_alone(&asked) || !reached.first().is_none_or(is_sure) {
+        if !is_its_alone(&asked) {
             self.candidates = candidates(&asked, search);
             return Ok(());
         }

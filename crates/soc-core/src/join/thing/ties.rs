@@ -95,7 +95,7 @@ impl Ties {
     /// Whether the name is qualified, and all that is tied to it can be one thing.
     pub(super) fn is_bridge(&self, name: &Name) -> bool {
         // guard: bare_names_are_no_bridge
-        if !name.is_qualified() {
+        if name.scope != Scope::Qualified {
             return false;
         }
         let beside = self.beside(name);
