@@ -67,8 +67,10 @@ impl Figures {
                 }
                 let is_found = with_entity.get(value).is_some_and(|ids| ids.contains(&id));
                 self.entities += 1;
-                self.shown +=
-                    tally(shown.contains(value), format!("{alert} does not show {value}"));
+                self.shown += tally(
+                    shown.contains(&as_shown(value)),
+                    format!("{alert} does not show {value}"),
+                );
                 self.found += tally(is_found, format!("{alert} is not found by {value}"));
             }
         }
@@ -113,6 +115,11 @@ impl Figures {
         ensure!(lines.iter().all(|(is_met, _)| *is_met), "a target is missed");
         Ok(())
     }
+}
+
+/// Answers defang URLs.
+fn as_shown(value: &str) -> String {
+    value.replace("http://", "hxxp://").replace("https://", "hxxps://")
 }
 
 fn tally(holds: bool, otherwise: String) -> usize {

@@ -6,7 +6,10 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use soc_core::record::{EntityKind, EntityRole};
 
+use super::Format;
 use crate::document::Name;
+use crate::kind::Kind;
+use crate::mapping::{Field, FieldPath};
 
 /// One `[[entity]]`: where things of one sort stand, and what identifies each.
 #[derive(Clone, Debug, Deserialize)]
@@ -42,6 +45,25 @@ impl EntityRule {
             Err("an `entity` needs a kind with its paths, such as user = [\"name\"]".into())
         } else if let Some(text) = texts.find(is_broken) {
             Err(format!("{text:?} is neither a path nor a template"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Format {
+    pub(super) fn check_aliases(&self) -> Result<(), String> {
+        use Field::{Host, OtherHosts, OtherUsers, User};
+        let is_named = |owner: &&String| {
+            let tables = self.case.iter().map(|case| &case.fields).chain([&self.fields]);
+            let lists = tables
+                .flat_map(|it| [Host, OtherHosts, User, OtherUsers].map(|field| it.get(&field)));
+            lists.flatten().flatten().any(|path| FieldPath::parse(path).path() == *owner)
+        };
+        if self.kind != Kind::Events && !self.aliases.is_empty() {
+            Err("`aliases` is only for events; alerts have `entity`".into())
+        } else if let Some(owner) = self.aliases.keys().find(|owner| !is_named(owner)) {
+            Err(format!("`aliases` has {owner:?}, which is no path of a host or user"))
         } else {
             Ok(())
         }

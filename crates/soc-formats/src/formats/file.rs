@@ -58,6 +58,9 @@ pub(crate) struct Format {
     /// For each field its paths, best first.
     #[serde(default, deserialize_with = "fields")]
     pub(crate) fields: BTreeMap<Field, Vec<String>>,
+    /// For a path of a host or user, those of its further identifiers.
+    #[serde(default)]
+    pub(crate) aliases: BTreeMap<String, Vec<String>>,
     #[serde(default)]
     pub(crate) entity: Vec<EntityRule>,
     /// For entities whose rule gives no role: each role with what must hold of the object.
@@ -231,6 +234,7 @@ impl Format {
         if self.kind != Kind::Alerts && !(self.entity.is_empty() && self.roles.is_empty()) {
             return Err("`entity` and `roles` are only for alerts".into());
         }
+        self.check_aliases()?;
         self.entity.iter().try_for_each(EntityRule::check)?;
         let taken = || fields_of(self.kind);
         let of_cases = self.case.iter().flat_map(|case| case.fields.keys().chain(case.set.keys()));

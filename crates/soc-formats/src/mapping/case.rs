@@ -82,6 +82,13 @@ impl Cases {
         self.all.get(self.others.iter().copied().take_while(is_earlier).find(holds).or(keyed)?)
     }
 
+    pub(super) fn for_each_table(
+        &mut self,
+        change: impl FnMut(&mut BTreeMap<Field, Vec<FieldPath>>),
+    ) {
+        self.all.iter_mut().map(|case| &mut case.fields).for_each(change);
+    }
+
     /// Leaves the field to the mapping's own paths.
     pub(super) fn forget(&mut self, field: Field) {
         for case in &mut self.all {

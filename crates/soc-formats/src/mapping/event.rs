@@ -168,7 +168,12 @@ impl<'v> Filler<'v> {
             return true;
         }
         let mut is_filled = false;
+        let is_alias = matches!(name, Common::HostAlias | Common::UserAlias);
         for path in self.paths(field).unwrap_or(otherwise) {
+            // A list has the aliases of several.
+            if is_alias && self.document.named(&path.name).nth(1).is_some() {
+                continue;
+            }
             self.for_each_at(path, |value| {
                 is_filled |= match form_of(name) {
                     Form::Time => (self.view.in_rfc_3339(value))

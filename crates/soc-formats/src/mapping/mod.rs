@@ -1,5 +1,6 @@
 //! A format made ready for use: where in a document each field of a record stands.
 
+mod alias;
 mod any_event;
 mod build;
 mod case;
@@ -234,6 +235,8 @@ impl Mapping {
             guesses_time: format.kind == Kind::Events && format.name == GUESSED,
             own: Vec::new(),
         };
+        mapping.cases.for_each_table(|fields| alias::add(format, fields, &mapping.fields));
+        alias::add(format, &mut mapping.fields, &BTreeMap::new());
         for inner in format.inner.iter().rev() {
             match inner::InnerEvent::new(inner).filter(|_| format.kind == Kind::Events) {
                 Some(event) => mapping.inner_events.insert(0, event),
@@ -278,11 +281,16 @@ impl Mapping {
         self.fields.insert(field, vec![path]);
         self.cases.forget(field);
         self.inner_events.iter_mut().for_each(|inner| inner.forget(field));
-        match field {
-            Field::Host => self.fields.remove(&Field::OtherHosts),
-            Field::User => self.fields.remove(&Field::OtherUsers),
-            _ => None,
+        let (others, alias) = match field {
+            Field::Host => (Field::OtherHosts, Field::HostAlias),
+            Field::User => (Field::OtherUsers, Field::UserAlias),
+            _ => return,
         };
+        self.fields.remove(&others);
+        // The format's aliases are those of the host or user that it would have taken.
+        self.fields.entry(alias).and_modify(|paths| paths.retain(|path| self.own.contains(path)));
+        self.cases.forget(alias);
+        self.inner_events.iter_mut().for_each(|inner| inner.forget(alias));
     }
 
     pub(crate) fn paths(&self, field: Field) -> &[FieldPath] {

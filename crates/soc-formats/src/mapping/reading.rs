@@ -5,7 +5,7 @@ use soc_core::record::{Common, CommonValues};
 use super::Translation;
 use super::inner::unescaped;
 use super::view::techniques_in;
-use super::words::{form_of, push_in_common_form, words_of};
+use super::words::{form_of, null_ids, push_in_common_form, words_of};
 
 /// What the reader makes of the values at one path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,8 @@ impl<'m> Reading<'m> {
 
     /// The texts that stand for no value.
     pub fn blanks(&self) -> impl Iterator<Item = &'m str> + use<'m> {
-        self.placeholders.iter().copied().chain(self.unset.iter().map(String::as_str))
+        let words = self.placeholders.iter().chain(null_ids(self.name));
+        words.copied().chain(self.unset.iter().map(String::as_str))
     }
 
     /// The values that it may give in place of what is written.

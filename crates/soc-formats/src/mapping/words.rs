@@ -92,6 +92,16 @@ pub(super) fn words_of(name: Common) -> &'static [(&'static str, &'static str)] 
     }
 }
 
+/// The null SID and the null GUID, which stand for nobody.
+pub(super) fn null_ids(name: Common) -> &'static [&'static str] {
+    match name {
+        Common::HostAlias | Common::UserAlias | Common::OtherId => {
+            &["S-1-0-0", "NULL SID", "00000000-0000-0000-0000-000000000000"]
+        }
+        _ => &[],
+    }
+}
+
 /// False if the value is not of the sort that the name stands for.
 pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value: &str) -> bool {
     let listed = |words: &[(&str, &'static str)]| {
@@ -138,6 +148,8 @@ pub(super) fn push_in_common_form(values: &mut CommonValues, name: Common, value
                 is_filled = true;
             }
         }
+        // guard: alias_null_id
+        _ if null_ids(name).iter().any(|null| null.eq_ignore_ascii_case(value)) => {}
         _ if takes_all(name) => {
             if !values.raw_of(name).take(64).any(|held| held == value) {
                 values.push(name, value);

@@ -90,6 +90,31 @@ fn a_sources_fields_may_name_further_identifiers() {
     assert_eq!(things(&entities), ["ann S-1-5-21-1-2-3-4", "bo@a.example"]);
 }
 
+const LOG: &str = "name = 'acme'\nlabel = ''\nkind = 'events'\nrecognise = ['acme']
+fields = { time = ['acme'], user = ['to', 'by'], other_users = ['by'] }
+aliases = { to = ['to_id'], by = ['by_id'] }";
+const ROWS: &str = "acme,to,to_id,by,by_id
+1741082400,ann,a-1,bo,b-1
+1741082401,n/a,a-1,bo,b-1
+1741082402,ann,S-1-0-0,bo,b-1
+";
+
+#[test]
+fn an_events_aliases_are_its_first_users() {
+    let outcome = read_with(ROWS, &options(json!({"definitions": [LOG]}))).clean();
+    assert_eq!(outcome.values("user"), ["ann|bo", "bo", "ann|bo"]);
+    assert_eq!(outcome.values("user_alias"), ["a-1", "b-1", ""]);
+    assert_eq!(outcome.values("other_id"), ["b-1", "", "b-1"]);
+}
+
+#[test]
+fn a_user_from_the_sources_fields_has_not_the_formats_aliases() {
+    let own = options(json!({"definitions": [LOG], "format": "acme", "fields": {"user": "by"}}));
+    assert_eq!(read_with(ROWS, &own).clean().values("user_alias"), ["", "", ""]);
+    let error = check_format(&LOG.replace("to = [", "too = [")).unwrap_err();
+    assert!(error.to_string().contains("no path of a host or user"), "{error}");
+}
+
 #[test]
 fn a_rule_that_would_do_nothing_is_refused() {
     for (rules, words) in [

@@ -35,6 +35,12 @@ impl Entities {
             entity.thing = None;
         }
         let is_unique = is_unique(entity.kind, &key);
+        let is_listed_as = |kind| self.places.contains_key(&(kind, key.clone()));
+        if entity.kind == EntityKind::Other
+            && [EntityKind::Host, EntityKind::User].into_iter().any(is_listed_as)
+        {
+            return;
+        }
         // A program is a file too, and is listed once.
         let kind = if entity.kind.has_paths() { EntityKind::File } else { entity.kind };
         let place = match self.places.entry((kind, key)) {

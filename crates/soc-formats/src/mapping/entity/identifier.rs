@@ -89,7 +89,9 @@ impl Identifier {
             EntityKind::Hash => all.flat_map(|it| digests(it)).map(str::to_owned).collect(),
             kind => {
                 texts.retain(|text| {
-                    !is_null(text) && (kind != EntityKind::Email || text.contains('@'))
+                    !is_null(text)
+                        && !is_local_number(kind, text)
+                        && (kind != EntityKind::Email || text.contains('@'))
                 });
                 texts
             }
@@ -125,6 +127,11 @@ fn add_to_folder(path: &mut String, name: &str) {
         path.push(mark);
     }
     path.push_str(name);
+}
+
+/// Such as a Unix user id, which is another account's on the next machine.
+fn is_local_number(kind: EntityKind, text: &str) -> bool {
+    matches!(kind, EntityKind::User | EntityKind::Host) && text.parse::<i32>().is_ok()
 }
 
 /// The null SID and the null GUID stand for nobody, and must not join two records.
