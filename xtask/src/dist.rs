@@ -31,6 +31,7 @@ pub(crate) fn pack(binary: &Path, folder: &Path) -> Result<PathBuf> {
     fs::create_dir_all(staged.join("completions"))?;
     fs::copy(binary, staged.join("soc-mcp"))?;
     project::run(Command::new("cp").arg("-R").args(SHIPPED).arg(&staged).current_dir(root()))?;
+    fs::copy(root().join("crates/soc-core/attack/LICENSE"), staged.join("LICENSE-ATTACK"))?;
     for (shell, file) in [("bash", "soc-mcp"), ("zsh", "_soc-mcp"), ("fish", "soc-mcp.fish")] {
         let script = project::output(Command::new(binary).args(["completions", shell]))?;
         fs::write(staged.join("completions").join(file), script)?;

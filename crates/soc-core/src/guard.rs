@@ -204,9 +204,11 @@ guards! {
     CutField("cut_field", InvalidInput):
         "This field's name was too long to show whole, so it cannot be used. Look for its value with query, or in where with the field *.";
     AlertFilter("alert_filter", InvalidInput):
-        "Only alerts have a severity, status and technique. Leave this filter out, or use where for an event's own field of that name.";
+        "Only alerts have a severity, status, technique and tactic. Leave this filter out, or use where for an event's own field of that name.";
     HuntTooLarge("hunt_too_large", Unavailable):
         "The records hold too many different indicators to judge in one call. This is not a finding of nothing. Narrow the call, such as with since or source.";
+    TacticName("tactic_name", InvalidInput):
+        "Give one ATT&CK Enterprise tactic, by its name in any spelling or by its TA id. defense-evasion stands for stealth and defense-impairment.";
 }
 
 /// A refused call. Nothing in it comes from the caller or from a record.

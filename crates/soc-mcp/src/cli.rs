@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use soc_core::record::Technique;
 
 use crate::{commands, demo};
 
@@ -25,6 +26,7 @@ Examples:
 /// An MCP server for a security team's alerts, incidents and threat intel.
 #[derive(Parser)]
 #[command(name = "soc-mcp", version, after_help = EXAMPLES)]
+#[command(after_long_help = format!("{EXAMPLES}\n\n{}", Technique::LICENSE))]
 pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,

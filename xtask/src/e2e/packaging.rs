@@ -32,6 +32,8 @@ fn unpack(archive: &Path, folder: &Path) -> Result<()> {
 fn archive_works(binary: &Path, outside: &Path) -> Result<()> {
     let folder = outside.join("unpacked");
     unpack(&dist::pack(binary, outside)?, &folder)?;
+    let notice = fs::read_to_string(folder.join("LICENSE-ATTACK"))?;
+    ensure!(notice.contains("The MITRE Corporation"), "the archive lacks MITRE's notice");
     let mut smoke = Command::new(folder.join("soc-mcp"));
     smoke.args([
         "check",

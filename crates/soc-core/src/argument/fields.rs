@@ -9,8 +9,18 @@ use crate::text::{CUT_END, Untrusted, unescape};
 
 const MAX_CHARS: usize = 1_000;
 /// The words that `count_alerts` groups by in any letter case, whatever a record calls its fields.
-const ALERT_GROUPS: [&str; 9] =
-    ["severity", "title", "host", "user", "src_ip", "dest_ip", "technique", "status", "source"];
+const ALERT_GROUPS: [&str; 10] = [
+    "severity",
+    "title",
+    "host",
+    "user",
+    "src_ip",
+    "dest_ip",
+    "technique",
+    "tactic",
+    "status",
+    "source",
+];
 
 /// A field's name, as typed or as copied from a result.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 use ipnet::IpNet;
 
 use super::conditions::Conditions;
-use super::values::TimeBound;
+use super::values::{Tactics, TimeBound};
 use super::{EntityName, Name, Query, Selection, input};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::AlertFilter;
@@ -47,6 +47,7 @@ input! {
         min_severity: Option<Severity> = "Or worse.";
         status: Option<Status> = "Only this.";
         technique: Option<Technique> = "ATT&CK id or its parent.";
+        tactic: Option<Tactics> = "ATT&CK name, as credential-access.";
     }
 }
 
@@ -77,6 +78,7 @@ impl EventFilters {
             of: Collection::Events,
             filter,
             entity: entity.as_ref().map(|name| Entity::key_of(name.text())),
+            tactics: &[],
             clauses: self.conditions.resolve(now),
             query_looks_like_syntax: query.as_ref().is_some_and(Query::looks_like_syntax),
             respelt: Vec::new(),
@@ -100,6 +102,7 @@ impl Filters {
         selection.filter.min_severity = self.min_severity;
         selection.filter.status = self.status;
         selection.filter.technique.clone_from(&self.technique);
+        selection.tactics = self.tactic.as_ref().map_or(&[], |named| named.0);
         Ok(selection)
     }
 

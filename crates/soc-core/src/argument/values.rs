@@ -12,7 +12,7 @@ use super::{Checked, string};
 use crate::guard::{Guard, Refusal, require};
 use crate::parse_age;
 use crate::pattern::fixed;
-use crate::record::{Indicator, IndicatorKind, Technique, Time, is_incident_id};
+use crate::record::{Indicator, IndicatorKind, Tactic, Technique, Time, is_incident_id};
 use crate::text::Untrusted;
 
 /// One indicator to look up.
@@ -81,6 +81,21 @@ impl Checked for Technique {
 
     fn check(value: &Value) -> Result<Self, Refusal> {
         Ok(Self::parse(string(value)?).ok_or(Guard::TechniqueFormat)?)
+    }
+}
+
+/// The tactics that one name stands for.
+pub(crate) struct Tactics(pub(super) &'static [Tactic]);
+
+impl Checked for Tactics {
+    fn schema() -> Value {
+        json!({"type": "string"})
+    }
+
+    fn check(value: &Value) -> Result<Self, Refusal> {
+        let tactics = Tactic::named(string(value)?);
+        let known = require(!tactics.is_empty(), Guard::TacticName);
+        known.map(|()| Self(tactics)).map_err(|refusal| refusal.accepting(Tactic::WORDS))
     }
 }
 

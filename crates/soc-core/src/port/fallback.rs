@@ -3,6 +3,7 @@
 //! The store is given as much of the question as a filter can say. If something is left over, the
 //! filter's alerts are read and judged here, so the answer is exact either way.
 
+use super::equivalents::for_filters;
 use super::{
     AlertFilter, AlertGroup, AlertPage, Context, Grouping, PortError, Question, Store, Summary,
     TriageSet,
@@ -10,7 +11,7 @@ use super::{
 use crate::record::{Alert, Key};
 
 /// The most alerts that are read to judge one question.
-const MAX_JUDGED: usize = 10_000;
+pub(super) const MAX_JUDGED: usize = 10_000;
 const PAGE: usize = 1_000;
 
 pub(super) fn search(
@@ -20,7 +21,8 @@ pub(super) fn search(
     after: Option<&str>,
     limit: usize,
 ) -> Result<AlertPage, PortError> {
-    let (filter, rest) = AlertFilter::split(question);
+    let question = for_filters(store, cx, question)?;
+    let (filter, rest) = AlertFilter::split(&question);
     if rest.is_empty() {
         return store.search(cx, &filter, after, limit);
     }
@@ -50,7 +52,8 @@ pub(super) fn aggregate(
     question: &Question,
     grouping: &Grouping,
 ) -> Result<Summary, PortError> {
-    let (filter, rest) = AlertFilter::split(question);
+    let question = for_filters(store, cx, question)?;
+    let (filter, rest) = AlertFilter::split(&question);
     if !rest.is_empty() {
         let judged = judge(store, cx, &filter, &rest, None)?;
         return Ok(Summary::of(&Vec::from_iter(judged.iter().map(|(alert, _)| alert)), grouping));
@@ -67,7 +70,8 @@ pub(super) fn triage(
     question: &Question,
     at_least: usize,
 ) -> Result<TriageSet, PortError> {
-    let (filter, rest) = AlertFilter::split(question);
+    let question = for_filters(store, cx, question)?;
+    let (filter, rest) = AlertFilter::split(&question);
     if rest.is_empty() {
         return store.triage(cx, &filter, at_least);
     }

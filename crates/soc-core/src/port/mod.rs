@@ -6,6 +6,7 @@ mod audit;
 mod combination;
 mod context;
 mod count;
+mod equivalents;
 mod fallback;
 mod filter;
 mod listing;

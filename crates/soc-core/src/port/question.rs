@@ -69,7 +69,7 @@ pub enum Condition {
     },
     /// It has this status.
     Status(Status),
-    /// It has this technique, or a sub-technique of it.
+    /// It has this technique, or a sub-technique of it. [`Question::technique`] adds revoked ids.
     Technique(Technique),
     /// Its source has this folded name.
     Source(Untrusted),

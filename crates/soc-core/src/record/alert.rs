@@ -1,11 +1,12 @@
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     Common, CommonValues, Entity, Fields, Identity, Indicator, Key, RecordKind, Searchable,
-    Severity, Status, Technique, Time,
+    Severity, Status, Tactic, Technique, Time,
 };
 use crate::indicator;
 use crate::text::Untrusted;
@@ -56,6 +57,9 @@ pub struct Alert {
     pub iocs: Vec<Untrusted>,
     /// Its ATT&CK techniques, without repeats.
     pub techniques: Vec<Technique>,
+    /// The tactics that its source [states](Tactic::stated). Its techniques may add to them.
+    #[serde(default)]
+    pub tactics: Vec<Tactic>,
     /// The id (as answers show it) of the incident that it says it belongs to.
     pub incident: Option<Untrusted>,
     /// The original record. Where it is empty, the fields above stand in for it.
@@ -97,6 +101,7 @@ impl Alert {
             other_ips: Vec::new(),
             iocs: Vec::new(),
             techniques: Vec::new(),
+            tactics: Vec::new(),
             incident: None,
             fields: Fields::default(),
             common: CommonValues::default(),
@@ -157,6 +162,11 @@ impl Alert {
         indicator::distinct(named.chain(self.addresses().map(Indicator::from)))
     }
 
+    /// The tactics that its source states and those of its techniques, in matrix order.
+    pub(crate) fn all_tactics(&self) -> BTreeSet<Tactic> {
+        Tactic::all_of(&self.tactics, &self.techniques)
+    }
+
     pub(crate) fn hosts(&self) -> impl Iterator<Item = &Untrusted> {
         self.host.iter().chain(&self.other_hosts)
     }
@@ -181,6 +191,7 @@ impl Alert {
             Common::Severity => found(self.severity.as_str()),
             Common::Status => found(self.status.as_str()),
             Common::Technique => self.techniques.iter().for_each(|id| found(id.as_str())),
+            Common::Tactic => self.all_tactics().iter().for_each(|it| found(it.as_str())),
             _ => {}
         }
     }

@@ -7,7 +7,7 @@ use super::Common;
 impl Common {
     /// Whether only alerts have it. In an event, such a name is a path in the original record.
     pub fn is_of_alerts(self) -> bool {
-        matches!(self, Self::Severity | Self::Status | Self::Technique)
+        matches!(self, Self::Severity | Self::Status | Self::Technique | Self::Tactic)
     }
 
     /// Whether it is worked out from the rest of the record, and so cannot be given.

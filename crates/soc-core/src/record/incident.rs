@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Key, RecordKind, Severity, Status, Technique, Time};
+use super::{Identity, Key, RecordKind, Severity, Status, Tactic, Technique, Time};
 use crate::text::Untrusted;
 
 /// One case.
@@ -29,6 +29,9 @@ pub struct Incident {
     pub related_alerts: Vec<Untrusted>,
     /// Its ATT&CK techniques, without repeats.
     pub techniques: Vec<Technique>,
+    /// The tactics that its source [states](Tactic::stated). Its techniques may add to them.
+    #[serde(default)]
+    pub tactics: Vec<Tactic>,
     /// Hosts that the incident itself names, apart from its alerts.
     pub hosts: Vec<Untrusted>,
     /// Users that the incident itself names.
@@ -58,6 +61,7 @@ impl Incident {
             assigned_to: None,
             related_alerts: Vec::new(),
             techniques: Vec::new(),
+            tactics: Vec::new(),
             hosts: Vec::new(),
             users: Vec::new(),
             iocs: Vec::new(),

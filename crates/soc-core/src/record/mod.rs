@@ -2,6 +2,7 @@
 
 mod alert;
 mod asset;
+mod attack;
 mod common;
 mod entity;
 mod event;
@@ -12,6 +13,7 @@ mod incident;
 mod intel;
 mod scales;
 mod searchable;
+mod tactic;
 mod technique;
 mod time;
 mod value;
@@ -28,6 +30,7 @@ pub use incident::Incident;
 pub use intel::Intel;
 pub use scales::{
     Classification, Common, Confidence, EntityKind, EntityRole, RecordKind, Severity, Status,
+    Tactic,
 };
 pub use searchable::{Collection, Hit, Searchable};
 pub use technique::Technique;

@@ -86,6 +86,28 @@ words! {
 }
 
 words! {
+    /// An ATT&CK Enterprise tactic, in the order of the matrix.
+    #[non_exhaustive]
+    Tactic {
+        Reconnaissance = "reconnaissance",
+        ResourceDevelopment = "resource-development",
+        InitialAccess = "initial-access",
+        Execution = "execution",
+        Persistence = "persistence",
+        PrivilegeEscalation = "privilege-escalation",
+        Stealth = "stealth",
+        DefenseImpairment = "defense-impairment",
+        CredentialAccess = "credential-access",
+        Discovery = "discovery",
+        LateralMovement = "lateral-movement",
+        Collection = "collection",
+        CommandAndControl = "command-and-control",
+        Exfiltration = "exfiltration",
+        Impact = "impact",
+    }
+}
+
+words! {
     /// What a source holds.
     #[non_exhaustive]
     RecordKind {
@@ -175,5 +197,6 @@ words! {
         Severity = "severity",
         Status = "status",
         Technique = "technique",
+        Tactic = "tactic",
     }
 }

@@ -18,8 +18,8 @@ impl Tool for CountAlerts {
     const TITLE: &'static str = "Count alerts";
     const GROUPS: &'static [Group] = &[Group::Alerts];
     const DESCRIPTION: &'static str = "\
-        Count alerts exactly: in all, over time, or by severity, title, host, user, technique or \
-        any other field. Example: {\"group_by\":\"host\",\"min_severity\":\"HIGH\"}. Returns \
+        Count alerts exactly: in all, over time, or by severity, title, host, user, technique, \
+        tactic or any other field. Example: {\"group_by\":\"host\",\"min_severity\":\"HIGH\"}. Returns \
         total, groups or the newest buckets, and other for the rest.";
 
     type Input = Input;

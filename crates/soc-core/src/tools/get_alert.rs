@@ -8,10 +8,10 @@ use super::surroundings::{Surroundings, with_subjects_of};
 use crate::answer::{Coverage, Flag, Notice, Renderer, Shown, WarningCode, fit};
 use crate::argument::{AlertId, Cursor, Pager, input};
 use crate::guard::Refusal;
-use crate::record::{Alert, Common, Event, Hit, Searchable, Technique, Time};
+use crate::record::{Alert, Common, Event, Hit, Searchable, Tactic, Technique, Time};
 use crate::text::{DECODING_STOPPED, Untrusted};
 use crate::tool::{Call, Group, Tool};
-use crate::view::{AlertBrief, AlertRow, EntityRow, first};
+use crate::view::{AlertBrief, AlertRow, EntityRow, NamedTechnique, first};
 
 const CANDIDATES: usize = 50;
 /// The bytes that the decoded text and the surroundings share, and the most that the first takes.
@@ -56,6 +56,10 @@ struct Detail {
     description: Option<Shown>,
     process: Option<Shown>,
     mitre_techniques: Vec<Technique>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    techniques: Vec<NamedTechnique>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tactics: Vec<Tactic>,
     source: Option<Shown>,
 }
 
@@ -156,6 +160,8 @@ impl Detail {
             description: alert.description.as_ref().and_then(|own| text.passage(own, 0, 2_000).0),
             process: text.line(&alert.process),
             mitre_techniques: first(&alert.techniques, 30),
+            techniques: alert.techniques.iter().take(30).map(NamedTechnique::of).collect(),
+            tactics: Vec::from_iter(alert.all_tactics()),
             source: text.line(&alert.source),
         }
     }

@@ -9,6 +9,7 @@ mod group;
 mod incident;
 mod intel;
 mod process;
+mod technique;
 mod value_type;
 
 pub(crate) use alert::{AlertBrief, AlertRow};
@@ -18,6 +19,7 @@ pub(crate) use group::GroupRow;
 pub(crate) use incident::{IncidentBrief, IncidentRow};
 pub(crate) use intel::IntelBrief;
 pub(crate) use process::{ProcessDetail, ProcessRow};
+pub(crate) use technique::NamedTechnique;
 pub(crate) use value_type::ValueType;
 
 /// The first `count` of a list, or fewer.

@@ -9,6 +9,7 @@ mod alias_limits;
 mod aliases;
 mod any_field;
 mod arguments;
+mod attack;
 mod budget;
 mod conditions;
 mod counts;

@@ -27,6 +27,7 @@ const FIELDS: &[(&str, Field, &[Kind])] = &[
     ("dest_ip", DestIp, &[Alerts, Events]),
     ("iocs", Iocs, &[Alerts, Incidents]),
     ("techniques", Techniques, &[Alerts, Incidents]),
+    ("tactics", Tactics, &[Alerts, Incidents]),
     ("incident", Incident, &[Alerts]),
     ("dumps", Dumps, &[Alerts, Events]),
     ("transport", Transport, &[Alerts, Incidents, Events]),

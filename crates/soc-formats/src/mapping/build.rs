@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use soc_core::record::{
-    Alert, Asset, Fields, Identity, Incident, Indicator, Key, Record, RecordKind, Time,
+    Alert, Asset, Fields, Identity, Incident, Indicator, Key, Record, RecordKind, Tactic, Time,
 };
 use soc_core::text::Untrusted;
 
@@ -139,6 +139,7 @@ pub(crate) fn alert(view: &View<'_>) -> Alert {
     alert.other_ips = sources.chain(destinations).collect();
     alert.iocs = iocs(view);
     alert.techniques = view.techniques();
+    alert.tactics = Tactic::stated(view.written(Field::Tactics), &alert.techniques);
     alert.incident = own_id(view, Field::Incident).map(|number| match &format.id_prefix {
         Some(prefix) => format!("{prefix}:{number}").into(),
         None => number.into(),
@@ -202,6 +203,7 @@ fn incident(view: &View<'_>) -> Incident {
     incident.assigned_to = view.name(Field::Owner);
     incident.related_alerts = texts(view.list(Field::RelatedAlerts, ID_SEPARATORS));
     incident.techniques = view.techniques();
+    incident.tactics = Tactic::stated(view.written(Field::Tactics), &incident.techniques);
     incident.hosts = one_a_line(&view.list(Field::Host, &[",", ";"]));
     let own = format.split_cells_at.filter(|_| view.document.is_row).map(String::from);
     incident.users = one_a_line(&view.list(Field::User, &[";", own.as_deref().unwrap_or(";")]));

@@ -21,6 +21,7 @@ mod recognise;
 mod rule;
 mod scale;
 mod sort;
+mod tactics;
 mod times;
 mod view;
 mod words;
@@ -187,6 +188,8 @@ pub enum Field {
     CloudResource,
     /// Any other identifiers, from all of these paths.
     OtherId,
+    /// Text that names ATT&CK tactics, from all of these paths.
+    Tactics,
 }
 
 /// A format, ready for use.

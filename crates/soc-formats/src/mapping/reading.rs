@@ -4,14 +4,16 @@ use soc_core::record::{Common, CommonValues};
 
 use super::Translation;
 use super::inner::unescaped;
-use super::view::techniques_in;
 use super::words::{form_of, null_ids, push_in_common_form, words_of};
+use super::tactics::Tactics;
+use super::view::{techniques_in, without_repeats};
 
 /// What the reader makes of the values at one path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reading<'m> {
     pub(super) is_escaped: bool,
     pub(super) name: Common,
+    pub(super) tactics: Option<Tactics>,
     pub(super) words: Option<&'m Translation>,
     pub(super) placeholders: &'static [&'static str],
     pub(super) unset: &'m [String],
@@ -33,7 +35,7 @@ pub enum Form {
     Address,
     /// It is a part of that text, in some letter case.
     Part,
-    /// It is that text in some letter case, or one of the [words](Reading::words).
+    /// It is that text in some letter case, one of the [words](Reading::words), or a tactic.
     Word,
     /// It is the time that the text gives, in RFC 3339.
     Time,
@@ -49,6 +51,12 @@ impl<'m> Reading<'m> {
             || self.unset.iter().any(|mark| mark == text)
         {
             return Vec::new();
+        }
+        if let Some(tactics) = self.tactics {
+            return without_repeats(tactics.in_text(text))
+                .iter()
+                .map(ToString::to_string)
+                .collect();
         }
         if self.name == Common::Technique {
             return techniques_in(text).map(|id| id.as_str().to_owned()).collect();

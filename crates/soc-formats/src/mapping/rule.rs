@@ -7,6 +7,7 @@ use super::case::Case;
 use super::event::{BY_PATH, BY_PATH_OR_NAME, takes_all};
 use super::inner::InnerEvent;
 use super::sort::UNKNOWN;
+use super::tactics::Tactics;
 use super::view::PLACEHOLDERS;
 use super::{Condition, Field, FieldPath, Mapping, Reading};
 use crate::document::Document;
@@ -42,8 +43,8 @@ struct Layer<'m, 'd> {
 }
 
 pub(super) fn field_of(name: Common) -> Option<Field> {
-    let technique = [(Field::Techniques, Common::Technique)];
-    let mut all = BY_PATH.iter().chain(&BY_PATH_OR_NAME).chain(&technique);
+    let attack = [(Field::Techniques, Common::Technique), (Field::Tactics, Common::Tactic)];
+    let mut all = BY_PATH.iter().chain(&BY_PATH_OR_NAME).chain(&attack);
     all.find(|(_, own)| *own == name).map(|(field, _)| *field)
 }
 
@@ -149,6 +150,9 @@ impl<'m> Layer<'m, '_> {
     }
 
     fn rule(&self, field: Field, case: Option<&'m Case>) -> Rule<'m> {
+        if self.name == Common::Tactic {
+            return self.rule_of_tactics();
+        }
         let mut rule = Rule {
             word: case.and_then(|case| case.set.get(&field)).map(|word| (*word).to_owned()),
             takes_one: self.is_own() && matches!(self.name, Common::Action | Common::Process),
@@ -178,6 +182,16 @@ impl<'m> Layer<'m, '_> {
         rule
     }
 
+    fn rule_of_tactics(&self) -> Rule<'m> {
+        let links = |(field, tactics)| {
+            let reading = Reading { tactics: Some(tactics), ..self.reading(field, None) };
+            self.mapping.paths(field).iter().flat_map(move |path| self.links(path, reading))
+        };
+        let [first_of, all_of] = [Tactics::FIRST_OF, Tactics::ALL_OF]
+            .map(|readings| readings.into_iter().flat_map(links).collect());
+        Rule { first_of, all_of, ..Rule::default() }
+    }
+
     fn paths(&self, field: Field, case: Option<&'m Case>) -> Option<&'m [FieldPath]> {
         let of_case = case.and_then(|case| case.fields.get(&field));
         of_case.or_else(|| self.mapping.fields.get(&field)).map(Vec::as_slice)
@@ -189,6 +203,7 @@ impl<'m> Layer<'m, '_> {
         Reading {
             is_escaped: false,
             name: self.name,
+            tactics: None,
             words: words.or_else(|| format.words.get(&field)).filter(|_| !is_own),
             placeholders: if is_own && field == Field::Title { &["-"] } else { &PLACEHOLDERS },
             unset: if is_own { &[] } else { &format.unset },

@@ -69,7 +69,7 @@ impl Translation {
 pub(super) fn form_of(name: Common) -> Form {
     match name {
         Common::SrcIp | Common::DestIp => Form::Address,
-        Common::Protocol | Common::Outcome => Form::Word,
+        Common::Protocol | Common::Outcome | Common::Tactic => Form::Word,
         Common::Pid
         | Common::ParentPid
         | Common::GrandparentPid

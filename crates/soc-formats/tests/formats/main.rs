@@ -29,6 +29,7 @@ mod saved;
 mod settings;
 mod support;
 mod tables;
+mod tactics;
 mod times;
 mod vendors;
 mod windows;

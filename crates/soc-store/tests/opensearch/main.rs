@@ -4,6 +4,7 @@
 
 mod answers;
 mod any_field;
+mod attack;
 mod inner;
 mod lab;
 mod limits;
