@@ -12,7 +12,7 @@ mod verdict;
 pub(crate) use alias::{
     account, host_spellings, likely_same_host, likely_same_user, short_name, user_spellings,
 };
-pub(crate) use cases::{by_urgency, holds_alert, names_entity};
+pub(crate) use cases::{by_urgency, holds_alert, names_entity, says_one_of, with_alerts_among};
 pub(crate) use everyday::is_everywhere;
 pub(crate) use hunt::{Sighting, sightings_worst_first};
 pub(crate) use inventory::{AssetMatch, Inventory, MatchedBy, asset_named};

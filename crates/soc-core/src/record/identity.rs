@@ -153,6 +153,13 @@ impl Identity {
             || Key::from_id(asked.raw()) == Some(self.key)
     }
 
+    /// The ids that it [answers to](Self::answers_to), in lower case.
+    pub(crate) fn all_ids(&self) -> impl Iterator<Item = String> {
+        let own = [Some(&self.id), self.original.as_ref(), self.locator.as_ref()];
+        let own = own.into_iter().flatten().map(|id| id.raw().to_ascii_lowercase());
+        own.chain([self.key.to_id()])
+    }
+
     /// An id that fits this record alone.
     pub(crate) fn sole_id(&self) -> String {
         self.locator.as_ref().map_or_else(|| self.key.to_id(), |locator| locator.raw().to_owned())

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Key, RecordKind, Severity, Status, Tactic, Technique, Time};
+use super::{Fields, Identity, Key, RecordKind, Severity, Status, Tactic, Technique, Time};
 use crate::text::Untrusted;
 
 /// One case.
@@ -38,6 +38,40 @@ pub struct Incident {
     pub users: Vec<Untrusted>,
     /// Indicators that the incident itself names.
     pub iocs: Vec<Untrusted>,
+    /// What it was judged to be, in the source's words, such as `FalsePositive`.
+    #[serde(default)]
+    pub classification: Option<Untrusted>,
+    /// Why, from the source's list of reasons.
+    #[serde(default)]
+    pub closing_reason: Option<Untrusted>,
+    /// What was written when it was closed.
+    #[serde(default)]
+    pub closing_comment: Option<Untrusted>,
+    /// Oldest first.
+    #[serde(default)]
+    pub comments: Vec<Comment>,
+    /// The original record, which `query` searches besides the fields above.
+    #[serde(default)]
+    pub fields: Fields,
+}
+
+/// A note on an incident.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Comment {
+    /// Who wrote it.
+    pub author: Option<Untrusted>,
+    /// When.
+    pub time: Option<Time>,
+    /// What it says.
+    pub text: Untrusted,
+}
+
+impl Comment {
+    /// One without an author or a time.
+    pub fn new(text: &str) -> Self {
+        Self { author: None, time: None, text: text.into() }
+    }
 }
 
 impl Incident {
@@ -65,6 +99,35 @@ impl Incident {
             hosts: Vec::new(),
             users: Vec::new(),
             iocs: Vec::new(),
+            classification: None,
+            closing_reason: None,
+            closing_comment: None,
+            comments: Vec::new(),
+            fields: Fields::default(),
         }
+    }
+
+    /// All that it says, unescaped, each text with the name of its field.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        let lists = [
+            ("title", self.title.as_slice()),
+            ("description", self.description.as_slice()),
+            ("classification", self.classification.as_slice()),
+            ("closing_reason", self.closing_reason.as_slice()),
+            ("closing_comment", self.closing_comment.as_slice()),
+            ("assigned_to", self.assigned_to.as_slice()),
+            ("hosts", self.hosts.as_slice()),
+            ("users", self.users.as_slice()),
+            ("indicators", self.iocs.as_slice()),
+            ("related_alerts", self.related_alerts.as_slice()),
+        ];
+        let own = lists.into_iter().flat_map(|(name, all)| all.iter().map(move |it| (name, it)));
+        let comments = self.comments.iter().flat_map(|it| it.author.iter().chain([&it.text]));
+        let id = Some(self.identity.id()).filter(|_| !self.identity.is_derived());
+        let texts = own.chain(comments.map(|it| ("comments", it)));
+        let texts = texts.chain(id.or(self.identity.original()).map(|id| ("id", id)));
+        (texts.map(|(name, text)| (name, text.raw())))
+            .chain(self.techniques.iter().map(|id| ("mitre_techniques", id.as_str())))
+            .chain(self.fields.raw().map(|field| (field.name, field.value)))
     }
 }

@@ -26,7 +26,7 @@ pub use event::Event;
 pub use field_name::{FieldName, without_positions};
 pub use fields::{Field, Fields};
 pub use identity::{Identity, Key};
-pub use incident::Incident;
+pub use incident::{Comment, Incident};
 pub use intel::Intel;
 pub use scales::{
     Classification, Common, Confidence, EntityKind, EntityRole, RecordKind, Severity, Status,

@@ -21,6 +21,7 @@ mod get_alert;
 mod get_threat_intel;
 mod hunt_intel;
 mod hunted;
+mod incident_filter;
 mod incident_scope;
 mod investigate_entity;
 mod isolate_host;
@@ -37,6 +38,7 @@ mod search;
 mod search_alerts;
 mod search_events;
 mod seen_in;
+mod search_incidents;
 mod show_scope_policy;
 mod summarize_incident;
 mod surroundings;
@@ -77,6 +79,7 @@ pub(crate) fn over_records(triage_window: Option<Duration>) -> Vec<Box<dyn Serve
         Box::new(check_indicators::CheckIndicators),
         Box::new(hunt_intel::HuntIntel),
         Box::new(list_open_incidents::ListOpenIncidents),
+        Box::new(search_incidents::SearchIncidents),
         Box::new(summarize_incident::SummarizeIncident),
         Box::new(list_sources::ListSources),
     ]

@@ -9,13 +9,18 @@ use crate::guard::Refusal;
 use crate::indicator::distinct;
 use crate::join::by_urgency;
 use crate::port::{Condition, PortError};
-use crate::record::{Alert, Incident, Indicator, RecordKind, Technique, Time};
+use crate::record::{Alert, Comment, Incident, Indicator, RecordKind, Technique, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, Group, Tool};
-use crate::view::{AlertBrief, IncidentBrief, IncidentRow, IntelBrief, first, window};
+use crate::view::{
+    AlertBrief, CommentView, IncidentBrief, IncidentRow, IntelBrief, Stage, first, window,
+};
 
 const ROWS_A_PAGE: usize = 50;
 const DESCRIPTION_BYTES: usize = 5_000;
+const COMMENT_BYTES: usize = 1_000;
+/// What each stage takes from the description, so that a page with one row of each list fits.
+const STAGE_BYTES: usize = 250;
 /// How many of the alerts that name an incident are read.
 const LINKED_ALERTS: usize = 5_000;
 
@@ -50,6 +55,11 @@ struct Summary {
     incident: IncidentRow,
     updated: Option<Time>,
     description: Option<Shown>,
+    /// If this is cut, all of it follows the last of `comments`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    closing_comment: Option<Shown>,
+    comments: Vec<CommentView>,
+    stages: Vec<Stage>,
     mitre_techniques: Vec<Technique>,
     related_alerts: Vec<Shown>,
     timeline: Vec<AlertBrief>,
@@ -76,8 +86,8 @@ impl Tool for SummarizeIncident {
     const GROUPS: &'static [Group] = &[Group::Incidents];
     const DESCRIPTION: &'static str = "\
         Show where one incident stands, open or closed. Example: {\"id\":\"INC-2024-0007\"}. \
-        Returns its status, assignee and description, the timeline of its alerts (oldest first), \
-        the hosts, users and indicators involved, and the ids of its alerts that no source holds. \
+        Returns its status, classification, comments, stages by ATT&CK tactic, the timeline of its \
+        alerts, its hosts, users and indicators, and the ids of its alerts that no source holds. \
         An id that fits several incidents gives candidates to choose from.";
 
     type Input = Input;
@@ -103,7 +113,7 @@ impl Tool for SummarizeIncident {
         let page = fitting.iter().skip(offset).take(ROWS_A_PAGE);
         let rows: Vec<_> = page.map(|one| IncidentBrief::candidate(one, &all, call.text)).collect();
         let message = match fitting.len() {
-            0 => "No loaded incident has that id. list_open_incidents shows the open ones.",
+            0 => "No loaded incident has that id. search_incidents shows ids.",
             _ => "That id fits several incidents. Call again with the id of one candidate.",
         };
         let coverage = sources.coverage();
@@ -146,7 +156,10 @@ fn summarize(
     let timeline: Vec<_> = page.map(|alert| AlertBrief::of(alert, text)).collect();
     let page = verdicts.iter().skip(offset).take(ROWS_A_PAGE);
     let intel: Vec<_> = page.map(|verdict| IntelBrief::of(verdict, text)).collect();
+    let (closing_comment, comments) = comments_of(incident, call);
+    let stages = Stage::all_of(incident, &alerts, text);
     let totals = BTreeMap::from([
+        ("comments", incident.comments.len()),
         ("mitre_techniques", incident.techniques.len()),
         ("related_alerts", incident.related_alerts.len()),
         ("timeline", alerts.len()),
@@ -156,12 +169,14 @@ fn summarize(
         ("users", users.len()),
         ("indicators", verdicts.len()),
     ]);
-    let longest = totals.values().copied().max().unwrap_or(0);
+    let lengths = totals.values().copied().chain(stages.iter().map(Stage::rows));
+    let longest = lengths.fold(comments.len(), usize::max);
     // After the first page, a position of 0 says that the description has been given in full.
     let description =
         incident.description.as_ref().filter(|_| pager.position().is_none() || described > 0);
+    let bytes = DESCRIPTION_BYTES - stages.len() * STAGE_BYTES;
     let (description, rest) =
-        description.map(|own| text.passage(own, described, DESCRIPTION_BYTES)).unwrap_or_default();
+        description.map(|own| text.passage(own, described, bytes)).unwrap_or_default();
     let row = IncidentRow::of(incident, text);
 
     Ok(fit(ROWS_A_PAGE, |count| Answer {
@@ -170,6 +185,9 @@ fn summarize(
             incident: row.clone(),
             updated: incident.updated,
             description: description.clone(),
+            closing_comment: closing_comment.clone().filter(|_| pager.position().is_none()),
+            comments: window(&comments, offset, count),
+            stages: stages.iter().filter_map(|stage| stage.page(offset, count)).collect(),
             mitre_techniques: window(&incident.techniques, offset, count),
             related_alerts: window(&related_ids, offset, count),
             timeline: first(&timeline, count),
@@ -187,6 +205,16 @@ fn summarize(
         coverage: coverage.clone(),
         notice: Notice,
     }))
+}
+
+/// The start of the closing comment, and all comments in parts.
+fn comments_of(incident: &Incident, call: &Call<'_>) -> (Option<Shown>, Vec<CommentView>) {
+    let closing = incident.closing_comment.as_ref();
+    let (start, rest) =
+        closing.map(|own| call.text.passage(own, 0, COMMENT_BYTES)).unwrap_or_default();
+    let whole = rest.and(closing).map(|own| Comment { text: own.clone(), ..Comment::new("") });
+    let all = incident.comments.iter().chain(&whole);
+    (start, all.flat_map(|one| CommentView::parts(one, COMMENT_BYTES, call.text)).collect())
 }
 
 fn related_to(

@@ -11,23 +11,24 @@ pub(crate) struct IncidentBrief {
     title: Option<Shown>,
     severity: Severity,
     status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    classification: Option<Shown>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     flags: Vec<Flag>,
 }
 
 impl IncidentBrief {
     pub(crate) fn of(incident: &Incident, text: Renderer) -> Self {
-        let Incident {
-            title, description, assigned_to, related_alerts, hosts, users, iocs, ..
-        } = incident;
-        let texts = [title, description, assigned_to].into_iter().flatten();
-        let listed = [related_alerts, hosts, users, iocs].into_iter().flatten();
         Self {
             id: text.id(&incident.identity),
-            title: text.line(title),
+            title: text.line(&incident.title),
             severity: incident.severity,
             status: incident.status,
-            flags: text.flags(texts.chain(listed).chain([incident.identity.id()])),
+            classification: incident
+                .classification
+                .as_ref()
+                .and_then(|it| text.short_line(it, 128)),
+            flags: text.incident_flags(incident),
         }
     }
 
@@ -51,6 +52,8 @@ pub(crate) struct IncidentRow {
     original_id: Option<Shown>,
     created: Option<Time>,
     assigned_to: Option<Shown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    closing_reason: Option<Shown>,
 }
 
 impl IncidentRow {
@@ -60,6 +63,7 @@ impl IncidentRow {
             original_id: text.line(incident.identity.original()),
             created: incident.created,
             assigned_to: text.line(&incident.assigned_to),
+            closing_reason: text.line(&incident.closing_reason),
         }
     }
 }

@@ -4,21 +4,25 @@
 
 mod alert;
 mod asset;
+mod comment;
 mod entity;
 mod group;
 mod incident;
 mod intel;
 mod process;
+mod stage;
 mod technique;
 mod value_type;
 
 pub(crate) use alert::{AlertBrief, AlertRow};
 pub(crate) use asset::AssetView;
+pub(crate) use comment::CommentView;
 pub(crate) use entity::EntityRow;
 pub(crate) use group::GroupRow;
 pub(crate) use incident::{IncidentBrief, IncidentRow};
 pub(crate) use intel::IntelBrief;
 pub(crate) use process::{ProcessDetail, ProcessRow};
+pub(crate) use stage::Stage;
 pub(crate) use technique::NamedTechnique;
 pub(crate) use value_type::ValueType;
 

@@ -102,6 +102,7 @@ fn without_a_source_of_the_kind_the_call_is_unavailable() {
         ("count_alerts", json!({})),
         ("get_alert", json!({"id": "A-1"})),
         ("list_open_incidents", json!({})),
+        ("search_incidents", json!({"host": "wks-1"})),
         ("summarize_incident", json!({"id": "1"})),
     ] {
         assert_eq!(soc.refusal(tool, arguments)["code"], "unavailable", "{tool}");

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use soc_core::MemoryStore;
 use soc_core::port::{Problem, SourceStatus};
 use soc_core::record::{
-    Alert, Classification, Common, Event, Identity, Incident, Key, Record, RecordKind, Severity,
-    Technique,
+    Alert, Classification, Comment, Common, Event, Identity, Incident, Key, Record, RecordKind,
+    Severity, Tactic, Technique,
 };
 use soc_core::text::Untrusted;
 
@@ -33,6 +33,7 @@ pub(crate) fn store(text: &str, copies: usize) -> MemoryStore {
         (alert.src_ip, alert.iocs, alert.techniques) =
             ("10.0.0.1".parse().ok(), all(), techniques.clone());
         (alert.other_hosts, alert.other_users) = (all(), all());
+        alert.tactics = Tactic::ALL.into();
         alert.incident = Some("I-0".into());
         alert.fields.push(text, &format!("{text} needle {text}"), true);
         records.push(alert.into());
@@ -56,6 +57,11 @@ pub(crate) fn store(text: &str, copies: usize) -> MemoryStore {
             (own(), own(), own(), numbered(n));
         (case.hosts, case.users, case.iocs, case.techniques) = (all(), all(), all(), techniques);
         case.related_alerts = all().into_iter().chain(["A-0".into(), text.into()]).collect();
+        (case.classification, case.closing_reason, case.closing_comment) = (own(), own(), own());
+        let mut comment = Comment::new(text);
+        comment.author = own();
+        case.comments = vec![comment; copies.min(4)];
+        case.fields.push(text, &format!("{text} needle {text}"), true);
         records.push(case.into());
 
         for value in ["10.0.0.1", numbered(n).raw(), &format!("http://10.0.0.1/{text}")] {
@@ -89,6 +95,7 @@ pub(crate) fn calls() -> Vec<(&'static str, Value)> {
         ("check_indicators", json!({"text": "10.0.0.1"})),
         ("hunt_intel", json!({"limit": 50})),
         ("list_open_incidents", json!({"limit": 50})),
+        ("search_incidents", json!({"query": "needle", "limit": 50})),
         ("summarize_incident", json!({"id": "I-0"})),
         ("summarize_incident", json!({"id": "7"})),
         ("list_sources", json!({})),

@@ -26,6 +26,7 @@ mod further_names;
 mod hostile;
 mod hunt;
 mod hunt_limits;
+mod incident_search;
 mod incidents;
 mod injection;
 mod intel;

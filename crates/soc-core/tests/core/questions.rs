@@ -154,6 +154,7 @@ fn every_tool_answers_from_a_released_store_as_from_the_model() {
         ("hunt_intel", json!({})),
         ("summarize_incident", json!({"id": "INC-1"})),
         ("list_open_incidents", json!({})),
+        ("search_incidents", json!({"host": "wks-1"})),
         ("list_sources", json!({})),
     ];
     for (tool, arguments) in calls {

@@ -7,6 +7,7 @@ use soc_core::record::{
 };
 use soc_core::text::Untrusted;
 
+use super::comments::comments;
 use super::entity::entities;
 use super::event::{common_of_alert, event};
 use super::intel::{Defaults, intel};
@@ -208,6 +209,11 @@ fn incident(view: &View<'_>) -> Incident {
     let own = format.split_cells_at.filter(|_| view.document.is_row).map(String::from);
     incident.users = one_a_line(&view.list(Field::User, &[";", own.as_deref().unwrap_or(";")]));
     incident.iocs = iocs(view);
+    incident.classification = view.name(Field::Classification);
+    incident.closing_reason = view.name(Field::ClosingReason);
+    incident.closing_comment = view.name(Field::ClosingComment);
+    incident.comments = comments(view);
+    incident.fields = fields(view, &[]);
     incident
 }
 

@@ -4,6 +4,7 @@ mod alias;
 mod any_event;
 mod build;
 mod case;
+mod comments;
 mod derive;
 mod embedded;
 mod entity;
@@ -103,7 +104,7 @@ pub enum Field {
     Value,
     /// What sort of thing they are said to be.
     Type,
-    /// The verdict on them.
+    /// The verdict on them, or on an incident.
     Classification,
     /// The kind of threat.
     Category,
@@ -190,6 +191,16 @@ pub enum Field {
     OtherId,
     /// Text that names ATT&CK tactics, from all of these paths.
     Tactics,
+    /// Why an incident was closed, from the source's list of reasons.
+    ClosingReason,
+    /// What was written when it was closed.
+    ClosingComment,
+    /// The texts of its comments, from all of these paths.
+    Comments,
+    /// Who wrote the comment in the same element of an array.
+    CommentAuthor,
+    /// When that was written.
+    CommentTime,
 }
 
 /// A format, ready for use.

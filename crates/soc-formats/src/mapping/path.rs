@@ -237,7 +237,7 @@ fn root(path: &str) -> &str {
 }
 
 /// The start of a name up to its last array position: `a.1.` of `a.1.b`.
-fn element(name: &str) -> &str {
+pub(super) fn element(name: &str) -> &str {
     let parents = name.rmatch_indices('.').filter_map(|(dot, _)| name.get(..=dot));
     let mut elements =
         parents.filter(|parent| parent.rsplit('.').nth(1).is_some_and(is_array_index));

@@ -33,9 +33,14 @@ impl<'v> View<'v> {
         if text.parse::<Time>().is_ok() {
             return Some(text.into());
         }
+        Some(self.time_aside(text)??.to_string().into())
+    }
+
+    /// The same as [`Self::resolve_time`] gives it.
+    pub(super) fn time_aside(&self, text: &str) -> Option<Option<Time>> {
         let shown_order = self.shown_order.or(self.notes.borrow().evidence.order());
         let aside = View { shown_order, ..self.of_inner(self.mapping, self.document) };
-        Some(aside.resolve_time((text, self.mapping.format))??.to_string().into())
+        aside.resolve_time((text, self.mapping.format))
     }
 
     fn written_times(&self, field: Field) -> impl Iterator<Item = (&'v str, &'static Format)> {

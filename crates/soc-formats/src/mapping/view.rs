@@ -56,7 +56,7 @@ impl<'v> View<'v> {
         self.mapping.paths(field).iter().filter(move |path| document.may_be_named(&path.name))
     }
 
-    fn items(&self, field: Field) -> impl Iterator<Item = Item<'v>> + use<'v> {
+    pub(super) fn items(&self, field: Field) -> impl Iterator<Item = Item<'v>> + use<'v> {
         let document = self.document;
         self.paths(field).flat_map(move |path| path.items(document))
     }

@@ -6,6 +6,7 @@ mod archives;
 mod audit;
 mod bombs;
 mod broken;
+mod decisions;
 mod documents;
 mod entities;
 mod event_logs;

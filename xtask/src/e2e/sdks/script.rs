@@ -78,6 +78,7 @@ impl Script {
         self.answer("investigate_entity", json!({"entity": host}))?;
         self.answer("find_related", json!({"id": at(&triage, "/groups/0/example_id")?}))?;
         self.finds("build_timeline", json!({"host": host}), "/entries/0")?;
+        self.finds("search_incidents", json!({"limit": 50}), "/incidents/0/id")?;
         let incidents = self.answer("list_open_incidents", json!({}))?;
         self.finds(
             "summarize_incident",

@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 use super::{Flag, Renderer, Shown, cut, escape_where, flags_of, unfolded};
 use crate::argument::{FieldArgument, Selection};
 use crate::port::Test;
-use crate::record::{Collection, Common, Event, FieldName, Searchable, Value};
+use crate::record::{Collection, Common, Event, FieldName, Incident, Searchable, Value};
 use crate::text::{CUT_END, Layout, Untrusted, fold};
 
 /// The most values of one field that a row shows.
@@ -187,6 +187,21 @@ impl Renderer {
             }
         }
         found
+    }
+
+    /// The same for the first of an incident's texts that holds one of the needles.
+    pub(crate) fn matched_in(
+        self,
+        incident: &Incident,
+        needles: &[Untrusted],
+        margin: usize,
+    ) -> Option<(Option<Shown>, Option<Shown>)> {
+        incident.texts().find_map(|(name, value)| self.around(name, value, needles, margin))
+    }
+
+    pub(crate) fn incident_flags(self, incident: &Incident) -> Vec<Flag> {
+        let texts = incident.texts().flat_map(|(name, value)| [name, value]);
+        flags_of(texts.chain([incident.identity.id().raw()]))
     }
 
     fn around(
