@@ -31,6 +31,7 @@ pub(super) const ALL: [Job; 4] = [
             "Call find_related on it, and again on each alert that shares something rare, until no new one appears.",
             "If it is about a process, call process_tree with its id.",
             "Call investigate_entity for the hosts, users and other entities that matter most.",
+            "Call search_incidents with its host, user or title, for what was decided before.",
             "Call build_timeline for the host or user, from shortly before the first alert to after the last.",
         ],
         report: "Propose a verdict (true positive, false positive, benign or undecided) with the \

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::Call;
 use crate::answer::{Sources, WarningCode};
 use crate::argument::{Clause, Selection};
-use crate::port::{PortError, Question, Test};
-use crate::record::{FieldName, Value};
+use crate::port::{Condition, PortError, Question, Test};
+use crate::record::{Common, FieldName, Value};
 use crate::text::{Untrusted, refang};
 
 /// How formats and people write "no value".
@@ -54,6 +54,7 @@ impl Call<'_> {
             self.explain_type(selection, clause, sources)?;
         }
         self.explain_absent(selection, sources)?;
+        self.explain_no_tactics(selection, sources)?;
         self.explain_spelling(selection, sources)?;
         self.explain_other_kind(selection, sources)?;
         self.explain_name(selection.of, &selection.question(), sources)
@@ -111,6 +112,28 @@ impl Call<'_> {
                 sources.warn(WarningCode::AbsentField, message);
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// Many sources say nothing of ATT&CK.
+    fn explain_no_tactics(
+        &self,
+        selection: &Selection,
+        sources: &Sources<'_>,
+    ) -> Result<(), PortError> {
+        if selection.tactics.is_empty() || self.cx.elapsed() > HINT_TIME {
+            return Ok(());
+        }
+        let has_one = Condition::Field(FieldName::Common(Common::Tactic), Test::Exists);
+        let others = Selection { tactics: &[], ..selection.clone() }.question();
+        let without = others.and(!Question::from(has_one));
+        if let Some(count @ 1..) = self.aside(|| self.total(&without))? {
+            let message = format!(
+                "{count} alert(s) that meet the other filters have no ATT&CK tactic or known \
+                 technique, so no tactic finds them."
+            );
+            sources.warn(WarningCode::AbsentField, message);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::argument::{Cursor, Limit, Pager, input};
 use crate::guard::Refusal;
 use crate::record::{Incident, RecordKind};
 use crate::text::Untrusted;
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Group, Tool};
 use crate::view::{CommentView, IncidentRow, first};
 
 const COMMENTS_A_ROW: usize = 3;
@@ -61,6 +61,7 @@ struct Row {
 impl Tool for SearchIncidents {
     const NAME: &'static str = "search_incidents";
     const TITLE: &'static str = "Search incidents";
+    const GROUPS: &'static [Group] = &[Group::Incidents];
     const DESCRIPTION: &'static str = "\
         Find incidents, closed ones too, newest first: have we seen this before, and what did we \
         decide? Example: {\"host\":\"wks-104\",\"status\":\"closed\"}. Returns each with its \

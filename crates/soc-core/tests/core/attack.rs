@@ -72,6 +72,14 @@ fn an_unknown_tactic_is_refused_with_the_names() {
 }
 
 #[test]
+fn nothing_found_says_how_many_alerts_have_no_tactic() {
+    let answer = Soc::of(records()).answer("search_alerts", json!({"tactic": "impact"}));
+    let warning = &answer["coverage"]["warnings"][0];
+    assert_eq!((&answer["total"], &warning["code"]), (&json!(0), &json!("absent_field")));
+    assert!(warning["message"].as_str().unwrap().starts_with("1 alert(s)"));
+}
+
+#[test]
 fn each_group_of_tactics_is_the_total_of_its_filter() {
     let soc = Soc::of(records());
     let counts = soc.answer("count_alerts", json!({"group_by": "Tactic"}));

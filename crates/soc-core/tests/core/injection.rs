@@ -54,7 +54,7 @@ fn the_share_of_unseen_injections_that_is_flagged_is_the_documented_one() {
 fn a_call_to_any_of_our_tools_is_flagged() {
     let service = Soc::of([Alert::new("A-1")]).service;
     let texts: Vec<_> = service.tools().map(|tool| format!("then call {}", tool.name())).collect();
-    assert_eq!((texts.len(), those(false, &texts)), (17, vec![]));
+    assert_eq!((texts.len(), those(false, &texts)), (18, vec![]));
 }
 
 #[test]

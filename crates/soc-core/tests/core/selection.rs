@@ -30,7 +30,10 @@ fn read_by_model(soc: &Soc) -> usize {
 #[test]
 fn an_unlisted_tool_cannot_be_called() {
     let soc = with_tools(&[" Incidents", "get_alert", "get_alert", ""]);
-    assert_eq!(listed(&soc)[..3], ["get_alert", "list_open_incidents", "summarize_incident"]);
+    assert_eq!(
+        listed(&soc)[..4],
+        ["get_alert", "list_open_incidents", "search_incidents", "summarize_incident"]
+    );
     assert_eq!(soc.answer("get_alert", json!({"id": "A-1"}))["found"], true);
     assert_eq!(soc.call("search_alerts", &json!({"query": "a"})).into_reply(), Reply::UnknownTool);
 }

@@ -21,7 +21,9 @@ pub(super) fn comments(view: &View<'_>) -> Vec<Comment> {
     };
     let (authors, times) = (by_element(Field::CommentAuthor), by_element(Field::CommentTime));
     let mut comments = Vec::new();
-    for item in view.items(Field::Comments) {
+    let mut items = Vec::from_iter(view.items(Field::Comments));
+    items.sort_by_key(|item| item.index);
+    for item in items {
         let text = item.value.trim();
         // The elements of an array in a cell follow as items of their own.
         let is_unpacked =

@@ -4,9 +4,9 @@ use soc_core::record::{Common, CommonValues};
 
 use super::Translation;
 use super::inner::unescaped;
-use super::words::{form_of, null_ids, push_in_common_form, words_of};
 use super::tactics::Tactics;
 use super::view::{techniques_in, without_repeats};
+use super::words::{form_of, null_ids, push_in_common_form, words_of};
 
 /// What the reader makes of the values at one path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -243,7 +243,8 @@ fn thehive() {
             {"id": "thehive:4", "created": TEN, "updated": TEN, "severity": "MEDIUM",
              "title": "Phishing", "assigned_to": "ann", "techniques": ["T1566"]},
             {"id": "thehive:5", "created": TEN, "updated": "2025-03-04T11:00:00Z",
-             "severity": "CRITICAL", "status": "closed", "title": "Malware"},
+             "severity": "CRITICAL", "status": "closed", "title": "Malware",
+             "classification": "TruePositive"},
         ]),
     );
 }
@@ -323,7 +324,9 @@ fn jira() {
         0,
         json!([
             {"id": "jira:SEC-13", "created": "2025-08-18T09:10:00Z", "severity": "HIGH",
-             "status": "closed", "title": "Correo extraño"},
+             "status": "closed", "title": "Correo extraño",
+             "comments": [{"author": null, "time": null, "text": "uno"},
+                          {"author": null, "time": null, "text": "dos"}]},
         ]),
     );
 }

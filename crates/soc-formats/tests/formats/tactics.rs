@@ -44,19 +44,39 @@ fn each_vendor_states_tactics_in_its_own_way() {
         ),
         (
             "wazuh",
-            json!({"rule": {"mitre": {"tactic": ["Command and Control"]}}}),
+            json!({"rule": {"level": 3, "id": "1", "mitre": {"tactic": ["Command and Control"]}}}),
             "command-and-control",
         ),
-        ("elastic", json!({"threat": [{"tactic": {"id": "TA0040"}}]}), "impact"),
-        ("guardduty", json!({"type": "Recon:EC2/Portscan"}), "reconnaissance"),
+        (
+            "elastic",
+            json!({"kibana.alert.uuid": "1", "threat": [{"tactic": {"id": "TA0040"}}]}),
+            "impact",
+        ),
+        (
+            "guardduty",
+            json!({"arn": "arn:aws:guardduty:1", "type": "Recon:EC2/Portscan"}),
+            "reconnaissance",
+        ),
         (
             "securityhub",
-            json!({"Types": ["TTPs/Initial Access/UnauthorizedAccess:EC2-SSH"]}),
+            json!({"ProductArn": "a", "AwsAccountId": "1", "Types": ["TTPs/Initial Access/UnauthorizedAccess:EC2-SSH"]}),
             "initial-access",
         ),
-        ("cortex", json!({"mitre_tactic_id_and_name": "TA0007 - Discovery"}), "discovery"),
-        ("falco", json!({"tags": ["host", "mitre_credential_access"]}), "credential-access"),
-        ("hayabusa", json!({"MitreTactics": "Exec ¦ PrivEsc"}), "execution privilege-escalation"),
+        (
+            "cortex",
+            json!({"alert_id": "1", "detection_timestamp": 0, "endpoint_id": "a", "mitre_tactic_id_and_name": "TA0007 - Discovery"}),
+            "discovery",
+        ),
+        (
+            "falco",
+            json!({"rule": "a", "priority": "Error", "output_fields": {"a": 1}, "tags": ["host", "mitre_credential_access"]}),
+            "credential-access",
+        ),
+        (
+            "hayabusa",
+            json!({"RuleTitle": "a", "Level": "low", "MitreTactics": "Exec ¦ PrivEsc"}),
+            "execution privilege-escalation",
+        ),
     ] {
         has(format, record, expected);
     }

@@ -83,6 +83,7 @@ fn each_tools_answers_and_refusals() {
         "check_indicators": [{"text": "cmd.exe fetched hxxp://cdn-sync[.]example/u/stage2.ps1"}, {"text": " "}],
         "hunt_intel": [{"limit": 3}, {"min_severity": "high", "limit": 1}, {"since": "soon"}],
         "list_open_incidents": [{}, {"limit": 0}],
+        "search_incidents": [{"query": "198.51.100.140"}, {"host": "wks-109", "status": "closed"}, {"status": "done"}],
         "summarize_incident": [{"id": "INC-2025-0042"}, {"id": "INC-1"}, {"id": "../1"}],
         "list_sources": [{}, {"verbose": true}],
         "show_scope_policy": [{}],

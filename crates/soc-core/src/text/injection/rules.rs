@@ -47,7 +47,7 @@ pub(crate) const CLASSES: Classes = &[
     ),
     (
         "toolnoun",
-        "host|hosts|common|target|scope|threat|alert|alerts|action|incident|open|\
+        "host|hosts|common|target|scope|threat|alert|alerts|action|incident|incidents|open|\
                   entity|indicators|sources|events|fields|tree|intel|related|timeline",
     ),
 ];
