@@ -15,6 +15,7 @@ pub(super) const ALL: [Job; 4] = [
             "Call triage_alerts with the `since` below. If no alert is that new, say so and call it without.",
             "Call get_alert on the example_id of the first three groups.",
             "Call list_open_incidents for what the team is already working on.",
+            "Call hunt_intel with the same `since`, for listed indicators in our records.",
         ],
         report: "Report blind spots first, then at most five things to work on, most urgent first, \
             each with its reason and its next step.",
@@ -31,8 +32,8 @@ pub(super) const ALL: [Job; 4] = [
             "Call find_related on it, and again on each alert that shares something rare, until no new one appears.",
             "If it is about a process, call process_tree with its id.",
             "Call investigate_entity for the hosts, users and other entities that matter most.",
-            "Call search_incidents with its host, user or title, for what was decided before.",
             "Call build_timeline for the host or user, from shortly before the first alert to after the last.",
+            "Call search_incidents with its host, user or title, for what was decided before.",
         ],
         report: "Propose a verdict (true positive, false positive, benign or undecided) with the \
             evidence for and against it. Then give a timeline, what is affected, and what to do next. \
@@ -50,6 +51,7 @@ pub(super) const ALL: [Job; 4] = [
             "Call investigate_entity for each indicator that was sighted.",
             "Call search_alerts with `technique` for each ATT&CK id in it, and with `query` for its malware, tools and file names.",
             "Call search_events with `query` for its distinctive commands, file names and registry keys.",
+            "Call search_incidents with the name of its actor or malware.",
         ],
         report: "Report what was seen, where and when; what was searched and not seen; and what \
             could not be searched. An indicator that is unknown is not thereby safe. Never open a \
@@ -67,6 +69,7 @@ pub(super) const ALL: [Job; 4] = [
             "Call triage_alerts with the `since` below, and again with status in_progress.",
             "Call list_open_incidents for the cases that stay open.",
             "Call summarize_incident on the worst three open incidents.",
+            "Call search_incidents with that `since` and status closed, for what was decided.",
             "Call list_sources, and note each source that is down, stale or not fully read.",
         ],
         report: "Write a note that reads in two minutes: what must be done first, what is open and \
