@@ -50,6 +50,9 @@ pub struct Incident {
     /// Oldest first.
     #[serde(default)]
     pub comments: Vec<Comment>,
+    /// How many more comments the source counts than the record holds.
+    #[serde(default)]
+    pub comments_not_loaded: usize,
     /// The original record, which `query` searches besides the fields above.
     #[serde(default)]
     pub fields: Fields,
@@ -103,6 +106,7 @@ impl Incident {
             closing_reason: None,
             closing_comment: None,
             comments: Vec::new(),
+            comments_not_loaded: 0,
             fields: Fields::default(),
         }
     }

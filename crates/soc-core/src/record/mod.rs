@@ -47,7 +47,6 @@ use crate::text::Untrusted;
 /// A record of any kind.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-#[expect(clippy::large_enum_variant, reason = "boxing an alert would break those who match on it")]
 pub enum Record {
     /// A detection.
     Alert(Alert),

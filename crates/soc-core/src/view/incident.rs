@@ -54,6 +54,8 @@ pub(crate) struct IncidentRow {
     assigned_to: Option<Shown>,
     #[serde(skip_serializing_if = "Option::is_none")]
     closing_reason: Option<Shown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    comments_not_loaded: Option<usize>,
 }
 
 impl IncidentRow {
@@ -64,6 +66,7 @@ impl IncidentRow {
             created: incident.created,
             assigned_to: text.line(&incident.assigned_to),
             closing_reason: text.line(&incident.closing_reason),
+            comments_not_loaded: Some(incident.comments_not_loaded).filter(|count| *count > 0),
         }
     }
 }

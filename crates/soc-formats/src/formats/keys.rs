@@ -66,6 +66,7 @@ const FIELDS: &[(&str, Field, &[Kind])] = &[
     ("closing_comment", ClosingComment, &[Incidents]),
     ("comments", Comments, &[Incidents]),
     ("comment_author", CommentAuthor, &[Incidents]),
+    ("comment_count", CommentCount, &[Incidents]),
     ("comment_time", CommentTime, &[Incidents]),
     ("ips", Ips, &[Assets]),
     ("value", Value, &[Intel]),

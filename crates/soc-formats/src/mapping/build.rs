@@ -213,6 +213,8 @@ fn incident(view: &View<'_>) -> Incident {
     incident.closing_reason = view.name(Field::ClosingReason);
     incident.closing_comment = view.name(Field::ClosingComment);
     incident.comments = comments(view);
+    let counted = view.values(Field::CommentCount).find_map(|count| count.parse::<usize>().ok());
+    incident.comments_not_loaded = counted.unwrap_or(0).saturating_sub(incident.comments.len());
     incident.fields = fields(view, &[]);
     incident
 }

@@ -201,6 +201,8 @@ pub enum Field {
     CommentAuthor,
     /// When that was written.
     CommentTime,
+    /// How many comments the source has, in the record or not.
+    CommentCount,
 }
 
 /// A format, ready for use.

@@ -156,8 +156,15 @@ pub(crate) fn summary(record: &Record) -> Value {
         let name = if is_hashed { "original" } else { "id" };
         fields.insert(name.into(), identity[name].clone());
     }
-    let defaults =
-        [json!(null), json!(""), json!([]), json!(false), json!("open"), json!("UNKNOWN")];
+    let defaults = [
+        json!(null),
+        json!(""),
+        json!([]),
+        json!(false),
+        json!(0),
+        json!("open"),
+        json!("UNKNOWN"),
+    ];
     fields.retain(|_, value| !defaults.contains(value));
     value
 }
