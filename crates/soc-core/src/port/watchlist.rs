@@ -35,6 +35,35 @@ struct Keys {
     digests: Vec<u32>,
     /// Where each bucket starts among them, and then their number.
     buckets: Vec<u32>,
+    /// Nearly all that is tested is not listed, and these say so with one read of memory each: by
+    /// a digest's low bits, and by the /16 of an IPv4 address for the networks.
+    low_bits: Bits,
+    networks: Bits,
+}
+
+/// A set of numbers, in which those that differ by a multiple of its size are one.
+#[derive(Debug, PartialEq, Eq)]
+struct Bits(Vec<u64>);
+
+impl Bits {
+    fn new(size: usize, numbers: impl Iterator<Item = u32>) -> Self {
+        let mut bits = Self(vec![0; size.div_ceil(64).next_power_of_two()]);
+        for number in numbers {
+            let place = bits.place(number);
+            bits.0.get_mut(place).into_iter().for_each(|word| *word |= 1 << (number % 64));
+        }
+        bits
+    }
+
+    #[inline]
+    fn place(&self, number: u32) -> usize {
+        (number / 64) as usize & (self.0.len() - 1)
+    }
+
+    #[inline]
+    fn has(&self, number: u32) -> bool {
+        self.0.get(self.place(number)).is_some_and(|word| word >> (number % 64) & 1 == 1)
+    }
 }
 
 impl Watchlist {
@@ -71,12 +100,19 @@ impl Watchlist {
             let [v4, v6] = NARROW;
             one.prefix_len() >= if one.addr().is_ipv4() { v4 } else { v6 }
         };
-        Self {
-            keys: Some(Arc::new(Keys { digests, buckets })),
-            narrow_networks: outermost(networks.iter().filter(is_narrow).copied().collect()),
-            networks: outermost(networks),
-            has_subdomains: true,
-        }
+        let narrow_networks = outermost(networks.iter().filter(is_narrow).copied().collect());
+        let networks = outermost(networks);
+        let blocks = networks.iter().filter_map(|one| match one {
+            IpNet::V4(one) => Some(block(one.network())..=block(one.broadcast())),
+            IpNet::V6(_) => None,
+        });
+        let keys = Keys {
+            low_bits: Bits::new(digests.len() * 10, digests.iter().copied()),
+            networks: Bits::new(1 << 16, blocks.flatten()),
+            digests,
+            buckets,
+        };
+        Self { keys: Some(Arc::new(keys)), networks, narrow_networks, has_subdomains: true }
     }
 
     /// The list of a store that cannot say what it lists.
@@ -121,7 +157,9 @@ impl Watchlist {
     /// The same for an IPv4 address, without its text.
     #[inline]
     pub fn passes_address(&self, address: Ipv4Addr) -> bool {
-        self.has(digest_of_address(address)) || self.covers(IpAddr::from(address).into())
+        let is_near = || self.keys.as_ref().is_some_and(|keys| keys.networks.has(block(address)));
+        self.has(digest_of_address(address))
+            || (is_near() && self.covers(IpAddr::from(address).into()))
     }
 
     /// The list without the networks that are wider than /16, or /48 for IPv6.
@@ -134,11 +172,15 @@ impl Watchlist {
         Self { networks: Arc::default(), has_subdomains: false, ..self.clone() }
     }
 
+    #[inline]
     fn has(&self, digest: u32) -> bool {
         self.keys.as_ref().is_none_or(|keys| {
-            let bounds = keys.buckets.get(bucket(digest)..).and_then(<[u32]>::first_chunk);
-            let own = bounds.and_then(|[from, to]| keys.digests.get(*from as usize..*to as usize));
-            own.is_some_and(|own| own.contains(&digest))
+            keys.low_bits.has(digest) && {
+                let bounds = keys.buckets.get(bucket(digest)..).and_then(<[u32]>::first_chunk);
+                let own =
+                    bounds.and_then(|[from, to]| keys.digests.get(*from as usize..*to as usize));
+                own.is_some_and(|own| own.contains(&digest))
+            }
         })
     }
 
@@ -163,6 +205,10 @@ fn digest(key: &str) -> u32 {
 
 fn digest_of_address(address: Ipv4Addr) -> u32 {
     crc32fast::hash(&address.octets())
+}
+
+fn block(address: Ipv4Addr) -> u32 {
+    address.to_bits() >> 16
 }
 
 fn bucket(digest: u32) -> usize {

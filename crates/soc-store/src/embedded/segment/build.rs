@@ -1,7 +1,7 @@
 //! Gathers records of one kind in memory and writes them as a segment.
 
-use std::io;
 use std::path::Path;
+use std::{io, mem, thread};
 
 use soc_core::port::Watchlist;
 use soc_core::record::{Alert, Entity, Intel, Key, Record, RecordKind, Searchable, Time};
@@ -15,6 +15,9 @@ use super::schema::{Label, Lookup, Number, address_bytes, time_number};
 use super::terms::{self, Term};
 use super::text::TextBuilder;
 use super::{Origin, SegmentFile, column};
+
+/// Adding an alert takes twice as long as parsing it, so two threads share a run of so many.
+const SHARED_RUN: usize = 200;
 
 pub(in crate::embedded) struct Builder {
     kind: RecordKind,
@@ -57,7 +60,37 @@ impl Builder {
         columns + self.terms.len() * 32 + self.text.memory() + self.stored_bytes / 2
     }
 
-    pub(in crate::embedded) fn add(&mut self, record: &Record, origin: Origin) -> io::Result<()> {
+    /// Adds those of the records that are of its kind.
+    pub(in crate::embedded) fn add_all(&mut self, records: &[(Record, Origin)]) -> io::Result<()> {
+        let (kind, first, mut fields) = (self.kind, self.docs, mem::take(&mut self.fields));
+        let own = || records.iter().filter(|(record, _)| record.kind() == kind);
+        let mut add_fields = || {
+            for (doc, (record, origin)) in (first..).zip(own()) {
+                match record {
+                    Record::Alert(alert) => fields.add_alert(doc, origin.part, alert),
+                    Record::Event(event) => fields.add_event(doc, origin.part, event),
+                    _ => {}
+                }
+            }
+        };
+        let mut add_rest = || own().try_for_each(|(record, origin)| self.add(record, *origin));
+        let added = if kind == RecordKind::Alerts && records.len() >= SHARED_RUN {
+            thread::scope(|scope| {
+                thread::Builder::new()
+                    .name("index fields".into())
+                    .spawn_scoped(scope, add_fields)?;
+                add_rest()
+            })
+        } else {
+            add_fields();
+            add_rest()
+        };
+        self.fields = fields;
+        added
+    }
+
+    /// All but its columns.
+    fn add(&mut self, record: &Record, origin: Origin) -> io::Result<()> {
         for column in &mut self.numbers {
             column.push(0);
         }
@@ -72,13 +105,11 @@ impl Builder {
             Record::Alert(alert) => {
                 self.add_version(alert.identity.key(), alert.updated);
                 self.add_alert(alert);
-                self.fields.add_alert(self.docs, origin.part, alert);
                 self.records.add(alert)
             }
             Record::Event(event) => {
                 self.add_version(event.identity.key(), None);
                 self.add_span(event.into());
-                self.fields.add_event(self.docs, origin.part, event);
                 Ok(0)
             }
             Record::Incident(incident) => {

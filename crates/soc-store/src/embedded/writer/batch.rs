@@ -3,7 +3,7 @@
 //! Adding a record to a segment takes about as long as parsing it. So in a long read, one
 //! run of them is added on a second thread while the next is parsed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
@@ -67,9 +67,8 @@ impl Batch {
 }
 
 fn add_all(mut builders: Builders, run: Vec<(Record, Origin)>) -> io::Result<Builders> {
-    for (record, origin) in run {
-        let kind = record.kind();
-        builders.entry(kind).or_insert_with(|| Builder::new(kind)).add(&record, origin)?;
+    for kind in BTreeSet::from_iter(run.iter().map(|(record, _)| record.kind())) {
+        builders.entry(kind).or_insert_with(|| Builder::new(kind)).add_all(&run)?;
     }
     Ok(builders)
 }
