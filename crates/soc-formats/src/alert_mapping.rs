@@ -119,8 +119,9 @@ impl AlertMapping {
 
     /// Where an alert's own [`entities`](Alert::entities) may stand. Its others come from the
     /// common names, [`Field::Iocs`] and parts of its command lines.
-    pub fn entity_paths(&self) -> Vec<EntityPath> {
-        self.mapping.entity_paths()
+    /// A rule for objects at any depth is given for each of the `known` paths that it fits.
+    pub fn entity_paths<'k>(&self, known: impl Iterator<Item = &'k str>) -> Vec<EntityPath> {
+        self.mapping.entity_paths(&Vec::from_iter(known.map(Name::new)))
     }
 
     /// The paths, in their [normal form](Self::normal_path), whose few values decide which
@@ -145,6 +146,12 @@ impl AlertMapping {
     /// under its own path counts only `with_json`.
     pub fn made_from(&self, path: &str, with_json: bool) -> Vec<String> {
         self.mapping.made_from(path, with_json)
+    }
+
+    /// The paths whose texts hold the words of each value that the reader works out for this one.
+    /// None if that is not known.
+    pub fn holders_of(&self, path: &str) -> Option<Vec<String>> {
+        self.mapping.holders_of(path)
     }
 
     /// The values that are left out of an event's original record.

@@ -49,7 +49,9 @@ mod time;
 pub use alert_mapping::AlertMapping;
 pub use checkpoint::Checkpoint;
 pub use formats::check_format;
-pub use mapping::{Condition, EntityForm, EntityPath, Field, FieldPath, Form, Reading, Rule, Test};
+pub use mapping::{
+    Composition, Condition, EntityPath, Field, FieldPath, Form, Part, Reading, Rule, Test,
+};
 pub use options::{InvalidSettings, ReadOptions, ReadSettings};
 pub use read::{Resumed, read, resume};
 pub use reference::{formats_digest, mappings_as_markdown};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Condition;
+use super::{Condition, Part};
 use crate::document::{Document, Name};
 
 /// `{date} {time}`, perhaps followed by ` if ` and conditions. `{message after User=}` is the rest
@@ -72,6 +72,17 @@ impl Template {
     /// The paths whose values it joins.
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
         self.parts.iter().filter_map(|(_, place)| Some(place.as_ref()?.path.as_str()))
+    }
+
+    /// Its parts, with the paths that `written` gives for each of its own.
+    pub(super) fn parts(&self, written: impl Fn(&str) -> Vec<String>) -> Vec<Part> {
+        let filled = self.parts.iter().filter(|(text, place)| !text.is_empty() || place.is_some());
+        let part = |(text, place): &(String, Option<Place>)| Part {
+            before: text.clone(),
+            paths: place.iter().flat_map(|place| written(place.path.as_str())).collect(),
+            is_cut: place.as_ref().is_some_and(|it| !matches!(it.taken, Taken::First)),
+        };
+        filled.map(part).collect()
     }
 
     pub(super) fn conditions(&self) -> &[Condition] {

@@ -1,5 +1,6 @@
 //! The two small syntaxes of a mapping: paths and conditions.
 
+use super::Composition;
 use super::scale::code;
 use crate::document::{Document, Item, Name, Shape, is_array_index};
 use crate::formats::{Format, Inner};
@@ -145,6 +146,8 @@ pub struct FieldPath {
     pub(crate) name: Name,
     conditions: Vec<Condition>,
     pub(super) inner: Option<InnerFormat>,
+    /// Of a derived path in a [`Rule`](super::Rule).
+    pub(super) templates: Vec<Composition>,
 }
 
 /// The format of the inner record that a path leads into.
@@ -218,7 +221,8 @@ impl FieldPath {
     }
 
     pub(crate) fn literal(path: &str) -> Self {
-        Self { path: path.into(), name: Name::new(path), conditions: Vec::new(), inner: None }
+        let (conditions, inner, templates) = Default::default();
+        Self { path: path.into(), name: Name::new(path), conditions, inner, templates }
     }
 
     pub(crate) fn items<'d>(&self, document: &'d Document) -> impl Iterator<Item = Item<'d>> {

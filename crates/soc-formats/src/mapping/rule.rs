@@ -9,7 +9,7 @@ use super::inner::InnerEvent;
 use super::sort::UNKNOWN;
 use super::tactics::Tactics;
 use super::view::PLACEHOLDERS;
-use super::{Condition, Field, FieldPath, Mapping, Reading};
+use super::{Composition, Condition, Field, FieldPath, Mapping, Reading};
 use crate::document::Document;
 use crate::kind::Kind;
 
@@ -210,9 +210,33 @@ impl<'m> Layer<'m, '_> {
         }
     }
 
+    /// The templates that may fill a path, as the outer record has them. None if it has no template.
+    fn compositions(&self, path: &str) -> Option<Vec<Composition>> {
+        self.mapping.templates(path).next()?;
+        let written = |path: &str| {
+            Vec::from_iter(self.in_outer(path).iter().map(|(path, _)| path.path().to_owned()))
+        };
+        let possible = self.mapping.templates(path).filter_map(|template| {
+            Some((template.parts(written), self.undecided(template.conditions())?))
+        });
+        let composition = |(at, (parts, conditions))| Composition {
+            parts,
+            conditions,
+            is_in_object: false,
+            // The first that can be filled counts.
+            is_certain: at == 0,
+        };
+        Some(possible.enumerate().map(composition).collect())
+    }
+
     fn links(&self, path: &FieldPath, reading: Reading<'m>) -> Vec<(FieldPath, Reading<'m>)> {
         let Some(open) = self.undecided(path.conditions()) else { return Vec::new() };
-        let link = |(path, is_escaped): (FieldPath, bool)| {
+        let templates = self.compositions(path.path());
+        if templates.as_ref().is_some_and(Vec::is_empty) {
+            return Vec::new();
+        }
+        let link = |(mut path, is_escaped): (FieldPath, bool)| {
+            path.templates = templates.clone().unwrap_or_default();
             (path.only_if(open.clone()), Reading { is_escaped, ..reading })
         };
         self.in_outer(path.path()).into_iter().map(link).collect()

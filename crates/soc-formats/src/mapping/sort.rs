@@ -14,7 +14,7 @@ use crate::kind::Kind;
 pub(super) const UNKNOWN: &str = "derived.inner";
 
 impl Mapping {
-    fn templates(&self, path: &str) -> impl Iterator<Item = &Template> {
+    pub(super) fn templates(&self, path: &str) -> impl Iterator<Item = &Template> {
         let name = Name::new(path);
         let own = self.derived.iter().filter(move |(own, _)| Name::new(own) == name);
         own.flat_map(|(_, templates)| templates)
@@ -85,6 +85,21 @@ impl Mapping {
             outer.map(|(path, _)| path.only_if(inner.when.clone()))
         });
         inner.chain(written(self)).collect()
+    }
+
+    /// The paths whose texts hold the words of each value that the reader works out for this one.
+    /// None if it may add words.
+    pub(crate) fn holders_of(&self, path: &str) -> Option<Vec<String>> {
+        if path == UNKNOWN || self.templates(path).next().is_some() {
+            return None;
+        }
+        let hosts = self.embedded.iter().filter_map(|(_, how, within)| match how {
+            Embedded::UrlPath { host, .. } if path == "derived.url" => {
+                Some(format!("{within}.{host}").trim_start_matches('.').to_owned())
+            }
+            _ => None,
+        });
+        Some(self.made_from(path, true).into_iter().chain(hosts).collect())
     }
 
     /// The paths out of whose texts the reader may work out values for this one. JSON that stays

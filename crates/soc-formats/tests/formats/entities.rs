@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use soc_core::record::{Entity, Searchable};
-use soc_formats::{EntityForm, check_format};
+use soc_formats::{Part, check_format};
 
 use crate::support::{options, read, read_with};
 
@@ -137,15 +137,12 @@ fn a_rule_that_would_do_nothing_is_refused() {
 fn a_store_can_ask_where_entities_stand() {
     let rules = "[[entity]]\nat = ['A.**']\nuser = ['Sid', '{b}@{c}']\nip = ['d']\nfile = ['e']";
     let own = options(json!({"definitions": [format!("{HEAD}{rules}")], "format": "acme"}));
-    let paths = own.alert_mapping().unwrap().entity_paths();
+    let paths = own.alert_mapping().unwrap().entity_paths(["A.In.Sid", "z.sid"].into_iter());
+    let text = |part: &Part| format!("{}{{{}}}", part.before, part.paths.join("|"));
+    let texts = paths.iter().map(|it| String::from_iter(it.composition.parts.iter().map(text)));
     assert_eq!(
-        Vec::from_iter(paths.iter().map(|it| (it.path.as_str(), it.form))),
-        [
-            ("a.**.sid", EntityForm::Whole),
-            ("a.**.b", EntityForm::Joined),
-            ("a.**.c", EntityForm::Joined),
-            ("a.**.d", EntityForm::Address),
-            ("a.**.e", EntityForm::Part),
-        ]
+        Vec::from_iter(texts).join(" "),
+        "{a.sid} {a.b}@{a.c} {a.d} {a.e} {a.in.sid} {a.in.b}@{a.in.c} {a.in.d} {a.in.e}"
     );
+    assert_eq!(paths[2].values(" [::FFFF:10.0.0.1]:80"), ["10.0.0.1"]);
 }

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use soc_core::port::Context;
 use soc_core::record::Key;
 
+use super::ask::KnownEntities;
 use super::client::{Client, REQUEST_TIME, Read};
 use super::failure::Failure;
 use super::layout::{Defaults, Layout};
@@ -25,6 +26,7 @@ pub(super) struct Catalog {
     pub(super) closed: usize,
     /// Whether the cluster has refused an expensive query.
     pub(super) is_cheap_only: AtomicBool,
+    pub(super) entities: KnownEntities,
     fingerprint: Key,
     read_at: Instant,
 }
@@ -110,6 +112,7 @@ impl Catalog {
             layouts: layouts.into_iter().map(|layout| (layout, Sample::default())).collect(),
             closed,
             is_cheap_only: AtomicBool::new(false),
+            entities: KnownEntities::default(),
             fingerprint: now.fingerprint,
             read_at: Instant::now(),
         })

@@ -1,5 +1,6 @@
 //! Queries.
 
+use std::collections::BTreeMap;
 use std::ops::{BitAnd, BitOr, Not};
 
 use serde::Serialize;
@@ -74,6 +75,38 @@ impl Query {
             Self::All | Self::Not(_) => Self::All,
             Self::Nothing => Self::Nothing,
         }
+    }
+
+    /// A superset of its documents that asks only for the first part of each conjunction.
+    pub(super) fn widened(&self) -> Self {
+        match self {
+            Self::And(parts) => parts.first().map_or(Self::All, Self::widened),
+            Self::Or(parts) => Self::any(parts.iter().map(Self::widened)),
+            other => other.clone(),
+        }
+    }
+
+    /// The same documents, with one clause for all the alternative terms of a field.
+    pub(super) fn merged(self) -> Self {
+        let (mut terms, mut others) = (BTreeMap::<String, Vec<Value>>::new(), Vec::new());
+        let mut parts = vec![self];
+        while let Some(part) = parts.pop() {
+            let leaf = if let Self::Leaf(leaf) = &part { leaf.get("terms") } else { None };
+            match (leaf.and_then(|it| it.as_object()?.iter().next()), &part) {
+                (Some((field, Value::Array(own))), _) => {
+                    terms.entry(field.clone()).or_default().extend(own.iter().cloned());
+                }
+                (_, Self::Or(own)) => parts.extend(own.iter().rev().cloned()),
+                _ if others.contains(&part) => {}
+                _ => others.push(part),
+            }
+        }
+        let terms = terms.into_iter().map(|(field, mut values)| {
+            values.sort_by_cached_key(Value::to_string);
+            values.dedup();
+            Self::terms(&field, values)
+        });
+        Self::any(terms.chain(others))
     }
 
     /// What counts against the cluster's `max_clause_count`.

@@ -101,7 +101,9 @@ impl OpenSearchStore {
             is_cheap_only,
             is_coarse: false,
         });
-        plans.map(|plan| IndexGroup { plan, client, cx, has_siblings }).collect()
+        plans
+            .map(|plan| IndexGroup { plan, client, cx, known: &catalog.entities, has_siblings })
+            .collect()
     }
 
     /// Runs `work` on the question as `max_window` narrows it. A question about other records gets

@@ -2,11 +2,11 @@
 
 use soc_core::record::EntityKind;
 
-use super::{EntityForm, Scope};
+use super::{Scope, join};
 use crate::document::Name;
-use crate::mapping::Condition;
 use crate::mapping::view::{addresses_in, is_meaningful};
 use crate::mapping::words::digests;
+use crate::mapping::{Condition, Part};
 
 /// `Sid`, or `{NTDomain}\{Name}`, perhaps followed by ` if ` and conditions.
 #[derive(Clone, Debug)]
@@ -14,7 +14,7 @@ pub(super) struct Identifier {
     pub(super) kind: EntityKind,
     /// Each a text, and the place whose value follows it.
     parts: Vec<(&'static str, Option<Place>)>,
-    conditions: Vec<Condition>,
+    pub(super) conditions: Vec<Condition>,
 }
 
 /// `path`, `path after TEXT` or `path after TEXT before TEXT`.
@@ -55,23 +55,28 @@ impl Identifier {
         Self { kind, parts, conditions: Condition::parse_all(conditions) }
     }
 
-    /// The paths that it reads, and how it relates to their values.
-    pub(super) fn paths(&self) -> impl Iterator<Item = (&Name, EntityForm)> {
-        self.parts.iter().filter_map(|(text, place)| {
-            let place = place.as_ref()?;
-            let form = match self.kind {
-                _ if self.parts.len() > 1 || !text.is_empty() => EntityForm::Joined,
-                _ if place.after.is_some() || place.before.is_some() => EntityForm::Part,
-                EntityKind::Ip => EntityForm::Address,
-                EntityKind::Hash | EntityKind::File | EntityKind::Process => EntityForm::Part,
-                _ => EntityForm::Whole,
-            };
-            Some((&place.path, form))
-        })
+    /// The paths that it reads.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Name> {
+        self.parts.iter().filter_map(|(_, place)| Some(&place.as_ref()?.path))
+    }
+
+    /// Its parts, in an object at this path.
+    pub(super) fn parts(&self, at: &str) -> Vec<Part> {
+        let part = |(text, place): &(&str, Option<Place>)| Part {
+            before: (*text).to_owned(),
+            paths: place.iter().map(|it| join(at, it.path.as_str()).as_str().to_owned()).collect(),
+            is_cut: place.as_ref().is_some_and(|it| it.after.is_some() || it.before.is_some()),
+        };
+        self.parts.iter().map(part).collect()
+    }
+
+    /// What its first place takes of a value.
+    pub(super) fn cut<'d>(&self, value: &'d str) -> Option<&'d str> {
+        self.parts.first()?.1.as_ref()?.cut(value)
     }
 
     pub(super) fn values(&self, scope: &Scope<'_, '_>) -> Vec<String> {
-        let mut texts = match &self.parts[..] {
+        let texts = match &self.parts[..] {
             [("", Some(place))] => {
                 let values = scope.listed(&place.path, self.kind).into_iter();
                 values.filter_map(|value| Some(place.cut(&value)?.to_owned())).collect()
@@ -81,6 +86,11 @@ impl Identifier {
         if texts.is_empty() || !scope.meets(&self.conditions) {
             return Vec::new();
         }
+        self.accepted(texts)
+    }
+
+    /// What its kind makes of these texts.
+    pub(super) fn accepted(&self, mut texts: Vec<String>) -> Vec<String> {
         let all = texts.iter();
         match self.kind {
             EntityKind::Ip => {

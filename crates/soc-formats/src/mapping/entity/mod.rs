@@ -2,6 +2,7 @@
 
 mod identifier;
 mod objects;
+mod path;
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
@@ -11,37 +12,11 @@ use soc_core::record::{Entity, EntityKind, EntityRole};
 
 use self::identifier::Identifier;
 use self::objects::{ANY_DEPTH, Id, Objects};
+pub use self::path::EntityPath;
 use super::view::{elements, without_repeats};
-use super::{Condition, Mapping, View};
+use super::{Condition, View};
 use crate::document::{Document, Name};
 use crate::formats::{self, EntityRule, Format};
-
-/// A path at which an entity of an alert may stand.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct EntityPath {
-    /// In its normal form. The step `**` stands for any number of steps, or none.
-    pub path: String,
-    /// The entity's kind.
-    pub kind: EntityKind,
-    /// How the entity relates to the trimmed text there.
-    pub form: EntityForm,
-}
-
-/// How an entity's value relates to the text that it was read from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum EntityForm {
-    /// It is that text.
-    Whole,
-    /// It is that text or a part of it, such as the name at the end of a path.
-    Part,
-    /// It is an address in that text, perhaps in another spelling.
-    Address,
-    /// That text is a part of it, as a domain is of `DOMAIN\name`. Where it is a path, the name at
-    /// its end is an entity too.
-    Joined,
-}
 
 /// An [`EntityRule`], ready for use.
 #[derive(Clone, Debug)]
@@ -88,7 +63,7 @@ impl Rule {
                 .flat_map(|(kind, texts)| texts.iter().map(|text| Identifier::parse(*kind, text))),
         );
         let paths = identifiers.iter().flat_map(Identifier::paths);
-        let mut needs = Vec::from_iter(paths.map(|(path, _)| join(at.as_str(), path.as_str())));
+        let mut needs = Vec::from_iter(paths.map(|path| join(at.as_str(), path.as_str())));
         if !at.as_str().is_empty() {
             let paths = needs.iter().map(Name::as_str);
             let ways =
@@ -209,20 +184,4 @@ pub(super) fn entities(view: &View<'_>) -> Vec<Entity> {
         }
     }
     found.entities
-}
-
-impl Mapping {
-    pub(crate) fn entity_paths(&self) -> Vec<EntityPath> {
-        let mut all = Vec::new();
-        for rule in &self.entities {
-            for identifier in &rule.identifiers {
-                all.extend(identifier.paths().map(|(path, form)| EntityPath {
-                    path: join(rule.at.as_str(), path.as_str()).as_str().to_owned(),
-                    kind: identifier.kind,
-                    form,
-                }));
-            }
-        }
-        without_repeats(all)
-    }
 }

@@ -5,6 +5,7 @@ mod cases;
 mod combinations;
 mod count;
 mod describe;
+mod entity;
 mod field;
 mod lookup;
 mod resolve;
@@ -21,6 +22,7 @@ use soc_core::port::{Context, Gap, GapKind, Span};
 use soc_formats::Field;
 
 pub(super) use self::aggregate::Tally;
+pub(super) use self::entity::KnownEntities;
 pub(super) use self::triage::triage;
 use super::client::{Client, REQUEST_TIME, Read};
 use super::failure::Failure;
@@ -37,6 +39,7 @@ pub(super) struct IndexGroup<'p> {
     pub(super) plan: Planner<'p>,
     pub(super) client: &'p Client,
     pub(super) cx: &'p Context,
+    pub(super) known: &'p KnownEntities,
     /// Whether other indexes of the source have another layout.
     pub(super) has_siblings: bool,
 }

@@ -1,15 +1,18 @@
 //! Turns a plan into queries, asking the cluster what it must know for that.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 use soc_core::port::{GapKind, Question};
 
 use super::IndexGroup;
+use super::entity::Entities;
 use super::lookup::Lookup;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::plan::{Plan, Planner};
 use crate::opensearch::query::Query;
-use crate::opensearch::reply::{Buckets, Count, Metric, Reply};
+use crate::opensearch::reply::{Buckets, Count, Reply};
 
 /// `indices.query.bool.max_clause_count` is 1,024 by default, and counts a whole query. Some
 /// queries, such as `exists` on an object, become several.
@@ -52,8 +55,12 @@ impl IndexGroup<'_> {
             ready.clauses() + planned(&pending) + reserved + searches.min(1) * SEARCH_CLAUSES;
         let mut room = MAX_CLAUSES.saturating_sub(used).max(100);
         let mut lookup = Lookup::new(*self, ready.maybe.clone());
+        let entities = match ready.maybe {
+            Query::Nothing => Entities::default(),
+            _ => self.entities(question)?,
+        };
         for part in &mut pending {
-            lookup.settle(part, &mut room)?;
+            lookup.settle(part, &entities, &mut room)?;
             // The fewer documents are left, the fewer values later conditions have to list.
             if let Plan::Ready(bounds) = part
                 && lookup.among.clauses() + bounds.maybe.clauses() <= NARROWING_CLAUSES
@@ -87,7 +94,9 @@ impl IndexGroup<'_> {
         match plan {
             Plan::Ready(bounds) => Ok(*bounds),
             Plan::AnyField(fields) => self.in_any_field(fields, scope),
-            Plan::Field(..) => Ok(Bounds::unknown(Query::All, Doubt::Unindexed)),
+            Plan::Field(..) | Plan::Entities(_) => {
+                Ok(Bounds::unknown(Query::All, Doubt::Unindexed))
+            }
             Plan::All(parts) => Ok(Bounds::every(each(parts)?)),
             Plan::Any(parts) => Ok(Bounds::any(each(parts)?)),
             Plan::Not(part) => self.negated(self.resolve(*part, scope)?, scope.among),
@@ -99,7 +108,8 @@ impl IndexGroup<'_> {
     fn negated(&self, mut bounds: Bounds, among: &Query) -> Result<Bounds, Failure> {
         let left_out = among.clone() & bounds.sure.clone();
         if !bounds.single_valued.is_empty() && left_out != Query::Nothing {
-            let reply = self.ask(&left_out, json!({"aggs": count_values(&bounds)}))?;
+            let reply =
+                self.ask(&left_out, json!({"aggs": count_values(&bounds.single_valued)}))?;
             // guard: cluster_negation_is_checked
             if has_several_values(&reply, &bounds)? {
                 bounds.sure = Query::Nothing;
@@ -190,28 +200,32 @@ impl IndexGroup<'_> {
 }
 
 impl Lookup<'_> {
-    /// Makes each test on one field a ready part, and takes its clauses out of `room`.
-    fn settle(&self, plan: &mut Plan, room: &mut usize) -> Result<(), Failure> {
-        match plan {
-            Plan::Field(name, wanted) => {
-                let bounds = self.field(name, wanted, *room)?;
-                *room = room.saturating_sub(bounds.clauses());
-                *plan = Plan::Ready(bounds.into());
-                Ok(())
-            }
+    /// Makes each test on one field or for entities a ready part, and takes its clauses out of `room`.
+    fn settle(
+        &self,
+        plan: &mut Plan,
+        entities: &Entities,
+        room: &mut usize,
+    ) -> Result<(), Failure> {
+        let bounds = match plan {
+            Plan::Field(name, wanted) => self.field(name, wanted, *room)?,
+            Plan::Entities(keys) => entities.any_of(keys, *room),
             Plan::All(parts) | Plan::Any(parts) => {
-                parts.iter_mut().try_for_each(|part| self.settle(part, room))
+                return parts.iter_mut().try_for_each(|part| self.settle(part, entities, room));
             }
-            Plan::Not(part) => self.settle(part, room),
-            Plan::Ready(_) | Plan::AnyField(_) => Ok(()),
-        }
+            Plan::Not(part) => return self.settle(part, entities, room),
+            Plan::Ready(_) | Plan::AnyField(_) => return Ok(()),
+        };
+        *room = room.saturating_sub(bounds.clauses());
+        *plan = Plan::Ready(bounds.into());
+        Ok(())
     }
 }
 
 /// The aggregations that [`has_several_values`] reads.
-pub(super) fn count_values(bounds: &Bounds) -> Map<String, Value> {
+pub(super) fn count_values(fields: &BTreeSet<String>) -> Map<String, Value> {
     let mut aggregations = Map::new();
-    for (at, field) in bounds.single_valued.iter().enumerate() {
+    for (at, field) in fields.iter().enumerate() {
         aggregations.insert(format!("values{at}"), json!({"value_count": {"field": field}}));
         aggregations.insert(format!("filled{at}"), json!({"filter": Query::exists(field).json()}));
     }
@@ -220,9 +234,18 @@ pub(super) fn count_values(bounds: &Bounds) -> Map<String, Value> {
 
 /// Whether a document has several values in a field of which the bounds expect one.
 pub(super) fn has_several_values(reply: &Reply, bounds: &Bounds) -> Result<bool, Failure> {
-    for at in 0..bounds.single_valued.len() {
-        let values = reply.aggregation::<Metric>(&format!("values{at}"))?.value.unwrap_or(0.0);
-        if values as u64 > reply.aggregation::<Count>(&format!("filled{at}"))?.doc_count {
+    has_several_in(&bounds.single_valued, |name| reply.aggregation(name))
+}
+
+/// The same by the aggregations that `read` gives.
+pub(super) fn has_several_in(
+    fields: &BTreeSet<String>,
+    read: impl Fn(&str) -> Result<Value, Failure>,
+) -> Result<bool, Failure> {
+    for at in 0..fields.len() {
+        let values = read(&format!("values{at}"))?.get("value").and_then(Value::as_f64);
+        let filled = read(&format!("filled{at}"))?.get("doc_count").and_then(Value::as_u64);
+        if values.unwrap_or(0.0) as u64 > filled.ok_or(Failure::Garbled)? {
             return Ok(true);
         }
     }

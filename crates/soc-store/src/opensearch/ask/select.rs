@@ -52,7 +52,7 @@ impl<'p> IndexGroup<'p> {
             return Ok(Selection { query, sets, most: 0, judged: Vec::new(), is_exact: true });
         }
 
-        let mut aggregations = count_values(&bounds);
+        let mut aggregations = count_values(&bounds.single_valued);
         aggregations.insert("unsure".into(), json!({"filter": unsure.json()}));
         let sets = self.plan.dated_by(true);
         for (at, set) in sets.iter().enumerate().skip(1) {

@@ -45,7 +45,7 @@ impl Column<'_> {
         self.view.map_or(Query::Nothing.into(), test).apart_from(self.hidden.clone())
     }
 
-    fn hides_only_long_values(&self) -> bool {
+    pub(in crate::opensearch) fn hides_only_long_values(&self) -> bool {
         self.hidden.doubts.iter().eq(&[Doubt::Long])
     }
 

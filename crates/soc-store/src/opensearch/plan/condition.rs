@@ -42,14 +42,33 @@ impl Planner<'_> {
         if is_hidden { hidden } else { bounds.undecided() }
     }
 
-    fn meets_one(&self, condition: &Condition) -> Bounds {
-        let columns = self.columns(condition.path());
+    /// The same for a condition under which texts are put together, which may be about one object.
+    pub(super) fn holds_in(&self, condition: &Condition, is_in_object: bool) -> Bounds {
+        let bounds = self.applies_one(condition);
+        match condition.test() {
+            Test::OneOf(_) | Test::Holds(_) => bounds,
+            // An empty text may not do.
+            Test::Present | Test::Filled => {
+                bounds.clone() & self.has_value(condition.path())
+                    | Bounds::unknown(bounds.maybe, Doubt::Spelling)
+            }
+            // What one object lacks, another may have.
+            _ => bounds | Bounds::unknown(Query::all_if(is_in_object), Doubt::Several),
+        }
+    }
+
+    fn has_value(&self, path: &str) -> Bounds {
         let is_filled = |column: &Column<'_>| match TimeField::of(column) {
             // A date is never blank.
             Some(_) if column.view.is_none() => column.present.clone().into(),
             _ => self.is_none_of(column, &[]),
         };
-        let absent = || !Bounds::any(columns.iter().map(is_filled));
+        Bounds::any(self.columns(path).iter().map(is_filled))
+    }
+
+    fn meets_one(&self, condition: &Condition) -> Bounds {
+        let columns = self.columns(condition.path());
+        let absent = || !self.has_value(condition.path());
         let one_of = |values: &[String]| {
             let values: Vec<_> = values.iter().map(String::as_str).collect();
             Bounds::any(columns.iter().map(|column| match column.view {

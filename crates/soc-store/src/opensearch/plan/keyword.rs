@@ -256,7 +256,7 @@ impl Keyword<'_> {
 }
 
 /// A pattern for every way to write the number, and a few other numbers.
-fn spellings(number: Number) -> String {
+pub(super) fn spellings(number: Number) -> String {
     const WITH_EXPONENT: &str = r"[\-+]?[0-9.]+[eE][\-+]?[0-9]+";
     let text = number.to_string();
     let whole = text.trim_start_matches('-').split('.').next().unwrap_or_default();

@@ -3,6 +3,7 @@
 mod address;
 mod column;
 mod condition;
+mod entity;
 mod keyword;
 mod needle;
 mod origin;
@@ -24,6 +25,7 @@ use soc_formats::{AlertMapping, Field};
 
 pub(super) use self::column::Column;
 use self::column::{Case, LONG_CHAIN, Link};
+pub(super) use self::entity::{Clue, Place, Verdict};
 pub(super) use self::origin::Origin;
 use self::pattern::{Pattern, bounded, within};
 pub(super) use self::question::Plan;

@@ -20,6 +20,8 @@ pub(super) struct Needle {
     pub(super) sure: Option<String>,
     /// A whole value that holds it matches this.
     pub(super) maybe: String,
+    /// What `maybe` asks for, without what may stand around it.
+    pub(super) core: String,
     /// Text with a token that matches this holds it.
     pub(super) sure_token: Option<String>,
     /// Text that holds it has tokens for all the patterns of one of these, most often the first.
@@ -45,6 +47,7 @@ impl Needle {
             sure_token: sure.clone().filter(|_| words == [text]),
             sure,
             maybe: within(&pattern.start()),
+            core: pattern.start(),
             tokens: tokens(words),
         }
     }
@@ -74,10 +77,10 @@ impl Needle {
         }
     }
 
-    fn address(address: IpAddr) -> Self {
+    pub(super) fn address(address: IpAddr) -> Self {
         let text = address.to_string();
         let plain = Pattern::any_case(&text).start();
-        let (sure, maybe, sure_token, tokens) = match address {
+        let (sure, core, sure_token, tokens) = match address {
             IpAddr::V4(address) => {
                 // Defanged, it falls apart at a dot.
                 let halves = text
@@ -98,16 +101,17 @@ impl Needle {
                 let tokens = vec![vec![bounded(&plain, "[^0-9]")], apart, in_hex];
                 let spelled =
                     format!("({}|[fF]{{4}}:0*{high}:0*{low})", dotted(address.into(), DOT));
-                let maybe = bounded(&spelled, "[^0-9]");
-                (bounded(&plain, r#"[ "'=,/:\\]"#), maybe, Some(plain), tokens)
+                (bounded(&plain, r#"[ "'=,/:\\]"#), spelled, Some(plain), tokens)
             }
             IpAddr::V6(address) => {
                 let tokens =
                     tokens(fixed_groups(address.into()).iter().map(String::as_str).collect());
-                (bounded(&plain, r#"[ "'=,]"#), within(&in_hex(address.into())), None, tokens)
+                (bounded(&plain, r#"[ "'=,]"#), in_hex(address.into()), None, tokens)
             }
         };
-        Self { text, shape: Shape::Address(address), sure: Some(sure), maybe, sure_token, tokens }
+        let maybe = if address.is_ipv4() { bounded(&core, "[^0-9]") } else { within(&core) };
+        let (shape, sure) = (Shape::Address(address), Some(sure));
+        Self { text, shape, sure, maybe, core, sure_token, tokens }
     }
 
     fn name(key: &str) -> Self {
@@ -118,12 +122,13 @@ impl Needle {
         let Pattern(pieces) = Pattern::any_case(&certain);
         let defanged =
             pieces.into_iter().map(|piece| if piece == r"\." { DOT.into() } else { piece });
-        let whole = Pattern::any_case(key).whole();
+        let (whole, core) = (Pattern::any_case(key).whole(), Pattern(defanged.collect()).start());
         Self {
             text: key.to_owned(),
             shape: Shape::Name,
             sure: whole.as_ref().map(|whole| bounded(whole, r#"[ "'=,/:\\]"#)),
-            maybe: within(&Pattern(defanged.collect()).start()),
+            maybe: within(&core),
+            core,
             // The token `evil.example` may come from `not-evil.example`.
             sure_token: whole.filter(|_| !key.contains('.')),
             tokens: tokens(words(&certain, false)),

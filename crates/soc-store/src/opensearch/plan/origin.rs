@@ -44,25 +44,32 @@ impl<'p> Planner<'p> {
         Origin { word, first_of: each(&rule.first_of), all_of: each(&rule.all_of) }
     }
 
+    /// The documents for which the path counts, and whether that is so for each of its values.
+    pub(super) fn counts(&self, path: &FieldPath, takes_one: bool) -> (Bounds, bool) {
+        let mut counts = self.applies(path.conditions());
+        // Inside an array, conditions are about the same element, which an index does not know.
+        let root = |path: &str| path.split('.').next().map(AlertMapping::normal_path);
+        let neighbours = path.conditions().iter().filter(|it| root(it.path()) == root(path.path()));
+        let mut single = Vec::from_iter(neighbours.flat_map(|it| self.columns(it.path())));
+        let is_free = single.is_empty() && !takes_one;
+        single.extend(self.columns(path.path()).into_iter().filter(|_| takes_one));
+        counts
+            .single_valued
+            .extend(single.iter().filter_map(|it| Some(it.counted()?.field.clone())));
+        (counts, is_free)
+    }
+
     fn at_path(
         &self,
         path: &FieldPath,
         reader: &Reader<'p>,
         takes_one: bool,
     ) -> Vec<PathValues<'p>> {
-        let mut counts = self.applies(path.conditions());
-        // Inside an array, conditions are about the same element, which an index does not know.
-        let root = |path: &str| path.split('.').next().map(AlertMapping::normal_path);
-        let neighbours = path.conditions().iter().filter(|it| root(it.path()) == root(path.path()));
-        let mut single = Vec::from_iter(neighbours.flat_map(|it| self.columns(it.path())));
-        let (columns, is_free) = (self.columns(path.path()), single.is_empty() && !takes_one);
-        single.extend(columns.iter().filter(|_| takes_one).cloned());
-        counts
-            .single_valued
-            .extend(single.iter().filter_map(|it| Some(it.counted()?.field.clone())));
+        let (counts, is_free) = self.counts(path, takes_one);
         if counts.maybe == Query::Nothing {
             return Vec::new();
         }
+        let columns = self.columns(path.path());
         let stored = columns.into_iter().map(|it| self.values_in(it, reader.clone(), is_free));
         let unpacked = self.worked_out(path.path(), true, reader);
         stored.chain(unpacked).map(|it| PathValues { counts: counts.clone(), ..it }).collect()

@@ -20,16 +20,31 @@ pub(in crate::opensearch) enum Plan {
     AnyField(Vec<Bounds>),
     /// A test on one field, for which the cluster may be asked what values there are.
     Field(FieldName, Wanted),
+    /// The record has an entity of one of these keys.
+    Entities(Vec<Untrusted>),
     All(Vec<Plan>),
     Any(Vec<Plan>),
     Not(Box<Plan>),
 }
 
 impl Plan {
+    /// Entities share their clauses.
+    fn any(parts: Vec<Self>) -> Self {
+        let (mut keys, mut others) = (Vec::new(), Vec::new());
+        for part in parts {
+            match part {
+                Self::Entities(own) => keys.extend(own),
+                other => others.push(other),
+            }
+        }
+        others.extend((!keys.is_empty()).then_some(Self::Entities(keys)));
+        Self::Any(others)
+    }
+
     /// How many searches through all fields it holds.
     pub(in crate::opensearch) fn text_searches(&self) -> usize {
         match self {
-            Self::Ready(_) | Self::Field(..) => 0,
+            Self::Ready(_) | Self::Field(..) | Self::Entities(_) => 0,
             Self::AnyField(_) => 1,
             Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::text_searches).sum(),
             Self::Not(part) => part.text_searches(),
@@ -40,7 +55,7 @@ impl Plan {
     pub(in crate::opensearch) fn clauses(&self) -> usize {
         match self {
             Self::Ready(bounds) => bounds.clauses(),
-            Self::AnyField(_) | Self::Field(..) => 0,
+            Self::AnyField(_) | Self::Field(..) | Self::Entities(_) => 0,
             Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::clauses).sum(),
             Self::Not(part) => part.clauses(),
         }
@@ -64,7 +79,7 @@ impl Planner<'_> {
         let each = |parts: &[Question]| parts.iter().map(|part| self.node(part)).collect();
         match question {
             Question::All(parts) => Plan::All(each(parts)),
-            Question::Any(parts) => Plan::Any(each(parts)),
+            Question::Any(parts) => Plan::any(each(parts)),
             _ if *question == Question::undated() => Plan::Ready((!self.is_dated()).into()),
             Question::Not(part) => Plan::Not(self.node(part).into()),
             Question::Condition(condition) if self.holds_events() => self.leaf_of_events(condition),
@@ -82,10 +97,6 @@ impl Planner<'_> {
                 let side = |name| field(name, Test::InNetwork(vec![*network]).into());
                 Plan::Any(vec![side(Common::SrcIp), side(Common::DestIp)])
             }
-            Condition::Entity(key) => {
-                let tests = Condition::entity_tests(key).into_iter();
-                Plan::Any(tests.map(|(name, test)| field(name, test.into())).collect())
-            }
             Condition::Severity { .. }
             | Condition::Status(_)
             | Condition::Technique(_)
@@ -93,6 +104,7 @@ impl Planner<'_> {
             Condition::Text(_)
             | Condition::Mention(_)
             | Condition::Field(..)
+            | Condition::Entity(_)
             | Condition::Id(_)
             | Condition::Source(_)
             | Condition::Time { .. } => self.leaf(condition),
@@ -105,8 +117,7 @@ impl Planner<'_> {
             Condition::Mention(indicator) => return self.mentions(indicator),
             Condition::Field(FieldName::Any, test) => return self.any_value(test),
             Condition::Field(name, test) => return Plan::Field(name.clone(), test.clone().into()),
-            // Each alert is read and judged.
-            Condition::Entity(_) => Bounds::unknown(Query::All, Doubt::Unindexed),
+            Condition::Entity(key) => return Plan::Entities(vec![key.clone()]),
             Condition::Id(ids) => self.answers_to(ids),
             Condition::Title(title) => self.is_named(Field::Title, &[title.raw()], Case::Exact),
             Condition::Host(name) => self.is_named(Field::Host, &[name.raw()], Case::Any),

@@ -1,0 +1,119 @@
+//! Patterns for the texts that may give an entity. They may match more, as what they find is judged.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use soc_core::record::{Indicator, Value};
+
+use crate::opensearch::plan::address::in_hex;
+use crate::opensearch::plan::keyword::spellings;
+use crate::opensearch::plan::needle::{Needle, Shape};
+use crate::opensearch::plan::pattern::{BLANK, Pattern, any_of};
+use crate::opensearch::query::Query;
+
+const WORD_START: &str = r"(.*[^a-zA-Z0-9._\-])?";
+const WORD_END: &str = r"([^a-zA-Z0-9._\-].*)?";
+/// The folders of a path in which nothing could be taken for an argument or a URL's host.
+const FOLDERS: &str =
+    r"(([A-Za-z]:)?(\\+([A-Za-z0-9_.\-]+|Program Files))*\\+|(/[A-Za-z0-9_.\-]+)*/)";
+
+/// A pattern whose ends can be shared with others, so that one pass over a field finds them all.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Sought {
+    ends: (&'static str, &'static str),
+    core: String,
+}
+
+impl Sought {
+    /// The documents in which the keyword field matches any of these.
+    pub(super) fn query<'s>(field: &str, all: impl IntoIterator<Item = &'s Self>) -> Query {
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for sought in all {
+            groups.entry(sought.ends).or_default().push(sought.core.clone());
+        }
+        Query::any(groups.into_iter().flat_map(|((before, after), mut cores)| {
+            cores.sort_unstable();
+            cores.dedup();
+            let batches = any_of(cores).into_iter();
+            batches.map(move |it| Query::regexp(field, &format!("{before}({it}){after}")))
+        }))
+    }
+
+    /// The text with or without the escapes that Wazuh adds.
+    fn text(text: &str, (before, after): (&'static str, &'static str)) -> Self {
+        let escapable = |piece: String| match piece.as_str() {
+            r"\\" => r"\\+".into(),
+            "\\\"" => r#"\\?\""#.into(),
+            r"\&" => r"\&(amp;)?".into(),
+            r"\<" => r"(\<|\&lt;)".into(),
+            r"\>" => r"(\>|\&gt;)".into(),
+            _ => piece,
+        };
+        let Pattern(pieces) = Pattern::any_case_within(text);
+        let pattern = Pattern(pieces.into_iter().map(escapable).collect());
+        match pattern.whole() {
+            Some(core) => Self { ends: (before, after), core },
+            None => Self { ends: (before, ".*"), core: pattern.start() },
+        }
+    }
+
+    /// A whole value that is equal to the text, as a number, a time or an address too.
+    pub(super) fn whole(text: &str) -> Vec<Self> {
+        let typed = match Value::typed(text) {
+            Some(Value::Number(number)) => Some(spellings(number)),
+            Some(Value::Time(_)) => Some(r"[0-9]{4}\-[0-9.:+\-TtZz ]+".into()),
+            Some(Value::Address(IpAddr::V6(address))) => {
+                Some(format!("[0-9a-fA-F:]*{}[0-9a-fA-F:.]*", in_hex(address.into())))
+            }
+            Some(Value::Address(address)) => {
+                Some(format!("[0:]*([fF]{{4}}:)?{}", Needle::address(address).core))
+            }
+            _ => None,
+        };
+        let typed = typed.map(|core| Self { ends: (BLANK, BLANK), core });
+        typed.into_iter().chain([Self::text(text, (BLANK, BLANK))]).collect()
+    }
+
+    /// A value in which the text stands as a word, or as the last part of a path.
+    pub(super) fn word(text: &str) -> Self {
+        Self::text(text, (WORD_START, WORD_END))
+    }
+
+    pub(super) fn anywhere(text: &str) -> Self {
+        Self::text(text, (".*", ".*"))
+    }
+
+    /// A value that holds the indicator in any spelling, by the last of its needles.
+    pub(super) fn spelled(indicator: &Indicator) -> Option<Self> {
+        let needle = Needle::mention(indicator).0.pop()?;
+        let ends = match needle.shape {
+            Shape::Address(IpAddr::V4(_)) => ("(.*[^0-9])?", "([^0-9].*)?"),
+            Shape::Name if indicator.host().is_none() && !needle.text.contains("xn--") => {
+                (WORD_START, ".*")
+            }
+            _ => (".*", ".*"),
+        };
+        Some(Self { ends, core: needle.core })
+    }
+}
+
+/// Patterns of which every match gives the entity, for when the values are too many to list. Each
+/// is taken only if the reader makes the entity of a text of its sort.
+pub(super) fn proofs(key: &str, gives: impl Fn(&str) -> bool) -> Vec<String> {
+    // Leaves room for what is put around it.
+    const LONGEST: usize = 120;
+    let Some(own) = Pattern::any_case(key).whole() else { return Vec::new() };
+    let is_name = key.len() <= LONGEST && !key.contains(['\\', '/', ' ', '"']);
+    let is_in_path = is_name && gives(&format!(r"c:\x\{key}")) && gives(&format!("/x/{key}"));
+    let proof = if is_in_path && gives(&format!("x {key} y")) {
+        format!(r#"(.*[ \"])?{FOLDERS}?{own}(\\?\".*| .*)?"#)
+    } else if is_in_path {
+        format!("{FOLDERS}{own}")
+    } else {
+        String::new()
+    };
+    [proof, if gives(key) { own } else { String::new() }]
+        .into_iter()
+        .filter(|pattern| !pattern.is_empty())
+        .collect()
+}
