@@ -84,11 +84,11 @@ impl<'r> Related<'r> {
             total: 0,
         };
         let itself = u64::from(matches!(record, Searchable::Alert(_)) && window.matches(record));
-        for entity in entities.into_iter().take(MOST_ENTITIES) {
-            let key = entity.key();
+        let keys = Vec::from_iter(entities.iter().take(MOST_ENTITIES).map(Entity::key));
+        let totals = store.entity_totals(cx, Collection::Alerts, window, &keys)?;
+        for ((entity, key), alerts) in entities.into_iter().zip(keys).zip(totals) {
             let is_everyday = is_everywhere(entity.kind, &key) || resolver.as_ref() == Some(&key);
-            let mut link = Link { entity, key, alerts: 0, is_everyday };
-            link.alerts = related.count(link.question())?;
+            let link = Link { entity, key, alerts, is_everyday };
             if link.alerts > itself {
                 related.links.push(link);
             }

@@ -68,7 +68,7 @@ impl Combination {
     }
 
     /// The combination of one record.
-    fn of(record: Searchable<'_>, names: &[Common]) -> Self {
+    pub fn of(record: Searchable<'_>, names: &[Common]) -> Self {
         let digest = |name: &Common| {
             let values = record.values(&FieldName::Common(*name));
             values.first().map(|first| ValueDigest::of(first.raw())).unwrap_or_default()
@@ -80,17 +80,23 @@ impl Combination {
 }
 
 /// Gathers records one by one. It is the definition of [`Store::combinations`].
-pub(crate) struct Combiner<'n> {
+#[derive(Debug)]
+pub struct Combiner<'n> {
     alike: Alike<'n>,
     known: HashMap<(Vec<ValueDigest>, Option<Time>), Combination>,
 }
 
 impl<'n> Combiner<'n> {
-    pub(crate) fn new(alike: Alike<'n>) -> Self {
+    /// Of no records yet.
+    pub fn new(alike: Alike<'n>) -> Self {
         Self { alike, known: HashMap::new() }
     }
 
-    pub(crate) fn add(&mut self, record: Searchable<'_>) -> Result<(), PortError> {
+    /// Adds a record.
+    ///
+    /// # Errors
+    /// [`PortError::TooLarge`] past [`Combination::MOST`].
+    pub fn add(&mut self, record: Searchable<'_>) -> Result<(), PortError> {
         let (time, mut own) = (record.timestamp(), Combination::of(record, self.alike.names));
         let bucket = time.zip(self.alike.interval).map(|(time, width)| time.floor(width));
         let key = (own.values.clone(), bucket);
@@ -102,7 +108,8 @@ impl<'n> Combiner<'n> {
         if self.known.len() > Combination::MOST { Err(PortError::TooLarge) } else { Ok(()) }
     }
 
-    pub(crate) fn finish(self) -> Vec<Combination> {
+    /// The combinations, in no order.
+    pub fn finish(self) -> Vec<Combination> {
         self.known.into_values().collect()
     }
 }

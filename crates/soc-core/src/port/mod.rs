@@ -22,8 +22,7 @@ mod watchlist;
 
 pub use aggregate::{Dimension, GroupKey, Groups, Span, Summary};
 pub use audit::{AuditEvent, AuditSink};
-pub(crate) use combination::Combiner;
-pub use combination::{Alike, Combination, ValueDigest};
+pub use combination::{Alike, Combination, Combiner, ValueDigest};
 pub use context::{Caller, Context, Control, Scope};
 pub use count::{Count, Counts, Group, Totals};
 pub use filter::AlertFilter;

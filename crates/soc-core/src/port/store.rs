@@ -135,6 +135,21 @@ pub trait Store: Send + Sync {
         any_field::count(self, cx, of, question, count)
     }
 
+    /// For each [key](crate::record::Entity::key), how many of the matching records have that entity.
+    fn entity_totals(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        keys: &[Untrusted],
+    ) -> Result<Vec<u64>, PortError> {
+        let total = |key: &Untrusted| {
+            let question = question.clone().and(Condition::Entity(key.clone()));
+            Ok(self.list(cx, of, &question, Paging::newest(0))?.total)
+        };
+        keys.iter().map(total).collect()
+    }
+
     /// The matching alerts or events in groups that are alike. The default reads each record, and
     /// fails with [`PortError::TooLarge`] if there are more than 100,000.
     fn combinations(

@@ -109,6 +109,18 @@ impl Store for CombinedStore {
         Counter { route: self.route(cx, of, question)?, cx, of }.count(question, count)
     }
 
+    fn entity_totals(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        keys: &[Untrusted],
+    ) -> Result<Vec<u64>, PortError> {
+        let route = self.route(cx, of, question)?;
+        let parts = route.ask(|it| it.store.entity_totals(cx, of, question, keys))?;
+        Ok((0..keys.len()).map(|at| parts.iter().filter_map(|part| part.get(at)).sum()).collect())
+    }
+
     fn combinations(
         &self,
         cx: &Context,

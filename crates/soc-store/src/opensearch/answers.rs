@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use soc_core::port::{
-    AlertPage, Condition, Context, Count, Counts, FieldCounts, GapKind, Grouping, IntelHits, Page,
-    Paging, PortError, Question, SourceStatus, Span, Store, Summary, Tally, Test, TriageSet,
+    AlertPage, Alike, Combination, Condition, Context, Count, Counts, FieldCounts, GapKind,
+    Grouping, IntelHits, Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Store,
+    Summary, Tally, Test, TriageSet, Watchlist,
 };
 use soc_core::record::{Alert, Asset, Collection, FieldName, Hit, Incident, Indicator};
 use soc_core::text::Untrusted;
@@ -78,6 +79,50 @@ impl Store for OpenSearchStore {
             let mut counts = tally.finish(question);
             counts.rest += unlisted;
             Ok(counts)
+        })
+    }
+
+    fn entity_totals(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        keys: &[Untrusted],
+    ) -> Result<Vec<u64>, PortError> {
+        self.answer(cx, of, question, |parts, question| {
+            let mut totals = vec![0; keys.len()];
+            for part in parts {
+                let own = part.entity_totals(question, keys)?;
+                totals.iter_mut().zip(own).for_each(|(total, own)| *total += own);
+            }
+            Ok(totals)
+        })
+    }
+
+    fn combinations(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        alike: Alike<'_>,
+    ) -> Result<Vec<Combination>, PortError> {
+        self.answer(cx, of, question, |parts, question| {
+            let each = parts.iter().map(|part| part.alike(question, alike));
+            Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+        })
+    }
+
+    fn mentions(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        list: &Watchlist,
+    ) -> Result<Mentions, PortError> {
+        self.answer(cx, of, question, |parts, question| {
+            let mut mentions = Mentions::default();
+            parts.iter().try_for_each(|part| part.mentions(question, list, &mut mentions))?;
+            Ok(mentions)
         })
     }
 

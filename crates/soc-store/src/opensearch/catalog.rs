@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use soc_core::port::Context;
 use soc_core::record::Key;
 
-use super::ask::KnownEntities;
+use super::ask::Findings;
 use super::client::{Client, REQUEST_TIME, Read};
 use super::failure::Failure;
 use super::layout::{Defaults, Layout};
@@ -26,7 +26,7 @@ pub(super) struct Catalog {
     pub(super) closed: usize,
     /// Whether the cluster has refused an expensive query.
     pub(super) is_cheap_only: AtomicBool,
-    pub(super) entities: KnownEntities,
+    pub(super) findings: Findings,
     fingerprint: Key,
     read_at: Instant,
 }
@@ -112,7 +112,7 @@ impl Catalog {
             layouts: layouts.into_iter().map(|layout| (layout, Sample::default())).collect(),
             closed,
             is_cheap_only: AtomicBool::new(false),
-            entities: KnownEntities::default(),
+            findings: Findings::default(),
             fingerprint: now.fingerprint,
             read_at: Instant::now(),
         })

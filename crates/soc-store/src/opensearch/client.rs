@@ -16,7 +16,7 @@ const MAX_REPLY_BYTES: u64 = 64 << 20;
 const CONNECT_TIME: Duration = Duration::from_secs(3);
 pub(super) const REQUEST_TIME: Duration = Duration::from_secs(15);
 /// A call has 30 s. What is left is for the other sources.
-const CALL_TIME: Duration = Duration::from_secs(25);
+pub(super) const CALL_TIME: Duration = Duration::from_secs(25);
 /// The pause before each retry, unless the cluster asks for a longer one.
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);

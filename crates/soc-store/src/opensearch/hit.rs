@@ -109,7 +109,26 @@ impl Document {
     }
 }
 
+/// What finds one document again.
+pub(super) struct Located {
+    locator: String,
+    sequence: i64,
+}
+
+impl Located {
+    /// An `_id` alone may be in several indexes.
+    pub(super) fn query<'l>(format: &str, all: impl IntoIterator<Item = &'l Self>) -> Query {
+        let (ids, sequences): (Vec<_>, Vec<_>) =
+            all.into_iter().map(|it| (it.locator.as_str(), it.sequence)).unzip();
+        by_locator(format, ids.into_iter()) & Query::terms("_seq_no", sequences)
+    }
+}
+
 impl Hit {
+    pub(super) fn located(&self) -> Located {
+        Located { locator: self.locator.clone(), sequence: self.sort_key.sort.0.1 }
+    }
+
     pub(super) fn alert(&self) -> Option<&Alert> {
         if let record::Hit::Alert(alert) = &self.record { Some(alert) } else { None }
     }

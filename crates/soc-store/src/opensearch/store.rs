@@ -100,9 +100,10 @@ impl OpenSearchStore {
             sample,
             is_cheap_only,
             is_coarse: false,
+            hunted: None,
         });
         plans
-            .map(|plan| IndexGroup { plan, client, cx, known: &catalog.entities, has_siblings })
+            .map(|plan| IndexGroup { plan, client, cx, findings: &catalog.findings, has_siblings })
             .collect()
     }
 

@@ -27,6 +27,8 @@ pub(super) struct Cases<'p> {
     sets: Vec<Set>,
     /// The documents of which the index cannot tell the rule.
     pub(super) undecided: Bounds,
+    /// What the sorts leave to ask of the cases.
+    pub(super) asked: Vec<Bounds>,
 }
 
 /// Sorts of document that have the same cases.
@@ -145,7 +147,9 @@ impl<'p> Lookup<'p> {
             sets.push(Set { sorts, cases });
         }
         let sorts = sorts.filter(|listing| !listing.is_blank());
-        Ok(Cases { rules, sorts, sets, undecided: Bounds::any(doubts) })
+        let asked = sets.iter().flat_map(|set| &set.cases).map(|(when, _)| when.clone());
+        let asked = asked.filter(|when| when.sure != Query::All).collect();
+        Ok(Cases { rules, sorts, sets, undecided: Bounds::any(doubts), asked })
     }
 
     /// The combinations of values at these paths, if they are few and each document has one.

@@ -1,13 +1,17 @@
 //! Asking the indexes of one layout, for one call.
 
 mod aggregate;
+mod alike;
 mod cases;
+mod check;
 mod combinations;
 mod count;
 mod describe;
 mod entity;
 mod field;
+mod findings;
 mod lookup;
+mod mentions;
 mod resolve;
 mod rows;
 mod search;
@@ -22,7 +26,7 @@ use soc_core::port::{Context, Gap, GapKind, Span};
 use soc_formats::Field;
 
 pub(super) use self::aggregate::Tally;
-pub(super) use self::entity::KnownEntities;
+pub(super) use self::findings::Findings;
 pub(super) use self::triage::triage;
 use super::client::{Client, REQUEST_TIME, Read};
 use super::failure::Failure;
@@ -39,7 +43,7 @@ pub(super) struct IndexGroup<'p> {
     pub(super) plan: Planner<'p>,
     pub(super) client: &'p Client,
     pub(super) cx: &'p Context,
-    pub(super) known: &'p KnownEntities,
+    pub(super) findings: &'p Findings,
     /// Whether other indexes of the source have another layout.
     pub(super) has_siblings: bool,
 }

@@ -31,18 +31,16 @@ const SAMPLED: u64 = 1_000;
 struct Scope<'q> {
     /// No other document can match, so the steps look only at these.
     among: &'q Query,
-    /// How many clauses one request may have.
-    room: usize,
-    /// How many of those one text search may keep.
+    /// How many clauses one text search may keep.
     share: usize,
 }
 
 impl IndexGroup<'_> {
     /// The question's records, in queries that leave room for `reserved` more clauses.
     pub(super) fn bounds(&self, question: &Question, reserved: usize) -> Result<Bounds, Failure> {
+        let hunted = self.hunted(question);
         let compile = |is_coarse| {
-            let (ready, pending) = Planner { is_coarse, ..self.plan }.compile(question);
-            (ready, pending)
+            Planner { is_coarse, hunted: hunted.as_deref(), ..self.plan }.compile(question)
         };
         let (mut ready, mut pending) = compile(false);
         let largest = ready.sure.clauses().max(ready.maybe.clauses());
@@ -68,23 +66,27 @@ impl IndexGroup<'_> {
                 lookup.among = lookup.among & bounds.maybe.clone();
             }
         }
-        let (pending, source) = (Plan::All(pending), self.plan.source);
+        let pending = Plan::All(pending);
+        if searches > 0 {
+            self.declare_search_fields();
+        }
+        let used = ready.clauses() + pending.clauses() + reserved;
+        let room = MAX_CLAUSES.saturating_sub(used).max(100);
+        let scope = Scope { among: &ready.maybe, share: room / searches.max(1) };
+        let resolved = self.resolve(pending, scope)?;
+        Ok(ready & resolved)
+    }
+
+    pub(super) fn declare_search_fields(&self) {
+        let source = self.plan.source;
         let leaves_out = || self.plan.searchable().iter().any(|(path, _)| !source.searches(path));
-        let is_narrowed = || {
-            source.has_search_fields() && (leaves_out() || !self.plan.layout.unmapped.is_empty())
-        };
         // guard: cluster_search_fields_declared
-        if searches > 0 && is_narrowed() {
+        if source.has_search_fields() && (leaves_out() || !self.plan.layout.unmapped.is_empty()) {
             self.gap(
                 GapKind::Narrowed,
                 "Text was looked for only in the fields that search_fields names.",
             );
         }
-        let used = ready.clauses() + pending.clauses() + reserved;
-        let room = MAX_CLAUSES.saturating_sub(used).max(100);
-        let scope = Scope { among: &ready.maybe, room, share: room / searches.max(1) };
-        let resolved = self.resolve(pending, scope)?;
-        Ok(ready & resolved)
     }
 
     fn resolve(&self, plan: Plan, scope: Scope<'_>) -> Result<Bounds, Failure> {
@@ -122,14 +124,18 @@ impl IndexGroup<'_> {
     /// A search within its share of clauses. If there are more fields than that allows, the
     /// cluster is first asked in which of them anything is to be found.
     fn in_any_field(&self, fields: Vec<Bounds>, scope: Scope<'_>) -> Result<Bounds, Failure> {
-        let (parts, share) = (self.without_empty_fields(fields, scope)?, scope.share);
+        let parts = match fields.len() {
+            0..=FEW_FIELDS => fields,
+            _ => self.with_documents(fields, |part| part.maybe.loosened(), scope.among)?,
+        };
+        let share = scope.share;
         if parts.iter().map(Bounds::clauses).sum::<usize>() <= share {
             return Ok(Bounds::any(parts));
         }
         let candidates = |part: &Bounds| {
             if part.maybe == Query::All { part.likely.clone() } else { part.maybe.clone() }
         };
-        let mut counted = self.count_each(parts, candidates, scope, None)?;
+        let mut counted = self.count_each(parts, candidates, scope.among, None)?;
         counted.sort_by_key(|(count, part)| {
             (part.likely == Query::Nothing, std::cmp::Reverse(*count))
         });
@@ -144,33 +150,31 @@ impl IndexGroup<'_> {
         Ok(Bounds::any(counted.into_iter().map(fit)))
     }
 
-    /// A template maps hundreds of fields that no document has, and each shard would compile a
-    /// pattern for each. A sample sets the common fields aside, as counting those is slow.
-    fn without_empty_fields(
+    /// The parts for which some of the documents are `present`. A template maps hundreds of fields
+    /// that no document has, and each shard would compile a pattern for each. A sample sets the
+    /// common fields aside, as counting those is slow.
+    pub(super) fn with_documents<T>(
         &self,
-        parts: Vec<Bounds>,
-        scope: Scope<'_>,
-    ) -> Result<Vec<Bounds>, Failure> {
-        if parts.len() <= FEW_FIELDS {
-            return Ok(parts);
-        }
-        let present = |part: &Bounds| part.maybe.loosened();
-        let sampled = self.count_each(parts, present, scope, Some(SAMPLED))?;
+        parts: Vec<T>,
+        present: impl Fn(&T) -> Query,
+        among: &Query,
+    ) -> Result<Vec<T>, Failure> {
+        let sampled = self.count_each(parts, &present, among, Some(SAMPLED))?;
         let (common, rare): (Vec<_>, Vec<_>) = sampled.into_iter().partition(|it| it.0 > 0);
         let rare = rare.into_iter().map(|(_, part)| part).collect();
-        let rare = self.count_each(rare, present, scope, None)?;
+        let rare = self.count_each(rare, &present, among, None)?;
         Ok(common.into_iter().chain(rare).filter(|it| it.0 > 0).map(|(_, part)| part).collect())
     }
 
     /// How many documents meet the `test` of each part, of the first `sample` in each shard.
-    fn count_each(
+    fn count_each<T>(
         &self,
-        parts: Vec<Bounds>,
-        test: impl Fn(&Bounds) -> Query,
-        scope: Scope<'_>,
+        parts: Vec<T>,
+        test: impl Fn(&T) -> Query,
+        among: &Query,
         sample: Option<u64>,
-    ) -> Result<Vec<(u64, Bounds)>, Failure> {
-        let Scope { among, room, .. } = scope;
+    ) -> Result<Vec<(u64, T)>, Failure> {
+        let room = MAX_CLAUSES.saturating_sub(among.clauses()).max(100);
         let (mut counted, mut parts) = (Vec::new(), parts.into_iter().peekable());
         while parts.peek().is_some() {
             let (mut batch, mut used) = (Vec::new(), 0);

@@ -1,5 +1,7 @@
 //! Pages of alerts or events.
 
+use std::time::Duration;
+
 use serde_json::json;
 use soc_core::port::{GapKind, Order, Question};
 
@@ -44,6 +46,47 @@ impl IndexGroup<'_> {
             hits.extend(found);
         }
         Ok((total, hits))
+    }
+
+    /// Reads the newest of the selected records that are in `only`: at most so many, and no further
+    /// page after that time into the call. Gives how many it read, and how many there are.
+    pub(super) fn read_newest(
+        &self,
+        question: &Question,
+        selection: &Selection<'_>,
+        only: &Query,
+        (most, end): (u64, Duration),
+        mut found: impl FnMut(&Hit) -> Result<(), Failure>,
+    ) -> Result<(u64, u64), Failure> {
+        let query = selection.query.clone() & only.clone();
+        if query == Query::Nothing || selection.most == 0 {
+            return Ok((0, 0));
+        }
+        let own = Selection { query, sets: Vec::new(), judged: Vec::new(), ..*selection };
+        // The sets take turns. Each has where it goes on, and how many records it still has.
+        let mut open = Vec::from_iter(selection.sets.iter().map(|set| (set, None, None)));
+        let mut read = 0;
+        let is_due = |read| read < most && self.cx.elapsed() < end;
+        while open.iter().any(|(.., left)| left.is_none() || *left > Some(0) && is_due(read)) {
+            for (set, after, left) in open.iter_mut().filter(|it| it.2 != Some(0)) {
+                if left.is_some() && !is_due(read) {
+                    continue;
+                }
+                let limit = most.saturating_sub(read).min(BATCH as u64);
+                let (total, mut hits) =
+                    self.page(question, &own, set, (Order::Newest, *after), limit as usize)?;
+                hits.truncate(limit as usize);
+                hits.iter().try_for_each(&mut found)?;
+                let count = hits.len() as u64;
+                *left = Some(if count < limit {
+                    0
+                } else {
+                    left.unwrap_or(total).saturating_sub(count)
+                });
+                (*after, read) = (hits.last().map(|hit| hit.sort_key), read + count);
+            }
+        }
+        Ok((read, read + open.iter().filter_map(|(.., left)| *left).sum::<u64>()))
     }
 
     fn page(

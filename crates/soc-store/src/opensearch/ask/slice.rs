@@ -65,7 +65,8 @@ impl Slice<'_> {
         {
             details.insert("sum".into(), json!({"stats": {"field": view.field}}));
         }
-        let aggregations = Map::from_iter(count_values(&fields.single_valued).into_iter().chain(details.clone()));
+        let aggregations =
+            Map::from_iter(count_values(&fields.single_valued).into_iter().chain(details.clone()));
         let reply = self.group.ask(&self.query, json!({"aggs": aggregations}))?;
         let mut totals = Counts::default();
         totals.totals.span = reply.span();

@@ -5,6 +5,7 @@ mod column;
 mod condition;
 mod entity;
 mod keyword;
+mod mentions;
 mod needle;
 mod origin;
 mod pattern;
@@ -26,6 +27,7 @@ use soc_formats::{AlertMapping, Field};
 pub(super) use self::column::Column;
 use self::column::{Case, LONG_CHAIN, Link};
 pub(super) use self::entity::{Clue, Place, Verdict};
+pub(super) use self::mentions::Searched;
 pub(super) use self::origin::Origin;
 use self::pattern::{Pattern, bounded, within};
 pub(super) use self::question::Plan;
@@ -54,6 +56,8 @@ pub(super) struct Planner<'p> {
     pub(super) is_cheap_only: bool,
     /// Whether a field of many columns is left to the reader, as the exact query is too large.
     pub(super) is_coarse: bool,
+    /// The documents that mention each key, where the call knows them already.
+    pub(super) hunted: Option<&'p HashMap<Untrusted, Query>>,
 }
 
 impl<'p> Planner<'p> {

@@ -151,6 +151,9 @@ impl Planner<'_> {
     }
 
     fn mentions(&self, indicator: &Indicator) -> Plan {
+        if let Some(documents) = self.hunted.and_then(|all| all.get(&indicator.key().into())) {
+            return Plan::Ready(Box::new(documents.clone().into()));
+        }
         let (all, is_proof) = Needle::mention(indicator);
         let search = |needle| {
             let mut fields = self.in_each_field(&[needle]);

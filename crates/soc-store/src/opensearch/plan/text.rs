@@ -11,9 +11,9 @@ use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::{Kind, MappedField, View};
 use crate::opensearch::query::Query;
 
-impl Planner<'_> {
+impl<'p> Planner<'p> {
     /// The fields that hold values, without packet dumps.
-    pub(in crate::opensearch) fn searchable(&self) -> Vec<(&str, &MappedField)> {
+    pub(in crate::opensearch) fn searchable(&self) -> Vec<(&'p str, &'p MappedField)> {
         let dumps = self.source.mapping.paths(Field::Dumps).iter();
         let dumps: Vec<_> =
             dumps.flat_map(|dump| self.layout.spelled(dump.path())).map(|it| it.0).collect();
@@ -21,18 +21,24 @@ impl Planner<'_> {
         all.filter(|(path, stored)| !stored.views.is_empty() && !dumps.contains(path)).collect()
     }
 
+    /// The documents that may have a value which no field of the index holds, of these or any other.
+    pub(in crate::opensearch) fn with_unmapped_values(
+        &self,
+        fields: &[(&str, &MappedField)],
+    ) -> Query {
+        let is_lenient = fields.iter().flat_map(|it| &it.1.views).any(|view| view.is_lenient);
+        Query::all_if(!self.layout.unmapped.is_empty() && !self.source.has_search_fields())
+            | (Query::all_if(is_lenient) & Query::exists("_ignored"))
+    }
+
     /// For each field that may hold one of these, the documents in which it does.
     pub(super) fn in_each_field(&self, any_of: &[Needle]) -> Vec<Bounds> {
         let mut fields = self.searchable();
         fields.retain(|(path, _)| self.source.searches(path));
-        let is_lenient =
-            fields.iter().flat_map(|(_, stored)| &stored.views).any(|it| it.is_lenient);
+        let unseen = self.with_unmapped_values(&fields);
         let holds = |(_, stored): (_, &MappedField)| {
             Bounds::any(any_of.iter().map(|it| self.holds(stored, it)))
         };
-        let unmapped = !self.layout.unmapped.is_empty() && !self.source.has_search_fields();
-        let unseen =
-            Query::all_if(unmapped) | (Query::all_if(is_lenient) & Query::exists("_ignored"));
         let all = fields.into_iter().map(holds).chain([Bounds::unknown(unseen, Doubt::Unindexed)]);
         all.filter(|bounds| bounds.maybe != Query::Nothing).collect()
     }

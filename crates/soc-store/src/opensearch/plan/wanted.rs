@@ -125,7 +125,7 @@ impl<'p> Reader<'p> {
     }
 }
 
-fn decoded(reading: &Reading<'_>, text: &str, program: &str) -> Vec<String> {
+pub(super) fn decoded(reading: &Reading<'_>, text: &str, program: &str) -> Vec<String> {
     let mut event = Event::new("", Time::from(std::time::UNIX_EPOCH));
     event.common.push(Common::Process, program);
     reading.values(text).iter().for_each(|line| event.common.push(Common::CommandLine, line));

@@ -2,21 +2,20 @@
 //! lists the values that may give one, the reader judges those, and the cluster is asked whether
 //! their paths count. What is left of most entities is a few terms, which the call then keeps.
 
-mod check;
+mod lead;
 mod values;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
 
-use soc_core::port::{Condition, Question};
-use soc_core::record::{Common, Key};
+use soc_core::port::{Condition, Order, Question};
+use soc_core::record::Common;
 use soc_core::text::Untrusted;
 
-use self::check::Lead;
+use self::lead::Lead;
 use super::IndexGroup;
 use super::cases::Cases;
+use super::check::{Check, Checked};
 use super::lookup::Lookup;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
@@ -26,25 +25,8 @@ use crate::opensearch::query::Query;
 /// How many entities are looked up together. Their patterns must fit into a query.
 const BATCH: usize = 100;
 const NARROWING_CLAUSES: usize = 200;
-/// No call lasts longer.
-const KEPT_FOR: Duration = Duration::from_secs(30);
-
-/// The documents of the entities that recent calls have asked for. No call sees another's.
-#[derive(Default)]
-pub(in crate::opensearch) struct KnownEntities(Mutex<HashMap<Key, (Instant, Bounds)>>);
-
-impl KnownEntities {
-    fn get(&self, name: Key) -> Option<Bounds> {
-        let known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known.get(&name).map(|(_, bounds)| bounds.clone())
-    }
-
-    fn keep(&self, found: impl IntoIterator<Item = (Key, Bounds)>) {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known.retain(|_, (since, _)| since.elapsed() < KEPT_FOR);
-        known.extend(found.into_iter().map(|(name, bounds)| (name, (Instant::now(), bounds))));
-    }
-}
+/// Any check may have so many.
+const CLAUSES_OF_A_TOTAL: usize = 90;
 
 /// The documents of some entities, by their keys.
 #[derive(Default)]
@@ -85,32 +67,61 @@ impl IndexGroup<'_> {
         keys.sort_unstable();
         keys.dedup();
         let (since, until) = question.window();
-        // What was found in one window holds for each window inside it.
-        let windows = [(since, until), (since, None), (None, until), (None, None)];
-        let name = |key: &Untrusted, window| {
-            let (cx, plan) = (self.cx, self.plan);
-            let call = (cx.call_id(), cx.now(), plan.layout.indexes.first(), plan.is_cheap_only);
-            // guard: cluster_entities_of_one_call
-            Key::of([&format!("{call:?}"), &format!("{window:?}"), key.raw()])
-        };
         let (mut found, mut new) = (Entities::default(), Vec::new());
-        for key in keys {
-            match windows.iter().find_map(|window| self.known.get(name(key, *window))) {
-                Some(bounds) => _ = found.0.insert(key.clone(), bounds),
-                None => new.push(key),
+        self.with_found(|known| {
+            for key in keys {
+                match known.entities.get(key) {
+                    Some(((from, to), bounds))
+                        if *from <= since && (to.is_none() || until.is_some() && until <= *to) =>
+                    {
+                        found.0.insert(key.clone(), bounds.clone());
+                    }
+                    _ => new.push(key),
+                }
             }
-        }
+        });
         if new.is_empty() {
             return Ok(found);
         }
         let window = self.plan.compile(&Condition::Time { since, until }.into()).0.maybe;
         let lookup = Lookup::new(*self, window);
         for keys in new.chunks(BATCH) {
-            let each = Vec::from_iter(keys.iter().zip(lookup.documents_of(keys)?));
-            self.known.keep(each.iter().map(|(key, it)| (name(key, (since, until)), it.clone())));
-            found.0.extend(each.into_iter().map(|(key, bounds)| ((*key).clone(), bounds)));
+            for (key, bounds) in keys.iter().copied().zip(lookup.documents_of(keys)?) {
+                let own = ((since, until), bounds.clone());
+                self.with_found(|known| known.entities.insert(key.clone(), own));
+                found.0.insert(key.clone(), bounds);
+            }
         }
         Ok(found)
+    }
+
+    /// For each key, how many of the matching records have that entity.
+    pub(in crate::opensearch) fn entity_totals(
+        &self,
+        question: &Question,
+        keys: &[Untrusted],
+    ) -> Result<Vec<u64>, Failure> {
+        let having = |key: &Untrusted| Question::from(Condition::Entity(key.clone()));
+        let selection = self.select(question, Query::All.into(), 0)?;
+        let entities =
+            self.entities(&question.clone().and(Question::Any(keys.iter().map(having).collect())))?;
+        let checks = keys.iter().flat_map(|key| {
+            let bounds = entities.any_of(std::slice::from_ref(key), CLAUSES_OF_A_TOTAL);
+            let is_open = Query::all_if(bounds.sure != bounds.maybe);
+            let doubtful =
+                Check { only: is_open & !bounds.sure.clone(), ..Check::of(bounds.maybe) };
+            [Check::of(bounds.sure), doubtful]
+        });
+        let found = Lookup::new(*self, selection.query).check(&Vec::from_iter(checks))?;
+        let total = |(key, [sure, doubtful]): (&Untrusted, &[Checked; 2])| {
+            let own = having(key);
+            if doubtful.documents > 0 {
+                return Ok(self.search(&question.clone().and(own), (Order::Newest, None), 0)?.0);
+            }
+            Ok(sure.documents
+                + selection.judged.iter().filter(|hit| hit.passes(&own)).count() as u64)
+        };
+        keys.iter().zip(found.as_chunks().0).map(total).collect()
     }
 }
 

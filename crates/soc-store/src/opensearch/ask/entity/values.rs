@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::check::Check;
+use crate::opensearch::ask::check::Check;
 use crate::opensearch::ask::lookup::Lookup;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;

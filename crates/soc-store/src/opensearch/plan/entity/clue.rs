@@ -67,6 +67,9 @@ impl<'c> ClueTest<'c> {
 
     /// For one of the texts that the entity is put together from.
     fn piece(piece: &str, is_cut: bool) -> Self {
+        // What is cut may be a list's values, with spaces put between them.
+        let words = piece.split(' ').filter(|_| is_cut);
+        let piece = words.max_by_key(|word| word.len()).unwrap_or(piece);
         let own = piece.to_owned();
         let bare = |text: &str| text.replace('\\', "").replace("&amp;", "&");
         let is_name = !AlertMapping::placeholders(Field::User).contains(&piece);
