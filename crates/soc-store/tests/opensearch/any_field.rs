@@ -6,7 +6,7 @@ use soc_core::port::{Condition, Count, Question, Store, Test};
 use soc_core::record::Collection::{self, Alerts, Events};
 use soc_core::record::{Common, FieldName};
 
-use crate::lab::{Lab, file, keywords, lines};
+use crate::lab::{Lab, keywords, lines, samples, samples_as_keywords};
 use crate::suite::awkward::Awkward;
 use crate::suite::cx;
 
@@ -66,18 +66,8 @@ fn any_question_on_alerts_with_dynamic_mappings() {
 
 /// The cluster's groups and queries for each common name agree with the reader on a format's samples.
 fn check_samples(format: &'static str) {
-    let text = file(&format!("crates/soc-formats/formats/{format}.toml"));
-    // A file's reader takes the records out of a wrapper, and a document is one record.
-    let wrappers = ["{\"Records\":", "{\"Events\":", "\"detail-type\":"];
-    let is_record =
-        |line: &&str| line.starts_with("{\"") && !wrappers.iter().any(|it| line.contains(it));
-    let samples = lines(text.lines().filter(is_record).filter_map(|it| it.parse::<Value>().ok()));
-    let as_keyword =
-        |kind: &str| json!({kind: {"match_mapping_type": kind, "mapping": {"type": "keyword"}}});
-    let templates = ["string", "long", "double", "boolean"].map(as_keyword);
-    let mappings = json!({"date_detection": false, "dynamic_templates": templates});
     let lab = Lab::with_keys(format, json!({"kind": "events", "format": format})).one_shard();
-    lab.index("1", mappings, &samples).check(|suite| {
+    lab.index("1", samples_as_keywords(), &samples(format)).check(|suite| {
         for name in Common::ALL.iter().map(|name| FieldName::Common(*name)) {
             let count = Count { group_by: vec![name.clone()], limit: 50, ..Count::default() };
             let groups = |store: &dyn Store, question: &Question| {

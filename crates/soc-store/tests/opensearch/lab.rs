@@ -34,6 +34,24 @@ pub(crate) fn lines(documents: impl IntoIterator<Item = Value>) -> String {
     documents.into_iter().map(|document| format!("{document}\n")).collect()
 }
 
+/// The records of JSON among a format's samples.
+pub(crate) fn samples(format: &str) -> String {
+    let text = file(&format!("crates/soc-formats/formats/{format}.toml"));
+    // A file's reader takes the records out of a wrapper, and a document is one record.
+    let wrappers = ["{\"Records\":", "{\"Events\":", "\"detail-type\":"];
+    let is_record =
+        |line: &&str| line.starts_with("{\"") && !wrappers.iter().any(|it| line.contains(it));
+    lines(text.lines().filter(is_record).filter_map(|it| it.parse::<Value>().ok()))
+}
+
+/// All values are keywords, as samples give one field values of several types.
+pub(crate) fn samples_as_keywords() -> Value {
+    let as_keyword =
+        |kind: &str| json!({kind: {"match_mapping_type": kind, "mapping": {"type": "keyword"}}});
+    let templates = ["string", "long", "double", "boolean"].map(as_keyword);
+    json!({"date_detection": false, "dynamic_templates": templates})
+}
+
 /// Strings are keywords, but for `full_log`.
 pub(crate) fn keywords() -> Value {
     serde_json::from_str(&file("fixtures/opensearch/wazuh-style.json")).unwrap()

@@ -5,10 +5,12 @@
 mod answers;
 mod any_field;
 mod attack;
+mod entities;
 mod inner;
 mod lab;
 mod limits;
 mod many_events;
+mod many_steps;
 #[path = "../suite/mod.rs"]
 mod suite;
 mod times;

@@ -13,6 +13,7 @@ use soc_core::record::Collection::{self, Alerts, Events};
 use soc_core::record::{FieldName, Number};
 
 use crate::lab::{Lab, dynamic, keywords, lines};
+use crate::many_steps::check_steps;
 use crate::suite::any_field::comparable;
 use crate::suite::questions::Questions;
 use crate::suite::{Suite, cx};
@@ -74,7 +75,7 @@ fn windows_event(n: usize) -> (&'static str, &'static str, u32, Value) {
         ),
         5 | 6 => security(
             4688,
-            json!({"NewProcessName": r"C:\Windows\cmd.exe", "NewProcessId": format!("{pid:#x}"), "ProcessId": "0x4", "SubjectUserName": "cy", "TargetUserName": user}),
+            json!({"NewProcessName": r"C:\Windows\cmd.exe", "NewProcessId": format!("{pid:#x}"), "ProcessId": "0x4", "SubjectUserName": "cy", "SubjectDomainName": "CORP", "TargetUserName": user}),
         ),
         7 | 8 => security(
             4624 + (n % 2) as u32,
@@ -198,6 +199,8 @@ fn check_ecs(suite: &Suite<'_>) {
         "command_line",
     ];
     check(suite, Events, &questions, &counts);
+    let entities = ["ärger", "ann", "job.exe", r"c:\windows\lsass.exe", "10.0.1.7", "2001:db8::1"];
+    check_steps(suite, Events, &entities, &["192.0.2.0/24", "example.com", "hidden.example"]);
     let asked = ["host", "threats.name", "absent"].map(|name| FieldName::parse(name, Events));
     suite.check_fields(Events, &question(Events, "not decoded exists"), &asked);
 }
@@ -247,6 +250,8 @@ fn check_windows(suite: &Suite<'_>) {
         "distinct=pid",
     ];
     check(suite, Events, &questions, &counts);
+    let entities = ["wks-1", "ann", "cy", "job.exe", r"c:\windows\lsass.exe", "10.0.0.9"];
+    check_steps(suite, Events, &entities, &["10.0.0.9", "hidden.example"]);
 }
 
 #[test]
@@ -282,6 +287,18 @@ fn many_alerts_by_any_field() {
     let lab = Lab::new("manyalerts", "wazuh").one_shard();
     lab.index("1", keywords(), &lines((0..6_000).map(of_wazuh))).check(|suite| {
         check(suite, Alerts, &questions, &counts);
+        let entities = [
+            "agent",
+            "wks-1",
+            "ann",
+            r"corp\cy",
+            "job.exe",
+            "powershell.exe",
+            "10.0.0.9",
+            r"c:\tools\job.exe",
+            r"c:\tools\job.exe --id 5021",
+        ];
+        check_steps(suite, Alerts, &entities, &["10.0.0.9", "hidden.example"]);
         suite.check_list(Alerts, &question(Alerts, questions[2]), Order::Oldest);
     });
 }

@@ -119,7 +119,7 @@ impl Suite<'_> {
         assert_eq!(found, counts(self.model), "{context}");
     }
 
-    fn check_combinations(&self, of: Collection, question: &Question, alike: Alike<'_>) {
+    pub(crate) fn check_combinations(&self, of: Collection, question: &Question, alike: Alike<'_>) {
         let merged = |store: &dyn Store| {
             let mut all = BTreeMap::<_, Span>::new();
             for one in store.combinations(&cx(), of, question, alike).unwrap() {

@@ -5,6 +5,7 @@
 pub(crate) mod any_field;
 pub(crate) mod awkward;
 mod mentions;
+mod entities;
 pub(crate) mod questions;
 
 use std::collections::BTreeSet;
