@@ -124,6 +124,11 @@ impl Bounds {
         self.likely.clauses().max(self.sure.clauses() + self.maybe.clauses())
     }
 
+    /// The clauses of the larger of the two that a request may ask for.
+    pub(super) fn largest(&self) -> usize {
+        self.sure.clauses().max(self.maybe.clauses())
+    }
+
     fn join(mut self, other: Self, join: fn(Query, Query) -> Query) -> Self {
         self.doubts.extend(other.doubts);
         self.single_valued.extend(other.single_valued);

@@ -25,6 +25,13 @@ fn cluster(
             all.extend(fields.as_object().unwrap().clone());
         } else if request.is_search() {
             answer["hits"]["total"]["value"] = 200_000.into();
+            let first = request.body["search_after"][1].as_i64().unwrap_or(200_000);
+            let hit = |n: i64| {
+                let source = json!({"timestamp": "2025-03-02T00:00:00Z", "title": "t"});
+                json!({"_index": "alerts-1", "_id": n.to_string(), "_seq_no": n, "_source": source, "sort": [1_740_873_600_000_i64, n]})
+            };
+            let size = request.body["size"].as_i64().unwrap();
+            answer["hits"]["hits"] = (1..=size).map(|back| hit(first - back)).collect();
             for (name, own) in answer["aggregations"].as_object_mut().unwrap() {
                 let asked = &request.body["aggs"][name];
                 if let Some(filters) = asked["filters"]["filters"].as_array() {
@@ -147,7 +154,7 @@ impl Control for Ageing {
 
 #[test]
 fn a_hunt_names_the_fields_that_it_could_not_search_whole() {
-    let fields = json!({"log": {"type": "text"}, "url": {"type": "keyword"}});
+    let fields = keyword("url");
     let mock = cluster(fields, |name, asked, own| {
         if name == "list0" && asked.to_string().contains("\"url\"") {
             let buckets = (0..10_000).map(|_| json!({"doc_count": 1}));
@@ -165,23 +172,14 @@ fn a_hunt_names_the_fields_that_it_could_not_search_whole() {
 
 #[test]
 fn a_hunt_declares_the_text_that_it_did_not_read() {
-    let mock = Mock::start(|request| {
-        let mut answer = request.answer();
-        if let Some(fields) = answer.pointer_mut("/alerts-1/mappings/properties") {
-            fields["title"] = json!({"type": "keyword", "ignore_above": 1024});
-        } else if request.is_search() {
-            answer["hits"]["total"]["value"] = 200_000.into();
-            if let Some(filters) = request.body.pointer("/aggs/fields/filters/filters") {
-                let each = filters.as_array().unwrap().iter().map(|_| json!({"doc_count": 0}));
-                answer["aggregations"]["fields"]["buckets"] = each.collect();
-            }
-        }
-        Reply::Json(answer)
-    });
+    let mock = cluster(json!({"log": {"type": "text"}}), |_, _, _| {});
     let call = cx();
     mock.store().mentions(&call, Alerts, &Question::default(), &Watchlist::everything()).unwrap();
     let gaps = call.gaps();
-    assert!(gaps.iter().any(|gap| gap.detail.raw().contains("cannot list (title)")), "{gaps:?}");
+    assert!(
+        gaps.iter().any(|gap| gap.detail.raw().contains("(log), only the newest 5000")),
+        "{gaps:?}"
+    );
 }
 
 #[test]

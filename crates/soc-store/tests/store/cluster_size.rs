@@ -1,7 +1,7 @@
 //! A format's queries stay within what a cluster accepts, however many of its paths are mapped.
 
 use serde_json::{Map, Value, json};
-use soc_core::port::{Dimension, Store};
+use soc_core::port::{Condition, Dimension, Question, Store};
 use soc_core::record::{Severity, Time};
 use soc_formats::{Field, ReadOptions, ReadSettings};
 
@@ -81,5 +81,36 @@ fn no_query_has_more_clauses_than_a_cluster_takes() {
             let most = mock.requests().iter().filter_map(largest).max().unwrap();
             assert!((20..=MAX_CLAUSES).contains(&most), "{format} with {field}: {most}");
         }
+    }
+}
+
+#[test]
+fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
+    let entity = |n: usize| Question::from(Condition::Entity(format!("a{n}.exe").into()));
+    let sort = |n: usize| Question::from(Condition::Host(format!("h{n}").into())).and(entity(n));
+    let any = Question::Any((0..300).map(entity).collect());
+    let others = (0..60).fold(entity(0), |question, n| question.and(!sort(n)));
+    for format in ["wazuh", "elastic"] {
+        let mapped = properties(format, &json!({"type": "keyword"}));
+        let mock = Mock::start(move |request| {
+            let mut answer = request.answer();
+            if let Some(all) = answer.pointer_mut("/alerts-1/mappings/properties") {
+                all.clone_from(&mapped);
+            }
+            let values = Value::from_iter((0..300).map(|n| json!({"key": format!("a{n}.exe")})));
+            let aggregations = answer.get_mut("aggregations").and_then(Value::as_object_mut);
+            for (name, own) in aggregations.into_iter().flatten() {
+                if name.starts_with("column") {
+                    *own = json!({"doc_count": 1, "values": {"sum_other_doc_count": 0, "buckets": values}});
+                }
+            }
+            Reply::Json(answer)
+        });
+        let store = mock.store_with(json!({"format": format}));
+        for question in [&any, &others] {
+            store.search_where(&cx(), question, None, 0).unwrap();
+        }
+        let most = mock.requests().iter().map(|it| clauses(&it.body["query"])).max().unwrap();
+        assert!((20..=MAX_CLAUSES).contains(&most), "{format}: {most}");
     }
 }

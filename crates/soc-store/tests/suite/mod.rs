@@ -4,8 +4,8 @@
 
 pub(crate) mod any_field;
 pub(crate) mod awkward;
-mod mentions;
 mod entities;
+mod mentions;
 pub(crate) mod questions;
 
 use std::collections::BTreeSet;

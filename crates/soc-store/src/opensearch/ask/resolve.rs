@@ -17,6 +17,8 @@ use crate::opensearch::reply::{Buckets, Count, Reply};
 /// `indices.query.bool.max_clause_count` is 1,024 by default, and counts a whole query. Some
 /// queries, such as `exists` on an object, become several.
 const MAX_CLAUSES: usize = 800;
+/// A part of a question that would pass this is left to the reader.
+const MOST_CLAUSES: usize = 980;
 /// What conditions on single fields leave to a search through all.
 const SEARCH_CLAUSES: usize = 150;
 /// How far earlier conditions may swell the query that lists the values for a later one.
@@ -43,9 +45,8 @@ impl IndexGroup<'_> {
             Planner { is_coarse, hunted: hunted.as_deref(), ..self.plan }.compile(question)
         };
         let (mut ready, mut pending) = compile(false);
-        let largest = ready.sure.clauses().max(ready.maybe.clauses());
         let planned = |parts: &[Plan]| parts.iter().map(Plan::clauses).sum::<usize>();
-        if largest + planned(&pending) + reserved > MAX_CLAUSES {
+        if ready.largest() + planned(&pending) + reserved > MAX_CLAUSES {
             (ready, pending) = compile(true);
         }
         let searches: usize = pending.iter().map(Plan::text_searches).sum();
@@ -66,15 +67,22 @@ impl IndexGroup<'_> {
                 lookup.among = lookup.among & bounds.maybe.clone();
             }
         }
-        let pending = Plan::All(pending);
         if searches > 0 {
             self.declare_search_fields();
         }
-        let used = ready.clauses() + pending.clauses() + reserved;
+        let used = ready.clauses() + planned(&pending) + reserved;
         let room = MAX_CLAUSES.saturating_sub(used).max(100);
         let scope = Scope { among: &ready.maybe, share: room / searches.max(1) };
-        let resolved = self.resolve(pending, scope)?;
-        Ok(ready & resolved)
+        let mut all = ready.clone();
+        for part in pending {
+            let part = self.resolve(part, scope)?;
+            // guard: cluster_large_question_is_judged
+            all = match all.largest() + part.largest() + reserved <= MOST_CLAUSES {
+                true => all & part,
+                false => all & !Bounds::unknown(Query::All, Doubt::TooManyClauses),
+            };
+        }
+        Ok(all)
     }
 
     pub(super) fn declare_search_fields(&self) {
