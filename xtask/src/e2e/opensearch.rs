@@ -95,6 +95,10 @@ fn tools(cli: &Cli<'_>, cluster: &Cluster) -> Result<()> {
         ("get_threat_intel", json!({"ioc": address}), "/sightings/count /sightings"),
         ("check_indicators", json!({"text": format!("seen: {address}")}), "/indicators"),
         ("summarize_incident", json!({"id": "INC-2025-0042"}), "/timeline"),
+        ("search_alerts", json!({"entity": "powershell.exe", "limit": 20}), "/total /alerts"),
+        ("find_related", json!({"id": of_first("id")?, "limit": 3}), "/total /alerts"),
+        ("build_timeline", json!({"host": of_first("host")?}), "/total /entries"),
+        ("hunt_intel", json!({}), "/total /indicators"),
         ("list_sources", json!({}), "/coverage/records /coverage/oldest /coverage/newest"),
     ];
     for (tool, arguments, pointers) in calls {
