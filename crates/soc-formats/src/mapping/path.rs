@@ -228,16 +228,10 @@ impl FieldPath {
     pub(crate) fn items<'d>(&self, document: &'d Document) -> impl Iterator<Item = Item<'d>> {
         let most = if self.conditions.is_empty() { usize::MAX } else { MAX_CHECKED_VALUES };
         document.named(&self.name).take(most).filter(|item| {
-            self.conditions.iter().all(|condition| {
-                let is_neighbour = root(condition.name.as_str()) == root(item.normal);
-                condition.holds(document, if is_neighbour { element(item.name) } else { "" })
-            })
+            let holds = |it: &Condition| it.holds(document, shared_element(item, it.name.as_str()));
+            self.conditions.iter().all(holds)
         })
     }
-}
-
-fn root(path: &str) -> &str {
-    path.split('.').next().unwrap_or(path)
 }
 
 /// The start of a name up to its last array position: `a.1.` of `a.1.b`.
@@ -246,4 +240,21 @@ pub(super) fn element(name: &str) -> &str {
     let mut elements =
         parents.filter(|parent| parent.rsplit('.').nth(1).is_some_and(is_array_index));
     elements.next().unwrap_or_default()
+}
+
+/// The start of an item's name up to the last position in an array that the other path leads into
+/// as well: `a.1.` of `a.1.b` for `a.c`.
+fn shared_element<'d>(item: &Item<'d>, other: &str) -> &'d str {
+    let (mut name, mut normal) = (item.name, item.normal);
+    while let Some((parent, step)) = name.rsplit_once('.') {
+        if !is_array_index(step) {
+            normal = normal.rsplit_once('.').map_or("", |(parent, _)| parent);
+        } else if other.strip_prefix(normal).is_some_and(|rest| rest.starts_with('.'))
+            && let Some(start) = item.name.get(..=name.len())
+        {
+            return start;
+        }
+        name = parent;
+    }
+    ""
 }

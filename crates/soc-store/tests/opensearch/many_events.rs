@@ -238,6 +238,7 @@ fn check_windows(suite: &Suite<'_>) {
         "pid is 8",
         "parent_pid is 4",
         "src_ip is 10.0.0.9",
+        r"user_alias is corp\CY",
         "decoded contains hidden",
         "query process created",
     ];
@@ -250,7 +251,8 @@ fn check_windows(suite: &Suite<'_>) {
         "distinct=pid",
     ];
     check(suite, Events, &questions, &counts);
-    let entities = ["wks-1", "ann", "cy", "job.exe", r"c:\windows\lsass.exe", "10.0.0.9"];
+    let entities =
+        ["wks-1", "ann", "cy", r"corp\cy", "job.exe", r"c:\windows\lsass.exe", "10.0.0.9"];
     check_steps(suite, Events, &entities, &["10.0.0.9", "hidden.example"]);
 }
 

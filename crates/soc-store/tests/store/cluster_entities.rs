@@ -130,7 +130,7 @@ fn an_entity_in_a_field_of_several_values_is_in_doubt() {
     let mock = cluster(keyword("process"), |name, asked, own| {
         let is_process = asked.to_string().contains("\"process\"");
         list(name, own, if is_process { &["a.exe"] } else { &[] }, 0);
-        if is_process {
+        if is_process || asked["filter"] == json!({"match_all": {}}) {
             confirm(name, asked, own);
         }
     });

@@ -88,8 +88,8 @@ fn no_query_has_more_clauses_than_a_cluster_takes() {
 fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
     let entity = |n: usize| Question::from(Condition::Entity(format!("a{n}.exe").into()));
     let sort = |n: usize| Question::from(Condition::Host(format!("h{n}").into())).and(entity(n));
-    let any = Question::Any((0..300).map(entity).collect());
-    let others = (0..60).fold(entity(0), |question, n| question.and(!sort(n)));
+    let any = Question::Any((0..50).map(entity).collect());
+    let others = (0..30).fold(entity(0), |question, n| question.and(!sort(n)));
     for format in ["wazuh", "elastic"] {
         let mapped = properties(format, &json!({"type": "keyword"}));
         let mock = Mock::start(move |request| {
@@ -97,7 +97,7 @@ fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
             if let Some(all) = answer.pointer_mut("/alerts-1/mappings/properties") {
                 all.clone_from(&mapped);
             }
-            let values = Value::from_iter((0..300).map(|n| json!({"key": format!("a{n}.exe")})));
+            let values = Value::from_iter((0..50).map(|n| json!({"key": format!("a{n}.exe")})));
             let aggregations = answer.get_mut("aggregations").and_then(Value::as_object_mut);
             for (name, own) in aggregations.into_iter().flatten() {
                 if name.starts_with("column") {

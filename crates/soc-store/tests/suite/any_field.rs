@@ -71,6 +71,10 @@ impl Suite<'_> {
         assert_eq!(sightings(self.store), sightings(self.model), "sightings of {indicators:?}");
 
         self.check_mentions(of, &mut random);
+        let mut keys = self.keys(of);
+        random.rng.shuffle(&mut keys);
+        keys.truncate(30);
+        self.check_entities(of, &keys);
 
         for (hit, _) in self.store.list(&cx(), of, &all, Paging::newest(2)).unwrap().hits {
             let by_id = Condition::Id(vec![Searchable::from(&hit).identity().id().clone()]).into();

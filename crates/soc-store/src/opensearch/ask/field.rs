@@ -67,6 +67,14 @@ impl<'p> Lookup<'p> {
         room: usize,
     ) -> Result<Bounds, Failure> {
         let cases = self.cases(name)?;
+        let paths = cases.rules.iter().flat_map(|rule| rule.first_of.iter().chain(&rule.all_of));
+        let mut made = paths.flat_map(|(path, _)| path.compositions());
+        if let Some(values) = wanted.whole_values().filter(|_| !decodes)
+            && matches!(name, Common::HostAlias | Common::UserAlias | Common::OtherId)
+            && made.any(|it| it.is_joined())
+        {
+            return self.with_joined(name, values);
+        }
         let answer = |rule| self.in_origin(&self.group.plan.origin(name, rule, decodes), wanted);
         let answers = cases.rules.iter().map(answer).collect::<Result<Vec<_>, _>>()?;
         // Rules with the same answer share its clauses.

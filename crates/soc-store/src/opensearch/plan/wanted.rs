@@ -51,6 +51,12 @@ impl Wanted {
         }
     }
 
+    /// The values of which one must be the field's, if that is all that is asked.
+    pub(in crate::opensearch) fn whole_values(&self) -> Option<&[Untrusted]> {
+        let is_plain = self.strictly.is_none() && !self.is_beside_search;
+        (is_plain && matches!(self.test, Test::Is(_))).then(|| self.texts())
+    }
+
     /// The texts that the test names.
     pub(super) fn texts(&self) -> &[Untrusted] {
         match &self.test {

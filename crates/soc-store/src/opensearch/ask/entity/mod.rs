@@ -86,7 +86,7 @@ impl IndexGroup<'_> {
         let window = self.plan.compile(&Condition::Time { since, until }.into()).0.maybe;
         let lookup = Lookup::new(*self, window);
         for keys in new.chunks(BATCH) {
-            for (key, bounds) in keys.iter().copied().zip(lookup.documents_of(keys)?) {
+            for (key, bounds) in keys.iter().copied().zip(lookup.of_entities(keys)?) {
                 let own = ((since, until), bounds.clone());
                 self.with_found(|known| known.entities.insert(key.clone(), own));
                 found.0.insert(key.clone(), bounds);
@@ -126,7 +126,7 @@ impl IndexGroup<'_> {
 }
 
 impl<'p> Lookup<'p> {
-    fn documents_of(&self, keys: &[&Untrusted]) -> Result<Vec<Bounds>, Failure> {
+    fn of_entities(&self, keys: &[&Untrusted]) -> Result<Vec<Bounds>, Failure> {
         let plan = self.group.plan;
         let (mut places, mut cases) = (plan.places_of_alerts(), HashMap::new());
         for &name in Common::ALL {
@@ -136,8 +136,33 @@ impl<'p> Lookup<'p> {
                 cases.insert(name, own);
             }
         }
-        places.retain(|place| place.counts.maybe != Query::Nothing);
+        self.in_places(places, &cases, keys)
+    }
 
+    /// The documents with one of these values under a common name. It finds those that are put
+    /// together from several texts, as `DOMAIN\name` is, which no test on one field can.
+    pub(super) fn with_joined(
+        &self,
+        name: Common,
+        values: &[Untrusted],
+    ) -> Result<Bounds, Failure> {
+        let (cases, values) =
+            (self.cases(name)?, Vec::from_iter(values.iter().map(Untrusted::folded)));
+        let places = self.group.plan.places_under(name, &cases.rules).into_iter();
+        let places = places.map(Place::of_whole_values).collect();
+        let each = self.in_places(places, &[(name, cases)].into(), &Vec::from_iter(&values))?;
+        Ok(Bounds::any(each).map(Query::merged))
+    }
+
+    /// For each key, the documents in which one of the places gives it.
+    fn in_places(
+        &self,
+        mut places: Vec<Place<'p>>,
+        cases: &HashMap<Common, Cases<'p>>,
+        keys: &[&Untrusted],
+    ) -> Result<Vec<Bounds>, Failure> {
+        let plan = self.group.plan;
+        places.retain(|place| place.counts.maybe != Query::Nothing);
         let ways = keys.iter().map(|key| {
             let own = places.iter().enumerate().flat_map(|(at, place)| {
                 plan.ways(place, key).into_iter().map(move |way| (at, way))
@@ -167,7 +192,7 @@ impl<'p> Lookup<'p> {
             for (at, place, holding) in held {
                 let counts: &Bounds = match counts.entry(at) {
                     Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(new) => new.insert(lookup.counts(place, &cases)?),
+                    Entry::Vacant(new) => new.insert(lookup.counts(place, cases)?),
                 };
                 own.push(Lead { holding, counts: counts.clone() });
             }

@@ -25,7 +25,8 @@ pub(in crate::opensearch) struct Place<'p> {
     /// The documents in which it counts, apart from its rank.
     pub(in crate::opensearch) counts: Bounds,
     pub(in crate::opensearch) rank: Option<Rank<'p>>,
-    of_events: bool,
+    /// How an event's values are tested, if it is of events.
+    tests: Option<fn(Common, &Untrusted) -> Vec<Test>>,
     /// The keys that each text gave an alert.
     known: RefCell<HashMap<String, Rc<[Untrusted]>>>,
 }
@@ -71,6 +72,11 @@ fn event_tests(name: Common, key: &Untrusted) -> Vec<Test> {
 }
 
 impl Place<'_> {
+    /// The same place, where a key stands for a whole value under its common name, and no entity.
+    pub(in crate::opensearch) fn of_whole_values(self) -> Self {
+        Self { tests: Some(|_, key| vec![Test::Is(vec![key.clone()])]), ..self }
+    }
+
     /// Whether a value at another path can keep it from counting.
     pub(in crate::opensearch) fn has_earlier(&self) -> bool {
         self.rank.as_ref().is_some_and(|rank| !rank.earlier.first_of.is_empty())
@@ -79,9 +85,7 @@ impl Place<'_> {
     /// Whether the reader makes the entity of a text that stands here.
     fn gives(&self, key: &Untrusted) -> impl Fn(&str) -> bool + use<'_> {
         let tests = match self.meaning {
-            Meaning::Common(name, _) | Meaning::Word(name, _) if self.of_events => {
-                Some(event_tests(name, key))
-            }
+            Meaning::Common(name, _) | Meaning::Word(name, _) => self.tests.map(|of| of(name, key)),
             _ => None,
         };
         let key = key.clone();
@@ -108,8 +112,12 @@ impl Place<'_> {
                 alert.entities.push(Entity::new(path.kind, value, EntityRole::Related));
             }),
         };
-        let keys = || self.values(text).iter().flat_map(of_value).collect();
-        Rc::clone(self.known.borrow_mut().entry(text.to_owned()).or_insert_with(keys))
+        if let Some(known) = self.known.borrow().get(text) {
+            return Rc::clone(known);
+        }
+        let keys: Rc<[_]> = self.values(text).iter().flat_map(of_value).collect();
+        self.known.borrow_mut().insert(text.to_owned(), Rc::clone(&keys));
+        keys
     }
 
     /// Whether the last part of a path is an entity here.
@@ -204,8 +212,14 @@ impl<'p> Planner<'p> {
     }
 
     fn place(&self, meaning: Meaning<'p>, made: Composition) -> Place<'p> {
-        let mut counts =
-            Bounds::every(made.conditions.iter().map(|it| self.holds_in(it, made.is_in_object)));
+        let is_there = |path: &String| {
+            !self.columns(path).is_empty() || self.may_work_out(path, true) != Query::Nothing
+        };
+        let mut counts: Bounds = Query::Nothing.into();
+        if made.parts.iter().all(|part| part.paths.is_empty() || part.paths.iter().any(is_there)) {
+            let each = made.conditions.iter().map(|it| self.holds_in(it, made.is_in_object));
+            counts = Bounds::every(each);
+        }
         if !made.is_certain {
             counts = Bounds::unknown(counts.maybe, Doubt::Unindexed).guessing(counts.likely);
         }
@@ -220,7 +234,7 @@ impl<'p> Planner<'p> {
                 }
             }
         }
-        let (of_events, known) = (self.holds_events(), RefCell::default());
-        Place { meaning, made, counts, rank: None, of_events, known }
+        let tests = self.holds_events().then_some(event_tests as fn(_, &_) -> _);
+        Place { meaning, made, counts, rank: None, tests, known: RefCell::default() }
     }
 }
