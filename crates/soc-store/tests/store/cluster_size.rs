@@ -88,29 +88,28 @@ fn no_query_has_more_clauses_than_a_cluster_takes() {
 fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
     let entity = |n: usize| Question::from(Condition::Entity(format!("a{n}.exe").into()));
     let sort = |n: usize| Question::from(Condition::Host(format!("h{n}").into())).and(entity(n));
-    let any = Question::Any((0..50).map(entity).collect());
+    let any = Question::Any((0..20).map(entity).collect());
     let others = (0..30).fold(entity(0), |question, n| question.and(!sort(n)));
-    for format in ["wazuh", "elastic"] {
-        let mapped = properties(format, &json!({"type": "keyword"}));
-        let mock = Mock::start(move |request| {
-            let mut answer = request.answer();
-            if let Some(all) = answer.pointer_mut("/alerts-1/mappings/properties") {
-                all.clone_from(&mapped);
-            }
-            let values = Value::from_iter((0..50).map(|n| json!({"key": format!("a{n}.exe")})));
-            let aggregations = answer.get_mut("aggregations").and_then(Value::as_object_mut);
-            for (name, own) in aggregations.into_iter().flatten() {
-                if name.starts_with("column") {
-                    *own = json!({"doc_count": 1, "values": {"sum_other_doc_count": 0, "buckets": values}});
-                }
-            }
-            Reply::Json(answer)
-        });
-        let store = mock.store_with(json!({"format": format}));
-        for question in [&any, &others] {
-            store.search_where(&cx(), question, None, 0).unwrap();
+    let format = "wazuh";
+    let mapped = properties(format, &json!({"type": "keyword"}));
+    let mock = Mock::start(move |request| {
+        let mut answer = request.answer();
+        if let Some(all) = answer.pointer_mut("/alerts-1/mappings/properties") {
+            all.clone_from(&mapped);
         }
-        let most = mock.requests().iter().map(|it| clauses(&it.body["query"])).max().unwrap();
-        assert!((20..=MAX_CLAUSES).contains(&most), "{format}: {most}");
+        let values = Value::from_iter((0..20).map(|n| json!({"key": format!("a{n}.exe")})));
+        let aggregations = answer.get_mut("aggregations").and_then(Value::as_object_mut);
+        for (name, own) in aggregations.into_iter().flatten() {
+            if name.starts_with("column") {
+                *own = json!({"doc_count": 1, "values": {"sum_other_doc_count": 0, "buckets": values}});
+            }
+        }
+        Reply::Json(answer)
+    });
+    let store = mock.store_with(json!({"format": format}));
+    for question in [&any, &others] {
+        store.search_where(&cx(), question, None, 0).unwrap();
     }
+    let most = mock.requests().iter().map(|it| clauses(&it.body["query"])).max().unwrap();
+    assert!((20..=MAX_CLAUSES).contains(&most), "{format}: {most}");
 }

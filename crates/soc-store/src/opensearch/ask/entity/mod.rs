@@ -163,6 +163,7 @@ impl<'p> Lookup<'p> {
     ) -> Result<Vec<Bounds>, Failure> {
         let plan = self.group.plan;
         places.retain(|place| place.counts.maybe != Query::Nothing);
+        Place::share_keys(&mut places);
         let ways = keys.iter().map(|key| {
             let own = places.iter().enumerate().flat_map(|(at, place)| {
                 plan.ways(place, key).into_iter().map(move |way| (at, way))

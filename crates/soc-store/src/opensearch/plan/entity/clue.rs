@@ -214,6 +214,9 @@ impl<'p> Planner<'p> {
             let own = self.columns(path).into_iter();
             clues.extend(own.map(|column| Clue { column, test: test.clone() }));
             let holders = self.source.mapping.holders_of(path);
+            if holders.as_ref().is_some_and(Vec::is_empty) {
+                continue;
+            }
             let traces = holders.as_ref().and_then(|_| traces(&Composition::default(), &test.text));
             match (holders, traces.as_deref()) {
                 (Some(holders), Some([trace])) => {
@@ -300,7 +303,10 @@ impl<'p> Planner<'p> {
             |test: &dyn Fn(&Needle) -> Bounds| Bounds::every(clue.needles().iter().map(test));
         let limited = column.view.filter(|view| !view.is_altered && view.limit().is_some());
         let (hidden, holding) = match (limited, stored.text()) {
-            (None, _) if column.view.is_some_and(|it| it.is_lenient) => {
+            (None, _)
+                if column.hidden.maybe == Query::Nothing
+                    || column.view.is_some_and(|it| it.is_lenient) =>
+            {
                 return column.hidden.clone();
             }
             (None, _) => (column.hidden.clone(), each(&|needle| self.holds(stored, needle))),

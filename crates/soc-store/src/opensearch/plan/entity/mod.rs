@@ -27,9 +27,11 @@ pub(in crate::opensearch) struct Place<'p> {
     pub(in crate::opensearch) rank: Option<Rank<'p>>,
     /// How an event's values are tested, if it is of events.
     tests: Option<fn(Common, &Untrusted) -> Vec<Test>>,
-    /// The keys that each text gave an alert.
-    known: RefCell<HashMap<String, Rc<[Untrusted]>>>,
+    known: Rc<KnownKeys>,
 }
+
+/// The keys that each value gave an alert.
+type KnownKeys = RefCell<HashMap<String, Vec<Untrusted>>>;
 
 /// Where a place stands among the rules for a common name.
 pub(in crate::opensearch) struct Rank<'p> {
@@ -91,7 +93,7 @@ impl Place<'_> {
         let key = key.clone();
         move |text| match &tests {
             Some(tests) => self.values(text).iter().any(|it| tests.iter().any(|t| t.passes(it))),
-            None => self.keys(text).contains(&key),
+            None => self.values(text).into_iter().any(|value| self.has_key(value, &key)),
         }
     }
 
@@ -104,20 +106,28 @@ impl Place<'_> {
         }
     }
 
-    fn keys(&self, text: &str) -> Rc<[Untrusted]> {
-        let of_value = |value: &String| match &self.meaning {
+    fn has_key(&self, value: String, key: &Untrusted) -> bool {
+        let keys = |value: &String| match &self.meaning {
             Meaning::Common(name, _) | Meaning::Word(name, _) => keys_under(*name, value),
             Meaning::Indicator => keys_of(|alert| alert.iocs.push(value.as_str().into())),
             Meaning::Own(path) => keys_of(|alert| {
                 alert.entities.push(Entity::new(path.kind, value, EntityRole::Related));
             }),
         };
-        if let Some(known) = self.known.borrow().get(text) {
-            return Rc::clone(known);
+        self.known.borrow_mut().entry(value).or_insert_with_key(keys).contains(key)
+    }
+
+    /// Lets the places that take values in the same way work out each value's keys once.
+    pub(in crate::opensearch) fn share_keys(places: &mut [Self]) {
+        let mut shared: HashMap<_, Rc<KnownKeys>> = HashMap::new();
+        for place in places {
+            let sort = match &place.meaning {
+                Meaning::Common(name, _) | Meaning::Word(name, _) => (Some(*name), None),
+                Meaning::Indicator => (None, None),
+                Meaning::Own(path) => (None, Some(path.kind)),
+            };
+            place.known = Rc::clone(shared.entry(sort).or_default());
         }
-        let keys: Rc<[_]> = self.values(text).iter().flat_map(of_value).collect();
-        self.known.borrow_mut().insert(text.to_owned(), Rc::clone(&keys));
-        keys
     }
 
     /// Whether the last part of a path is an entity here.
@@ -235,6 +245,6 @@ impl<'p> Planner<'p> {
             }
         }
         let tests = self.holds_events().then_some(event_tests as fn(_, &_) -> _);
-        Place { meaning, made, counts, rank: None, tests, known: RefCell::default() }
+        Place { meaning, made, counts, rank: None, tests, known: Rc::default() }
     }
 }
