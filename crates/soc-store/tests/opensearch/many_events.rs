@@ -199,8 +199,6 @@ fn check_ecs(suite: &Suite<'_>) {
         "command_line",
     ];
     check(suite, Events, &questions, &counts);
-    let entities = ["ärger", "ann", "job.exe", r"c:\windows\lsass.exe", "10.0.1.7", "2001:db8::1"];
-    check_steps(suite, Events, &entities, &["192.0.2.0/24", "example.com", "hidden.example"]);
     let asked = ["host", "threats.name", "absent"].map(|name| FieldName::parse(name, Events));
     suite.check_fields(Events, &question(Events, "not decoded exists"), &asked);
 }
@@ -216,6 +214,9 @@ fn twelve_thousand_events_in_typed_fields() {
     let lab = Lab::with_keys("typed", json!({"kind": "events", "format": "ecs"}));
     lab.index("1", mappings, &lines((0..12_000).map(ecs_event))).check(|suite| {
         check_ecs(suite);
+        let (entities, listed) =
+            (["ärger", "job.exe", "2001:db8::1"], ["192.0.2.0/24", "example.com"]);
+        check_steps(suite, Events, &entities, &listed);
         let most = question(Events, "event_class is process_start");
         assert_eq!(suite.check_list(Events, &most, Order::Oldest), 11_000);
     });

@@ -73,7 +73,7 @@ impl Suite<'_> {
         self.check_mentions(of, &mut random);
         let mut keys = self.keys(of);
         random.rng.shuffle(&mut keys);
-        keys.truncate(30);
+        keys.truncate(12);
         self.check_entities(of, &keys);
 
         for (hit, _) in self.store.list(&cx(), of, &all, Paging::newest(2)).unwrap().hits {

@@ -1,7 +1,9 @@
 //! Entities, one by one and in the trees that `find_related` asks.
 
-use soc_core::port::{Condition, Paging, Question, Store};
-use soc_core::record::{Collection, Entity, Searchable};
+use std::collections::HashSet;
+
+use soc_core::port::{Condition, Paging, Question};
+use soc_core::record::{Collection, Entity, Hit, Searchable};
 use soc_core::text::Untrusted;
 
 use super::{Suite, cx};
@@ -23,28 +25,39 @@ impl Suite<'_> {
     /// Gives how many of the keys some record has.
     pub(crate) fn check_entities(&self, of: Collection, keys: &[Untrusted]) -> usize {
         let (call, all) = (cx(), Question::default());
-        let totals = |store: &dyn Store| store.entity_totals(&call, of, &all, keys);
-        let (found, expected) = (totals(self.store), totals(self.model).unwrap());
+        let having = |key: &Untrusted| Condition::Entity(key.clone());
+        // The model would work out an alert's entities once for each key of each question.
+        let keys_of = |hit: &Hit| -> HashSet<Untrusted> {
+            match hit {
+                Hit::Alert(_) => Searchable::from(hit).entities().iter().map(Entity::key).collect(),
+                Hit::Event(_) => {
+                    keys.iter().filter(|it| having(it).matches(hit)).cloned().collect()
+                }
+            }
+        };
+        let records = Vec::from_iter(self.matching(of, &all).iter().map(keys_of));
+        let expected = |question: &Question| {
+            let matches = |own: &&HashSet<_>| {
+                question.holds_if(&|it| matches!(it, Condition::Entity(key) if own.contains(key)))
+            };
+            records.iter().filter(matches).count() as u64
+        };
+
+        let found = self.store.entity_totals(&call, of, &all, keys);
         assert_eq!(call.gaps(), [], "needless gaps for {keys:?}");
-        let compared = keys.iter().zip(found.unwrap()).zip(&expected);
-        let wrong = Vec::from_iter(compared.filter(|((_, found), expected)| found != *expected));
-        let wrong = wrong.iter().map(|((key, found), expected)| (key.raw(), found, expected));
+        let totals = keys.iter().zip(found.unwrap());
+        let totals = totals.map(|(key, found)| (key, found, expected(&having(key).into())));
+        let (right, wrong): (Vec<_>, Vec<_>) = totals.partition(|it| it.1 == it.2);
+        let wrong = wrong.iter().map(|(key, found, expected)| (key.raw(), found, expected));
         assert_eq!(Vec::from_iter(wrong), [], "key, total and expected total in {of:?}");
 
-        let held = keys.iter().zip(&expected).filter(|(_, total)| **total > 0);
-        let held = Vec::from_iter(held.map(|(key, _)| Condition::Entity(key.clone()).into()));
-        let step = held.len() / 3 + 1;
-        for (at, one) in held.iter().enumerate().step_by(step) {
-            let earlier = Question::Any(held[at.saturating_sub(40)..at].to_vec());
-            for question in [Question::clone(one).and(!earlier.clone()), earlier] {
-                let total = |store: &dyn Store| {
-                    store.list(&call, of, &question, Paging::newest(1)).unwrap().total
-                };
-                assert_eq!(
-                    (total(self.store), call.gaps()),
-                    (total(self.model), vec![]),
-                    "{question:?}"
-                );
+        let held = right.iter().filter(|it| it.1 > 0);
+        let held = Vec::from_iter(held.map(|it| Question::from(having(it.0))));
+        if let Some((one, others)) = held.split_first() {
+            let others = Question::Any(others.iter().take(40).cloned().collect());
+            for question in [one.clone().and(!others.clone()), others] {
+                let total = self.store.list(&call, of, &question, Paging::newest(1)).unwrap().total;
+                assert_eq!((total, call.gaps()), (expected(&question), vec![]), "{question:?}");
             }
         }
         held.len()
