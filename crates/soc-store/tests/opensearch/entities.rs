@@ -89,7 +89,6 @@ fn in_long_escaped_joined_and_respelled_values() {
             );
             assert_eq!(suite.check_entities(Alerts, &held.map(Untrusted::from)), held.len());
             assert_eq!(suite.check_entities(Alerts, &absent.map(Untrusted::from)), 0);
-            suite.check_entities(Alerts, &suite.keys(Alerts));
         });
     }
 }

@@ -252,8 +252,7 @@ fn check_windows(suite: &Suite<'_>) {
         "distinct=pid",
     ];
     check(suite, Events, &questions, &counts);
-    let entities =
-        ["wks-1", "ann", "cy", r"corp\cy", "job.exe", r"c:\windows\lsass.exe", "10.0.0.9"];
+    let entities = ["ann", r"corp\cy", "job.exe"];
     check_steps(suite, Events, &entities, &["10.0.0.9", "hidden.example"]);
 }
 

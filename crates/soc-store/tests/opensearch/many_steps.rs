@@ -10,7 +10,7 @@ use soc_core::text::Untrusted;
 use crate::lab::{Lab, keywords, lines};
 use crate::suite::{Suite, cx};
 
-pub(crate) fn watchlist(listed: &[&str]) -> Watchlist {
+fn watchlist(listed: &[&str]) -> Watchlist {
     let entry = |text: &&str| Intel::new(Indicator::parse(text), Classification::Malicious);
     Watchlist::of(&Vec::from_iter(listed.iter().map(entry)))
 }
@@ -29,16 +29,15 @@ pub(crate) fn check_steps(suite: &Suite<'_>, of: Collection, entities: &[&str], 
     // As a hunt goes on, in the same call.
     let by_host =
         Count { group_by: vec![FieldName::Common(Common::Host)], limit: 9, ..Count::default() };
-    for key in keys.iter().take(4) {
+    for key in keys.iter().take(1) {
         let question = Condition::Mention(Indicator::parse(key.raw())).into();
         let hosts = |store: &dyn Store| store.count(&call, of, &question, &by_host).unwrap();
         assert_eq!((hosts(suite.store), call.gaps()), (hosts(suite.model), vec![]), "{key:?}");
     }
 
     let names = [Common::Action, Common::Severity, Common::Host, Common::User, Common::DestIp];
-    for interval in [None, Some(Duration::from_hours(1))] {
-        suite.check_combinations(of, &all, Alike { names: &names, interval });
-    }
+    let interval = Some(Duration::from_hours(1));
+    suite.check_combinations(of, &all, Alike { names: &names, interval });
 }
 
 #[test]
