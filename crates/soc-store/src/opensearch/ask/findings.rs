@@ -17,9 +17,12 @@ const KEPT_FOR: Duration = Duration::from_secs(30);
 
 pub(super) type Window = (Option<Time>, Option<Time>);
 
+/// What one call has found, and since when.
+type Kept = (Instant, Arc<Mutex<Found>>);
+
 /// By the call and the group of indexes.
 #[derive(Default)]
-pub(in crate::opensearch) struct Findings(Mutex<HashMap<String, (Instant, Arc<Mutex<Found>>)>>);
+pub(in crate::opensearch) struct Findings(Mutex<HashMap<String, Kept>>);
 
 #[derive(Default)]
 pub(super) struct Found {

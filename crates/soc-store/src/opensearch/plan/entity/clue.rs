@@ -1,6 +1,5 @@
 //! What one column must hold for a place to give an entity.
 
-use serde_json::json;
 use soc_core::record::{Indicator, IndicatorKind, Value};
 use soc_core::text::{Untrusted, fold, refang};
 use soc_formats::{AlertMapping, Composition, Field, Form};
@@ -9,10 +8,8 @@ use super::pieces::{cuts, traces};
 use super::sought::{Sought, proofs};
 use super::{Meaning, Place, around};
 use crate::opensearch::bounds::{Bounds, Doubt};
-use crate::opensearch::layout::Kind;
 use crate::opensearch::plan::needle::Needle;
 use crate::opensearch::plan::pattern::length;
-use crate::opensearch::plan::text::{equal_in_any_case, in_typed};
 use crate::opensearch::plan::{Column, Planner};
 use crate::opensearch::query::Query;
 
@@ -30,22 +27,22 @@ type Judge<'c> = std::rc::Rc<dyn Fn(&str) -> Verdict + 'c>;
 #[derive(Clone)]
 pub(in crate::opensearch) struct Clue<'c> {
     pub(in crate::opensearch) column: Column<'c>,
-    test: ClueTest<'c>,
+    pub(super) test: ClueTest<'c>,
 }
 
 #[derive(Clone)]
-struct ClueTest<'c> {
+pub(super) struct ClueTest<'c> {
     /// Folded. The value is this, holds this, or spells this indicator.
-    text: String,
-    reach: Reach,
+    pub(super) text: String,
+    pub(super) reach: Reach,
     judge: Judge<'c>,
-    proofs: Vec<String>,
+    pub(super) proofs: Vec<String>,
     /// Whether such values can well be longer than any `ignore_above`.
-    may_be_long: bool,
+    pub(super) may_be_long: bool,
 }
 
 #[derive(Clone, PartialEq)]
-enum Reach {
+pub(super) enum Reach {
     Whole,
     Word,
     Anywhere,
@@ -92,7 +89,7 @@ impl Clue<'_> {
     }
 
     /// What a keyword that does for it matches.
-    fn sought(&self) -> Vec<Sought> {
+    pub(super) fn sought(&self) -> Vec<Sought> {
         let text = &self.test.text;
         match &self.test.reach {
             Reach::Whole => Sought::whole(text),
@@ -103,7 +100,7 @@ impl Clue<'_> {
     }
 
     /// What all values that do for it hold, whatever is escaped in them.
-    fn needles(&self) -> Vec<Needle> {
+    pub(super) fn needles(&self) -> Vec<Needle> {
         let indicator = match (&self.test.reach, Value::typed(&self.test.text)) {
             (Reach::Spelled(indicator), _) => indicator.clone(),
             (_, Some(Value::Address(address))) => address.into(),
@@ -242,90 +239,6 @@ impl<'p> Planner<'p> {
     {
         let traces = traces(made, key).unwrap_or_else(|| vec![""]);
         traces.iter().flat_map(|trace| self.clues(paths, &ClueTest::holding(trace))).collect()
-    }
-
-    /// The documents in which the view may have a value that does for any of these clues on it.
-    pub(in crate::opensearch) fn candidates(&self, clues: &[&Clue<'_>]) -> Query {
-        let Some(view) = clues.first().and_then(|clue| clue.column.view) else {
-            return Query::Nothing;
-        };
-        let field = view.field.as_str();
-        let typed = |clue: &&Clue<'_>| match (&view.kind, Value::typed(&clue.test.text)) {
-            _ if clue.test.reach == Reach::Anywhere => {
-                in_typed(view, &Needle::part(&clue.test.text)).maybe
-            }
-            (Kind::Address, Some(Value::Address(address))) => Query::terms(field, [address]),
-            (Kind::Number { is_whole: true }, Some(Value::Number(number))) => {
-                let most = i64::MAX >> (64 - view.bits.clamp(8, 64));
-                let held = number.as_integer().filter(|it| (-most - 1..=most).contains(it));
-                Query::any(held.map(|it| Query::range(field, json!({"gte": it, "lte": it}))))
-            }
-            (Kind::Number { .. }, Some(Value::Number(_))) => Query::exists(field),
-            _ => Query::Nothing,
-        };
-        match view.kind {
-            Kind::Keyword { .. } if self.is_cheap_only => Query::exists(field),
-            Kind::Keyword { .. } => {
-                Sought::query(field, &Vec::from_iter(clues.iter().flat_map(|it| it.sought())))
-            }
-            _ => Query::any(clues.iter().map(typed)),
-        }
-    }
-
-    /// What can be said of the values that the view shows, without a list of them.
-    pub(in crate::opensearch) fn unlisted(&self, clue: &Clue<'_>) -> Bounds {
-        let Some(view) = clue.column.view else { return Query::Nothing.into() };
-        let (field, text, maybe) = (&view.field, &clue.test.text, self.candidates(&[clue]));
-        let is_proof = Query::all_if(clue.judge(text) == Verdict::Yes && !view.is_altered);
-        let (sure, doubt) = match view.kind {
-            Kind::Keyword { .. } if self.is_cheap_only => {
-                let sure = is_proof & equal_in_any_case(field, text);
-                return Bounds::between(sure, maybe, Doubt::Expensive);
-            }
-            Kind::Keyword { .. } if !view.is_altered => {
-                let proofs = clue.test.proofs.iter().map(|proof| Query::regexp(field, proof));
-                (Query::any(proofs), Doubt::TooManyValues)
-            }
-            Kind::Address if clue.test.reach != Reach::Anywhere => {
-                (is_proof & maybe.clone(), Doubt::NotText)
-            }
-            _ => (Query::Nothing, Doubt::NotText),
-        };
-        Bounds::between(sure, maybe.clone(), doubt).guessing(maybe)
-    }
-
-    /// The documents that may have a value for the clue which the view does not show. With
-    /// `is_beside`, such a value may stand beside one that it does show.
-    pub(in crate::opensearch) fn unshown(&self, clue: &Clue<'_>, is_beside: bool) -> Bounds {
-        let column = &clue.column;
-        let Some(stored) = column.stored else { return column.hidden.clone() };
-        let each =
-            |test: &dyn Fn(&Needle) -> Bounds| Bounds::every(clue.needles().iter().map(test));
-        let limited = column.view.filter(|view| !view.is_altered && view.limit().is_some());
-        let (hidden, holding) = match (limited, stored.text()) {
-            (None, _)
-                if column.hidden.maybe == Query::Nothing
-                    || column.view.is_some_and(|it| it.is_lenient) =>
-            {
-                return column.hidden.clone();
-            }
-            (None, _) => (column.hidden.clone(), each(&|needle| self.holds(stored, needle))),
-            _ if !clue.may_be_past_limit() => return Query::Nothing.into(),
-            (Some(_), Some(words)) => {
-                let hidden = if is_beside { Query::All } else { column.hidden.maybe.clone() };
-                (
-                    Bounds::unknown(hidden, Doubt::Long),
-                    each(&|needle| self.in_tokens(words, needle)),
-                )
-            }
-            (Some(view), None) => {
-                let is_long = clue.test.may_be_long || Some(length(&clue.test.text)) > view.limit();
-                let lacking = Query::all_if(is_long) & !Query::exists(&view.field);
-                return column.hidden.clone() | Bounds::unknown(lacking, Doubt::Long);
-            }
-        };
-        let likely = hidden.maybe.clone() & holding.likely;
-        Bounds { sure: Query::Nothing, likely, maybe: hidden.maybe & holding.maybe, ..hidden }
     }
 }
 

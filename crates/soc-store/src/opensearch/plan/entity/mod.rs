@@ -2,6 +2,7 @@
 
 mod clue;
 mod pieces;
+mod queries;
 mod sought;
 
 use std::cell::RefCell;
