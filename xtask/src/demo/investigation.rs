@@ -43,6 +43,12 @@ pub(super) fn run(session: &mut Session) -> Result<()> {
         .text("/decoded")?;
     session.check(decoded.contains("rclone copyto"), "the decoded command has no upload")?;
 
+    session.say("What else belongs to that upload?");
+    session
+        .call("find_related", json!({"id": upload, "limit": 4}))?
+        .has("/alerts/0/shared/0/value", "files.cdn-sync.example")?
+        .has("/alerts/2/title", "Service account logged on from a workstation")?;
+
     session.say("Where else does that domain turn up?");
     session
         .call("search_alerts", json!({"query": "cdn-sync.example", "min_severity": "high"}))?
@@ -63,13 +69,30 @@ pub(super) fn run(session: &mut Session) -> Result<()> {
         .has("/descendants/3/name", "mimikatz.exe")?;
 
     session.say("Did the same download run anywhere without raising an alert?");
+    session
+        .call("describe_fields", json!({"kind": "events", "name": "decoded"}))?
+        .has("/fields/0/name", "decoded")?;
     let downloads = json!([{"field": "decoded", "op": "contains", "values": ["stage2.ps1"]}]);
     session
         .call("count_events", json!({"where": downloads, "group_by": "host"}))?
         .has("/total", 2)?
         .has("/groups/1/key", "wks-109.corp.example")?;
 
-    session.say("It did, on wks-109. The user of wks-104 forwards the mail that started it.");
+    session.say("It did, on wks-109. What ran there, and has that host had a case before?");
+    session
+        .call("search_events", json!({"host": "wks-109.corp.example", "where": downloads}))?
+        .has("/total", 1)?;
+    session
+        .call("search_incidents", json!({"host": "wks-109"}))?
+        .has("/incidents/0/classification", "true_positive")?;
+
+    session.say("Have we seen anything else from our feeds?");
+    session
+        .call("hunt_intel", json!({"limit": 3}))?
+        .has("/indicators/0/ioc", "cdn-sync.example")?
+        .has("/total", 12)?;
+
+    session.say("The user of wks-104 forwards the mail that started it.");
     let mail = "Invoice 8841 is overdue. Open Invoice_8841.docm or confirm at hxxps://secure-login[.]example/sso/verify";
     session
         .call("check_indicators", json!({"text": mail}))?
@@ -98,6 +121,12 @@ pub(super) fn run(session: &mut Session) -> Result<()> {
         .has("/totals/timeline", 12)?
         .has("/timeline/0/host", "mail-01")?
         .has("/alerts_not_loaded/0", "FW-2025-7731")?;
+
+    session.say("How did it begin, in alerts and events together?");
+    session
+        .call("build_timeline", json!({"incident": "INC-2025-0042", "limit": 8}))?
+        .has("/alerts", 12)?
+        .has("/entries/1/host", "mail-01")?;
 
     session.say("A table declared in the configuration is a tool too.");
     session

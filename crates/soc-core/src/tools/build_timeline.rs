@@ -8,7 +8,7 @@ use crate::answer::{Coverage, Flag, Notice, Renderer, Shown, Sources, WarningCod
 use crate::argument::{Cursor, Filters, IncidentId, Limit, Selection, input};
 use crate::guard::Refusal;
 use crate::port::{Combination, Condition, Paging, PortError, Question};
-use crate::record::{Collection, Common, FieldName, Hit, RecordKind, Searchable, Time};
+use crate::record::{Collection, Common, FieldName, Hit, RecordKind, Searchable, Tactic, Time};
 use crate::text::Untrusted;
 use crate::timeline::{self, Entry, NAMES};
 use crate::tool::{Call, Found, Group, SimilarFields, Tool};
@@ -62,6 +62,9 @@ struct Row {
     /// What all its records have, under common names.
     #[serde(flatten)]
     shared: BTreeMap<&'static str, Shown>,
+    /// Those of the example.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tactics: Vec<Tactic>,
     /// How many different values they have under the other names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     varies: BTreeMap<&'static str, usize>,
@@ -154,7 +157,7 @@ impl Tool for BuildTimeline {
             notice: Notice,
         };
         // Long values give way before entries do: get_alert has all of them.
-        for bytes in [400, 160] {
+        for bytes in [256, 140] {
             let whole = with_rows(&rows(bytes), page.len());
             if fits(&whole) {
                 return Ok(whole);
@@ -303,7 +306,15 @@ impl Row {
                 );
             }
         }
+        // An alert's process is often its command line.
+        if shared.get(Common::Process.as_str()) == shared.get(Common::CommandLine.as_str()) {
+            shared.remove(Common::Process.as_str());
+        }
         Some(Self {
+            tactics: match example {
+                Some(Searchable::Alert(alert)) => Vec::from_iter(alert.all_tactics()),
+                _ => Vec::new(),
+            },
             first: span.first,
             last: span.last,
             count: span.count,

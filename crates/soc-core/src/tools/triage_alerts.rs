@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::answer::{Coverage, Flag, Notice, Shown, Sources, WarningCode, fit};
-use crate::argument::{Cursor, Filters, Limit, input};
+use crate::argument::{Cursor, Filters, Limit, Selection, input};
 use crate::guard::Refusal;
 use crate::join::{AssetMatch, Inventory, MatchedBy};
 use crate::port::{
@@ -38,6 +38,8 @@ pub(super) struct Answer {
     count: usize,
     alert_total: u64,
     groups: Vec<Row>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,6 +94,7 @@ impl Tool for TriageAlerts {
         let now = Cursor::frozen(input.cursor.as_ref(), call.cx.now());
         let mut selection = input.filters.select(now)?;
         let filter = &mut selection.filter;
+        let names_status = filter.status.is_some();
         filter.status.get_or_insert(Status::Open);
         let window = self.window.filter(|_| filter.since.is_none());
         let start = window.map(|window| filter.until.unwrap_or(now).minus(window));
@@ -126,6 +129,10 @@ impl Tool for TriageAlerts {
         };
         let ids: Vec<_> = page.iter().map(example_id).collect();
         let examples = call.store.alerts_by_id(call.cx, &ids, 1)?;
+        let message = match set.alerts {
+            0 if !names_status => of_other_status(&selection, call)?,
+            _ => None,
+        };
         let coverage = sources.coverage();
 
         let row =
@@ -136,12 +143,29 @@ impl Tool for TriageAlerts {
             count,
             alert_total: set.alerts,
             groups: first(&rows, count),
+            message: message.clone(),
             next_cursor: pager.cursor_if_more(offset + count, set.total),
             similar_fields: similar_fields.clone(),
             coverage: coverage.clone(),
             notice: Notice,
         }))
     }
+}
+
+/// An export of worked alerts has none that is open, which must not read as having none.
+fn of_other_status(selection: &Selection, call: &Call<'_>) -> Result<Option<String>, PortError> {
+    let total = |status| {
+        let mut other = selection.clone();
+        other.filter.status = Some(status);
+        call.aside(|| call.total(&other.question()))
+    };
+    let both = total(Status::InProgress)?.zip(total(Status::Closed)?);
+    Ok(both.filter(|both| *both != (0, 0)).map(|(in_progress, closed)| {
+        format!(
+            "No matching alert is open, but {in_progress} are in_progress and {closed} closed. \
+             Give status to triage those."
+        )
+    }))
 }
 
 /// The groups in their order, and how many alerts there are in all.

@@ -8,6 +8,16 @@ use soc_core::record::{Record, Severity};
 use crate::support::{Soc, alert, alerts, asset, column, intel, joined, small_soc};
 
 #[test]
+fn with_no_open_alert_it_says_how_many_have_another_status() {
+    let soc = Soc::of(alerts(json!([{"id": "A-1", "status": "closed", "host": "pc"}])));
+    let message = |arguments| soc.answer("triage_alerts", arguments)["message"].take();
+    assert!(message(json!({})).as_str().unwrap().contains("0 are in_progress and 1 closed"));
+    assert!(
+        message(json!({"host": "dc"})).is_null() && message(json!({"status": "open"})).is_null()
+    );
+}
+
+#[test]
 fn one_critical_alert_outranks_five_thousand_low_ones() {
     let noise = |n| {
         alert(

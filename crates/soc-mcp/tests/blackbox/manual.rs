@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{Event, Parser, Tag};
+use serde_json::Value;
 
-use crate::support::repository;
+use crate::support::{Sandbox, repository};
 
 fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path());
@@ -53,6 +54,32 @@ fn the_readme_lists_every_page() {
         let link = format!("docs/{}", page.file_name().unwrap().display());
         assert!(listed.contains(&link), "{link}");
     }
+}
+
+/// Whether `part` is `whole` with some members and elements left out.
+fn is_excerpt(part: &Value, whole: &Value) -> bool {
+    match (part, whole) {
+        (Value::Object(members), _) => {
+            members.iter().all(|(name, own)| is_excerpt(own, &whole[name]))
+        }
+        (Value::Array(elements), Value::Array(all)) => {
+            let mut all = all.iter();
+            elements.iter().all(|own| all.any(|other| is_excerpt(own, other)))
+        }
+        _ => part == whole,
+    }
+}
+
+#[test]
+fn the_investigation_shows_real_answers() {
+    let page = fs::read_to_string(repository().join("docs/investigating.md")).unwrap();
+    let (sandbox, steps) = (Sandbox::new(), Vec::from_iter(page.split("$ soc-mcp ").skip(1)));
+    for step in &steps {
+        let (command, shown) = step.split_once("```").unwrap().0.split_once('\n').unwrap();
+        let answer = sandbox.run(&Vec::from_iter(command.replace('\'', "").split(' '))).json();
+        assert!(is_excerpt(&serde_json::from_str(shown).unwrap(), &answer), "{command}: {answer}");
+    }
+    assert_eq!(steps.len(), 7);
 }
 
 #[test]
