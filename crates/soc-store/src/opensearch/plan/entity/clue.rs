@@ -216,7 +216,7 @@ impl<'p> Planner<'p> {
             }
             let traces = holders.as_ref().and_then(|_| traces(&Composition::default(), &test.text));
             match (holders, traces.as_deref()) {
-                (Some(holders), Some([trace])) => {
+                (Some(holders), Some([trace])) if !self.has_other_digits(&test.text) => {
                     let test = match &test.reach {
                         Reach::Spelled(it) if it.address().is_some() || trace.contains("xn--") => {
                             ClueTest::new(&test.text, test.reach.clone(), |_| Verdict::Perhaps)

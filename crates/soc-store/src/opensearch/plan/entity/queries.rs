@@ -14,6 +14,11 @@ use crate::opensearch::plan::text::{equal_in_any_case, in_typed};
 use crate::opensearch::query::Query;
 
 impl Planner<'_> {
+    /// Whether an equal value may hold none of this text: to an event, `7` is `0x7`.
+    pub(super) fn has_other_digits(&self, text: &str) -> bool {
+        self.holds_events() && matches!(Value::typed(text), Some(Value::Number(_) | Value::Time(_)))
+    }
+
     /// The documents in which the view may have a value that does for any of these clues on it.
     pub(in crate::opensearch) fn candidates(&self, clues: &[&Clue<'_>]) -> Query {
         let Some(view) = clues.first().and_then(|clue| clue.column.view) else {
@@ -79,6 +84,7 @@ impl Planner<'_> {
             {
                 return column.hidden.clone();
             }
+            (None, _) if self.has_other_digits(&clue.test.text) => return column.hidden.clone(),
             (None, _) => (column.hidden.clone(), each(&|needle| self.holds(stored, needle))),
             _ if !clue.may_be_past_limit() => return Query::Nothing.into(),
             (Some(_), Some(words)) => {
