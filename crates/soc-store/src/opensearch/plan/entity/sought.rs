@@ -29,7 +29,9 @@ impl Sought {
     pub(super) fn query<'s>(field: &str, all: impl IntoIterator<Item = &'s Self>) -> Query {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for sought in all {
-            groups.entry(sought.ends).or_default().push(sought.core.clone());
+            // Lucene would take the bar after an empty option for a part of the next.
+            let core = if sought.core.is_empty() { "()" } else { &sought.core };
+            groups.entry(sought.ends).or_default().push(core.to_owned());
         }
         Query::any(groups.into_iter().flat_map(|((before, after), mut cores)| {
             cores.sort_unstable();
