@@ -13,6 +13,7 @@ pub(crate) use self::facet::NAMES;
 use self::facet::{Facet, is_telling};
 use crate::port::{Alike, Combination, Context, PortError, Question, Span, Store};
 use crate::record::{Collection, Common};
+use crate::text::Untrusted;
 
 /// A longer pause ends a run.
 const PAUSE: Duration = Duration::from_secs(3_600);
@@ -66,6 +67,12 @@ impl<'c> Entry<'c> {
     pub(crate) fn oldest(&self) -> Option<&'c Combination> {
         let age = |part: &&Combination| (part.span.first.is_none(), part.span.first, part.example);
         self.parts.iter().copied().min_by_key(age)
+    }
+
+    /// An id that finds that record.
+    pub(crate) fn example_id(&self) -> Option<Untrusted> {
+        let part = self.oldest()?;
+        Some(part.example_id.clone().unwrap_or_else(|| part.example.to_id().into()))
     }
 
     /// For each name under which some of its records have a value.

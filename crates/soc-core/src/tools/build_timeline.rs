@@ -4,15 +4,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::incident_scope::IncidentScope;
-use crate::answer::{Coverage, Flag, Notice, Renderer, Shown, Sources, WarningCode, fit, fits};
+use crate::answer::{Coverage, Notice, Sources, WarningCode, fit, fits};
 use crate::argument::{Cursor, Filters, IncidentId, Limit, Selection, input};
 use crate::guard::Refusal;
 use crate::port::{Combination, Condition, Paging, PortError, Question};
-use crate::record::{Collection, Common, FieldName, Hit, RecordKind, Searchable, Tactic, Time};
+use crate::record::{Collection, Hit, RecordKind, Searchable};
 use crate::text::Untrusted;
 use crate::timeline::{self, Entry, NAMES};
 use crate::tool::{Call, Found, Group, SimilarFields, Tool};
-use crate::view::first;
+use crate::view::{TimelineRow, first};
 
 /// How many entries records are folded into, so that they read in one answer.
 const ENTRIES: usize = 50;
@@ -41,7 +41,7 @@ pub(super) struct Answer {
     /// How many records they stand for. Null if that kind was not searched.
     alerts: Option<u64>,
     events: Option<u64>,
-    entries: Vec<Row>,
+    entries: Vec<TimelineRow>,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,29 +50,6 @@ pub(super) struct Answer {
     similar_fields: SimilarFields,
     coverage: Coverage,
     notice: Notice,
-}
-
-#[derive(Clone, Serialize, JsonSchema)]
-struct Row {
-    first: Option<Time>,
-    last: Option<Time>,
-    count: u64,
-    kind: &'static str,
-    example_id: Shown,
-    /// What all its records have, under common names.
-    #[serde(flatten)]
-    shared: BTreeMap<&'static str, Shown>,
-    /// Those of the example.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tactics: Vec<Tactic>,
-    /// How many different values they have under the other names.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    varies: BTreeMap<&'static str, usize>,
-    /// The name under which few other records have its value.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    rare: Option<&'static str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    flags: Vec<Flag>,
 }
 
 /// The alerts and the events. `None` for a kind that was not searched.
@@ -134,7 +111,7 @@ impl Tool for BuildTimeline {
             .map(|all| all.as_ref().map(|all| all.iter().map(|one| one.span.count).sum()));
         let rows = |bytes| {
             let row = |((of, entry), hit): (&(_, _), &Option<_>)| {
-                Row::of(
+                TimelineRow::of(
                     *of,
                     entry,
                     hit.as_ref(),
@@ -144,7 +121,7 @@ impl Tool for BuildTimeline {
             };
             Vec::from_iter(page.iter().copied().zip(&examples).filter_map(row))
         };
-        let with_rows = |rows: &[Row], count| Answer {
+        let with_rows = |rows: &[TimelineRow], count| Answer {
             found: incident.map(|_| true),
             total: entries.len(),
             alerts,
@@ -247,10 +224,6 @@ fn fold([alerts, events]: &Records) -> Vec<(Collection, Entry<'_>)> {
     all
 }
 
-fn id_of(part: &Combination) -> Untrusted {
-    part.example_id.clone().unwrap_or_else(|| part.example.to_id().into())
-}
-
 /// Each entry's oldest record.
 fn examples(
     page: &[&(Collection, Entry<'_>)],
@@ -259,7 +232,7 @@ fn examples(
     let mut found = BTreeMap::new();
     for of in KINDS {
         let own = page.iter().filter(|(own, _)| *own == of);
-        let ids = Vec::from_iter(own.filter_map(|(_, entry)| entry.oldest()).map(id_of));
+        let ids = Vec::from_iter(own.filter_map(|(_, entry)| entry.example_id()));
         if !ids.is_empty() {
             // Two stores may hold one record each under an id.
             let paging = Paging::newest(ids.len() * 4);
@@ -271,62 +244,4 @@ fn examples(
         }
     }
     Ok(page.iter().map(|(_, entry)| found.get(&entry.oldest()?.example).cloned()).collect())
-}
-
-impl Row {
-    fn of(
-        of: Collection,
-        entry: &Entry<'_>,
-        example: Option<&Hit>,
-        (bytes, host): (usize, Option<&Untrusted>),
-        text: Renderer,
-    ) -> Option<Self> {
-        let (span, example) = (entry.span(), example.map(Searchable::from));
-        let label = |name: Common| match (name, of) {
-            (Common::Action, Collection::Alerts) => "title",
-            _ => name.as_str(),
-        };
-        let (mut shared, mut varies) = (BTreeMap::new(), BTreeMap::new());
-        for (name, spread) in entry.spreads().filter(|(name, _)| *name != Common::EventClass) {
-            if spread.values > 1 {
-                varies.insert(label(name), spread.values);
-            }
-            // One address or port is no example of another, as one numbered file is.
-            let is_text = matches!(
-                name,
-                Common::Action | Common::Process | Common::CommandLine | Common::Url | Common::File
-            );
-            if spread.values == 1 || (spread.is_alike && is_text) {
-                let field = FieldName::Common(name);
-                let value = example.and_then(|record| record.values(&field).into_iter().next());
-                // The host that was asked for would be the same in every entry.
-                let value = value.filter(|own| name != Common::Host || Some(&own.folded()) != host);
-                shared.extend(
-                    value.and_then(|own| Some((label(name), text.value(&field, &own, bytes)?))),
-                );
-            }
-        }
-        // An alert's process is often its command line.
-        if shared.get(Common::Process.as_str()) == shared.get(Common::CommandLine.as_str()) {
-            shared.remove(Common::Process.as_str());
-        }
-        Some(Self {
-            tactics: match example {
-                Some(Searchable::Alert(alert)) => Vec::from_iter(alert.all_tactics()),
-                _ => Vec::new(),
-            },
-            first: span.first,
-            last: span.last,
-            count: span.count,
-            kind: of.noun(),
-            example_id: match example {
-                Some(record) => text.id(record.identity()),
-                None => text.asked(&id_of(entry.oldest()?)),
-            },
-            shared,
-            varies,
-            rare: entry.odd.map(label),
-            flags: example.map(|record| text.record_flags(record)).unwrap_or_default(),
-        })
-    }
 }

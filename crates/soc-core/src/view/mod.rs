@@ -12,6 +12,7 @@ mod intel;
 mod process;
 mod stage;
 mod technique;
+mod timeline;
 mod value_type;
 
 pub(crate) use alert::{AlertBrief, AlertRow};
@@ -24,6 +25,7 @@ pub(crate) use intel::IntelBrief;
 pub(crate) use process::{ProcessDetail, ProcessRow};
 pub(crate) use stage::Stage;
 pub(crate) use technique::NamedTechnique;
+pub(crate) use timeline::TimelineRow;
 pub(crate) use value_type::ValueType;
 
 /// The first `count` of a list, or fewer.
