@@ -62,10 +62,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     entries.extend(sources.iter().skip(files).map(Entry::of_source));
     let copies: u64 = sources.iter().map(SourceStatus::copies).sum();
     if args.json {
-        terminal::print_line(&format!(
-            "{:#}",
-            serde_json::json!({ "files": entries, "copies": copies })
-        ))?;
+        let report = match copies {
+            0 => serde_json::json!({ "files": entries }),
+            _ => serde_json::json!({ "files": entries, "copies": copies }),
+        };
+        terminal::print_line(&format!("{report:#}"))?;
     } else {
         terminal::print(&table(&entries, copies))?;
     }
