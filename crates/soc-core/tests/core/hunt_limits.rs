@@ -97,3 +97,14 @@ fn a_network_that_matches_too_much_is_left_out_and_declared() {
     assert_eq!((&answer["total"], codes(&answer)), (&json!(1), json!(["partial"])));
     assert_eq!(answer["indicators"][0]["listed"], "100.1.2.0/24");
 }
+
+#[test]
+fn too_many_values_for_any_list_are_refused() {
+    let address = |n| Ipv4Addr::from_bits(0x0b00_0000 + n as u32).to_string();
+    let many = Vec::from_iter((0..=Mentions::MAX).map(address)).join(" ");
+    let mut records = alerts(json!([{"id": "A-1", "description": many}]));
+    records.push(intel("evil.example", Malicious).into());
+    // It cannot say what it lists, so every value needs a verdict.
+    let refusal = Soc::over(ReleasedStore::new(records)).refusal("hunt_intel", json!({}));
+    assert_eq!(refusal["guard"], "hunt_too_large");
+}

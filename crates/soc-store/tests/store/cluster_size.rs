@@ -89,7 +89,7 @@ fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
     let entity = |n: usize| Question::from(Condition::Entity(format!("a{n}.exe").into()));
     let sort = |n: usize| Question::from(Condition::Host(format!("h{n}").into())).and(entity(n));
     let any = Question::Any((0..20).map(entity).collect());
-    let others = (0..30).fold(entity(0), |question, n| question.and(!sort(n)));
+    let others = (0..150).fold(entity(0), |question, n| question.and(!sort(n)));
     let format = "wazuh";
     let mapped = properties(format, &json!({"type": "keyword"}));
     let mock = Mock::start(move |request| {
