@@ -89,7 +89,12 @@ fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
     let entity = |n: usize| Question::from(Condition::Entity(format!("a{n}.exe").into()));
     let sort = |n: usize| Question::from(Condition::Host(format!("h{n}").into())).and(entity(n));
     let any = Question::Any((0..20).map(entity).collect());
-    let others = (0..150).fold(entity(0), |question, n| question.and(!sort(n)));
+    let others = (0..30).fold(entity(0), |question, n| question.and(!sort(n)));
+    let pair = |n: usize| {
+        Question::from(Condition::Host(format!("h{n}").into()))
+            .and(Condition::Title(format!("t{n}").into()))
+    };
+    let too_many = Question::All((0..600).map(|n| !pair(n)).collect());
     let format = "wazuh";
     let mapped = properties(format, &json!({"type": "keyword"}));
     let mock = Mock::start(move |request| {
@@ -107,7 +112,7 @@ fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
         Reply::Json(answer)
     });
     let store = mock.store_with(json!({"format": format}));
-    for question in [&any, &others] {
+    for question in [&any, &others, &too_many] {
         store.search_where(&cx(), question, None, 0).unwrap();
     }
     let most = mock.requests().iter().map(|it| clauses(&it.body["query"])).max().unwrap();
