@@ -2,17 +2,18 @@
 
 mod count;
 mod members;
+mod merge;
 mod paging;
 mod triage;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use soc_core::port::{
-    AlertPage, Alike, Combination, Context, Count, Counts, Dimension, FieldCounts, Grouping,
-    Groups, IntelHits, Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Store,
-    Summary, TriageSet, Watchlist,
+    AlertPage, Alike, Combination, Context, Count, Counts, FieldCounts, Grouping, IntelHits,
+    Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Store, Summary, TriageSet,
+    Watchlist,
 };
 use soc_core::record::{
     Alert, Asset, Collection, FieldName, Hit, Incident, Indicator, RecordKind, Searchable, Value,
@@ -159,7 +160,7 @@ impl Store for CombinedStore {
         limit: usize,
     ) -> Result<Vec<Vec<Untrusted>>, PortError> {
         let route = self.route(cx, of, question)?;
-        let mut all = joined(
+        let mut all = merge::joined(
             route.ask(|member| member.store.examples(cx, of, question, fields, limit))?,
             fields.len(),
         );
@@ -178,7 +179,8 @@ impl Store for CombinedStore {
         limit: usize,
     ) -> Result<Vec<Vec<Alert>>, PortError> {
         let route = self.holding(cx, RecordKind::Alerts)?;
-        let mut all = joined(route.ask(|it| it.store.alerts_by_id(cx, ids, limit))?, ids.len());
+        let mut all =
+            merge::joined(route.ask(|it| it.store.alerts_by_id(cx, ids, limit))?, ids.len());
         for alerts in &mut all {
             alerts.sort_by_key(|alert| Reverse(alert.timestamp));
             alerts.truncate(limit);
@@ -200,7 +202,7 @@ impl Store for CombinedStore {
                 // A group that is small in each store can be the largest of all.
                 let each = if route.len() > 1 { usize::MAX } else { *limit };
                 let summaries = ask(&Grouping::by(dimensions, each))?;
-                let groups = merge_groups(&summaries, dimensions, *limit);
+                let groups = merge::groups(&summaries, dimensions, *limit);
                 (summaries, groups)
             }
         };
@@ -256,7 +258,7 @@ impl Store for CombinedStore {
 
     fn sightings(&self, cx: &Context, indicators: &[Indicator]) -> Result<Vec<Span>, PortError> {
         let route = self.holding(cx, RecordKind::Alerts)?;
-        Ok(added(route.ask(|it| it.store.sightings(cx, indicators))?, indicators.len()))
+        Ok(merge::added(route.ask(|it| it.store.sightings(cx, indicators))?, indicators.len()))
     }
 
     fn event_sightings(
@@ -265,7 +267,10 @@ impl Store for CombinedStore {
         indicators: &[Indicator],
     ) -> Result<Vec<Span>, PortError> {
         let route = self.holding(cx, RecordKind::Events)?;
-        Ok(added(route.ask(|it| it.store.event_sightings(cx, indicators))?, indicators.len()))
+        Ok(merge::added(
+            route.ask(|it| it.store.event_sightings(cx, indicators))?,
+            indicators.len(),
+        ))
     }
 
     fn intel(
@@ -275,31 +280,13 @@ impl Store for CombinedStore {
         urls: usize,
     ) -> Result<Vec<IntelHits>, PortError> {
         let route = self.holding(cx, RecordKind::Intel)?;
-        let mut all = vec![IntelHits::default(); indicators.len()];
-        for answer in route.ask(|member| member.store.intel(cx, indicators, urls))? {
-            for (known, hits) in all.iter_mut().zip(answer) {
-                known.covering.extend(hits.covering);
-                known.urls.extend(hits.urls);
-                known.urls.truncate(urls);
-                known.urls_total += hits.urls_total;
-            }
-        }
-        Ok(all)
+        let answers = route.ask(|member| member.store.intel(cx, indicators, urls))?;
+        Ok(merge::intel(answers, indicators.len(), urls))
     }
 
     fn incidents(&self, cx: &Context) -> Result<Arc<[Incident]>, PortError> {
         let lists = self.holding(cx, RecordKind::Incidents)?.ask(|it| it.store.incidents(cx))?;
-        if let [only] = &lists[..] {
-            return Ok(Arc::clone(only));
-        }
-        let mut latest: BTreeMap<_, &Incident> = BTreeMap::new();
-        for incident in lists.iter().flat_map(|list| list.iter()) {
-            let known = latest.entry(incident.identity.key()).or_insert(incident);
-            if incident.updated >= known.updated {
-                *known = incident;
-            }
-        }
-        Ok(latest.into_values().cloned().collect())
+        Ok(merge::incidents(&lists))
     }
 
     fn assets(&self, cx: &Context) -> Result<Arc<[Asset]>, PortError> {
@@ -319,33 +306,4 @@ impl Store for CombinedStore {
     fn uses_network(&self) -> bool {
         self.members.iter().any(|member| member.store.uses_network())
     }
-}
-
-/// Each store's list for each of so many things, as one list for each.
-fn joined<T: Clone>(answers: Vec<Vec<Vec<T>>>, things: usize) -> Vec<Vec<T>> {
-    let mut all = vec![Vec::new(); things];
-    for answer in answers {
-        all.iter_mut().zip(answer).for_each(|(known, found)| known.extend(found));
-    }
-    all
-}
-
-/// The same for spans.
-fn added(answers: Vec<Vec<Span>>, things: usize) -> Vec<Span> {
-    let mut all = vec![Span::default(); things];
-    for answer in answers {
-        all.iter_mut().zip(answer).for_each(|(known, span)| *known = known.plus(span));
-    }
-    all
-}
-
-fn merge_groups(summaries: &[Summary], dimensions: &[Dimension], limit: usize) -> Vec<Groups> {
-    let merge = |(at, dimension): (usize, &Dimension)| {
-        let parts = || summaries.iter().filter_map(|summary| summary.groups.get(at));
-        let counts = parts().flat_map(|part| part.largest.iter().cloned());
-        let missing = parts().map(|part| part.missing).sum();
-        let rest = parts().map(|part| part.rest).sum();
-        Groups::tally(*dimension, counts, missing, limit).plus_rest(rest)
-    };
-    dimensions.iter().enumerate().map(merge).collect()
 }
