@@ -1,9 +1,16 @@
-//! Whom soc-mcp trusts on the network: loopback hosts, and a file of CA certificates.
+//! What soc-mcp's clients share: whom they trust, where their secrets are, and why a connection
+//! failed.
+
+mod fault;
+mod secret;
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::path::Path;
 
 use ureq::tls::{PemItem, RootCerts};
+
+pub use fault::Fault;
+pub use secret::Secret;
 
 /// Whether `host` always means this machine. It is spelt as in a URL, with no port: `localhost`,
 /// `127.0.0.1` or `[::1]`. No name is resolved, since someone else may control the answer.

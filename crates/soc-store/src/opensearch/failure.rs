@@ -1,8 +1,7 @@
 //! Why a cluster gave no answer, in words for its operator.
 
-use std::io::ErrorKind;
-
 use soc_core::port::PortError;
+use soc_net::Fault;
 
 use super::AccessError;
 
@@ -79,30 +78,15 @@ impl Failure {
     }
 
     pub(super) fn of_transport(error: &ureq::Error) -> Self {
-        let text = error.to_string();
-        match error {
-            _ if text.contains("peer certificate") => Self::Certificate(flaw(&text)),
-            ureq::Error::Timeout(_) => Self::Timeout,
-            ureq::Error::HostNotFound => Self::UnknownHost,
-            ureq::Error::BodyExceedsLimit(bytes) => Self::TooLarge(bytes >> 20),
-            ureq::Error::Tls(_) | ureq::Error::Rustls(_) => Self::Tls,
-            ureq::Error::Protocol(_) => Self::Garbled,
-            ureq::Error::Io(_) if text.contains("failed to lookup") => Self::UnknownHost,
-            ureq::Error::Io(error) => match error.kind() {
-                ErrorKind::ConnectionRefused => Self::Refused,
-                ErrorKind::TimedOut => Self::Timeout,
-                ErrorKind::InvalidData => Self::Tls,
-                _ => Self::Broken,
-            },
-            _ => Self::Broken,
+        match Fault::of(error) {
+            Fault::Certificate(flaw) => Self::Certificate(flaw),
+            Fault::Tls => Self::Tls,
+            Fault::Refused => Self::Refused,
+            Fault::UnknownHost => Self::UnknownHost,
+            Fault::Timeout => Self::Timeout,
+            Fault::TooLarge(bytes) => Self::TooLarge(bytes >> 20),
+            Fault::NotHttp => Self::Garbled,
+            Fault::Broken => Self::Broken,
         }
-    }
-}
-
-fn flaw(text: &str) -> &'static str {
-    match text.to_lowercase() {
-        text if text.contains("expired") => "it has expired",
-        text if text.contains("name") => "it is for another name",
-        _ => "no known authority signed it",
     }
 }

@@ -10,6 +10,7 @@ use glob::Pattern;
 use serde::Deserialize;
 use soc_core::record::{Collection, RecordKind};
 use soc_formats::{AlertMapping, ReadOptions, ReadSettings};
+use soc_net::Secret;
 use ureq::http::HeaderValue;
 use ureq::tls::RootCerts;
 use url::Url;
@@ -64,13 +65,6 @@ struct Keys {
     stale_after: Option<String>,
 }
 
-/// Where a secret is, and the key that says so.
-#[derive(Clone, Debug)]
-enum Secret {
-    Variable(&'static str, String),
-    File(&'static str, PathBuf),
-}
-
 impl ClusterSource {
     /// The name that its records carry: `name`, or else `index`.
     pub fn name(&self) -> &str {
@@ -110,7 +104,7 @@ impl ClusterSource {
 
     pub(super) fn authorization(&self) -> Result<Option<HeaderValue>, AccessError> {
         let Some((username, secret)) = &self.login else { return Ok(None) };
-        let secret = secret.read()?;
+        let secret = secret.read().map_err(AccessError)?;
         let header = match username {
             Some(name) => format!("Basic {}", STANDARD.encode(format!("{name}:{secret}"))),
             None => format!("ApiKey {secret}"),
@@ -128,27 +122,6 @@ impl ClusterSource {
 
     pub(super) fn is_on_this_machine(&self) -> bool {
         self.url.host_str().is_some_and(soc_net::is_loopback)
-    }
-}
-
-impl Secret {
-    /// Messages name the key and not its value, which may be a secret pasted by mistake.
-    fn read(&self) -> Result<String, AccessError> {
-        let (key, text) = match self {
-            Self::Variable(key, name) => {
-                let unset = || format!("the environment variable that `{key}` names is not set");
-                (key, std::env::var(name).map_err(|_| unset()))
-            }
-            Self::File(key, path) => {
-                let unreadable =
-                    |error| format!("the file that `{key}` names cannot be read: {error}");
-                (key, std::fs::read_to_string(path).map_err(unreadable))
-            }
-        };
-        match text.map_err(AccessError)?.trim_end_matches(['\r', '\n']) {
-            "" => Err(AccessError(format!("the secret that `{key}` names is empty"))),
-            secret => Ok(secret.to_owned()),
-        }
     }
 }
 

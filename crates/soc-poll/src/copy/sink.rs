@@ -1,0 +1,296 @@
+//! Where a service puts what it gets, and learns what to ask for.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+use soc_core::record::Time;
+
+use super::chunk::id_of;
+use super::state::Reading;
+use super::stream::StoredStream;
+use super::{DOWNLOAD, RECORDS, expires, open_private, remove_if_there, rename};
+use crate::progress::Reporter;
+use crate::services::{Content, Stream};
+use crate::{Cause, Failure, Polled, ServiceSource};
+
+const DRAFT: &str = "download.new";
+
+/// One poll's access to the copy. Records are stored in large batches and at the end, so a short
+/// poll that fails changes nothing.
+pub(crate) struct Sink<'a, 'r> {
+    source: &'a ServiceSource,
+    pub(crate) reporter: &'a Reporter<'r>,
+    folder: PathBuf,
+    started: Time,
+    before: Reading,
+    after: Reading,
+    is_full_read: bool,
+    /// How far back a full read goes.
+    from: Option<Time>,
+    streams: BTreeMap<&'static str, StoredStream>,
+    /// Whether the service has given any record at all.
+    has_received: bool,
+    line: Vec<u8>,
+    polled: Polled,
+}
+
+impl<'a, 'r> Sink<'a, 'r> {
+    /// If the copy has lost records, `read` is changed to ask for a full read until one succeeds.
+    pub(crate) fn open(
+        source: &'a ServiceSource,
+        reporter: &'a Reporter<'r>,
+        folder: &Path,
+        read: &mut Reading,
+    ) -> Result<Self, Failure> {
+        let (about, started) = (source.service.about(), source.now());
+        let mut streams = BTreeMap::new();
+        for stream in about.streams {
+            let expected = read.sizes.get(stream.name).copied().unwrap_or_default();
+            let is_whole = if stream.content == Content::Download {
+                fs::metadata(download_in(folder, *stream))?.len() == expected
+            } else {
+                let stored = StoredStream::open(folder, stream.name, source.limits)?;
+                let stored = streams.entry(stream.name).or_insert(stored);
+                !stored.is_damaged() && stored.len() >= expected
+            };
+            // guard: service_lost_records_are_read_again
+            if !is_whole {
+                read.last_full_read = None;
+            }
+        }
+        // `None` sorts first, as the earliest start.
+        let wanted = source.history.map(|history| started.minus(history));
+        let retention = source.retention.map(|age| age.as_secs());
+        let wants_more = wanted < read.from
+            || retention.unwrap_or(u64::MAX) > read.retention.unwrap_or(u64::MAX);
+        let is_due = |last: Time| {
+            last > started || about.full_read_every.is_some_and(|age| started.since(last) >= age)
+        };
+        let is_full_read = wants_more || read.last_full_read.is_none_or(is_due);
+        let mut after = Reading { retention, ..read.clone() };
+        after.from = if read.sizes.is_empty() { wanted } else { wanted.min(read.from) };
+        // Old alerts are left in peace. An old indicator must go when the service drops it.
+        let is_windowed = source.kinds().into_iter().any(expires) && read.last_full_read.is_some();
+        Ok(Self {
+            source,
+            reporter,
+            folder: folder.into(),
+            started,
+            before: read.clone(),
+            is_full_read,
+            from: if is_windowed { wanted } else { after.from },
+            after,
+            streams,
+            has_received: false,
+            line: Vec::new(),
+            polled: Polled::default(),
+        })
+    }
+
+    /// When the poll began.
+    pub(crate) fn started(&self) -> Time {
+        self.started
+    }
+
+    /// Whether this poll goes back as far as `history`.
+    pub(crate) fn is_full_read(&self) -> bool {
+        self.is_full_read
+    }
+
+    /// From when to ask, inclusive: `overlap` before the cursor, for records that show up late, or
+    /// in a full read the start of `history`. `None` is all the way back.
+    pub(crate) fn since(&self, cursor: &str, overlap: Duration) -> Option<Time> {
+        // guard: service_overlap
+        let resumed = self.before.cursors.get(cursor).map(|time| time.minus(overlap));
+        let resumed = resumed.or(self.after.from);
+        if self.is_full_read { resumed.min(self.from) } else { resumed }
+    }
+
+    /// Moves a cursor on to `time`, but never past the poll's start: what changed since then may
+    /// have been missed, and one record from the future must not hide all others.
+    pub(crate) fn advance(&mut self, cursor: &str, time: Time) {
+        // guard: service_cursor_is_not_in_the_future
+        let time = time.min(self.started);
+        match self.after.cursors.get_mut(cursor) {
+            Some(own) => *own = time.max(*own).min(self.started),
+            None => drop(self.after.cursors.insert(cursor.into(), time)),
+        }
+    }
+
+    /// Adds a record, or replaces the one with its id unless that is newer. `version` is when it
+    /// last changed, which is also what `retention` goes by.
+    pub(crate) fn put(
+        &mut self,
+        stream: Stream,
+        id: &str,
+        version: Time,
+        record: &(impl Serialize + ?Sized),
+    ) -> Result<(), Failure> {
+        if self.cutoff(stream).is_some_and(|cutoff| version < cutoff) {
+            return self.remove(stream, id, version);
+        }
+        let mut line = std::mem::take(&mut self.line);
+        line.clear();
+        serde_json::to_writer(&mut line, record).map_err(std::io::Error::from)?;
+        // In JSON a line break can only stand between values.
+        if line.contains(&b'\n') || line.contains(&b'\r') {
+            line.retain(|byte| !b"\r\n".contains(byte));
+        }
+        line.push(b'\n');
+        self.change(stream, id, version, &line)?;
+        self.line = line;
+        Ok(())
+    }
+
+    /// Removes the record with this id, unless it is newer than `version`.
+    pub(crate) fn remove(
+        &mut self,
+        stream: Stream,
+        id: &str,
+        version: Time,
+    ) -> Result<(), Failure> {
+        self.change(stream, id, version, &[])
+    }
+
+    fn change(&mut self, stream: Stream, id: &str, at: Time, line: &[u8]) -> Result<(), Failure> {
+        self.has_received = true;
+        self.reporter.note(|progress| progress.records += 1);
+        Ok(self.stream(stream)?.change(id_of(id), at.as_micros(), line)?)
+    }
+
+    /// Says that the poll has put all that the service has of this stream, [since](Self::since) the
+    /// time given. In a full read, the stream's other records of that time go. Otherwise it does
+    /// nothing. Call it last: it fails if the service gave nothing at all, in any stream.
+    pub(crate) fn remove_the_rest(&mut self, stream: Stream) -> Result<(), Failure> {
+        if !self.is_full_read {
+            return Ok(());
+        }
+        // A copy that was cut by `from` holds only what was asked for, whatever its versions.
+        let is_all = self.from == self.after.from && !self.source.kinds().into_iter().any(expires);
+        let from = self.from.filter(|_| !is_all).map_or(i64::MIN, Time::as_micros);
+        let has_received = self.has_received;
+        let stored = self.stream(stream)?;
+        stored.flush()?;
+        // guard: service_empty_read_keeps_copy
+        if !has_received && stored.has_unseen(from)? {
+            let name = self.folder.file_name().unwrap_or_default().display();
+            return Err(Failure::new(
+                Cause::BadReply,
+                format!(
+                    "the service now gives no record at all, so the last good copy is kept; check \
+                     the account's rights, or if it is really empty, delete services/{name} in the \
+                     state folder"
+                ),
+            ));
+        }
+        Ok(self.stream(stream)?.remove_unseen(from)?)
+    }
+
+    /// Stores what has been put, so that it stays even if the poll then fails.
+    pub(crate) fn flush(&mut self) -> Result<(), Failure> {
+        Ok(self.streams.values_mut().try_for_each(StoredStream::flush)?)
+    }
+
+    /// Calls `each` with the JSON of every record of a stream, those of this poll too.
+    pub(crate) fn each(&mut self, stream: Stream, each: impl FnMut(&[u8])) -> Result<(), Failure> {
+        let stored = self.stream(stream)?;
+        stored.flush()?;
+        Ok(stored.each(each)?)
+    }
+
+    /// What the last successful poll noted. It must hold no secret.
+    pub(crate) fn noted(&self, name: &str) -> Option<&str> {
+        self.before.notes.get(name).map(String::as_str)
+    }
+
+    pub(crate) fn note(&mut self, name: &str, value: Option<&str>) {
+        match value {
+            Some(value) => self.after.notes.insert(name.into(), value.into()),
+            None => self.after.notes.remove(name),
+        };
+    }
+
+    /// The download that is being served.
+    pub(crate) fn download(&self, stream: Stream) -> Result<File, Failure> {
+        Ok(File::open(download_in(&self.folder, stream))?)
+    }
+
+    /// An empty file for the next download.
+    pub(crate) fn draft(&self) -> Result<File, Failure> {
+        let draft = open_private(&self.folder.join(DRAFT))?;
+        draft.set_len(0)?;
+        Ok(draft)
+    }
+
+    /// Serves the draft, which has so many records, in place of the last download.
+    pub(crate) fn replace(
+        &mut self,
+        stream: Stream,
+        draft: File,
+        records: u64,
+    ) -> Result<(), Failure> {
+        draft.sync_all()?;
+        rename(&self.folder.join(DRAFT), &download_in(&self.folder, stream))?;
+        self.after.sizes.insert(stream.name.into(), draft.metadata()?.len());
+        self.polled.added = records;
+        Ok(())
+    }
+
+    /// Keeps the copy within `retention`, whether or not the service answers.
+    pub(crate) fn expire(&mut self, read: &mut Reading) -> Result<(), Failure> {
+        for stream in self.source.service.about().streams {
+            if let Some((cutoff, age)) = self.cutoff(*stream).zip(self.source.retention)
+                && let Some(stored) = self.streams.get_mut(stream.name)
+            {
+                // The index hides what has expired, so files need not be written at every poll.
+                // guard: service_copy_is_bounded
+                stored.expire(cutoff.as_micros(), cutoff.minus(age / 10).as_micros())?;
+                read.sizes.entry(stream.name.into()).and_modify(|it| *it = stored.len().min(*it));
+                read.retention = self.after.retention.into_iter().chain(read.retention).min();
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores the rest, and gives what has now been read.
+    pub(crate) fn finish(&mut self) -> Result<(Reading, Polled), Failure> {
+        self.flush()?;
+        let mut polled = Polled { is_full_read: self.is_full_read, ..self.polled };
+        for stream in self.source.service.about().streams {
+            let Some(stored) = self.streams.get_mut(stream.name) else { continue };
+            stored.drop_damaged()?;
+            self.after.sizes.insert(stream.name.into(), stored.len());
+            if stream.content != Content::Private {
+                polled.count(&stored.changes, stored.len());
+            }
+        }
+        if self.is_full_read {
+            self.after.last_full_read = Some(self.started);
+        }
+        Ok((self.after.clone(), polled))
+    }
+
+    fn cutoff(&self, stream: Stream) -> Option<Time> {
+        let age = self.source.retention?;
+        self.source.kind_of(stream).is_some_and(expires).then(|| self.started.minus(age))
+    }
+
+    fn stream(&mut self, stream: Stream) -> Result<&mut StoredStream, Failure> {
+        let missing = || Failure::new(Cause::Storage, "the service has no such stream");
+        self.streams.get_mut(stream.name).ok_or_else(missing)
+    }
+}
+
+impl Drop for Sink<'_, '_> {
+    fn drop(&mut self) {
+        // The next download writes over one that is left.
+        let _ = remove_if_there(&self.folder.join(DRAFT));
+    }
+}
+
+fn download_in(folder: &Path, stream: Stream) -> PathBuf {
+    folder.join(RECORDS).join(stream.name).join(DOWNLOAD)
+}

@@ -1,0 +1,181 @@
+//! Any URL whose content is in a format that we read. Each download replaces the last.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek};
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use soc_formats::{Event, Report};
+use ureq::http::HeaderName;
+
+use super::{About, Content, Login, Service, Stream};
+use crate::copy::Sink;
+use crate::http::{Http, Reply, Request};
+use crate::source::KEY_IN_URL;
+use crate::{Cause, Failure, ServiceSource};
+
+const FEED: Stream = Stream { name: "feed", content: Content::Download };
+/// Each header of a reply that tells its version, and the header that gives it back.
+const VALIDATORS: [(&str, &str); 2] =
+    [("ETag", "If-None-Match"), ("Last-Modified", "If-Modified-Since")];
+
+pub(super) struct Feed;
+
+impl Service for Feed {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "feed",
+            logins: &[Login::Anonymous, Login::ApiKey("Bearer "), Login::Password],
+            takes: &["api_key_header"],
+            streams: &[FEED],
+            every: Duration::from_hours(1),
+            history: None,
+            privileges: "a valid key, with the right to download this feed",
+            ..About::USUAL
+        };
+        &ABOUT
+    }
+
+    fn check(&self, source: &ServiceSource) -> Result<(), String> {
+        let has_key = source.account.as_ref().is_some_and(|it| it.login != Login::Password);
+        let header = source.key("api_key_header");
+        if header.is_some_and(|name| HeaderName::try_from(name).is_err()) {
+            return Err("`api_key_header` takes the name of a header, such as Auth-Key".into());
+        }
+        if !has_key && (header.is_some() || source.url.as_str().contains(KEY_IN_URL)) {
+            let place = if header.is_some() { "`api_key_header`" } else { "API_KEY in `url`" };
+            return Err(format!("{place} needs `api_key_env` or `api_key_file`"));
+        }
+        Ok(())
+    }
+
+    fn poll(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        sink: &mut Sink,
+    ) -> Result<(), Failure> {
+        let mut request = Request::get(source.url.clone()).header("Accept", "*/*");
+        let mut is_conditional = false;
+        // A full read also finds a change that kept the same second and length.
+        for (name, condition) in VALIDATORS.iter().filter(|_| !sink.is_full_read()) {
+            if let Some(value) = sink.noted(name) {
+                (request, is_conditional) = (request.header(condition, value), true);
+            }
+        }
+        http.stream(&request, |reply| match reply.status {
+            304 if is_conditional => Ok(()),
+            _ => download(source, reply, sink),
+        })
+    }
+}
+
+fn download(source: &ServiceSource, mut reply: Reply, sink: &mut Sink) -> Result<(), Failure> {
+    let mut served = BufReader::with_capacity(1 << 16, sink.download(FEED)?);
+    // guard: feed_same_content_is_not_written
+    let difference = first_difference(&mut served, &mut reply)?;
+    if let Some((same, next)) = difference {
+        let mut draft = sink.draft()?;
+        served.rewind()?;
+        let mut whole = served.take(same).chain(next.as_slice()).chain(&mut reply);
+        let mut writer = BufWriter::with_capacity(1 << 16, &draft);
+        io::copy(&mut whole, &mut writer)?;
+        writer.into_inner().map_err(io::IntoInnerError::into_error)?;
+        let records = check(source, sink, &mut draft, reply.has_marked_end())?;
+        sink.replace(FEED, draft, records)?;
+    }
+    for (name, _) in VALIDATORS {
+        sink.note(name, reply.headers.get(name));
+    }
+    Ok(())
+}
+
+/// Reads both while they agree. Gives how many bytes did, and what else it has read of `new`, or
+/// `None` if they are the same and not empty.
+fn first_difference(old: &mut impl BufRead, new: &mut Reply) -> io::Result<Option<(u64, Vec<u8>)>> {
+    let (mut same, mut ours, mut theirs) = (0, Vec::new(), Vec::new());
+    loop {
+        ours.clear();
+        theirs.clear();
+        old.take(1 << 16).read_to_end(&mut ours)?;
+        new.take(1 << 16).read_to_end(&mut theirs)?;
+        if ours != theirs || theirs.is_empty() {
+            return Ok((ours != theirs || same == 0).then_some((same, theirs)));
+        }
+        same += theirs.len() as u64;
+    }
+}
+
+/// Reads the download as the store will, and gives the number of its records if it is fit to serve.
+fn check(
+    source: &ServiceSource,
+    sink: &Sink,
+    draft: &mut File,
+    has_marked_end: bool,
+) -> Result<u64, Failure> {
+    let mut start = Vec::new();
+    draft.rewind()?;
+    draft.take(1024).read_to_end(&mut start)?;
+    // guard: feed_web_page_is_refused
+    if is_web_page(&start) {
+        return Err(Failure::bad_reply("is a web page, such as a login or a proxy's notice"));
+    }
+    let report = read(source, sink, draft, has_marked_end)?;
+    let says = |words| report.problems.iter().any(|it| it.message.raw().contains(words));
+    // guard: feed_cut_download_is_refused
+    if report.unfinished || says("cut short") {
+        return Err(Failure::bad_reply("is cut short"));
+    }
+    // guard: feed_without_records_is_refused
+    if report.records > report.skipped {
+        return Ok(report.records);
+    }
+    let message = if says("`classification`") {
+        "the feed seems not to be a list of threats; give the source a `classification`"
+    } else if report.skipped > 0 {
+        "the reply is not in a format that is read, or most of it is not, so the last good copy is \
+         kept; check the key, or download it and run `soc-mcp map FILE`"
+    } else {
+        return Err(Failure::bad_reply("holds no record"));
+    };
+    Err(Failure::new(Cause::BadReply, message))
+}
+
+fn read(
+    source: &ServiceSource,
+    sink: &Sink,
+    draft: &mut File,
+    has_marked_end: bool,
+) -> Result<Report, Failure> {
+    // The name tells an allow list from a list of threats.
+    let name = source.url.path().rsplit('/').next().unwrap_or_default();
+    let options = source.options.clone().named(name).modified(sink.started());
+    let (mut unpacked, mut outcome) = (0, Ok(()));
+    sink.reporter.note(|progress| progress.records = 0);
+    draft.rewind()?;
+    // Where only the connection's end ends the reply, a last line without its end may be half.
+    let report = soc_formats::read(&*draft, &options.growing(!has_marked_end), |event| {
+        match event {
+            Event::Record { .. } => sink.reporter.note(|progress| progress.records += 1),
+            Event::Progress { .. } => {
+                unpacked += 1 << 20;
+                outcome = sink.reporter.report();
+            }
+            _ => {}
+        }
+        // guard: feed_unpacked_size
+        if unpacked > source.limits.download {
+            outcome = Err(Failure::too_large(source.limits.download));
+        }
+        if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    outcome.map(|()| report)
+}
+
+/// By its content, as many scripts call their plain lists `text/html`.
+fn is_web_page(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start).to_lowercase();
+    let tags = ["<!doctype html", "<html", "<head", "<body", "<title", "<meta", "<script", "<h1"];
+    start.trim_start_matches('\u{feff}').trim_start().starts_with('<')
+        && tags.iter().any(|tag| start.contains(tag))
+}
