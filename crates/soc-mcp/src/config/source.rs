@@ -18,7 +18,8 @@ type Parser = fn(ValueDeserializer<'_>) -> Result<Source, toml::de::Error>;
 
 /// Each type of source, by its tag: the key that says where its records are. The first tag that a
 /// table has decides, and that type's parser refuses the others as unknown keys.
-const TYPES: [(&str, Parser); 2] = [("opensearch", opensearch), ("path", files)];
+const TYPES: [(&str, Parser); 3] =
+    [("opensearch", opensearch), ("elasticsearch", opensearch), ("path", files)];
 
 fn opensearch(table: ValueDeserializer<'_>) -> Result<Source, toml::de::Error> {
     Deserialize::deserialize(table).map(Source::OpenSearch)

@@ -15,6 +15,7 @@ use super::client::{Client, REQUEST_TIME, Read};
 use super::failure::Failure;
 use super::layout::{Defaults, Layout};
 use super::plan::Sample;
+use super::product::Product;
 use super::reply::parse;
 
 /// Some changes, such as a new `ignore_above`, do not show in the field capabilities.
@@ -71,6 +72,7 @@ impl Catalog {
         client: &Client,
         cx: &Context,
         now: &Capabilities,
+        product: Product,
     ) -> Result<Self, Failure> {
         #[derive(Deserialize)]
         struct Mapped<'j> {
@@ -90,7 +92,7 @@ impl Catalog {
         // Daily indexes mostly have the very same mapping.
         let mut alike: Vec<(&str, Defaults, Vec<String>)> = Vec::new();
         for (index, Mapped { mappings }) in &mappings {
-            let defaults = settings.get(index).map(|it| defaults(&it.settings)).unwrap_or_default();
+            let defaults = defaults(product, settings.get(index).map(|it| &it.settings));
             match alike
                 .iter_mut()
                 .find(|(json, own, _)| *json == mappings.get() && *own == defaults)
@@ -119,12 +121,20 @@ impl Catalog {
     }
 }
 
-fn defaults(settings: &HashMap<String, Value>) -> Defaults {
+fn defaults(product: Product, settings: Option<&HashMap<String, Value>>) -> Defaults {
+    let setting = |key: &str| settings?.get(key)?.as_str();
+    // The mode of Elastic's `logs-*` has defaults of its own, which neither reply shows.
+    let is_logsdb = setting("index.mode").is_some_and(|mode| mode.starts_with("logsdb"));
+    let limit = setting("index.mapping.ignore_above").and_then(|it| it.parse().ok());
     let is_own = |(key, value): (&String, &Value)| {
         key.starts_with("index.analysis.") && !(key.ends_with(".type") && *value == "standard")
     };
     Defaults {
-        has_own_analyzer: settings.iter().any(is_own),
-        is_lenient: settings.get("index.mapping.ignore_malformed").is_some_and(|it| *it == "true"),
+        product,
+        has_own_analyzer: settings.into_iter().flatten().any(is_own),
+        is_lenient: setting("index.mapping.ignore_malformed").map_or(is_logsdb, |it| it == "true"),
+        limit: limit.or(is_logsdb.then_some(8191)),
+        drops_fields: setting("index.mapping.total_fields.ignore_dynamic_beyond_limit")
+            == Some("true"),
     }
 }

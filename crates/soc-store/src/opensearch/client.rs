@@ -10,6 +10,7 @@ use ureq::tls::TlsConfig;
 use url::Url;
 
 use super::failure::Failure;
+use super::product::Product;
 use super::{AccessError, ClusterSource};
 
 const MAX_REPLY_BYTES: u64 = 64 << 20;
@@ -34,6 +35,7 @@ pub(super) enum Read<'b> {
 
 pub(super) struct Client {
     agent: ureq::Agent,
+    product: Product,
     url: Url,
     index: String,
     authorization: Option<HeaderValue>,
@@ -66,6 +68,7 @@ impl Client {
         }
         Ok(Self {
             agent: config.build().into(),
+            product: source.product,
             url: source.url.clone(),
             index: source.index.clone(),
             authorization: source.authorization()?,
@@ -133,25 +136,25 @@ impl Client {
         // guard: cluster_reply_size
         let body = reply.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec();
         if reply.status().is_success() {
+            self.product.check(reply.headers()).map_err(|failure| (failure, Duration::ZERO))?;
             return body.map_err(failed);
         }
         let seconds =
             reply.headers().get("Retry-After").and_then(|it| it.to_str().ok()?.parse().ok());
-        let failure = Failure::of_status(reply.status().as_u16(), &body.unwrap_or_default());
+        let failure =
+            Failure::of_status(self.product, reply.status().as_u16(), &body.unwrap_or_default());
         Err((failure, Duration::from_secs(seconds.unwrap_or(0))))
     }
 
     fn url_of(&self, read: Read<'_>, time: Duration) -> Url {
-        const SETTINGS: &str = "index.analysis.analyzer.default.*,index.mapping.ignore_malformed";
+        const SETTINGS: &str =
+            "index.analysis.analyzer.default.*,index.mapping.*ignore_*,index.mode";
         let (path, query): (&[&str], String) = match read {
             Read::Capabilities => (&["_field_caps"], "fields=*".into()),
             Read::Mappings => (&["_mapping"], "expand_wildcards=open,closed".into()),
             Read::Settings => (&["_settings", SETTINGS], "flat_settings=true".into()),
             Read::Search { skip_shards, .. } => {
-                // The first gives what was found so far. The second ends work that ignores it.
-                let (soft, hard) = (time.as_millis() * 2 / 3 + 1, time.as_millis() + 1);
-                // guard: cluster_time_limit
-                let limits = format!("timeout={soft}ms&cancel_after_time_interval={hard}ms");
+                let limits = self.product.time_limits(time);
                 let skip = if skip_shards { "&pre_filter_shard_size=1" } else { "" };
                 (&["_search"], format!("{limits}&allow_partial_search_results=true{skip}"))
             }

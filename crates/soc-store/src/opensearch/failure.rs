@@ -4,6 +4,7 @@ use soc_core::port::PortError;
 use soc_net::Fault;
 
 use super::AccessError;
+use super::product::Product;
 
 /// No message holds a URL, a secret or any part of a query, so the model may see them too.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,11 +15,8 @@ pub(super) enum Failure {
     Access(AccessError),
     #[error("the cluster did not accept the user name and password, or the API key (401)")]
     Unauthorized,
-    #[error(
-        "the account lacks a privilege (403); it needs read, indices:admin/mappings/get and \
-         indices:monitor/settings/get on these indexes"
-    )]
-    Forbidden,
+    #[error("the account lacks a privilege (403); it needs {} on these indexes", .0.privileges())]
+    Forbidden(Product),
     #[error("the cluster's certificate is not trusted ({0}); check `ca_file` and the host name")]
     Certificate(&'static str),
     #[error("no TLS connection could be made; check that the port speaks https")]
@@ -33,13 +31,13 @@ pub(super) enum Failure {
     Timeout,
     #[error("the cluster is too busy or has no live shard ({0}), also after retries")]
     Busy(u16),
-    #[error(
-        "the cluster answered with a redirect, which is not followed; set `opensearch` to the final URL"
-    )]
+    #[error("the cluster answered with a redirect, which is not followed; give the final URL")]
     Redirect,
     #[error("the cluster's reply is larger than {0} MiB")]
     TooLarge(u64),
-    #[error("no open index fits `index`; check the name or pattern")]
+    #[error(
+        "no open index fits `index`; check the name or pattern, and that the account may read it"
+    )]
     NoIndex,
     #[error("the cluster has expensive queries turned off")]
     Expensive,
@@ -48,15 +46,24 @@ pub(super) enum Failure {
     Refusal(PortError),
     #[error("the cluster refused a request ({0} {1})")]
     Rejected(u16, String),
-    #[error("the reply is not OpenSearch's; check that `opensearch` names its REST port")]
+    #[error(
+        "the reply is not OpenSearch's or Elasticsearch's; check that the URL names the REST port"
+    )]
     Garbled,
+    #[error("the cluster is Elasticsearch; write `elasticsearch` in place of `opensearch`")]
+    IsElasticsearch,
+    #[error(
+        "the reply is not Elasticsearch's, as it has no X-Elastic-Product header; for OpenSearch or \
+         Wazuh write `opensearch` in place of `elasticsearch`, or else check the port and any proxy"
+    )]
+    IsNotElasticsearch,
 }
 
 /// What a cluster says when it refuses a query for its cost.
 pub(super) const EXPENSIVE: &str = "'search.allow_expensive_queries' is set to false";
 
 impl Failure {
-    pub(super) fn of_status(status: u16, body: &[u8]) -> Self {
+    pub(super) fn of_status(product: Product, status: u16, body: &[u8]) -> Self {
         let body: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
         // Only the error's type: its reason may quote the query.
         let kind = ["/error/root_cause/0/type", "/error/type"]
@@ -68,7 +75,7 @@ impl Failure {
         match (status, kind) {
             (300..=399, _) => Self::Redirect,
             (401, _) => Self::Unauthorized,
-            (403, _) => Self::Forbidden,
+            (403, _) => Self::Forbidden(product),
             (429 | 503, _) => Self::Busy(status),
             (_, Some("index_not_found_exception" | "index_closed_exception")) => Self::NoIndex,
             (404, None) => Self::Garbled,

@@ -9,6 +9,7 @@ use soc_core::record::{self, Alert, Identity, Key, Searchable};
 use soc_core::text::fold;
 
 use super::ClusterSource;
+use super::constants::Constants;
 use super::query::Query;
 use super::reply::{Document, milliseconds, sort_time};
 
@@ -91,8 +92,14 @@ impl Document {
     }
 
     /// `Ok(None)` if it is by design no record, and an error if it cannot be read.
-    pub(super) fn read(&self, source: &ClusterSource) -> Result<Option<Hit>, ()> {
-        let json = self.source.as_deref().ok_or(())?;
+    pub(super) fn read(
+        &self,
+        source: &ClusterSource,
+        constants: &Constants,
+    ) -> Result<Option<Hit>, ()> {
+        // guard: cluster_constants_are_read
+        let completed = constants.completed(self);
+        let json = completed.as_deref().or(self.source.as_deref()).ok_or(())?;
         let Some(mut record) = source.mapping.read(json).map_err(drop)? else { return Ok(None) };
         let (identity, name, time) = match &mut record {
             record::Hit::Alert(it) => (&mut it.identity, &mut it.source, it.timestamp),

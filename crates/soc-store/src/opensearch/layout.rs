@@ -5,6 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::Value;
 use soc_formats::AlertMapping;
 
+use super::constants::Constants;
+use super::product::Product;
+use super::query::Query;
+
 /// Indexes that agree on every field that they share, so that one query is right for them all.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Layout {
@@ -13,6 +17,11 @@ pub(super) struct Layout {
     pub(super) fields: BTreeMap<String, MappedField>,
     /// The paths, in the reader's normal form, under which values may be in no index.
     pub(super) unmapped: BTreeSet<String>,
+    /// Whether fields past the most that an index may have are left out, and named in `_ignored`.
+    pub(super) drops_fields: bool,
+    /// Other names for fields, which no document has.
+    pub(super) aliases: BTreeSet<String>,
+    pub(super) constants: Constants,
     /// The paths in `fields` for each normal form.
     spellings: HashMap<String, Vec<String>>,
 }
@@ -38,6 +47,10 @@ pub(super) struct View {
     pub(super) is_lenient: bool,
     /// A normalizer or `null_value` puts into the index what the document does not say.
     pub(super) is_altered: bool,
+    /// A document with a value past the limit has the field's name in `_ignored`.
+    pub(super) marks_long: bool,
+    /// Each value in a `terms` query counts as a clause.
+    pub(super) is_wildcard: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,14 +74,22 @@ pub(super) enum Kind {
     Boolean,
     Point,
     Constant(String),
+    /// An object whose values are all keywords, which take no patterns.
+    Flattened {
+        has_limit: bool,
+    },
     Other,
 }
 
 /// The settings of an index that change what its mapping means.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Defaults {
+    pub(super) product: Product,
     pub(super) has_own_analyzer: bool,
     pub(super) is_lenient: bool,
+    /// `ignore_above`
+    pub(super) limit: Option<usize>,
+    pub(super) drops_fields: bool,
 }
 
 fn is_off(mapping: &Value, key: &str) -> bool {
@@ -84,9 +105,25 @@ fn members<'m>(
 
 impl Layout {
     pub(super) fn new(indexes: Vec<String>, mapping: &Value, defaults: Defaults) -> Self {
-        let mut layout = Self { indexes, ..Self::default() };
+        let mut layout = Self { indexes, drops_fields: defaults.drops_fields, ..Self::default() };
         layout.add_object("", mapping, None, defaults);
+        for (name, own) in members(mapping, "runtime") {
+            layout.add_runtime(name);
+            members(own, "fields")
+                .for_each(|(part, _)| layout.add_runtime(&format!("{name}.{part}")));
+        }
         layout
+    }
+
+    /// A query for this name gets what a script makes, even if the documents' values are indexed.
+    fn add_runtime(&mut self, name: &str) {
+        let unindexed = View::new(name.to_owned(), &Value::Null, Defaults::default());
+        let mut views = self.fields.values_mut().flat_map(|stored| &mut stored.views);
+        match views.find(|view| view.field == name) {
+            // guard: cluster_runtime_field_is_unindexed
+            Some(shadowed) => *shadowed = unindexed,
+            None => self.add(name.to_owned(), MappedField { views: vec![unindexed], nested: None }),
+        }
     }
 
     fn add_object(
@@ -105,12 +142,14 @@ impl Layout {
             let path = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
             let mut stored = MappedField { views: Vec::new(), nested: nested.map(str::to_owned) };
             match own.get("type").and_then(Value::as_str).unwrap_or("object") {
-                "object" => self.add_object(&path, own, nested, defaults),
+                "object" | "passthrough" => self.add_object(&path, own, nested, defaults),
                 "nested" => self.add_object(&path, own, Some(&path), defaults),
                 "flat_object" => _ = self.unmapped.insert(AlertMapping::normal_path(&path)),
                 // No document holds these.
-                "alias" | "derived" => {}
+                "alias" => _ = self.aliases.insert(path.clone()),
+                "derived" => {}
                 _ => {
+                    self.constants.add(&self.indexes, &path, own, defaults.product);
                     let further =
                         members(own, "fields").map(|(name, it)| (format!("{path}.{name}"), it));
                     let all = [(path.clone(), own)].into_iter().chain(further);
@@ -135,6 +174,8 @@ impl Layout {
             match merged.iter_mut().find(|known| known.agrees_with(&layout)) {
                 Some(known) => {
                     known.indexes.extend(layout.indexes);
+                    known.aliases.retain(|alias| layout.aliases.contains(alias));
+                    known.constants.extend(layout.constants);
                     for (path, stored) in layout.fields {
                         known.add(path, stored);
                     }
@@ -153,7 +194,9 @@ impl Layout {
                 None => !other.may_hide(&AlertMapping::normal_path(path)),
             })
         };
-        self.unmapped == other.unmapped && agree(self, other) && agree(other, self)
+        (&self.unmapped, self.drops_fields) == (&other.unmapped, other.drops_fields)
+            && agree(self, other)
+            && agree(other, self)
     }
 
     /// The paths that the reader would take for this one, such as `srcIp` for `src_ip`.
@@ -180,9 +223,12 @@ impl View {
         let name = text("type").unwrap_or_default();
         let has_null = mapping.get("null_value").is_some();
         let normalizer = text("normalizer").filter(|name| *name != "default");
+        let is_elastic = defaults.product == Product::Elasticsearch;
+        let limit = mapping.get("ignore_above").and_then(Value::as_u64).map(|it| it as usize);
+        let limit = limit.or(defaults.limit);
         let kind = match name {
             "keyword" | "wildcard" => Kind::Keyword {
-                limit: mapping.get("ignore_above").and_then(Value::as_u64).map(|it| it as usize),
+                limit,
                 is_only_lowered: normalizer == Some("lowercase") && !has_null,
             },
             "text" | "match_only_text" => Kind::Text {
@@ -202,6 +248,10 @@ impl View {
             "ip" => Kind::Address,
             "boolean" => Kind::Boolean,
             "geo_point" => Kind::Point,
+            "flattened" => Kind::Flattened { has_limit: limit.is_some() },
+            "constant_keyword" if is_elastic => {
+                Kind::Keyword { limit: None, is_only_lowered: false }
+            }
             "constant_keyword" => text("value").map_or(Kind::Other, |it| Kind::Constant(it.into())),
             _ => Kind::Other,
         };
@@ -218,11 +268,23 @@ impl View {
                 _ => 0,
             },
             is_indexed: !is_off(mapping, "index") && kind != Kind::Other,
-            has_doc_values: flag("doc_values").unwrap_or(name != "wildcard"),
+            has_doc_values: flag("doc_values").unwrap_or(name != "wildcard" || is_elastic),
+            is_wildcard: name == "wildcard",
+            marks_long: is_elastic && matches!(kind, Kind::Keyword { limit: Some(_), .. }),
             is_lenient: is_parsed && flag("ignore_malformed").unwrap_or(defaults.is_lenient),
             is_altered: normalizer.is_some() || has_null,
             kind,
         }
+    }
+
+    /// The documents with a value past the limit, if it [marks](Self::marks_long) them.
+    pub(super) fn too_long(&self) -> Query {
+        Query::terms("_ignored", [&self.field])
+    }
+
+    /// The most values that a query on it should list.
+    pub(super) fn most_terms(&self) -> usize {
+        if self.is_wildcard { 200 } else { usize::MAX }
     }
 
     /// The length past which it leaves a value out.
@@ -237,6 +299,12 @@ impl MappedField {
         let all =
             self.views.iter().filter(|it| it.is_indexed && matches!(it.kind, Kind::Keyword { .. }));
         all.max_by_key(|view| (!view.is_altered, view.limit().unwrap_or(usize::MAX)))
+    }
+
+    /// That view, if queries on the field can tell which documents have a value too long for it.
+    /// `_ignored` is not in nested objects.
+    pub(super) fn marked(&self) -> Option<&View> {
+        self.keyword().filter(|view| view.marks_long && !view.is_altered && self.nested.is_none())
     }
 
     pub(super) fn text(&self) -> Option<&View> {

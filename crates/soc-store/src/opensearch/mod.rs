@@ -1,4 +1,4 @@
-//! Alerts and events that stay in an OpenSearch cluster.
+//! Alerts and events that stay in an OpenSearch or Elasticsearch cluster.
 //!
 //! A mapping seldom lets a cluster decide a question just as [`Question::matches`] does. So each
 //! question is planned as two queries: what surely matches, and what may. The few documents between
@@ -11,10 +11,12 @@ mod ask;
 mod bounds;
 mod catalog;
 mod client;
+mod constants;
 mod failure;
 mod hit;
 mod layout;
 mod plan;
+mod product;
 mod query;
 mod reply;
 mod source;

@@ -170,7 +170,9 @@ impl Reply {
     }
 
     pub(super) fn aggregation<T: DeserializeOwned>(&self, name: &str) -> Result<T, Failure> {
-        parse(self.aggregations.get(name).ok_or(Failure::Garbled)?.get().as_bytes())
+        // Elasticsearch may leave them out if time ran out.
+        let why = if self.timed_out { Failure::Timeout } else { Failure::Garbled };
+        parse(self.aggregations.get(name).ok_or(why)?.get().as_bytes())
     }
 
     /// The span of all that matched, from the aggregations `first` and `last` if they are there.

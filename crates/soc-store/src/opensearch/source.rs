@@ -15,13 +15,17 @@ use ureq::http::HeaderValue;
 use ureq::tls::RootCerts;
 use url::Url;
 
+use super::product::Product;
+
 /// The formats whose fields stand in a document as they are, where a cluster can index them.
 const FORMATS: [&str; 7] = ["wazuh", "wazuh5", "elastic", "suricata", "ocsf", "native", "custom"];
 
-/// One `[[source]]` with `opensearch`. It deserializes from that table, and holds no secret.
+/// One `[[source]]` with `opensearch` or `elasticsearch`. It deserializes from that table, and
+/// holds no secret.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Keys")]
 pub struct ClusterSource {
+    pub(super) product: Product,
     pub(super) url: Url,
     pub(super) index: String,
     pub(super) name: String,
@@ -44,7 +48,8 @@ pub struct AccessError(String);
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Keys {
-    opensearch: String,
+    opensearch: Option<String>,
+    elasticsearch: Option<String>,
     index: String,
     name: Option<String>,
     format: Option<String>,
@@ -107,7 +112,7 @@ impl ClusterSource {
         let secret = secret.read().map_err(AccessError)?;
         let header = match username {
             Some(name) => format!("Basic {}", STANDARD.encode(format!("{name}:{secret}"))),
-            None => format!("ApiKey {secret}"),
+            None => format!("ApiKey {}", self.product.api_key(secret)),
         };
         let mut header = HeaderValue::try_from(header)
             .map_err(|_| AccessError("the API key holds a control character".into()))?;
@@ -136,8 +141,14 @@ impl TryFrom<Keys> for ClusterSource {
         }
         let name = keys.name.as_deref().unwrap_or(&keys.index).trim();
         let holds = collection(keys.kind.as_deref())?;
+        let (product, address) = match (&keys.opensearch, &keys.elasticsearch) {
+            (Some(address), None) => (Product::OpenSearch, address),
+            (None, Some(address)) => (Product::Elasticsearch, address),
+            _ => return Err("give the URL as one of `opensearch` and `elasticsearch`".into()),
+        };
         let source = Self {
-            url: url(&keys.opensearch)?,
+            product,
+            url: url(address).map_err(|advice| format!("`{}` {advice}", product.key()))?,
             index: index(&keys.index)?,
             name: Some(name).filter(|name| !name.is_empty()).ok_or("`name` is empty")?.into(),
             holds,
@@ -159,7 +170,10 @@ impl TryFrom<Keys> for ClusterSource {
             );
         }
         if is_plain && source.ca_file.is_some() {
-            return Err("`ca_file` is for https, and `opensearch` starts with http://".into());
+            return Err(format!(
+                "`ca_file` is for https, and `{}` starts with http://",
+                product.key()
+            ));
         }
         Ok(source)
     }
@@ -170,10 +184,10 @@ fn url(text: &str) -> Result<Url, &'static str> {
         ["http", "https"].contains(&url.scheme()) && url.query().or(url.fragment()).is_none()
     };
     let url = Url::parse(text).ok().filter(is_plain_address);
-    let url = url.ok_or("`opensearch` takes a URL such as https://indexer.example:9200")?;
+    let url = url.ok_or("takes a URL such as https://indexer.example:9200")?;
     // guard: cluster_url_has_no_secret
     if !url.username().is_empty() || url.password().is_some() {
-        return Err("`opensearch` may hold no user or password; use `username` and `password_env`");
+        return Err("may hold no user or password; use `username` and `password_env`");
     }
     Ok(url)
 }

@@ -69,7 +69,7 @@ impl OpenSearchStore {
         let catalog = match held.filter(|catalog| catalog.fits(&now)) {
             Some(catalog) => catalog,
             None => {
-                let mut catalog = Catalog::fetch(client, cx, &now)?;
+                let mut catalog = Catalog::fetch(client, cx, &now, self.source.product)?;
                 let samples = self
                     .parts(client, cx, &catalog)
                     .iter()

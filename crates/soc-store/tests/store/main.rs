@@ -16,6 +16,7 @@ mod cluster_settings;
 mod cluster_size;
 mod combined;
 mod damage;
+mod elastic;
 mod following;
 mod format;
 mod hunt;

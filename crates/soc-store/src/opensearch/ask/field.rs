@@ -19,7 +19,10 @@ impl<'p> Lookup<'p> {
     ) -> Result<Bounds, Failure> {
         let plan = self.group.plan;
         let bounds = match name {
-            FieldName::Original(path) => self.in_origin(&plan.original(path), wanted)?,
+            FieldName::Original(path) => match plan.in_flattened(path, wanted) {
+                Some(bounds) => bounds,
+                None => self.in_origin(&plan.original(path), wanted)?,
+            },
             FieldName::Common(Common::Decoded) => {
                 let each =
                     plan.decoded_names().iter().map(|it| self.common(*it, true, wanted, room));

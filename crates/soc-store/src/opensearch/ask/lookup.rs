@@ -133,6 +133,9 @@ fn settled(
         }
         bytes += text.len();
     }
+    if sure.len() + perhaps.len() > view.most_terms() {
+        return None;
+    }
     let (sure, perhaps) = (Query::terms(&view.field, sure), Query::terms(&view.field, perhaps));
     let perhaps = Bounds::unknown(perhaps.clone(), Doubt::Spelling).guessing(perhaps);
     (bytes <= MAX_BYTES).then(|| Bounds::from(sure) | perhaps)

@@ -115,7 +115,7 @@ impl<'p> IndexGroup<'p> {
     }
 
     pub(super) fn read(&self, document: &Document) -> Option<Hit> {
-        document.read(self.plan.source).unwrap_or_else(|()| {
+        document.read(self.plan.source, &self.plan.layout.constants).unwrap_or_else(|()| {
             self.gap(
                 GapKind::Partial,
                 "A document has no _source, or is too large or too deep to read, or is an event without a time.",

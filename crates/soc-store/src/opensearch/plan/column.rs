@@ -12,7 +12,7 @@ use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::{Kind, MappedField, View};
 use crate::opensearch::query::Query;
 
-/// An index shows no trace of a value past `ignore_above`. With a limit of at least this, which is
+/// OpenSearch shows no trace of a value past `ignore_above`. With a limit of at least this, which is
 /// ECS's, we assume that no name, title or address exceeds it. With a lower one, any value that
 /// seems absent may only be too long.
 const AMPLE_LIMIT: usize = 1024;
@@ -49,6 +49,11 @@ impl Column<'_> {
         self.hidden.doubts.iter().eq(&[Doubt::Long])
     }
 
+    /// Whether `hidden` is just the documents with a value past the limit, also beside shorter ones.
+    pub(in crate::opensearch) fn marks_long(&self) -> bool {
+        self.stored.is_some_and(|stored| stored.marked().is_some())
+    }
+
     /// The view, if it has doc values.
     pub(in crate::opensearch) fn counted(&self) -> Option<&View> {
         self.view.filter(|view| view.has_doc_values)
@@ -72,16 +77,11 @@ impl<'p> Planner<'p> {
                 first.present.clone() & Query::any(others.iter().map(|it| it.present.clone()));
             first.hidden = first.hidden.clone() | Bounds::unknown(both, Doubt::Several);
         } else if self.layout.spelled(path).next().is_none()
-            && self.layout.may_hide(&AlertMapping::normal_path(path))
+            && let present = self.may_have_unmapped(path)
+            && present != Query::Nothing
         {
-            let hidden = Bounds::unknown(Query::All, Doubt::Unindexed);
-            columns.push(Column {
-                path: "",
-                view: None,
-                stored: None,
-                present: Query::All,
-                hidden,
-            });
+            let hidden = Bounds::unknown(present.clone(), Doubt::Unindexed);
+            columns.push(Column { path: "", view: None, stored: None, present, hidden });
         }
         columns
     }
@@ -100,12 +100,18 @@ impl<'p> Planner<'p> {
         let is_typed = |view: &&View| matches!(view.kind, Kind::Number { .. } | Kind::Address);
         let typed = stored.views.iter().filter(|view| view.is_indexed).find(is_typed);
         let view = stored.keyword().or(typed).filter(|_| nested.is_none());
-        let unlimited = stored.views.iter().find(|view| view.is_indexed && view.limit().is_none());
+        let is_unlimited = |view: &&View| {
+            view.is_indexed
+                && view.limit().is_none()
+                && view.kind != Kind::Flattened { has_limit: true }
+        };
+        let unlimited = stored.views.iter().find(is_unlimited);
         let shown = |view: &View| Query::exists(&view.field);
         let ignored =
             |view: &View| Query::terms("_ignored", view.is_lenient.then_some(&view.field));
         let present = match (unlimited, stored.keyword()) {
             (Some(view), _) => shown(view) | ignored(view),
+            (None, Some(view)) if stored.marked().is_some() => shown(view) | view.too_long(),
             (None, Some(view)) if view.limit() >= Some(AMPLE_LIMIT) => shown(view),
             _ => Query::All,
         };
@@ -118,6 +124,10 @@ impl<'p> Planner<'p> {
             None if stored.text().is_some() => Bounds::unknown(present.clone(), Doubt::Analyzed),
             Some(view) if !view.is_altered && view.limit().is_none() => {
                 Bounds::unknown(ignored(view), Doubt::Unindexed)
+            }
+            // guard: cluster_long_values_are_marked
+            Some(view) if stored.marked().is_some() => {
+                Bounds::unknown(view.too_long(), Doubt::Long)
             }
             Some(view) if !view.is_altered => Bounds::unknown(
                 Query::all_if(present != shown(view)) & present.clone() & !shown(view),

@@ -1,6 +1,6 @@
 //! The conditions of a format: which documents are alerts, and when a path counts.
 
-use soc_formats::{AlertMapping, Condition, Test};
+use soc_formats::{Condition, Test};
 
 use super::Planner;
 use super::column::{Case, Column};
@@ -94,8 +94,8 @@ impl Planner<'_> {
             Test::Filled => {
                 let objects = self.layout.spelled(condition.path());
                 let filled = Query::any(objects.map(|(path, _)| Query::exists(path)));
-                let may_hide = self.layout.may_hide(&AlertMapping::normal_path(condition.path()));
-                Bounds::from(filled) | Bounds::unknown(Query::all_if(may_hide), Doubt::Unindexed)
+                let unmapped = self.may_have_unmapped(condition.path());
+                Bounds::from(filled) | Bounds::unknown(unmapped, Doubt::Unindexed)
             }
             _ => !Bounds::unknown(Query::All, Doubt::Unindexed),
         }

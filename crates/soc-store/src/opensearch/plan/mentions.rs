@@ -73,7 +73,8 @@ impl<'p> Planner<'p> {
                         false => Query::regexp(&view.field, MAY_MENTION),
                     };
                     // Without a `text` beside it, nothing shows that a value was too long.
-                    let is_blind = view.limit().is_some() && stored.text().is_none();
+                    let is_blind =
+                        view.limit().is_some() && stored.text().is_none() && !column.marks_long();
                     (Some((view, worth)), column.hidden.maybe | Query::all_if(is_blind))
                 }
                 (Some(view), Kind::Address) => {

@@ -15,6 +15,7 @@ mod text;
 mod time;
 mod time_field;
 mod typed;
+mod unmapped;
 mod values;
 mod wanted;
 

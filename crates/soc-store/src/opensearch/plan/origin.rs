@@ -92,8 +92,10 @@ impl<'p> Planner<'p> {
             }
         }
         let is_mapped = self.layout.fields.get(wanted.raw()).is_some_and(|it| !it.views.is_empty());
-        if !is_mapped && self.layout.may_hide(&AlertMapping::normal_path(wanted.raw())) {
-            all_of.push(unindexed(Query::All, reader(wanted.clone())));
+        let unmapped = Query::all_if(!is_mapped && !self.layout.aliases.contains(wanted.raw()))
+            & self.may_have_unmapped(wanted.raw());
+        if unmapped != Query::Nothing {
+            all_of.push(unindexed(unmapped, reader(wanted.clone())));
         }
         all_of.extend(self.worked_out(wanted.raw(), false, &reader(wanted.clone())));
         Origin { all_of, ..Origin::default() }
@@ -217,7 +219,9 @@ impl<'p> Planner<'p> {
         let fields = self.layout.fields.iter();
         let fields = fields.filter(|(path, it)| !it.views.is_empty() && self.source.searches(path));
         let is_unmapped = !self.layout.unmapped.is_empty() && !self.source.has_search_fields();
-        let unmapped = Bounds::unknown(Query::all_if(is_unmapped), Doubt::Unindexed);
+        let unmapped = Query::all_if(is_unmapped)
+            | Query::all_if(self.layout.drops_fields) & Query::exists("_ignored");
+        let unmapped = Bounds::unknown(unmapped, Doubt::Unindexed);
         let all = fields.map(in_field).chain([unmapped]).filter(|it| it.maybe != Query::Nothing);
         let mut steps = self.unwritten(wanted.clone(), true);
         steps.push(Plan::AnyField(all.collect()));

@@ -26,7 +26,8 @@ impl<'p> Planner<'p> {
         &self,
         fields: &[(&str, &MappedField)],
     ) -> Query {
-        let is_lenient = fields.iter().flat_map(|it| &it.1.views).any(|view| view.is_lenient);
+        let is_lenient = self.layout.drops_fields
+            || fields.iter().flat_map(|it| &it.1.views).any(|view| view.is_lenient);
         Query::all_if(!self.layout.unmapped.is_empty() && !self.source.has_search_fields())
             | (Query::all_if(is_lenient) & Query::exists("_ignored"))
     }
@@ -49,7 +50,18 @@ impl<'p> Planner<'p> {
             (None, Some(view)) => in_typed(view, needle),
             (None, None) => Query::Nothing.into(),
         };
-        let bounds = match stored.keyword() {
+        let of_documents = |bounds: Bounds| match &stored.nested {
+            Some(_) if self.is_cheap_only => {
+                Bounds::unknown(Query::all_if(bounds.maybe != Query::Nothing), Doubt::Expensive)
+            }
+            Some(path) => bounds.map(|query| query.inside(path)),
+            None => bounds,
+        };
+        of_documents(match stored.keyword() {
+            Some(view) if view.marks_long => {
+                let long = Bounds::from(view.too_long()) & of_documents(rest());
+                return of_documents(self.in_whole_values(view, needle)) | long;
+            }
             Some(view) if view.limit().is_none() => self.in_whole_values(view, needle),
             Some(view) => {
                 let mut long = rest();
@@ -58,14 +70,7 @@ impl<'p> Planner<'p> {
                 self.in_whole_values(view, needle) | long
             }
             None => rest(),
-        };
-        match &stored.nested {
-            Some(_) if self.is_cheap_only => {
-                Bounds::unknown(Query::all_if(bounds.maybe != Query::Nothing), Doubt::Expensive)
-            }
-            Some(path) => bounds.map(|query| query.inside(path)),
-            None => bounds,
-        }
+        })
     }
 
     fn in_whole_values(&self, view: &View, needle: &Needle) -> Bounds {
@@ -146,6 +151,9 @@ pub(super) fn in_typed(view: &View, needle: &Needle) -> Bounds {
         }
         (Kind::Point, _) => possible(is_made_of("+-, ", 2)),
         (Kind::Constant(value), _) => possible(fold(value).contains(text)),
+        (Kind::Flattened { has_limit }, _) => {
+            Bounds::unknown(Query::all_if(*has_limit) | Query::exists(field), Doubt::Flattened)
+        }
         (Kind::Keyword { .. }, _) if view.is_indexed => Bounds::unknown(Query::All, Doubt::Long),
         _ => Bounds::unknown(Query::All, Doubt::Unindexed),
     };

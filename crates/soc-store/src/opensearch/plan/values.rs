@@ -164,6 +164,9 @@ impl Planner<'_> {
             (_, None) if values.may_be_long => Bounds::unknown(Query::All, Doubt::Long),
             _ => return None,
         };
+        if column.marks_long() {
+            return Some((candidates & column.hidden.maybe.clone().into(), Query::Nothing));
+        }
         let beside = match wanted.test {
             Test::Is(_) if is_short && is_plain => Query::Nothing,
             _ => candidates.maybe.clone() & shown.clone(),

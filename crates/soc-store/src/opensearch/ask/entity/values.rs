@@ -129,11 +129,11 @@ impl Lookup<'_> {
             ]
         });
         let found = self.check(&Vec::from_iter(checks))?;
-        for ((path, ..), [long, present]) in limited.iter().zip(found.as_chunks().0) {
+        for ((path, _, column), [long, present]) in limited.iter().zip(found.as_chunks().0) {
             let listed = all.0.entry(path).or_default();
             listed.lacks_long = long.documents == 0;
-            listed.has_long_beside =
-                present.has_several || (1..=FEW_DOCUMENTS).contains(&present.documents);
+            listed.has_long_beside = !column.marks_long()
+                && (present.has_several || (1..=FEW_DOCUMENTS).contains(&present.documents));
         }
         Ok(all)
     }

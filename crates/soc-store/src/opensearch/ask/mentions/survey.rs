@@ -73,6 +73,8 @@ impl Survey<'_> {
     fn add_values(&mut self, at: usize, page: &[Combination], list: &Watchlist) -> bool {
         let Some(field) = self.fields.get(at) else { return true };
         let (mut doubtful, mut is_whole) = (Vec::new(), true);
+        let most =
+            field.listed.iter().fold(MAX_VALUES_OF_A_KEY, |most, it| most.min(it.0.most_terms()));
         for (value, found) in page.iter().filter_map(|found| Some((found.value(0)?, found))) {
             let text = value.as_str().unwrap_or_default();
             let keys = keys_in(text, list);
@@ -85,8 +87,7 @@ impl Survey<'_> {
                 let values = values.entry(at).or_default();
                 *documents = found.doc_count.max(*documents);
                 // The first is always kept, so that no key is lost.
-                if values.is_empty() || values.len() < MAX_VALUES_OF_A_KEY && self.bytes < MAX_BYTES
-                {
+                if values.is_empty() || values.len() < most && self.bytes < MAX_BYTES {
                     self.bytes += text.len();
                     values.push(value.clone());
                 } else {

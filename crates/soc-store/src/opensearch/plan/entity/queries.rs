@@ -96,7 +96,8 @@ impl Planner<'_> {
             }
             (Some(view), None) => {
                 let is_long = clue.test.may_be_long || Some(length(&clue.test.text)) > view.limit();
-                let lacking = Query::all_if(is_long) & !Query::exists(&view.field);
+                let lacking =
+                    Query::all_if(is_long && !column.marks_long()) & !Query::exists(&view.field);
                 return column.hidden.clone() | Bounds::unknown(lacking, Doubt::Long);
             }
         };
