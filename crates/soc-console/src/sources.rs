@@ -1,7 +1,7 @@
 //! The sources, and how fresh they are.
 
 use maud::{Markup, html};
-use soc_core::port::{SourceState, SourceStatus};
+use soc_core::port::{PollState, SourceState, SourceStatus};
 use soc_core::record::Time;
 
 use crate::layout::{Tile, Tone, badge, note, number, span_of, text};
@@ -9,7 +9,11 @@ use crate::layout::{Tile, Tone, badge, note, number, span_of, text};
 const ROWS: usize = 25;
 
 fn health(source: &SourceStatus, now: Time) -> (Tone, &'static str) {
+    let poll = source.poll.as_ref().map(|poll| poll.state);
     match source.state {
+        _ if poll == Some(PollState::Failing) => (Tone::Bad, "failing"),
+        _ if poll == Some(PollState::NotPolled) => (Tone::Warn, "not polled"),
+        _ if poll == Some(PollState::Late) => (Tone::Warn, "late"),
         SourceState::Down => (Tone::Bad, "down"),
         SourceState::Indexing => (Tone::Warn, "indexing"),
         _ if source.skipped > 0 || !source.problems.is_empty() => (Tone::Warn, "partial"),
@@ -57,7 +61,14 @@ fn row(source: &SourceStatus, now: Time) -> Markup {
         tr {
             td.wide {
                 (text(&source.name))
-                @if let Some(problem) = source.problems.first() { small.muted { (text(&problem.message)) } }
+                @if let Some(poll) = &source.poll {
+                    small.muted {
+                        (text(&poll.service)) " service"
+                        @if let Some(time) = poll.last_success { ", last read " (span_of(now.since(time))) " ago" }
+                        @if let Some(time) = poll.next_poll.filter(|time| *time > now) { ", next poll in " (span_of(time.since(now))) }
+                    }
+                }
+                @if let Some(problem) = source.all_problems().first() { small.muted { (text(&problem.message)) } }
             }
             td.muted { @if let Some(kind) = source.kind { (kind) } }
             td.figure { (number(source.records)) }

@@ -41,12 +41,14 @@ pub(crate) struct Sources<'c> {
     searched: RefCell<BTreeSet<RecordKind>>,
     /// How far the questions that were checked reach into each source, by its index.
     reached: RefCell<BTreeMap<usize, Reach>>,
+    /// For each kind that a checked question was about, the indexes of the sources that one allows.
+    allowed: RefCell<BTreeMap<RecordKind, BTreeSet<usize>>>,
 }
 
 impl<'c> Sources<'c> {
     pub(crate) fn new(all: Arc<[SourceStatus]>, cx: &'c Context, text: Renderer) -> Self {
-        let (used, warnings, searched, reached) = Default::default();
-        Self { all, cx, text, used, warnings, searched, reached }
+        let (used, warnings, searched, reached, allowed) = Default::default();
+        Self { all, cx, text, used, warnings, searched, reached, allowed }
     }
 
     pub(crate) fn all(&self) -> &[SourceStatus] {
@@ -55,6 +57,11 @@ impl<'c> Sources<'c> {
 
     pub(crate) fn needing(self, kind: RecordKind) -> Result<Self, Refusal> {
         let instead = |refusal: Refusal| {
+            if self.lags(kind) {
+                return refusal.noting(format!(
+                    "A service that may give {kind} has not been polled with success yet."
+                ));
+            }
             let other = match kind {
                 RecordKind::Alerts => RecordKind::Events,
                 RecordKind::Events => RecordKind::Alerts,
@@ -133,6 +140,8 @@ impl<'c> Sources<'c> {
                 .and_modify(|it| *it = reach.max(*it))
                 .or_insert(reach);
         }
+        let allowed = (0..).zip(&*self.all).filter(|(_, one)| question.allows_source(&one.name));
+        self.allowed.borrow_mut().entry(of.into()).or_default().extend(allowed.map(|it| it.0));
         let noun = of.noun();
         let (since, _) = question.window();
         let names_source = question.required().any(|one| matches!(one, Condition::Source(_)));
@@ -165,7 +174,8 @@ impl<'c> Sources<'c> {
             );
             self.warn(WarningCode::Copies, message);
         }
-        if names_source && !holding().any(|one| is_asked(&one)) {
+        let awaited = self.all.iter().filter(|one| one.kind.is_none() && one.lags_its_service());
+        if names_source && !holding().chain(awaited).any(|one| is_asked(&one)) {
             let message =
                 format!("No source of {noun}s has that name. list_sources shows the names.");
             self.warn(WarningCode::UnknownSource, message);
@@ -181,6 +191,21 @@ impl<'c> Sources<'c> {
     /// Whether a source is known to hold this kind. It does not count towards the coverage.
     pub(crate) fn holds(&self, kind: RecordKind) -> bool {
         self.all.iter().any(|one| one.kind == Some(kind) && one.state != SourceState::Down)
+    }
+
+    /// Whether a service may have records of this kind that its copy lacks.
+    pub(crate) fn lags(&self, kind: RecordKind) -> bool {
+        self.all.iter().any(|one| one.lags_its_service() && one.kind.is_none_or(|own| own == kind))
+    }
+
+    /// The sources that could have added to the answer: not those that `source` ruled out.
+    fn drawn_on(&self) -> impl Iterator<Item = &SourceStatus> {
+        let is_drawn_on = |(index, one): &(usize, &SourceStatus)| {
+            let (used, allowed) = (self.used.borrow(), self.allowed.borrow());
+            let mut kinds = used.iter().filter(|kind| one.kind.is_none_or(|own| own == **kind));
+            kinds.any(|kind| allowed.get(kind).is_none_or(|allowed| allowed.contains(index)))
+        };
+        self.all.iter().enumerate().filter(is_drawn_on).map(|(_, one)| one)
     }
 
     fn can_answer(&self, kind: RecordKind) -> bool {
@@ -210,6 +235,8 @@ impl<'c> Sources<'c> {
         });
         // guard: retention_is_declared
         let remarks = remarks.chain(kept);
+        // guard: lagging_service_is_declared
+        let remarks = remarks.chain(self.drawn_on().filter_map(Remark::of_poll));
         warnings.extend(Warning::folded(gaps.iter().map(Remark::of_gap).chain(remarks), self.text));
         // guard: coverage_complete
         let complete = !warnings.iter().any(Warning::means_incomplete);

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Renderer, Shown};
-use crate::port::{Gap, GapKind, Question, SourceState, SourceStatus};
+use crate::port::{Gap, GapKind, PollState, Question, SourceState, SourceStatus};
 use crate::record::{RecordKind, Time};
 use crate::text::Untrusted;
 
@@ -21,6 +21,9 @@ const CHECK_MAPPING: &str =
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum WarningCode {
+    NotPolled,
+    PollFailed,
+    PollLate,
     Indexing,
     Unreadable,
     SkippedRecords,
@@ -124,6 +127,22 @@ impl<'s> Remark<'s> {
         Some(Self { code, source: &source.name, message, detail: None })
     }
 
+    /// What may be missing from the copy of a service.
+    pub(super) fn of_poll(source: &'s SourceStatus) -> Option<Self> {
+        let poll = source.poll.as_ref()?;
+        let code = match poll.state {
+            PollState::Current => return None,
+            PollState::NotPolled => WarningCode::NotPolled,
+            PollState::Late => WarningCode::PollLate,
+            PollState::Failing => WarningCode::PollFailed,
+        };
+        let message = match poll.last_success {
+            Some(time) => format!("What this service got or changed since {time} may be missing."),
+            None => "This service has never been read in full, so its records are missing.".into(),
+        };
+        Some(Self { code, source: &source.name, message, detail: poll.problem.as_ref() })
+    }
+
     pub(super) fn of_source(source: &'s SourceStatus, now: Time) -> Vec<Self> {
         let problem = source.problems.first();
         let at_line = problem.and_then(|problem| problem.line).map(|line| format!(" Line {line}:"));
@@ -137,7 +156,9 @@ impl<'s> Remark<'s> {
             let message = "Still being indexed, so results may be missing. Call again shortly.";
             warn(WarningCode::Indexing, message.to_owned(), None);
         }
-        if source.state == SourceState::Down {
+        // A service without a copy has a warning of its own.
+        let awaits_copy = source.lags_its_service() && problem.is_none();
+        if source.state == SourceState::Down && !awaits_copy {
             warn(WarningCode::Unreadable, format!("Could not be read.{at_line}"), detail);
         } else if source.skipped > 0 {
             let message = format!("Entries that could not be read: {}.{at_line}", source.skipped);
@@ -146,7 +167,9 @@ impl<'s> Remark<'s> {
             warn(WarningCode::Unreadable, format!("Not fully read.{at_line}"), detail);
         }
         // A source with only copies holds records, and a cluster counts none before it is asked.
-        let holds_none = source.held == Some(0) || source.kind.is_none();
+        // A service that has nothing is no failed export.
+        let holds_none = (source.held == Some(0) || source.kind.is_none())
+            && (source.poll.is_none() || source.ignored > 0);
         // guard: no_record_is_declared
         if holds_none
             && source.records + source.skipped == 0
@@ -225,7 +248,10 @@ impl Warning {
         use WarningCode::{
             Indexing, Inexact, Narrowed, Partial, SkippedRecords, Unreachable, Unreadable,
         };
-        self.code == WarningCode::Expired
+        use WarningCode::{NotPolled, PollFailed, PollLate};
+        // guard: lagging_service_is_incomplete
+        let lags = matches!(self.code, NotPolled | PollFailed | PollLate);
+        lags || self.code == WarningCode::Expired
             || matches!(
                 self.code,
                 Indexing | Unreadable | SkippedRecords | Unreachable | Partial | Narrowed | Inexact
@@ -237,7 +263,11 @@ impl WarningCode {
     /// What several sources have in common, and where the details are if `list_sources` has them.
     fn of_several(self) -> (&'static str, Option<&'static str>) {
         let causes = Some("list_sources shows each one's problems.");
+        let polls = Some("Their records may be missing. list_sources shows why.");
         match self {
+            Self::NotPolled => ("have not been polled yet", polls),
+            Self::PollFailed => ("could not be polled", polls),
+            Self::PollLate => ("have not been polled for too long", polls),
             Self::Indexing => {
                 ("are still being indexed", Some("Results may be missing. Call again shortly."))
             }

@@ -4,6 +4,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{PollState, PollStatus};
 use crate::record::{RecordKind, Time};
 use crate::text::Untrusted;
 
@@ -77,9 +78,24 @@ pub struct SourceStatus {
     pub expired: u64,
     /// The first few problems. Any problem makes `coverage.complete` false.
     pub problems: Vec<Problem>,
+    /// If it is the copy of a service: how the polling stands.
+    #[serde(default)]
+    pub poll: Option<PollStatus>,
 }
 
 impl SourceStatus {
+    /// Whether it is the copy of a service that may have records which the copy lacks.
+    pub fn lags_its_service(&self) -> bool {
+        self.poll.as_ref().is_some_and(|poll| poll.state != PollState::Current)
+    }
+
+    /// Its problems, after that of its polling.
+    pub fn all_problems(&self) -> Vec<Problem> {
+        let of_poll = self.poll.as_ref().and_then(|poll| poll.problem.clone());
+        let of_poll = of_poll.map(|message| Problem::new(None, message));
+        of_poll.into_iter().chain(self.problems.iter().cloned()).collect()
+    }
+
     /// How many of its records are served in another copy or a later version.
     pub fn copies(&self) -> u64 {
         let held = self.held.filter(|_| self.state == SourceState::Ready);

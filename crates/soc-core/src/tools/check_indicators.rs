@@ -81,6 +81,9 @@ impl Tool for CheckIndicators {
         let message = (!sources.was_searched(RecordKind::Intel)).then_some(
             "No threat intel could be searched, so each is unknown, which does not make it safe. Only the sightings were checked.",
         );
+        let message = message.or(sources.lags(RecordKind::Intel).then_some(
+            "A polled source is missing or out of date, and may list those that are unknown: see coverage.",
+        ));
         let indicators: Vec<_> = verdicts.iter().map(|verdict| verdict.indicator.clone()).collect();
         let sightings = call.sightings(&sources, &indicators)?.into_iter();
         let sightings = sightings.zip(call.event_sightings(&sources, &indicators)?);

@@ -146,6 +146,6 @@ impl Tool for DiscoverHosts {
 fn may_bring_more_assets(source: &SourceStatus) -> bool {
     match source.kind {
         Some(kind) => kind == RecordKind::Assets && source.state != SourceState::Ready,
-        None => source.state == SourceState::Indexing,
+        None => source.state == SourceState::Indexing || source.lags_its_service(),
     }
 }

@@ -113,7 +113,7 @@ impl Tool for GetThreatIntel {
         let event_sightings = call.event_sightings(&sources, asked)?.pop().flatten();
         let coverage = sources.coverage();
 
-        let overall = Overall::of(&verdict, call.text);
+        let overall = Overall::of(&verdict, sources.lags(RecordKind::Intel), call.text);
         let page = verdict.matches.iter().skip(offset).take(MATCHES_A_PAGE);
         let rows: Vec<_> = page.map(|one| MatchRow::of(one, call.text)).collect();
         Ok(fit(rows.len(), |count| Answer {
@@ -130,11 +130,15 @@ impl Tool for GetThreatIntel {
 }
 
 impl Overall {
-    fn of(verdict: &Verdict, text: Renderer) -> Self {
+    fn of(verdict: &Verdict, lags: bool, text: Renderer) -> Self {
         let deciding: Vec<&Match> =
             verdict.deciding().filter(|_| verdict.decider().is_some()).collect();
         let message = match verdict.matches.first() {
             _ if !deciding.is_empty() => None,
+            // guard: unpolled_feed_may_list_it
+            None if lags => Some(
+                "A polled source is missing or out of date, and may list it: see coverage. What is loaded does not.",
+            ),
             None => Some("No loaded source lists it. That does not make it safe."),
             _ if verdict.is_private_in_blocked_range() => Some(
                 "A private address. Blocklists cover all private ranges, which says nothing of this one.",

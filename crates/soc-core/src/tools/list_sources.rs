@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::answer::{Coverage, Flag, Notice, Shown, fit};
 use crate::argument::{Cursor, Pager, input};
 use crate::guard::Refusal;
-use crate::port::{Problem, SourceState, SourceStatus};
+use crate::port::{PollState, Problem, SourceState, SourceStatus};
 use crate::record::{RecordKind, Time};
 use crate::tool::{Call, Group, Tool};
 use crate::view::first;
@@ -57,9 +57,22 @@ struct Row {
     retention: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expired: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    service: Option<ServiceRow>,
     problems: Vec<ProblemRow>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     flags: Vec<Flag>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+struct ServiceRow {
+    r#type: Shown,
+    // A plain string, so that a new state changes no schema.
+    #[schemars(with = "String")]
+    poll: PollState,
+    last_success: Option<Time>,
+    next_poll: Option<Time>,
+    cause: Option<Shown>,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -92,7 +105,8 @@ impl Tool for ListSources {
         let coverage = sources.coverage();
 
         let mut all: Vec<_> = sources.all().iter().collect();
-        all.sort_by_key(|source| (source.problems.is_empty(), &source.name, source.kind));
+        let is_fine = |one: &SourceStatus| one.problems.is_empty() && !one.lags_its_service();
+        all.sort_by_key(|source| (is_fine(source), &source.name, source.kind));
         let rows: Vec<_> =
             all.iter().skip(offset).take(ROWS_A_PAGE).map(|one| row(one, call)).collect();
         let total = all.len() as u64;
@@ -109,7 +123,8 @@ impl Tool for ListSources {
 
 fn row(source: &SourceStatus, call: &Call<'_>) -> Row {
     let (text, now) = (call.text, call.cx.now());
-    let problems = || source.problems.iter().take(PROBLEMS);
+    let all_problems = source.all_problems();
+    let problems = || all_problems.iter().take(PROBLEMS);
     let problem =
         |problem: &Problem| ProblemRow { line: problem.line, message: text.line(&problem.message) };
     let mapped = source.guessed.iter().take(MAPPED_FIELDS);
@@ -133,6 +148,13 @@ fn row(source: &SourceStatus, call: &Call<'_>) -> Row {
         stale: source.is_stale(now),
         retention: source.retention.map(crate::age::written),
         expired: source.retention.map(|_| source.expired),
+        service: source.poll.as_ref().map(|poll| ServiceRow {
+            r#type: text.asked(&poll.service),
+            poll: poll.state,
+            last_success: poll.last_success,
+            next_poll: poll.next_poll,
+            cause: poll.cause.as_ref().map(|cause| text.asked(cause)),
+        }),
         problems: problems().map(problem).collect(),
         flags: text.flags(messages.chain([&source.name]).chain(source.guessed.values())),
     }

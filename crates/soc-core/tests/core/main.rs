@@ -33,6 +33,7 @@ mod intel;
 mod lint;
 mod lookups;
 mod pipeline;
+mod polled;
 mod process_tree;
 mod prompts;
 mod properties;

@@ -74,7 +74,8 @@ impl Findings {
                 findings.has_inventory = has_source;
                 findings.inventory_failed = failed || may_be_unread || has_skipped_rows;
             }
-            if failed || !has_source || has_unread_source || has_skipped_rows {
+            let lags = of_kind().any(SourceStatus::lags_its_service);
+            if failed || !has_source || has_unread_source || has_skipped_rows || lags {
                 findings.evidence.not_looked_up.push(kind);
             }
         }
