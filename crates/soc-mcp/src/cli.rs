@@ -42,6 +42,8 @@ enum Command {
     Call(commands::call::Args),
     /// Read the sources now, and report on each file
     Index(commands::index::Args),
+    /// Poll each configured service once, and report on each
+    Sync(commands::sync::Args),
     /// Print a [[source]] for one file, with its mapping, ready to edit
     Map(commands::map::Args),
     /// Print the set-up for an MCP client
@@ -69,6 +71,7 @@ impl Cli {
             Command::Http(args) => commands::http::run(args),
             Command::Call(args) => commands::call::run(args),
             Command::Index(args) => commands::index::run(args),
+            Command::Sync(args) => commands::sync::run(args),
             Command::Map(args) => commands::map::run(args),
             Command::Connect(args) => commands::connect::run(args),
             Command::Completions(args) => commands::completions::run(args, Self::command()),

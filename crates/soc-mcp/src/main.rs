@@ -6,6 +6,7 @@ mod cli;
 mod commands;
 mod config;
 mod demo;
+mod services;
 mod settings;
 mod setup;
 mod stores;

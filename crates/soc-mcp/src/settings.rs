@@ -7,10 +7,11 @@ use anyhow::{Context, ensure};
 use etcetera::BaseStrategy;
 use soc_core::port::Store;
 use soc_host::audit::AuditTrail;
+use soc_poll::Poller;
 use soc_store::FileSource;
 
 use crate::config::{Config, Reading, Source};
-use crate::demo;
+use crate::{demo, services};
 use crate::stores::Stores;
 
 /// The flags that say what to serve.
@@ -26,7 +27,7 @@ pub(crate) struct Flags {
     /// A TOML configuration file [env: SOC_MCP_CONFIG]
     #[arg(long, value_name = "FILE", global = true)]
     config: Option<PathBuf>,
-    /// The folder for the index, audit trail and approvals [default: the platform's state folder]
+    /// The folder for the index, services' copies, audit trail and approvals [default: the platform's state folder]
     #[arg(long, value_name = "DIR", global = true)]
     state: Option<PathBuf>,
     /// Serve the bundled synthetic SOC, with scans and actions as dry runs
@@ -137,8 +138,13 @@ impl Settings {
     pub(crate) fn stores(&self) -> &Stores {
         self.stores.get_or_init(|| match self.demo {
             true => Stores::demo(),
-            false => Stores::open(&self.config.sources, &self.index_state),
+            false => Stores::open(&self.config.sources, &self.state, &self.index_state),
         })
+    }
+
+    /// Polls the services in the background until the result is dropped.
+    pub(crate) fn keep_polling(&self) -> anyhow::Result<Poller> {
+        services::keep_polling(self.config.services().cloned().collect(), &self.state)
     }
 
     /// A store that declares what [`Settings::stores`] would, and opens no file.

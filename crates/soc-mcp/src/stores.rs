@@ -11,12 +11,14 @@ use soc_core::MemoryStore;
 use soc_core::lookup::{Lookup, Table};
 use soc_core::port::Store;
 use soc_core::record::Record;
+use soc_poll::ServiceSource;
 use soc_store::{
     ClusterSource, CombinedStore, EmbeddedStore, FileReport, FileSource, FileTable,
     OpenSearchStore, Progress, TableError,
 };
 
 use crate::config::{LookupConfig, Source};
+use crate::services::Copies;
 use crate::{demo, terminal};
 
 /// A wait that lasts longer says what it is for.
@@ -30,11 +32,23 @@ pub(crate) struct Stores {
 }
 
 impl Stores {
-    /// Returns at once: files are indexed in the background, into the state folder `state`, and no
-    /// cluster is contacted before the first question.
-    pub(crate) fn open(sources: &[Source], state: &Path) -> Self {
-        let (files, remote) = partition(sources);
-        let files = (!files.is_empty()).then(|| Arc::new(EmbeddedStore::open(files, state)));
+    /// Returns at once: files are indexed in the background, into the state folder `index_state`, no
+    /// cluster is contacted before the first question, and no service at all.
+    pub(crate) fn open(sources: &[Source], state: &Path, index_state: &Path) -> Self {
+        let (mut files, services, mut remote) = partition(sources);
+        let mut copies = Copies::default();
+        for service in services {
+            match state == index_state {
+                true => copies.add(service, state),
+                false => copies.leave_out(service, "only the server's account reads its copy"),
+            }
+        }
+        files.extend(copies.files);
+        if !copies.unserved.is_empty() {
+            let nothing = MemoryStore::new(Vec::<Record>::new());
+            remote.push(Arc::new(nothing.with_sources(copies.unserved)));
+        }
+        let files = (!files.is_empty()).then(|| Arc::new(EmbeddedStore::open(files, index_state)));
         let local = files.clone().map(|files| files as Arc<dyn Store>);
         Self { all: combine(local, remote), files }
     }
@@ -47,8 +61,8 @@ impl Stores {
 
     /// A store that declares what the real one does, and has opened no file.
     pub(crate) fn for_definitions(sources: &[Source], demo: bool) -> Option<Arc<dyn Store>> {
-        let (files, remote) = partition(sources);
-        combine((demo || !files.is_empty()).then(no_records), remote)
+        let (files, services, remote) = partition(sources);
+        combine((demo || !files.is_empty() || !services.is_empty()).then(no_records), remote)
     }
 
     /// Waits until the files are indexed, with a progress bar on a terminal, and reports on each.
@@ -93,16 +107,17 @@ fn no_records() -> Arc<dyn Store> {
     Arc::new(MemoryStore::new(Vec::<Record>::new()))
 }
 
-/// The file sources, which share one index, and a store for each of the others.
-fn partition(sources: &[Source]) -> (Vec<FileSource>, Vec<Arc<dyn Store>>) {
-    let (mut files, mut remote) = (Vec::new(), Vec::new());
+/// The file sources and the services, which share one index, and a store for each of the others.
+fn partition(sources: &[Source]) -> (Vec<FileSource>, Vec<&ServiceSource>, Vec<Arc<dyn Store>>) {
+    let (mut files, mut services, mut remote) = (Vec::new(), Vec::new(), Vec::new());
     for source in sources {
         match source {
             Source::Files(source) => files.push(source.clone()),
             Source::OpenSearch(source) => remote.push(open_cluster(source)),
+            Source::Service(source) => services.push(&**source),
         }
     }
-    (files, remote)
+    (files, services, remote)
 }
 
 fn open_cluster(source: &ClusterSource) -> Arc<dyn Store> {

@@ -11,12 +11,13 @@ use soc_core::record::{Identity, Record, RecordKind, Time};
 use soc_formats::{Event, ReadOptions, Report, make_event_repeat, make_repeat};
 
 use crate::FileSource;
-use crate::source::{FileState, Location, Retention, is_expired, scan, statuses, unreadable};
+use crate::source::{FileState, Location, Polls, Retention, is_expired, scan, statuses, unreadable};
 
 /// Reads the files of these sources as they are now. What cannot be read shows in the store's
 /// [`sources`](soc_core::port::Store::sources).
 pub fn read_sources(sources: impl IntoIterator<Item = FileSource>) -> MemoryStore {
     let sources: Vec<_> = sources.into_iter().map(FileSource::absolute).collect();
+    let polls = Polls::read(&sources);
     let files = scan(&sources, &[]);
     let mut records = Records::default();
     let mut read = Vec::new();
@@ -30,7 +31,8 @@ pub fn read_sources(sources: impl IntoIterator<Item = FileSource>) -> MemoryStor
         Some(read) => read.added_to(FileState::of(file)),
         None => FileState::of(file),
     });
-    records.into_store().with_sources(statuses(&sources, &states.collect::<Vec<_>>()))
+    let statuses = polls.added_to(statuses(&sources, &states.collect::<Vec<_>>()).into());
+    records.into_store().with_sources(statuses.iter().cloned())
 }
 
 /// Reads contents that are in memory, each as if it were the file of its source. It is served

@@ -15,5 +15,5 @@ pub use combined::CombinedStore;
 pub use embedded::{EmbeddedStore, IndexError, Progress};
 pub use fresh::{read_named, read_sources};
 pub use opensearch::{AccessError, ClusterSource, OpenSearchStore};
-pub use source::{FileReport, FileSource};
+pub use source::{FileReport, FileSource, PolledService};
 pub use table::{FileTable, TableError, read_rows};

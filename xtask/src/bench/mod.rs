@@ -9,6 +9,7 @@ mod events;
 mod growth;
 mod investigation;
 mod lookups;
+mod polling;
 mod product;
 mod questions;
 mod records;
@@ -45,6 +46,8 @@ enum Part {
     Events,
     /// Related alerts, timelines and the hunt for intel, on the alerts and the events together
     Investigation,
+    /// A first poll of a feed and of a TAXII server, beside reading the same records from a file
+    Polling,
 }
 
 #[derive(clap::Args)]
@@ -58,6 +61,9 @@ pub(crate) struct Args {
     /// How many indicators to generate
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(1_000..))]
     indicators: u64,
+    /// How many records each polled service has
+    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(1_000..))]
+    polled: u64,
     #[command(flatten)]
     events: events::EventArgs,
     /// How long the soak lasts
@@ -77,19 +83,22 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let runs = |part| args.parts.contains(&part);
     let mut report = Report::default();
 
+    if runs(Part::Polling) {
+        polling::run(&binary, args.polled, &mut report)?;
+    }
     let needs_events = runs(Part::Events) || runs(Part::Investigation);
     let events = needs_events.then(|| args.events.generate(args.keep)).transpose()?;
     if let Some(data) = events.as_ref().filter(|_| runs(Part::Events)) {
         events::run(&binary, data, &args.events, &mut report)?;
     }
-    if args.parts == [Part::Events] {
+    if args.parts.iter().all(|part| matches!(part, Part::Events | Part::Polling)) {
         return report.verdict();
     }
     let dataset = Dataset::generate(&binary, args.alerts, args.indicators, args.keep)?;
     if runs(Part::Cluster) {
         cluster::run(&dataset)?;
     }
-    if args.parts.iter().all(|part| matches!(part, Part::Cluster | Part::Events)) {
+    if args.parts.iter().all(|part| matches!(part, Part::Cluster | Part::Events | Part::Polling)) {
         return report.verdict();
     }
     let indexed = product::index(&dataset, &mut report)?;

@@ -143,7 +143,7 @@ impl<'c> Sources<'c> {
         let allowed = (0..).zip(&*self.all).filter(|(_, one)| question.allows_source(&one.name));
         self.allowed.borrow_mut().entry(of.into()).or_default().extend(allowed.map(|it| it.0));
         let noun = of.noun();
-        let (since, _) = question.window();
+        let (since, until) = question.window();
         let names_source = question.required().any(|one| matches!(one, Condition::Source(_)));
         let holding = || self.all.iter().filter(|one| one.kind == Some(of.into()));
         let is_asked = |one: &&SourceStatus| !names_source || question.allows_source(&one.name);
@@ -151,6 +151,18 @@ impl<'c> Sources<'c> {
         if let Some(oldest) = oldest.filter(|oldest| since.is_some_and(|since| since < *oldest)) {
             let message = format!("The oldest {noun} is from {oldest}; nothing earlier is loaded.");
             self.warn(WarningCode::BeforeOldest, message);
+        }
+        // Another source may reach further back, and hide that this one does not.
+        let earliest = since.or(until);
+        let starts_later = |one: &&SourceStatus| {
+            let start = one.poll.as_ref().and_then(|poll| poll.history_from);
+            earliest.is_some() && earliest < start
+        };
+        let unread_history: Vec<_> =
+            holding().filter(is_asked).filter(starts_later).map(|one| &one.name).collect();
+        if !unread_history.is_empty() {
+            let sentence = "A service was not polled that far back, so its older records are missing";
+            self.warn_naming(WarningCode::History, sentence, &unread_history);
         }
         let newest = holding().filter(is_asked).filter_map(|one| one.newest).max();
         if let Some(newest) = newest.filter(|newest| since > Some(*newest)) {

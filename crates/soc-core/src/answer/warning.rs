@@ -38,6 +38,7 @@ pub(crate) enum WarningCode {
     /// The question names a time from which records have expired.
     #[serde(rename = "retention")]
     Expired,
+    History,
     BeforeOldest,
     AfterNewest,
     Copies,

@@ -33,6 +33,8 @@ pub struct PollStatus {
     pub last_success: Option<Time>,
     /// When the next poll is due.
     pub next_poll: Option<Time>,
+    /// How far back the service was read, if not all the way.
+    pub history_from: Option<Time>,
     /// Why it is failing, as a word of the server's own, such as `bad_key`.
     pub cause: Option<Untrusted>,
     /// What is wrong, and what to do about it. It may quote the service, but holds no secret.

@@ -72,6 +72,8 @@ struct ServiceRow {
     poll: PollState,
     last_success: Option<Time>,
     next_poll: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history_from: Option<Time>,
     cause: Option<Shown>,
 }
 
@@ -153,6 +155,7 @@ fn row(source: &SourceStatus, call: &Call<'_>) -> Row {
             poll: poll.state,
             last_success: poll.last_success,
             next_poll: poll.next_poll,
+            history_from: poll.history_from,
             cause: poll.cause.as_ref().map(|cause| text.asked(cause)),
         }),
         problems: problems().map(problem).collect(),

@@ -132,6 +132,22 @@ fn nothing_reads_as_unlisted_while_a_feed_has_not_arrived() {
 }
 
 #[test]
+fn a_question_from_before_the_polled_history_is_warned() {
+    let mut xdr = service("xdr", ALERTS, PollState::Current);
+    xdr.poll.as_mut().unwrap().history_from = Some(time("2025-03-10T00:00:00Z"));
+    let soc = beside(small_soc(), [xdr]);
+    for (arguments, is_expected) in [
+        (json!({"since": "2025-03-09T12:00:00Z"}), true),
+        (json!({"until": "2025-03-09T12:00:00Z"}), true),
+        (json!({"since": "2025-03-10"}), false),
+        (json!({}), false),
+    ] {
+        let codes = codes(&soc.answer("count_alerts", arguments));
+        assert_eq!(codes.as_array().unwrap().contains(&json!("history")), is_expected, "{codes}");
+    }
+}
+
+#[test]
 fn list_sources_gives_the_cause_and_what_to_do() {
     let soc = beside(small_soc(), [service("xdr", ALERTS, PollState::Failing)]);
     let row = &soc.answer("list_sources", json!({}))["sources"][0];

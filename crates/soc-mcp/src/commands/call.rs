@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use soc_core::port::{Caller, Scope};
 use soc_core::{Reply, ToolDefinition};
+use soc_poll::ServiceSource;
 use soc_store::IndexError;
 
 use crate::settings::{Flags, Settings};
@@ -60,6 +61,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         wait_for_index(&settings)?;
         is_waiting.store(false, Ordering::SeqCst);
         reply = ask()?;
+    }
+    let is_due = |it: &&ServiceSource| {
+        let status = it.status(&settings.state);
+        (status.last_attempt.is_none() || status.is_late) && !status.is_polling
+    };
+    if let Some(service) = settings.config.services().find(is_due).filter(|_| only_reads) {
+        let name = service.name();
+        terminal::warn(&format!("`call` polls no service; run `soc-mcp sync` to read `{name}`"));
     }
 
     match &reply {

@@ -65,6 +65,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
                 cluster.name()
             ));
         }
+        for service in settings.config.services().filter(|it| it.needs_environment()) {
+            terminal::warn(&format!(
+                "the client must start the server with the secret of `{}` in its environment; \
+                 with the key that ends in `_file` in place of `_env`, it needs no such set-up",
+                service.name()
+            ));
+        }
         let program = std::env::current_exe()?;
         let program = program.to_str().context("the program's path is not UTF-8; move it")?;
         args.client.over_stdio(program, &arguments)?

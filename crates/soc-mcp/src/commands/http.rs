@@ -34,6 +34,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     // First, so that unsafe settings or a taken port stop the start before any indexing.
     let server = runtime.block_on(Server::bind(http))?;
     let service = Arc::new(setup::service(&settings)?);
+    let _poller = settings.keep_polling()?;
     let server = server.console(actions::console(&service, &settings));
     let desk = service.desk(Arc::new(Programs));
     let handler = Handler::new(service, settings.title());

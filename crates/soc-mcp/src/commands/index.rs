@@ -29,6 +29,9 @@ pub(crate) struct Args {
 #[derive(Serialize)]
 struct Entry {
     path: String,
+    /// The type of service, if `path` is the name of one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    service: Option<String>,
     format: Option<String>,
     kind: Option<RecordKind>,
     records: u64,
@@ -53,13 +56,19 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let settings = args.flags.resolve()?;
     let stores = settings.stores();
     let all = stores.all.as_ref().context(setup::NOTHING_TO_SERVE)?;
-    let mut entries: Vec<Entry> = stores.wait_until_indexed()?.iter().map(Entry::of_file).collect();
+    let state = std::path::absolute(&settings.state)?;
+    let folders: Vec<_> = settings.config.services().map(|it| it.folder(&state)).collect();
+    let mut files = stores.wait_until_indexed()?;
+    // A service is shown under its name, not as the files of its copy.
+    files.retain(|file| !folders.iter().any(|folder| file.path.starts_with(folder)));
+    let mut entries: Vec<Entry> = files.iter().map(Entry::of_file).collect();
     let clusters = settings.config.clusters().count();
     let cx = Context::new(Caller::local("cli"), "index", SystemTime::now().into());
     let sources = all.sources(&cx)?;
+    let (services, others): (Vec<_>, Vec<_>) = sources.iter().partition(|it| it.poll.is_some());
     // The clusters come last.
-    let files = if settings.demo { 0 } else { sources.len().saturating_sub(clusters) };
-    entries.extend(sources.iter().skip(files).map(Entry::of_source));
+    let files = if settings.demo { 0 } else { others.len().saturating_sub(clusters) };
+    entries.extend(services.into_iter().chain(others.into_iter().skip(files)).map(Entry::of_source));
     let copies: u64 = sources.iter().map(SourceStatus::copies).sum();
     if args.json {
         let report = match copies {
@@ -85,7 +94,7 @@ impl Entry {
         let is_mixed =
             file.events > 0 && (file.events < records || kind != Some(RecordKind::Events));
         let events = is_mixed.then_some(file.events);
-        Self { path, format, kind, records, events, ignored, skipped, problems, guessed }
+        Self { path, service: None, format, kind, records, events, ignored, skipped, problems, guessed }
     }
 
     /// For a source that is no file.
@@ -93,8 +102,15 @@ impl Entry {
         let &SourceStatus { kind, records, ignored, skipped, .. } = source;
         let (path, format) =
             (source.name.escaped(), source.format.as_ref().map(Untrusted::escaped));
-        let (problems, guessed) = (problems(&source.problems), BTreeMap::new());
-        Self { path, format, kind, records, events: None, ignored, skipped, problems, guessed }
+        let service = source.poll.as_ref().map(|poll| poll.service.escaped());
+        let guessed = source.guessed.iter().map(|(key, it)| (key.clone(), it.escaped())).collect();
+        let problems = problems(&source.all_problems());
+        Self { path, service, format, kind, records, events: None, ignored, skipped, problems, guessed }
+    }
+
+    /// A service may well have nothing, unlike an export.
+    fn is_oddly_empty(&self) -> bool {
+        self.records == 0 && !self.is_incomplete() && (self.service.is_none() || self.ignored > 0)
     }
 
     fn is_incomplete(&self) -> bool {
@@ -119,7 +135,9 @@ fn table(entries: &[Entry], copies: u64) -> String {
             [entry.records, entry.ignored, entry.skipped].map(|n| n.to_string());
         let (kind, format) =
             (entry.kind.map_or("-", RecordKind::as_str), entry.format.as_deref().unwrap_or("-"));
-        table += &row([&records, &ignored, &skipped, kind, format, &entry.path]);
+        let service = entry.service.as_ref().map(|it| format!(" ({it} service)"));
+        let path = format!("{}{}", entry.path, service.unwrap_or_default());
+        table += &row([&records, &ignored, &skipped, kind, format, &path]);
         if let Some(events) = entry.events {
             table += &format!("{:31}events among them: {events}\n", "");
         }
@@ -127,7 +145,7 @@ fn table(entries: &[Entry], copies: u64) -> String {
             let pairs: Vec<_> =
                 entry.guessed.iter().map(|(key, it)| format!("{key} = {it}")).collect();
             table += &format!("{:31}? guessed: {}\n", "", pairs.join(", "));
-        } else if entry.records == 0 && !entry.is_incomplete() {
+        } else if entry.is_oddly_empty() {
             let advice = match entry.kind.filter(|_| entry.ignored > 0) {
                 Some(RecordKind::Alerts) => "; --events reads telemetry",
                 Some(_) => ", only entries that are ignored by design",
@@ -144,7 +162,7 @@ fn table(entries: &[Entry], copies: u64) -> String {
         0 => "Everything was read.".to_owned(),
         failed => format!("Not fully read: {failed} of {}. Answers will say so.", entries.len()),
     };
-    let empty = match entries.iter().filter(|it| it.records == 0 && !it.is_incomplete()).count() {
+    let empty = match entries.iter().filter(|it| it.is_oddly_empty()).count() {
         0 => String::new(),
         count => format!(" Without any record: {count} of {}.", entries.len()),
     };

@@ -10,4 +10,5 @@ pub(crate) mod index;
 pub(crate) mod manifest;
 pub(crate) mod map;
 pub(crate) mod stdio;
+pub(crate) mod sync;
 pub(crate) mod token;

@@ -22,6 +22,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let settings = args.flags.resolve()?;
     mcp_handler::log::install_panic_hook();
     let handler = Handler::new(Arc::new(setup::service(&settings)?), settings.title());
+    let _poller = settings.keep_polling()?;
     // One client needs one thread: calls run on the blocking pool.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(mcp_stdio::serve(handler, Caller::local("stdio")));

@@ -1,20 +1,21 @@
 //! The configuration file. Each section's keys are defined by the crate that acts on them.
 
+mod distinct;
 mod formats;
 mod lookup;
 mod source;
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use soc_core::response::ResponseSettings;
 use soc_core::scan::ScanSettings;
 use soc_formats::{ReadOptions, ReadSettings};
 use soc_host::audit::AuditSettings;
+use soc_poll::ServiceSource;
 use soc_store::ClusterSource;
 use toml::de::{DeTable, DeValue};
 
@@ -80,24 +81,23 @@ impl Config {
     }
 
     fn parse_in(text: &str, folder: &Path) -> anyhow::Result<Self> {
-        let document = DeTable::parse(text).map_err(|error| describe(&error, text, None))?;
+        let at_own_line =
+            |error: toml::de::Error| describe(&error, text, error.span().map(|span| span.start));
+        let document = DeTable::parse(text).map_err(at_own_line)?;
         let own_formats = document.get_ref().get("formats").and_then(|it| it.get_ref().as_str());
         let own_formats = own_formats.map(|path| formats::read(&folder.join(path))).transpose()?;
         let own_formats = own_formats.unwrap_or_default();
         let tables = document.get_ref().get("source").map(|value| value.get_ref());
         let mut sources = Vec::new();
         for table in tables.and_then(DeValue::as_array).into_iter().flatten() {
-            let source = Source::parse(table.clone(), &own_formats);
-            sources.push(source.map_err(|error| describe(&error, text, Some(table.span().start)))?);
+            let source = Source::parse(table.clone(), &own_formats)
+                .map_err(|error| describe(&error, text, Some(source::place_of(&error, table))))?;
+            sources.push((line_at(table.span().start, text), source));
         }
-        let sections = Self::deserialize(toml::Deserializer::from(document));
-        let config = Self {
-            sources,
-            own_formats,
-            ..sections.map_err(|error| describe(&error, text, None))?
-        };
-        config.check_source_names()?;
-        Ok(config)
+        let sections = Self::deserialize(toml::Deserializer::from(document)).map_err(at_own_line)?;
+        distinct::check(&sources)?;
+        let sources = sources.into_iter().map(|(_, source)| source).collect();
+        Ok(Self { sources, own_formats, ..sections })
     }
 
     /// How a file is read that has no `[[source]]` of its own.
@@ -113,21 +113,8 @@ impl Config {
         self.sources.iter().filter_map(Source::as_cluster)
     }
 
-    /// File sources may share a name, but a cluster needs its own.
-    fn check_source_names(&self) -> anyhow::Result<()> {
-        let shared = self.sources.iter().filter_map(|source| match source {
-            Source::Files(files) => files.name(),
-            Source::OpenSearch(_) => None,
-        });
-        let mut names: HashSet<_> = shared.map(str::to_lowercase).collect();
-        for name in self.clusters().map(ClusterSource::name) {
-            let is_new = names.insert(name.to_lowercase());
-            ensure!(
-                is_new,
-                "two sources are called `{name}`; give the cluster a `name` of its own"
-            );
-        }
-        Ok(())
+    pub(crate) fn services(&self) -> impl Iterator<Item = &ServiceSource> {
+        self.sources.iter().filter_map(Source::as_service)
     }
 
     /// Relative paths start at the file's folder.
@@ -160,14 +147,17 @@ fn resolve_programs(response: &mut ResponseSettings, folder: &Path) {
     }
 }
 
-/// The error with its line, or else that of the offset `table_start`. toml's own display quotes the
-/// line, which may hold a secret that was pasted by mistake.
-fn describe(error: &toml::de::Error, text: &str, table_start: Option<usize>) -> anyhow::Error {
-    let Some(offset) = error.span().map(|span| span.start).or(table_start) else {
-        return anyhow!("{}", error.message());
-    };
-    let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-    anyhow!("line {line}: {}", error.message())
+/// The error with the line of `offset`. toml's own display quotes the line, which may hold a secret
+/// that was pasted by mistake.
+fn describe(error: &toml::de::Error, text: &str, offset: Option<usize>) -> anyhow::Error {
+    match offset {
+        Some(offset) => anyhow!("line {}: {}", line_at(offset, text), error.message()),
+        None => anyhow!("{}", error.message()),
+    }
+}
+
+fn line_at(offset: usize, text: &str) -> usize {
+    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
 }
 
 fn age<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {

@@ -19,6 +19,7 @@ mod properties;
 mod protocol;
 mod reference;
 mod released;
+mod services;
 mod serving;
 mod snapshots;
 mod support;

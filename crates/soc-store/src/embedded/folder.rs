@@ -56,7 +56,7 @@ impl Folder {
 
     /// The folders under the state folder that hold no data of the user's.
     pub(super) fn own_folders(state: &Path) -> Vec<PathBuf> {
-        let below = [INDEXES, "audit", "approvals"].map(|name| state.join(name));
+        let below = [INDEXES, "audit", "approvals", "services"].map(|name| state.join(name));
         below.into_iter().chain([state.to_owned()]).collect()
     }
 

@@ -15,7 +15,7 @@ use super::snapshot::Snapshot;
 use super::view::View;
 use super::{is_damage, locked, now};
 use crate::FileSource;
-use crate::source::{FoundFile, Location, scan};
+use crate::source::{FoundFile, Location, Polls, scan};
 
 /// Calls stop waiting once the index has been behind for this long. A writer that shows no sign of
 /// work for this long is reported.
@@ -117,6 +117,7 @@ impl Shared {
 
     fn observe_anew(&self, last: Option<&Observation>) -> Observation {
         let taken = Instant::now();
+        let polls = Polls::read(&self.sources);
         let old = last.map(|last| Arc::clone(&last.view.snapshot)).unwrap_or_default();
         // The index is read before the files, so a difference means that it is behind.
         let (snapshot, unreadable) = match self.load(&old) {
@@ -151,7 +152,7 @@ impl Shared {
             }),
         };
         Observation {
-            statuses: view.statuses(&self.sources, problem.as_deref()),
+            statuses: polls.added_to(view.statuses(&self.sources, problem.as_deref())),
             view,
             taken,
             cost,

@@ -1,6 +1,7 @@
 //! Sources that are files: their settings, which files they stand for, and what is said of them.
 
 mod names;
+mod polled;
 mod retention;
 mod scan;
 mod stamp;
@@ -17,6 +18,8 @@ use serde_json::{Map, Value, json};
 use soc_core::record::Time;
 use soc_formats::{ReadOptions, ReadSettings};
 
+pub use self::polled::PolledService;
+pub(crate) use self::polled::Polls;
 pub(crate) use self::retention::{Retention, is_expired};
 pub(crate) use self::scan::{FoundFile, Location, scan};
 pub(crate) use self::stamp::{FileId, Stamp};
@@ -34,6 +37,7 @@ pub struct FileSource {
     stale_after: Option<Duration>,
     retention: Option<Retention>,
     options: ReadOptions,
+    service: Option<PolledService>,
 }
 
 impl FileSource {
@@ -45,6 +49,7 @@ impl FileSource {
             stale_after: None,
             retention: None,
             options: ReadOptions::default(),
+            service: None,
         }
     }
 
@@ -62,6 +67,12 @@ impl FileSource {
     ) -> Self {
         let retention = self.retention.map(|it| Retention { clock: Arc::new(clock), ..it });
         Self { retention, ..self }
+    }
+
+    /// Serves its files as the copy of this service, under that one's name.
+    #[must_use]
+    pub fn copy_of(self, service: PolledService) -> Self {
+        Self { name: Some(service.name.clone()), service: Some(service), ..self }
     }
 
     /// Makes a relative path start at `folder`.
@@ -134,6 +145,7 @@ impl FileSource {
             name: name.map(|name| name.trim().to_owned()),
             stale_after: stale_after.map(age).transpose()?,
             options: ReadOptions::new(typed("source", keys.into())?).map_err(|e| e.to_string())?,
+            service: None,
         };
         match source.options.kind().filter(|_| source.retention.is_some()) {
             Some(kind) if !Retention::applies_to(kind) => {

@@ -135,10 +135,12 @@ impl Scan<'_> {
             source: self.number,
             sibling: false,
         };
+        // The files of a copy mean nothing to the user.
+        let label = self.source.service.as_ref().map_or_else(|| below(path), |it| it.name.clone());
         FoundFile {
             location,
             path: path.to_owned(),
-            label: below(path),
+            label,
             log: log.to_owned(),
             stamp,
         }

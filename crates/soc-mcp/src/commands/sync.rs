@@ -1,0 +1,168 @@
+//! The report goes to stdout, and progress to stderr.
+
+use std::io::{IsTerminal, stderr};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{anyhow, ensure};
+use indicatif::{HumanBytes, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
+use soc_core::record::Time;
+use soc_core::text::Untrusted;
+use soc_poll::{Cause, Failure, Polled, Progress, ServiceSource};
+
+use crate::settings::Flags;
+use crate::terminal;
+
+const NO_SERVICE: &str = "there is no service to poll. Give --config FILE with a [[source]] that \
+    has `service` and `url`; files and clusters need no sync";
+/// A wait that lasts longer says what it is for, also where there is no terminal.
+const SILENT_WAIT: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  soc-mcp sync --config soc.toml
+  soc-mcp sync --config soc.toml --json
+
+Exit status: 0 every service was read; 1 one was not fully read; 2 an error.")]
+pub(crate) struct Args {
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+/// One service of the report. Its text is escaped.
+#[derive(Serialize)]
+struct Entry {
+    name: String,
+    service: &'static str,
+    complete: bool,
+    /// Absent after a failure.
+    #[serde(flatten)]
+    polled: Option<Polled>,
+    cause: Option<Cause>,
+    message: Option<String>,
+    last_success: Option<Time>,
+    next_poll: Option<Time>,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let settings = args.flags.resolve()?;
+    let services: Vec<_> = settings.config.services().collect();
+    ensure!(!services.is_empty(), NO_SERVICE);
+    let entries = poll_all(&services, &settings.state)?;
+    if args.json {
+        terminal::print_line(&format!("{:#}", serde_json::json!({ "services": entries })))?;
+    } else {
+        terminal::print(&table(&entries))?;
+    }
+    // guard: failed_sync_exits_1
+    Ok(ExitCode::from(u8::from(entries.iter().any(|entry| !entry.complete))))
+}
+
+/// Side by side, so that a slow service does not hold up the others.
+fn poll_all(services: &[&ServiceSource], state: &Path) -> anyhow::Result<Vec<Entry>> {
+    let bars = MultiProgress::with_draw_target(match stderr().is_terminal() {
+        true => ProgressDrawTarget::stderr(),
+        false => ProgressDrawTarget::hidden(),
+    });
+    let style = ProgressStyle::with_template("{spinner} {prefix}: {wide_msg} {elapsed}")?;
+    let entries = std::thread::scope(|scope| {
+        let start = |service: &&'_ ServiceSource| {
+            let (service, bar) = ((*service).clone(), bars.add(ProgressBar::no_length()));
+            bar.set_style(style.clone());
+            scope.spawn(move || Entry::new(&service, state, poll(&service, state, &bar)))
+        };
+        let running: Vec<_> = services.iter().map(start).collect();
+        running.into_iter().map(|it| it.join().map_err(|_| anyhow!("a poll broke down"))).collect()
+    });
+    bars.clear()?;
+    entries
+}
+
+fn poll(service: &ServiceSource, state: &Path, bar: &ProgressBar) -> Result<Polled, Failure> {
+    // A shell that lacks the secret must not mark the service as failing for a running server.
+    // guard: sync_without_secret_records_nothing
+    service.check_access()?;
+    let name = escaped(service.name());
+    bar.set_prefix(name.clone());
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    let (mut waits_since, mut is_told) = (None, false);
+    let outcome = service.poll(state, |progress| {
+        let wait = wait_in(progress);
+        waits_since = wait.as_ref().map(|_| waits_since.unwrap_or_else(Instant::now));
+        let is_long = waits_since.is_some_and(|since| since.elapsed() > SILENT_WAIT);
+        if let Some(wait) = wait.as_ref().filter(|_| is_long && bar.is_hidden() && !is_told) {
+            terminal::warn(&format!("{name}: {wait}"));
+            is_told = true;
+        }
+        let Progress { records, bytes, requests, .. } = progress;
+        let so_far = || format!("{records} records, {}, {requests} requests", HumanBytes(bytes));
+        bar.set_message(wait.unwrap_or_else(so_far));
+        ControlFlow::Continue(())
+    });
+    bar.finish_with_message(if outcome.is_ok() { "done" } else { "failed" });
+    outcome
+}
+
+fn wait_in(progress: Progress) -> Option<String> {
+    let pause = |left: Duration| format!("trying again in {} s", left.as_secs() + 1);
+    let other = || "waiting for another process, which is polling it".to_owned();
+    progress.pause.map(pause).or(progress.waits_for_other.then(other))
+}
+
+fn escaped(text: &str) -> String {
+    Untrusted::from(text).escaped()
+}
+
+impl Entry {
+    fn new(service: &ServiceSource, state: &Path, outcome: Result<Polled, Failure>) -> Self {
+        let (status, failure) = (service.status(state), outcome.as_ref().err());
+        Self {
+            name: escaped(service.name()),
+            service: service.service(),
+            complete: outcome.is_ok(),
+            cause: failure.map(|failure| failure.cause),
+            message: failure.map(|failure| escaped(&failure.message)),
+            polled: outcome.ok(),
+            last_success: status.last_success,
+            next_poll: status.next_poll,
+        }
+    }
+
+    fn outcome(&self) -> String {
+        let Some(Polled { added, updated, removed, expired, records, .. }) = self.polled else {
+            let cause = self.cause.map_or("", Cause::as_str);
+            return format!("FAILED ({cause}): {}", self.message.as_deref().unwrap_or_default());
+        };
+        let counts =
+            [(added, "added"), (updated, "updated"), (removed, "removed"), (expired, "expired")];
+        let changes = counts.iter().filter(|(count, _)| *count > 0);
+        let changes: Vec<_> = changes.map(|(count, how)| format!("{count} {how}")).collect();
+        let changes = if changes.is_empty() { "nothing new".into() } else { changes.join(", ") };
+        format!("{changes}; {records} in all")
+    }
+}
+
+fn table(entries: &[Entry]) -> String {
+    let width = entries.iter().map(|entry| entry.name.chars().count()).max().unwrap_or_default();
+    let line = |it: &Entry| format!("{:width$}  {:7}  {}\n", it.name, it.service, it.outcome());
+    let next = match entries.iter().filter(|entry| !entry.complete).count() {
+        0 => "Every service was read. With the same flags, `soc-mcp index` shows what it makes of \
+              the records,\nand `soc-mcp connect CLIENT` sets up a server that goes on polling."
+            .to_owned(),
+        failed => format!(
+            "Not fully read: {failed} of {}. Answers will say so, and use what was read before.\n\
+             Do what each line says, and run `soc-mcp sync` again.",
+            entries.len()
+        ),
+    };
+    format!("{}\n{next}\n", entries.iter().map(line).collect::<String>())
+}
