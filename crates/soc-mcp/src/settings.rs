@@ -11,8 +11,8 @@ use soc_poll::Poller;
 use soc_store::FileSource;
 
 use crate::config::{Config, Reading, Source};
-use crate::{demo, services};
 use crate::stores::Stores;
+use crate::{demo, services};
 
 /// The flags that say what to serve.
 #[derive(clap::Args)]

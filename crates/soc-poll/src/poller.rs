@@ -79,7 +79,9 @@ impl Schedule {
                 Err(failure) if failure.cause == Cause::Stopped => return,
                 Err(failure) => {
                     let (source, cause) = (self.source.name(), failure.cause.as_str());
-                    tracing::warn!(source, cause, "the poll failed: {failure}");
+                    let fields =
+                        [("source", source), ("cause", cause), ("message", &failure.message)];
+                    soc_log::event("poll_failed", fields.map(|(key, text)| (key, text.into())));
                     let is_recorded = || self.is_due().is_ok_and(|state| state.is_none());
                     if is_recorded() { TICK } else { STORAGE_RETRY.min(self.source.every()) }
                 }
@@ -116,8 +118,16 @@ impl Schedule {
         };
         let (reporter, started) = (Reporter::new(&mut on_progress), Instant::now());
         let polled = self.source.poll_and_record(&lock, &folder, state, &reporter)?;
-        let (source, ms) = (self.source.name(), started.elapsed().as_millis());
-        tracing::debug!(source, ms, polled.added, polled.updated, polled.removed, "polled");
+        if polled.has_changes() {
+            let fields = [
+                ("source", self.source.name().into()),
+                ("added", polled.added.into()),
+                ("updated", polled.updated.into()),
+                ("removed", polled.removed.into()),
+                ("duration_ms", (started.elapsed().as_millis() as u64).into()),
+            ];
+            soc_log::event("polled", fields);
+        }
         Ok(())
     }
 }

@@ -11,7 +11,9 @@ use soc_core::record::{Identity, Record, RecordKind, Time};
 use soc_formats::{Event, ReadOptions, Report, make_event_repeat, make_repeat};
 
 use crate::FileSource;
-use crate::source::{FileState, Location, Polls, Retention, is_expired, scan, statuses, unreadable};
+use crate::source::{
+    FileState, Location, Polls, Retention, is_expired, scan, statuses, unreadable,
+};
 
 /// Reads the files of these sources as they are now. What cannot be read shows in the store's
 /// [`sources`](soc_core::port::Store::sources).

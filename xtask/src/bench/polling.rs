@@ -86,7 +86,8 @@ fn taxii(file: &Path, records: u64) -> Result<(Server, &'static str)> {
         let next = request.parameter("next").and_then(|next| next.parse().ok());
         let start = next.or(resumed).unwrap_or(0);
         let end = records.min(start + PAGE);
-        let (more, objects) = (end < records, Vec::from_iter((start..end).map(indicator)).join(","));
+        let (more, objects) =
+            (end < records, Vec::from_iter((start..end).map(indicator)).join(","));
         Response::new(200, format!(r#"{{"more":{more},"next":"{end}","objects":[{objects}]}}"#))
             .header("X-TAXII-Date-Added-Last", "2025-03-01T00:00:00Z")
     })?;
@@ -146,12 +147,17 @@ impl<'b> Lab<'b> {
         command.args([name, "--json"]).args(flags).current_dir(self.folder.path());
         let began = Instant::now();
         let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let ((output, seconds), peak_mb) = Process(child.id())
-            .peak_memory_during(|| Ok((child.wait_with_output()?, began.elapsed().as_secs_f64())))?;
+        let ((output, seconds), peak_mb) = Process(child.id()).peak_memory_during(|| {
+            Ok((child.wait_with_output()?, began.elapsed().as_secs_f64()))
+        })?;
         let said = || String::from_utf8_lossy(&output.stderr).into_owned();
         let report: Value = serde_json::from_slice(&output.stdout).with_context(said)?;
         let is_whole = report.pointer(pointer).and_then(Value::as_u64) == Some(self.records);
-        ensure!(output.status.success() && is_whole, "{name} of {} records: {report}", self.records);
+        ensure!(
+            output.status.success() && is_whole,
+            "{name} of {} records: {report}",
+            self.records
+        );
         Ok(Cost { seconds, peak_mb })
     }
 

@@ -161,7 +161,8 @@ impl<'c> Sources<'c> {
         let unread_history: Vec<_> =
             holding().filter(is_asked).filter(starts_later).map(|one| &one.name).collect();
         if !unread_history.is_empty() {
-            let sentence = "A service was not polled that far back, so its older records are missing";
+            let sentence =
+                "A service was not polled that far back, so its older records are missing";
             self.warn_naming(WarningCode::History, sentence, &unread_history);
         }
         let newest = holding().filter(is_asked).filter_map(|one| one.newest).max();

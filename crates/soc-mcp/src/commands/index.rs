@@ -68,7 +68,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (services, others): (Vec<_>, Vec<_>) = sources.iter().partition(|it| it.poll.is_some());
     // The clusters come last.
     let files = if settings.demo { 0 } else { others.len().saturating_sub(clusters) };
-    entries.extend(services.into_iter().chain(others.into_iter().skip(files)).map(Entry::of_source));
+    entries
+        .extend(services.into_iter().chain(others.into_iter().skip(files)).map(Entry::of_source));
     let copies: u64 = sources.iter().map(SourceStatus::copies).sum();
     if args.json {
         let report = match copies {
@@ -94,7 +95,18 @@ impl Entry {
         let is_mixed =
             file.events > 0 && (file.events < records || kind != Some(RecordKind::Events));
         let events = is_mixed.then_some(file.events);
-        Self { path, service: None, format, kind, records, events, ignored, skipped, problems, guessed }
+        Self {
+            path,
+            service: None,
+            format,
+            kind,
+            records,
+            events,
+            ignored,
+            skipped,
+            problems,
+            guessed,
+        }
     }
 
     /// For a source that is no file.
@@ -105,7 +117,18 @@ impl Entry {
         let service = source.poll.as_ref().map(|poll| poll.service.escaped());
         let guessed = source.guessed.iter().map(|(key, it)| (key.clone(), it.escaped())).collect();
         let problems = problems(&source.all_problems());
-        Self { path, service, format, kind, records, events: None, ignored, skipped, problems, guessed }
+        Self {
+            path,
+            service,
+            format,
+            kind,
+            records,
+            events: None,
+            ignored,
+            skipped,
+            problems,
+            guessed,
+        }
     }
 
     /// A service may well have nothing, unlike an export.

@@ -94,7 +94,8 @@ impl Config {
                 .map_err(|error| describe(&error, text, Some(source::place_of(&error, table))))?;
             sources.push((line_at(table.span().start, text), source));
         }
-        let sections = Self::deserialize(toml::Deserializer::from(document)).map_err(at_own_line)?;
+        let sections =
+            Self::deserialize(toml::Deserializer::from(document)).map_err(at_own_line)?;
         distinct::check(&sources)?;
         let sources = sources.into_iter().map(|(_, source)| source).collect();
         Ok(Self { sources, own_formats, ..sections })

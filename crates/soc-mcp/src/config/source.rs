@@ -20,7 +20,12 @@ type Parser = fn(ValueDeserializer<'_>) -> Result<Source, toml::de::Error>;
 
 /// Each type of source, by its tag: the key that says where its records are. The first tag that a
 /// table has decides, and that type's parser refuses the others as unknown keys.
-const TYPES: [(&str, Parser); 4] = [("service", service), ("opensearch", opensearch), ("elasticsearch", opensearch), ("path", files)];
+const TYPES: [(&str, Parser); 4] = [
+    ("service", service),
+    ("opensearch", opensearch),
+    ("elasticsearch", opensearch),
+    ("path", files),
+];
 
 fn service(table: ValueDeserializer<'_>) -> Result<Source, toml::de::Error> {
     Deserialize::deserialize(table).map(Source::Service)

@@ -106,7 +106,10 @@ fn a_failing_service_is_a_warning_beside_its_last_good_copy() {
     feed.replies(401, "");
     assert_eq!(run(&sandbox, &["sync"]).status, 1);
     let answer = look_up(&sandbox);
-    assert_eq!(json!([answer["found"], coverage(&answer)]), json!([true, [false, ["poll_failed"]]]));
+    assert_eq!(
+        json!([answer["found"], coverage(&answer)]),
+        json!([true, [false, ["poll_failed"]]])
+    );
 
     let listed = run(&sandbox, &["call", "list_sources"]).json();
     let (row, service) = (&listed["sources"][0], &listed["sources"][0]["service"]);
@@ -150,7 +153,10 @@ fn the_copy_of_a_later_release_is_not_served() {
     sync(&sandbox);
     change_state(&sandbox, "version", json!(1000));
     let answer = look_up(&sandbox);
-    assert_eq!(json!([answer["found"], coverage(&answer)]), json!([false, [false, ["poll_failed"]]]));
+    assert_eq!(
+        json!([answer["found"], coverage(&answer)]),
+        json!([false, [false, ["poll_failed"]]])
+    );
 }
 
 #[test]

@@ -17,6 +17,8 @@ use crate::services::{Content, Stream};
 use crate::{Cause, Failure, Polled, ServiceSource};
 
 const DRAFT: &str = "download.new";
+/// The note of how many records the download has.
+const DOWNLOADED: &str = "records";
 
 /// One poll's access to the copy. Records are stored in large batches and at the end, so a short
 /// poll that fails changes nothing.
@@ -235,6 +237,7 @@ impl<'a, 'r> Sink<'a, 'r> {
         draft.sync_all()?;
         rename(&self.folder.join(DRAFT), &download_in(&self.folder, stream))?;
         self.after.sizes.insert(stream.name.into(), draft.metadata()?.len());
+        self.note(DOWNLOADED, Some(&records.to_string()));
         self.polled.added = records;
         Ok(())
     }
@@ -258,7 +261,8 @@ impl<'a, 'r> Sink<'a, 'r> {
     /// Stores the rest, and gives what has now been read.
     pub(crate) fn finish(&mut self) -> Result<(Reading, Polled), Failure> {
         self.flush()?;
-        let mut polled = Polled { is_full_read: self.is_full_read, ..self.polled };
+        let records = self.after.notes.get(DOWNLOADED).and_then(|it| it.parse().ok()).unwrap_or(0);
+        let mut polled = Polled { is_full_read: self.is_full_read, records, ..self.polled };
         for stream in self.source.service.about().streams {
             let Some(stored) = self.streams.get_mut(stream.name) else { continue };
             stored.drop_damaged()?;

@@ -137,13 +137,7 @@ impl Scan<'_> {
         };
         // The files of a copy mean nothing to the user.
         let label = self.source.service.as_ref().map_or_else(|| below(path), |it| it.name.clone());
-        FoundFile {
-            location,
-            path: path.to_owned(),
-            label,
-            log: log.to_owned(),
-            stamp,
-        }
+        FoundFile { location, path: path.to_owned(), label, log: log.to_owned(), stamp }
     }
 
     /// A named file and its rotated siblings.

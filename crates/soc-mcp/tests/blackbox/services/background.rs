@@ -82,7 +82,8 @@ fn several_processes_poll_once_between_them() {
         log.contains("bad: waiting for another process").then_some(())
     });
     drop(hold);
-    let report: Value = serde_json::from_slice(&waiting.wait_with_output().unwrap().stdout).unwrap();
+    let report: Value =
+        serde_json::from_slice(&waiting.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!(report["services"][0]["added"], 2);
     sessions.iter_mut().for_each(wait_for_feed);
     assert_eq!(server.take_requests().len(), 1);
@@ -122,7 +123,8 @@ fn a_poll_that_is_killed_loses_and_doubles_nothing() {
                 (json!({"objects": [indicator(3, 3, 3)]}), 3)
             }
         };
-        Response::json(200, &page).header("X-TAXII-Date-Added-Last", format!("2025-03-0{day}T00:00:00Z"))
+        Response::json(200, &page)
+            .header("X-TAXII-Date-Added-Last", format!("2025-03-0{day}T00:00:00Z"))
     });
     let server = server.unwrap();
     let sandbox = configured(&super::taxii_at(&server));

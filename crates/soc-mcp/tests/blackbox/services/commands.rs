@@ -16,7 +16,8 @@ fn sync_reports_on_each_service_and_fails_if_one_does() {
     assert!(lines[1].contains("`can_read`") && lines[3].contains("1 of 2"), "{ran:?}");
 
     let report = run(&sandbox, &["sync", "--json"]).json();
-    let of = |at: usize| ["name", "complete", "records", "cause"].map(|it| &report["services"][at][it]);
+    let of =
+        |at: usize| ["name", "complete", "records", "cause"].map(|it| &report["services"][at][it]);
     assert_eq!(
         json!([of(0), of(1)]),
         json!([["bad", true, 2, null], ["taxii", false, null, "no_permission"]])
@@ -79,7 +80,10 @@ fn a_mistake_is_named_with_its_key_and_line() {
         ("\nevery = 'zq7'", "line 6: `every` takes an age"),
         ("path = 'a.json'", "line 5: feed takes no `path`"),
         ("[[source]]\nservice = 'zq7'", "line 6: `service` takes one of"),
-        ("[[source]]\nservice = 'taxii'\nurl = 'http://localhost'", "line 5: taxii needs `collection`"),
+        (
+            "[[source]]\nservice = 'taxii'\nurl = 'http://localhost'",
+            "line 5: taxii needs `collection`",
+        ),
         ("[[source]]\npath = 'a.json'\nname = 'BAD'", "line 1: two sources are called `bad`"),
     ] {
         let ran = run(&feed.sandbox(more), &["manifest"]);
