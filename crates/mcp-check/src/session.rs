@@ -18,6 +18,8 @@ pub(crate) struct Session {
     pub(crate) tools: Vec<Rc<Tool>>,
     /// The manifest as it was first listed.
     pub(crate) manifest: Value,
+    /// Once the manifest has prompts: those whose text it leaves out.
+    varying_prompts: Option<Vec<String>>,
     earlier_stderr: String,
 }
 
@@ -34,17 +36,41 @@ impl Session {
                 "--allow names {name}, but the server lists no such tool"
             )));
         }
-        Ok(Self { target, client, tools, manifest, earlier_stderr: String::new() })
+        Ok(Self {
+            target,
+            client,
+            tools,
+            manifest,
+            varying_prompts: None,
+            earlier_stderr: String::new(),
+        })
     }
 
     pub(crate) fn callable(&self) -> Vec<Rc<Tool>> {
         self.tools.iter().filter(|tool| tool.may_call).cloned().collect()
     }
 
+    /// Makes the prompts a part of the manifest.
+    pub(crate) fn add_prompts(&mut self, varying: Vec<String>) -> Result<(), wire::Error> {
+        self.varying_prompts = Some(varying);
+        let first = self.manifest.take();
+        self.manifest = self.with_prompts(first)?;
+        Ok(())
+    }
+
+    fn with_prompts(&mut self, mut manifest: Value) -> Result<Value, wire::Error> {
+        if let Some((varying, members)) =
+            self.varying_prompts.as_ref().zip(manifest.as_object_mut())
+        {
+            members.insert("prompts".to_owned(), manifest::prompts(&mut self.client, varying)?);
+        }
+        Ok(manifest)
+    }
+
     /// The manifest as the server lists it now.
     pub(crate) fn list_again(&mut self) -> Result<Value, wire::Error> {
         let listed = self.client.list_tools()?;
-        Ok(manifest::build(self.client.server(), &listed))
+        self.with_prompts(manifest::build(self.client.server(), &listed))
     }
 
     /// Replaces a child that died or hangs, or opens a new HTTP session.

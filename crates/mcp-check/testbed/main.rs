@@ -39,6 +39,9 @@ struct Options {
     /// The description of `search`
     #[arg(long, default_value = "Search records.")]
     description: String,
+    /// Offer a prompt with this text, in which `{calls}` is how many calls were made
+    #[arg(long)]
+    prompt: Option<String>,
     /// The name in serverInfo
     #[arg(long, default_value = "testbed")]
     name: String,

@@ -1,6 +1,6 @@
 //! JSON-RPC, and the handshakes of all three revisions.
 
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ impl Server {
         let result = match request.get("method").and_then(Value::as_str) {
             Some("initialize") => Some(json!({
                 "protocolVersion": params.get("protocolVersion"),
-                "capabilities": {"tools": {}},
+                "capabilities": self.capabilities(),
                 "serverInfo": self.info(),
                 "instructions": self.instructions(),
             })),
@@ -42,7 +42,7 @@ impl Server {
                     json!({
                         "resultType": "complete",
                         "supportedVersions": [version],
-                        "capabilities": {"tools": {}},
+                        "capabilities": self.capabilities(),
                         "instructions": self.instructions(),
                         "_meta": {"io.modelcontextprotocol/serverInfo": self.info()},
                     })
@@ -50,6 +50,10 @@ impl Server {
             }
             Some("tools/list") => Some(self.page(params.get("cursor").is_some())),
             Some("tools/call") => tools::call(self, params),
+            Some("prompts/list") => Some(json!({
+                "prompts": [{"name": "review", "arguments": [{"name": "id", "required": true}]}],
+            })),
+            Some("prompts/get") => params.pointer("/arguments/id").and_then(|_| self.prompt()),
             _ => return Some(self.error(id, -32601)),
         };
         Some(match result {
@@ -63,6 +67,19 @@ impl Server {
         let mut first = tools::list(self);
         let rest = first.split_off(2);
         if second { json!({"tools": rest}) } else { json!({"tools": first, "nextCursor": "rest"}) }
+    }
+
+    fn capabilities(&self) -> Value {
+        match self.options.prompt {
+            Some(_) => json!({"tools": {}, "prompts": {}}),
+            None => json!({"tools": {}}),
+        }
+    }
+
+    fn prompt(&self) -> Option<Value> {
+        let calls = self.calls.load(Ordering::SeqCst).to_string();
+        let text = self.options.prompt.as_ref()?.replace("{calls}", &calls);
+        Some(json!({"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}))
     }
 
     fn info(&self) -> Value {

@@ -67,6 +67,7 @@ impl Run {
                 &mut self.connect(&options.server)?,
                 &options.lock,
                 options.update,
+                &options.varying_prompt,
                 &mut self.evidence,
             ),
             Command::Fuzz(options) => {

@@ -74,6 +74,9 @@ pub struct Pin {
     /// Accept the changes and rewrite the pin
     #[arg(long)]
     pub(super) update: bool,
+    /// Pin this prompt without its text, which quotes the time or live data; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub(super) varying_prompt: Vec<String>,
     #[command(flatten)]
     pub(super) verdict: Verdict,
     #[command(flatten)]

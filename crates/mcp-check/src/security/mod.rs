@@ -34,12 +34,13 @@ pub(crate) fn run(
     evidence: &mut Evidence,
 ) -> Result<(), Error> {
     let lock = lock.map(Lock::read).transpose()?;
+    session.add_prompts(lock.iter().flat_map(Lock::varying_prompts).collect())?;
     let log = log_file.map(leaks::LogFile::mark).transpose()?;
     let marker = Marker::new();
     let checks = &mut evidence.checks;
 
     checks.push(match lock {
-        Some(lock) => lock.check("SEC-01.pin", &session.manifest),
+        Some(lock) => lock.check("SEC-01.pin", &session.manifest, &mut evidence.notes),
         None => Check::skipped("SEC-01.pin", "no --lock was given; make one with the pin check"),
     });
     checks.push(poison::check(&session.manifest));

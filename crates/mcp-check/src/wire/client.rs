@@ -11,7 +11,7 @@ use super::stdio::Child;
 use super::{Error, HttpRequest, HttpResponse, Protocol, Reply, Target, headers};
 
 /// A server that pages for ever must not hold the checker for ever.
-const MAX_TOOL_PAGES: usize = 200;
+const MAX_PAGES: usize = 200;
 /// The most notifications, and the most stray lines, that are kept.
 const MAX_KEPT: usize = 1000;
 /// Starting a program can take far longer than a call may.
@@ -105,27 +105,40 @@ impl Client {
 
     /// Every tool as the server lists it, from all pages.
     pub fn list_tools(&mut self) -> Result<Vec<Value>, Error> {
-        let mut tools = Vec::new();
-        let mut params = json!({});
-        for _ in 0..MAX_TOOL_PAGES {
-            let reply = self.request("tools/list", params)?;
-            let Some(page) = reply.message.pointer("/result/tools").and_then(Value::as_array)
-            else {
-                return Err(Error::Protocol(
-                    "the server gave no tool list",
-                    reply.message.to_string(),
-                ));
-            };
-            tools.extend_from_slice(page);
+        self.tools =
+            self.list("tools", ["the server gave no tool list", "the tool list does not end"])?;
+        Ok(self.tools.clone())
+    }
+
+    /// The same for its prompts, if it declares any.
+    pub(crate) fn list_prompts(&mut self) -> Result<Vec<Value>, Error> {
+        match self.server.handshake.pointer("/capabilities/prompts") {
+            None | Some(Value::Null) => Ok(Vec::new()),
+            _ => self.list(
+                "prompts",
+                ["the server gave no prompt list", "the prompt list does not end"],
+            ),
+        }
+    }
+
+    fn list(
+        &mut self,
+        of: &str,
+        [missing, endless]: [&'static str; 2],
+    ) -> Result<Vec<Value>, Error> {
+        let (mut all, mut params) = (Vec::new(), json!({}));
+        for _ in 0..MAX_PAGES {
+            let reply = self.request(&format!("{of}/list"), params)?;
+            let page = reply.result().and_then(|result| result.get(of)?.as_array());
+            all.extend_from_slice(
+                page.ok_or_else(|| Error::Protocol(missing, reply.message.to_string()))?,
+            );
             match reply.message.pointer("/result/nextCursor").and_then(Value::as_str) {
                 Some(cursor) => params = json!({"cursor": cursor}),
-                None => {
-                    self.tools.clone_from(&tools);
-                    return Ok(tools);
-                }
+                None => return Ok(all),
             }
         }
-        Err(Error::Protocol("the tool list does not end", format!("{MAX_TOOL_PAGES} pages read")))
+        Err(Error::Protocol(endless, format!("{MAX_PAGES} pages read")))
     }
 
     /// Calls a tool. A refusal is a [`Reply`] too.
