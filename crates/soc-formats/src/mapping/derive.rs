@@ -2,11 +2,15 @@
 
 use std::borrow::Cow;
 
+use soc_core::text::fold;
+
+use super::scale::code;
 use super::{Condition, Part};
 use crate::document::{Document, Name};
 
 /// `{date} {time}`, perhaps followed by ` if ` and conditions. `{message after User=}` is the rest
 /// of the line that has this text, and `{args joined}` all of a list's values between spaces.
+/// `{code as number}` is `7` for `7.0`, and `{folder unless name}` is none if it ends with that file's name.
 #[derive(Clone, Debug)]
 pub(super) struct Template {
     /// Each a text, and the path whose value follows it.
@@ -26,14 +30,22 @@ enum Taken {
     First,
     After(String),
     Joined,
+    Number,
+    Folder(Name),
 }
 
 impl Place {
     fn parse(text: &str) -> Self {
-        let (path, taken) = match (text.split_once(" after "), text.strip_suffix(" joined")) {
-            (Some((path, after)), _) => (path, Taken::After(after.into())),
-            (None, Some(path)) => (path, Taken::Joined),
-            (None, None) => (text, Taken::First),
+        let (path, taken) = if let Some((path, after)) = text.split_once(" after ") {
+            (path, Taken::After(after.into()))
+        } else if let Some((path, name)) = text.split_once(" unless ") {
+            (path, Taken::Folder(Name::new(name)))
+        } else if let Some(path) = text.strip_suffix(" joined") {
+            (path, Taken::Joined)
+        } else if let Some(path) = text.strip_suffix(" as number") {
+            (path, Taken::Number)
+        } else {
+            (text, Taken::First)
         };
         Self { path: Name::new(path), taken }
     }
@@ -42,6 +54,12 @@ impl Place {
         let mut values = document.named(&self.path).map(|item| item.value);
         let value: Cow<'_, str> = match &self.taken {
             Taken::First => document.first(&self.path)?.into(),
+            Taken::Number => code(document.first(&self.path)?),
+            Taken::Folder(name) => {
+                let (path, name) = (document.first(&self.path)?, document.first(name)?);
+                let last = path.rsplit(['\\', '/']).next().unwrap_or(path);
+                (fold(last) != fold(name)).then(|| path.trim_end_matches(['\\', '/']))?.into()
+            }
             Taken::After(text) => {
                 values.find_map(|value| value.split_once(text))?.1.lines().next()?.trim().into()
             }
@@ -80,7 +98,9 @@ impl Template {
         let part = |(text, place): &(String, Option<Place>)| Part {
             before: text.clone(),
             paths: place.iter().flat_map(|place| written(place.path.as_str())).collect(),
-            is_cut: place.as_ref().is_some_and(|it| !matches!(it.taken, Taken::First)),
+            is_cut: place
+                .as_ref()
+                .is_some_and(|it| !matches!(it.taken, Taken::First | Taken::Number)),
         };
         filled.map(part).collect()
     }

@@ -128,3 +128,20 @@ fn comments_in_one_text_are_told_apart() {
         json!(["Won't Do", null, null, [["kim", TEN, "Ours; surely."], ["lee", NOON, "Yes."]]]),
     );
 }
+
+#[test]
+fn an_iris_export_gives_its_comments_and_notes() {
+    let export = json!({
+        "case": {
+            "case_id": 8, "status_name": "false_positive", "closing_note": "A scanner.",
+            "classification": {"name": "other:other"},
+        },
+        "comments": [{"comment_text": "Ours.", "comment_by": "Kim", "comment_date": NOON}],
+        "notes": [{"note_content": "Weekly.", "note_creationdate": TEN}],
+        "export_date": NOON,
+    });
+    let comments = json!([[null, TEN, "Weekly."], ["Kim", NOON, "Ours."]]);
+    let expected = json!(["false_positive", "other:other", "A scanner.", comments]);
+    decides(json!({"status": "success", "data": export}), expected.clone());
+    decides(export, expected);
+}

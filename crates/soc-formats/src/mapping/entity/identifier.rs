@@ -139,9 +139,10 @@ fn add_to_folder(path: &mut String, name: &str) {
     path.push_str(name);
 }
 
-/// Such as a Unix user id, which is another account's on the next machine.
+/// Such as a Unix user id, which is another account's on the next machine. Staff numbers are longer.
 fn is_local_number(kind: EntityKind, text: &str) -> bool {
-    matches!(kind, EntityKind::User | EntityKind::Host) && text.parse::<i32>().is_ok()
+    matches!(kind, EntityKind::User | EntityKind::Host)
+        && text.parse::<i32>().is_ok_and(|it| it < 100_000)
 }
 
 /// The null SID and the null GUID stand for nobody, and must not join two records.
