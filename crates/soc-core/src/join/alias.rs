@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use crate::port::{Condition, Question, Test};
+use crate::record::names::account;
 use crate::record::{Common, FieldName};
 use crate::text::{Untrusted, fold};
 
@@ -60,11 +61,4 @@ pub(crate) fn user_spellings(user: &Untrusted) -> Question {
 fn any_of(name: Common, tests: Vec<Test>) -> Question {
     let on_field = |test| Condition::Field(FieldName::Common(name), test).into();
     Question::Any(tests.into_iter().map(on_field).collect())
-}
-
-pub(crate) fn account(user: &str) -> &str {
-    let user = user.rsplit('\\').next().unwrap_or(user);
-    // Linux-PAM logs `root(uid=0)`.
-    let user = user.split("(uid=").next().unwrap_or(user);
-    user.split('@').next().unwrap_or(user)
 }

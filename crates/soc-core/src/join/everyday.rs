@@ -1,58 +1,87 @@
-//! Names that every network has, so that sharing one says nothing however few alerts are loaded.
+//! Which of a record's entities say nothing by being shared, however few alerts are loaded.
 
-use std::net::IpAddr;
+use std::collections::{HashMap, HashSet};
 
-use super::account;
-use crate::record::EntityKind;
+use crate::indicator::is_private;
+use crate::record::names::{is_built_in_account, is_everywhere, is_usual_command};
+use crate::record::{Common, Entity, EntityKind, FieldName, Indicator, Searchable};
 use crate::text::Untrusted;
+use crate::text::path::file_name;
 
-const ACCOUNTS: &str = "system,local system,localsystem,local service,localservice,network service,\
-    networkservice,anonymous logon,root,nobody,unknown,n/a";
-const HOSTS: &str = "localhost,localhost.localdomain,unknown,n/a";
-const RESOLVERS: &str = "8.8.8.8,8.8.4.4,1.1.1.1,1.0.0.1,9.9.9.9,168.63.129.16,169.254.169.253";
-/// Shells, and the programs that start everything else.
-const PROGRAMS: &str = "cmd.exe,powershell.exe,pwsh.exe,conhost.exe,explorer.exe,svchost.exe,\
-    services.exe,wininit.exe,winlogon.exe,userinit.exe,smss.exe,csrss.exe,lsass.exe,ntoskrnl.exe,\
-    taskhostw.exe,dllhost.exe,rundll32.exe,wmiprvse.exe,system,sh,bash,dash,zsh,sudo,sshd,cron,\
-    systemd,init,launchd";
-/// Where those belong. A copy anywhere else is worth a look.
-const SYSTEM_FOLDERS: &str = r"\windows,\windows\system32,\windows\syswow64,\windows\system32\wbem,\windowspowershell\v1.0,\powershell\7";
-const UNIX_FOLDERS: &str = "/bin,/sbin,/usr/bin,/usr/sbin,/lib/systemd,/usr/lib/systemd";
-/// MD5, SHA-1 and SHA-256 of an empty file.
-const EMPTY_FILE: &str = "d41d8cd98f00b204e9800998ecf8427e,da39a3ee5e6b4b0d3255bfef95601890afd80709,\
-    e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+/// Without its domain, such a name is another account's in each.
+const GENERIC_ACCOUNTS: [&str; 4] = ["admin", "administrator", "guest", "user"];
 
-fn is_in(list: &str, name: &str) -> bool {
-    list.split(',').any(|own| own == name)
-}
+/// Microsoft's alerts name these as the application of whatever a user does in them.
+const SERVICES: [&str; 7] = [
+    "office 365",
+    "microsoft 365",
+    "microsoft azure",
+    "microsoft exchange online",
+    "microsoft onedrive for business",
+    "microsoft sharepoint online",
+    "microsoft teams",
+];
 
-/// Whether the entity of this [key](crate::record::Entity::key) is one of those.
-pub(crate) fn is_everywhere(kind: EntityKind, key: &Untrusted) -> bool {
-    let key = key.raw();
-    let is_built_in_sid = key.starts_with("s-1-")
-        && !["s-1-5-21-", "s-1-12-1-"].iter().any(|domain| key.starts_with(domain));
-    is_built_in_sid
-        || key.bytes().all(|byte| matches!(byte, b'0' | b'-'))
-        || match kind {
-            EntityKind::User => is_in(ACCOUNTS, account(key)),
-            EntityKind::Host | EntityKind::Domain => is_in(HOSTS, key),
-            EntityKind::Ip => is_in(RESOLVERS, key) || key.parse().is_ok_and(is_no_machine),
-            EntityKind::Hash => is_in(EMPTY_FILE, key),
-            EntityKind::Process | EntityKind::File => {
-                is_system_program(key.trim_matches(['"', ' ']))
-            }
-            _ => false,
+/// The keys of those of its entities that every network has, and of their further identifiers.
+pub(crate) fn everyday_keys(record: Searchable<'_>, entities: &[Entity]) -> HashSet<Untrusted> {
+    let mut keys = HashSet::from_iter(resolver_of(record));
+    let mut things = HashMap::<_, Vec<_>>::new();
+    for entity in entities {
+        let (kind, key) = (entity.kind, entity.key());
+        if is_everywhere(kind, key.raw())
+            || (kind == EntityKind::User && GENERIC_ACCOUNTS.contains(&key.raw()))
+            || (kind == EntityKind::Process && is_usual_command(key.raw()))
+        {
+            keys.insert(key.clone());
         }
+        if let Some(thing) = entity.thing {
+            things.entry(thing).or_default().push((kind, key));
+        }
+    }
+    for thing in things.into_values().chain(started_program(record)) {
+        // guard: system_programs_hashes_rank_last
+        if is_system_file(&thing) || thing.iter().any(is_built_in) {
+            keys.extend(thing.into_iter().map(|(_, key)| key));
+        }
+    }
+    keys
 }
 
-fn is_no_machine(address: IpAddr) -> bool {
-    let is_broadcast = matches!(address, IpAddr::V4(v4) if v4.is_broadcast());
-    address.is_loopback() || address.is_unspecified() || address.is_multicast() || is_broadcast
+type Identifier = (EntityKind, Untrusted);
+
+/// A system program in its own folder, under no other name: a renamed copy is worth following.
+fn is_system_file(thing: &[Identifier]) -> bool {
+    let names = || thing.iter().filter(|(kind, _)| kind.has_paths());
+    names().any(|(_, key)| file_name(key.raw()) != key.raw())
+        && names().all(|(kind, key)| is_everywhere(*kind, key.raw()))
 }
 
-fn is_system_program(path: &str) -> bool {
-    let Some((folder, name)) = path.rsplit_once(['\\', '/']) else { return is_in(PROGRAMS, path) };
-    let is_at_home =
-        is_in(UNIX_FOLDERS, folder) || SYSTEM_FOLDERS.split(',').any(|own| folder.ends_with(own));
-    is_at_home && is_in(PROGRAMS, name)
+fn is_built_in((kind, key): &Identifier) -> bool {
+    match kind {
+        EntityKind::User => is_built_in_account(key.raw()),
+        EntityKind::Other => SERVICES.contains(&key.raw()),
+        _ => false,
+    }
+}
+
+fn first(record: Searchable<'_>, name: Common) -> Option<Untrusted> {
+    record.values(&FieldName::Common(name)).into_iter().next()
+}
+
+/// The hashes in the record of a process's start are its program's.
+fn started_program(record: Searchable<'_>) -> Option<Vec<Identifier>> {
+    first(record, Common::EventClass).filter(|class| class.raw() == "process_start")?;
+    let program = (EntityKind::Process, Entity::key_of(&first(record, Common::Process)?));
+    let hashes = record.values(&FieldName::Common(Common::Hash));
+    let hashes = hashes.iter().map(|hash| (EntityKind::Hash, Entity::key_of(hash)));
+    Some(hashes.chain([program]).collect())
+}
+
+/// The network's own DNS server, where the record is of a query to it or of its answer.
+fn resolver_of(record: Searchable<'_>) -> Option<Untrusted> {
+    let ends = [(Common::DestIp, Common::DestPort), (Common::SrcIp, Common::SrcPort)];
+    let is_dns = |port| first(record, port).is_some_and(|port| port.raw() == "53");
+    let (server, _) = ends.into_iter().find(|(_, port)| is_dns(*port))?;
+    let address = Indicator::from(&first(record, server)?).address()?;
+    is_private(address).then(|| address.to_string().into())
 }

@@ -10,10 +10,10 @@ pub(crate) mod thing;
 mod verdict;
 
 pub(crate) use alias::{
-    account, host_spellings, likely_same_host, likely_same_user, short_name, user_spellings,
+    host_spellings, likely_same_host, likely_same_user, short_name, user_spellings,
 };
 pub(crate) use cases::{by_urgency, holds_alert, names_entity, says_one_of, with_alerts_among};
-pub(crate) use everyday::is_everywhere;
+pub(crate) use everyday::everyday_keys;
 pub(crate) use hunt::{Sighting, sightings_worst_first};
 pub(crate) use inventory::{AssetMatch, Inventory, MatchedBy, asset_named};
 pub(crate) use related::{Link, MOST_ENTITIES, Related};

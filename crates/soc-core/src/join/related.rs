@@ -1,13 +1,11 @@
 //! The alerts that share entities with a record, those with the rarest link first.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
-use super::is_everywhere;
-use crate::indicator::is_private;
+use super::everyday_keys;
 use crate::port::{Condition, Context, Order, Paging, PortError, Question, Store};
-use crate::record::{
-    Alert, Collection, Common, Entity, EntityKind, FieldName, Hit, Indicator, Searchable, Time,
-};
+use crate::record::{Alert, Collection, Entity, EntityKind, Hit, Searchable, Time};
 use crate::text::Untrusted;
 
 /// How many of a record's entities are followed.
@@ -71,8 +69,8 @@ impl<'r> Related<'r> {
         store: &'r dyn Store,
         cx: &'r Context,
     ) -> Result<Self, PortError> {
-        let (mut seen, resolver) = (HashSet::new(), resolver_of(record));
-        let mut entities = record.entities();
+        let (mut entities, mut seen) = (record.entities(), HashSet::new());
+        let everyday = everyday_keys(record, &entities);
         entities.retain(|entity| seen.insert(entity.key()));
         let mut related = Self {
             store,
@@ -87,7 +85,7 @@ impl<'r> Related<'r> {
         let keys = Vec::from_iter(entities.iter().take(MOST_ENTITIES).map(Entity::key));
         let totals = store.entity_totals(cx, Collection::Alerts, window, &keys)?;
         for ((entity, key), alerts) in entities.into_iter().zip(keys).zip(totals) {
-            let is_everyday = is_everywhere(entity.kind, &key) || resolver.as_ref() == Some(&key);
+            let is_everyday = everyday.contains(&key);
             let link = Link { entity, key, alerts, is_everyday };
             if link.alerts > itself {
                 related.links.push(link);
@@ -100,33 +98,37 @@ impl<'r> Related<'r> {
         Ok(related)
     }
 
-    /// What the alert shares with the record, strongest first.
-    pub(crate) fn shared_with(&self, alert: &Alert) -> Vec<&Link> {
-        let keys: HashSet<_> = Searchable::from(alert).entities().iter().map(Entity::key).collect();
-        self.links.iter().filter(|link| keys.contains(&link.key)).collect()
+    /// The alert, and what it shares with the record, strongest first.
+    fn with_shared(&self, alert: Alert) -> (Alert, Vec<&Link>) {
+        let keys: HashSet<_> =
+            Searchable::from(&alert).entities().iter().map(Entity::key).collect();
+        (alert, self.links.iter().filter(|link| keys.contains(&link.key)).collect())
     }
 
-    /// The first so many.
-    pub(crate) fn first(&self, wanted: usize) -> Result<Vec<Alert>, PortError> {
+    /// The alerts at these places of the ranking, each with what it shares.
+    pub(crate) fn at(&self, places: Range<usize>) -> Result<Vec<(Alert, Vec<&Link>)>, PortError> {
         let rare = self.rare_links()?;
-        let mut alerts = match rare {
+        let compared = match rare {
             [] => Vec::new(),
             _ => self.list(any_of(rare), Order::Newest, COMPARED as usize)?,
         };
-        alerts.sort_by_cached_key(|alert| {
-            let shared = self.shared_with(alert);
+        let mut compared = Vec::from_iter(compared.into_iter().map(|one| self.with_shared(one)));
+        compared.sort_by_cached_key(|(alert, shared)| {
             let strongest = shared.first().map(|link| (link.rank(), link.kind_rank()));
             // With a last rank that is weaker than all, one more link is better than none.
             let ranks = shared.iter().map(|link| link.rank()).chain([(true, u64::MAX)]);
             (strongest, Vec::from_iter(ranks), self.distance(alert.timestamp), alert.identity.key())
         });
+        let mut others = Vec::new();
         for (place, link) in self.links.iter().enumerate().skip(rare.len()) {
-            let Some(missing @ 1..) = wanted.checked_sub(alerts.len()) else { break };
+            let listed = compared.len() + others.len();
+            let Some(missing @ 1..) = places.end.checked_sub(listed) else { break };
             let stronger = any_of(self.links.get(..place).unwrap_or_default());
-            alerts.extend(self.nearest(link.question().and(!stronger), missing)?);
+            others.extend(self.nearest(link.question().and(!stronger), missing)?);
         }
-        alerts.truncate(wanted);
-        Ok(alerts)
+        let others = others.into_iter().skip(places.start.saturating_sub(compared.len()));
+        let compared = compared.into_iter().skip(places.start);
+        Ok(compared.chain(others.map(|one| self.with_shared(one))).take(places.len()).collect())
     }
 
     /// The strongest links, as many as lead to few enough alerts to read them all.
@@ -187,12 +189,4 @@ impl<'r> Related<'r> {
         };
         Ok(page.hits.into_iter().filter_map(other).collect())
     }
-}
-
-/// The network's own DNS server, where the record is of a query to it.
-fn resolver_of(record: Searchable<'_>) -> Option<Untrusted> {
-    let first = |name| record.values(&FieldName::Common(name)).into_iter().next();
-    let address = Indicator::from(&first(Common::DestIp)?).address()?;
-    (first(Common::DestPort)?.raw() == "53" && is_private(address))
-        .then(|| address.to_string().into())
 }

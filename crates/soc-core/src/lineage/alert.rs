@@ -6,13 +6,13 @@ use std::time::Duration;
 use super::history::Place;
 use super::locate::Located;
 use super::names::{Guid, pid_of};
-use super::path::{same_folder, stem};
 use super::process::Process;
 use super::reader::{OWN, Reader, between, is_one_of};
 use super::trace::{Class, SKEW, Trace};
 use crate::join::{host_spellings, likely_same_host};
 use crate::port::{Order, PortError, Question};
 use crate::record::{Alert, Common, FieldName, Searchable, Time};
+use crate::text::path::{same_folder, stem};
 use crate::text::{Untrusted, fold};
 
 /// How many of an alert's processes are looked for.

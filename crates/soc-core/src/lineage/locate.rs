@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use super::history::Place;
 use super::names::{Guid, Names, pid_of};
-use super::path::{same_folder, stem};
 use super::process::Process;
 use super::reader::{OWN, PARENT, Reader, Side, beside, between, field, starts, starts_and_ends};
 use super::trace::{Class, Moment, Trace};
@@ -14,6 +13,7 @@ use crate::join::host_spellings;
 use crate::port::{Order, PortError, Question, Test};
 use crate::record::{Hit, Time};
 use crate::text::Untrusted;
+use crate::text::path::{same_folder, stem};
 
 /// How many events are read to find the processes that fit.
 const EVENTS: usize = 200;

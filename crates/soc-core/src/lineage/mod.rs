@@ -5,7 +5,6 @@ mod boots;
 mod history;
 mod locate;
 mod names;
-mod path;
 mod process;
 mod reader;
 mod trace;

@@ -1,9 +1,9 @@
 //! What a record calls a process, and whether two records mean the same one.
 
-use super::path::{file_name, same_folder, stem};
 use super::trace::{SKEW, apart};
 use crate::record::{Number, Time};
 use crate::text::Untrusted;
+use crate::text::path::{file_name, same_folder, stem};
 
 /// Linux cuts a process's name at this length.
 const COMM_BYTES: usize = 15;
@@ -68,7 +68,7 @@ impl Names {
 
     /// The name of its file.
     pub(crate) fn name(&self) -> Option<Untrusted> {
-        self.path.as_ref().map(|path| file_name(path.raw()).into())
+        self.path.as_ref().map(|path| file_name(path.raw().trim_matches('"')).into())
     }
 
     /// Whether other records of the process can be found by it.

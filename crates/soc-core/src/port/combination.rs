@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use super::reading::read_newest;
 use super::{Context, Paging, PortError, Question, Span, Store};
 use crate::record::{Collection, Common, FieldName, Key, Searchable, Time};
 use crate::text::{Untrusted, fold};
 
-/// How many records the default of [`Store::combinations`] reads, in all and at a time.
+/// How many records the default of [`Store::combinations`] reads.
 const MOST_READ: u64 = 100_000;
-const PAGE: usize = 2_000;
+const GUID_BYTES: usize = 36;
 
 /// What the records of one [`Combination`] have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +36,17 @@ impl ValueDigest {
         let digest = |text: &[u8]| Key::of([text]).0.max(1);
         let folded = fold(text);
         let (bytes, mut pattern) = (folded.as_bytes(), Vec::with_capacity(folded.len()));
-        for run in bytes.chunk_by(|a, b| a.is_ascii_hexdigit() == b.is_ascii_hexdigit()) {
-            let is_number = run.iter().any(u8::is_ascii_digit);
-            pattern.extend_from_slice(if is_number { b"0" } else { run });
+        let is_of_id = |byte: &u8| byte.is_ascii_hexdigit() || *byte == b'-';
+        for stretch in bytes.chunk_by(|a, b| is_of_id(a) == is_of_id(b)) {
+            // One GUID in twenty has a group without a digit, and would pass for a rare value.
+            if stretch.len() >= GUID_BYTES && stretch.iter().all(is_of_id) {
+                pattern.push(b'0');
+                continue;
+            }
+            for run in stretch.chunk_by(|a, b| a.is_ascii_hexdigit() == b.is_ascii_hexdigit()) {
+                let is_number = run.iter().any(u8::is_ascii_digit);
+                pattern.extend_from_slice(if is_number { b"0" } else { run });
+            }
         }
         let exact = digest(bytes);
         Self { exact, pattern: if pattern == bytes { exact } else { digest(&pattern) } }
@@ -124,15 +133,7 @@ pub(super) fn by_reading<S: Store + ?Sized>(
     if store.list(cx, of, question, Paging::newest(0))?.total > MOST_READ {
         return Err(PortError::TooLarge);
     }
-    let (mut combiner, mut after, mut read) = (Combiner::new(alike), None::<String>, 0);
-    loop {
-        let paging = Paging { after: after.as_deref(), ..Paging::newest(PAGE) };
-        let mut page = store.list(cx, of, question, paging)?;
-        page.hits.iter().try_for_each(|(hit, _)| combiner.add(hit.into()))?;
-        read += page.hits.len() as u64;
-        match page.hits.pop() {
-            Some((_, position)) if read < page.total => after = Some(position),
-            _ => return Ok(combiner.finish()),
-        }
-    }
+    let mut combiner = Combiner::new(alike);
+    read_newest(store, cx, (of, question), |_| false, |hit| combiner.add(hit.into()))?;
+    Ok(combiner.finish())
 }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use super::reading::read_newest;
 use super::{
-    AlertGroup, Condition, Context, Gap, GapKind, Paging, PortError, Question, Span, Store,
-    TriageSet, Watchlist,
+    AlertGroup, Condition, Context, Gap, GapKind, PortError, Question, Span, Store, TriageSet,
+    Watchlist,
 };
 use crate::record::{Collection, Hit, Indicator, Searchable, Severity};
 use crate::text::Untrusted;
@@ -13,7 +14,6 @@ use crate::text::Untrusted;
 /// The most records that are read for a hunt, and for a triage.
 const READ_FOR_HUNT: usize = 10_000;
 const READ_FOR_TRIAGE: usize = 2_000;
-const PAGE: usize = 1_000;
 /// No further page is read once a call has run so long.
 const READING_TIME: Duration = Duration::from_secs(10);
 
@@ -62,7 +62,7 @@ pub(super) fn by_reading(
     let mut mentions = Mentions::default();
     let add = |hit: &Hit| mentions.add_record(hit.into(), list);
     let searched = "were searched for listed indicators";
-    read_newest(store, cx, (of, question), READ_FOR_HUNT, searched, add)?;
+    read_or_declare(store, cx, (of, question), READ_FOR_HUNT, searched, add)?;
     Ok(mentions)
 }
 
@@ -105,7 +105,10 @@ pub(super) fn triage_by_reading(
         let searched = "were ranked by intel on all their fields, and the others by their \
             addresses and indicator fields";
         let asked = (Collection::Alerts, &question);
-        if read_newest(store, cx, asked, READ_FOR_TRIAGE, searched, add)? && is_cut && read < kept {
+        if read_or_declare(store, cx, asked, READ_FOR_TRIAGE, searched, add)?
+            && is_cut
+            && read < kept
+        {
             let detail = format!("Of the groups' {kept} alerts, only the worst {read} {searched}.");
             declare(store, cx, asked, &detail)?;
         }
@@ -125,34 +128,24 @@ fn least_that_fits(groups: &[AlertGroup]) -> Option<Severity> {
 }
 
 /// Reads the newest matching records, and says whether those were all. If not, it declares a gap.
-fn read_newest(
+fn read_or_declare(
     store: &(impl Store + ?Sized),
     cx: &Context,
     (of, question): (Collection, &Question),
     most: usize,
     searched: &str,
-    mut found: impl FnMut(&Hit) -> Result<(), PortError>,
+    found: impl FnMut(&Hit) -> Result<(), PortError>,
 ) -> Result<bool, PortError> {
-    let (mut read, mut after) = (0, None::<String>);
-    loop {
-        cx.go_on()?;
-        let paging = Paging { after: after.as_deref(), ..Paging::newest(PAGE) };
-        let mut page = store.list(cx, of, question, paging)?;
-        page.hits.iter().try_for_each(|(hit, _)| found(hit))?;
-        read += page.hits.len();
-        after = page.hits.pop().map(|(_, position)| position);
-        if after.is_none() || read as u64 == page.total {
-            return Ok(true);
-        }
-        if read >= most || cx.elapsed() > READING_TIME {
-            let (total, noun) = (page.total, of.noun());
-            let detail = format!(
-                "Only the newest {read} of {total} {noun}s {searched}. Narrow the filters, or move until."
-            );
-            // guard: unread_mentions_are_declared
-            return declare(store, cx, (of, question), &detail).map(|()| false);
-        }
-    }
+    let is_enough = |read| read >= most || cx.elapsed() > READING_TIME;
+    let Some((read, total)) = read_newest(store, cx, (of, question), is_enough, found)? else {
+        return Ok(true);
+    };
+    let detail = format!(
+        "Only the newest {read} of {total} {}s {searched}. Narrow the filters, or move until.",
+        of.noun()
+    );
+    // guard: unread_mentions_are_declared
+    declare(store, cx, (of, question), &detail).map(|()| false)
 }
 
 fn declare(

@@ -14,6 +14,7 @@ mod mentions;
 mod poll;
 mod position;
 mod question;
+mod reading;
 mod source;
 mod store;
 mod tally;

@@ -39,7 +39,7 @@ pub use value::{Number, Value};
 
 pub use crate::indicator::{Indicator, IndicatorKind, PrefixLengths};
 
-pub(crate) use entity::ENTITY_NAMES;
+pub(crate) use entity::{ENTITY_NAMES, names};
 pub(crate) use identity::is_incident_id;
 
 use crate::text::Untrusted;

@@ -4,6 +4,7 @@ mod decode;
 mod escape;
 mod fold;
 pub(crate) mod injection;
+pub(crate) mod path;
 mod refang;
 mod untrusted;
 

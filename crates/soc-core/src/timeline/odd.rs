@@ -104,7 +104,8 @@ fn judge_in(group: &[Peer<'_>], facet: Facet, oddness: &mut [Option<Oddness>]) {
         if values > MOST_AS_RARE || records / all > ODD_SHARE {
             break;
         }
-        shares.insert(count, records / all);
+        // What ran ten times is more of a habit than what ran once, however large its group.
+        shares.insert(count, records / all * count as f64);
     }
     for (peer, value) in having().take_while(|_| !shares.is_empty()) {
         let share = counts.get(&value).and_then(|count| shares.get(count));

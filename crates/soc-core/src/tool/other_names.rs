@@ -2,8 +2,9 @@
 
 use super::Call;
 use crate::answer::{Sources, WarningCode};
-use crate::join::{account, likely_same_host, likely_same_user, short_name};
+use crate::join::{likely_same_host, likely_same_user, short_name};
 use crate::port::{Condition, Count, PortError, Question, Test};
+use crate::record::names::account;
 use crate::record::{Collection, Common, FieldName};
 use crate::text::Untrusted;
 

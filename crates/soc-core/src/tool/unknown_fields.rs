@@ -78,6 +78,20 @@ impl Call<'_> {
         names.filter_map(|field| self.text.field_name(field, of)).take(5).collect()
     }
 
+    /// Whether `where` names a field that no record of this kind has.
+    pub(crate) fn lacks_a_field(
+        &self,
+        of: Collection,
+        selection: &Selection,
+    ) -> Result<bool, PortError> {
+        for clause in &selection.clauses {
+            if self.has_field(of, clause.field.field(of))? == Some(false) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     fn has_field(&self, of: Collection, field: FieldName) -> Result<Option<bool>, PortError> {
         let question = Condition::Field(field, Test::Exists).into();
         self.aside(|| Ok(self.total_of(of, &question)? > 0))

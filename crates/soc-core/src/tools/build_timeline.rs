@@ -3,15 +3,16 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::both_kinds::{KINDS, ask_both};
 use super::incident_scope::IncidentScope;
 use crate::answer::{Coverage, Notice, Sources, WarningCode, fit, fits};
-use crate::argument::{Cursor, Filters, IncidentId, Limit, Selection, input};
+use crate::argument::{Cursor, Filters, IncidentId, Limit, input};
 use crate::guard::Refusal;
 use crate::port::{Combination, Condition, Paging, PortError, Question};
 use crate::record::{Collection, Hit, RecordKind, Searchable};
 use crate::text::Untrusted;
 use crate::timeline::{self, Entry, NAMES};
-use crate::tool::{Call, Found, Group, SimilarFields, Tool};
+use crate::tool::{Call, Group, SimilarFields, Tool};
 use crate::view::{TimelineRow, first};
 
 /// How many entries records are folded into, so that they read in one answer.
@@ -54,7 +55,6 @@ pub(super) struct Answer {
 
 /// The alerts and the events. `None` for a kind that was not searched.
 type Records = [Option<Vec<Combination>>; 2];
-const KINDS: [Collection; 2] = [Collection::Alerts, Collection::Events];
 
 impl Tool for BuildTimeline {
     const NAME: &'static str = "build_timeline";
@@ -74,7 +74,7 @@ impl Tool for BuildTimeline {
 
     fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
         let now = Cursor::frozen(input.cursor.as_ref(), call.cx.now());
-        let (mut selection, incident) =
+        let (selection, incident) =
             (input.filters.select(now)?, input.incident.as_ref().map(IncidentId::text));
         let pager = selection.pager(Self::NAME, incident, input.cursor, now)?;
         let [offset] = pager.offsets()?;
@@ -89,7 +89,14 @@ impl Tool for BuildTimeline {
                 ref others => return Ok(not_one(others.len(), &sources)),
             }
         }
-        let (records, similar_fields) = read(&mut selection, scope.as_ref(), &sources, call)?;
+        let (searched, similar_fields) = ask_both(&selection, &sources, call, |of, filters| {
+            let question = scope.iter().fold(filters.clone(), |own, it| own.and(it.question(of)));
+            let all = timeline::read(call.store, call.cx, of, &question)?;
+            Ok((all.iter().map(|one| one.span.count).sum(), all))
+        })?;
+        sources.require_a_look()?;
+        let [alerts, events] = searched.each_ref().map(|one| one.as_ref().map(|one| one.total));
+        let records: Records = searched.map(|one| one.map(|one| one.answer));
         let entries = fold(&records);
         let page = Vec::from_iter(entries.iter().skip(offset).take(limit));
         let examples = examples(&page, call)?;
@@ -106,9 +113,6 @@ impl Tool for BuildTimeline {
              rare one may be folded in. Narrow by host, user or time.",
         );
         let notes = Vec::from_iter(scope.iter().map(|scope| scope.note.as_str()).chain(coarse));
-        let [alerts, events] = records
-            .each_ref()
-            .map(|all| all.as_ref().map(|all| all.iter().map(|one| one.span.count).sum()));
         let rows = |bytes| {
             let row = |((of, entry), hit): (&(_, _), &Option<_>)| {
                 TimelineRow::of(
@@ -162,49 +166,6 @@ fn not_one(incidents: usize, sources: &Sources<'_>) -> Answer {
         coverage: sources.coverage(),
         notice: Notice,
     }
-}
-
-fn read(
-    selection: &mut Selection,
-    scope: Option<&IncidentScope>,
-    sources: &Sources<'_>,
-    call: &Call<'_>,
-) -> Result<(Records, SimilarFields), Refusal> {
-    let only_alerts = selection.alert_filter().filter(|_| Call::has_events(sources));
-    // guard: timeline_declares_left_out_events
-    if let Some(filter) = only_alerts {
-        let message = format!("Events have no {filter}, so they were left out.");
-        sources.warn(WarningCode::OtherKind, message);
-    }
-    let has_events = Call::has_events(sources) && only_alerts.is_none();
-    let question = |selection: &Selection, of| {
-        let own = Selection { of, ..selection.clone() }.question();
-        scope.iter().fold(own, |own, scope| own.and(scope.question(of)))
-    };
-    let ask = |selection: &Selection| {
-        let mut records = Records::default();
-        for (own, of) in records.iter_mut().zip(KINDS) {
-            if of == Collection::Alerts || has_events {
-                let read = || timeline::read(call.store, call.cx, of, &question(selection, of));
-                *own = sources.also(of.into(), read)?;
-            }
-        }
-        let total = records.iter().flatten().flatten().map(|one| one.span.count).sum();
-        Ok(Found { answer: records, total, unseen: Vec::new() })
-    };
-    // A field is unknown, or nothing is found, only if that holds for both kinds.
-    selection.of = if has_events { Collection::Events } else { Collection::Alerts };
-    let found = match sources.uses(selection.of.into()) {
-        true => call.ask(selection, sources, ask)?,
-        false => (ask(selection)?.answer, None),
-    };
-    sources.require_a_look()?;
-    if has_events && sources.was_searched(Collection::Alerts.into()) {
-        let question = question(selection, Collection::Alerts);
-        call.check_question(Collection::Alerts, &question, sources)?;
-        call.explain_namesakes(Collection::Alerts, &question, sources)?;
-    }
-    Ok(found)
 }
 
 /// Oldest first, an alert before the events of its moment, and those without a time last.

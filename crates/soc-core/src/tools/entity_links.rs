@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::join::is_everywhere;
+use crate::join::everyday_keys;
 use crate::join::thing::{Thing, is_path_or_command};
 use crate::port::{Condition, GroupKey, PortError, Question};
 use crate::record::{Alert, Entity, EntityKind, Searchable, Severity};
@@ -37,11 +37,11 @@ pub(super) fn by_kind(
     thing: &Thing,
     call: &Call<'_>,
 ) -> Result<BTreeMap<&'static str, Vec<GroupRow>>, PortError> {
-    let mut all = candidates(newest, thing);
+    let (mut all, everyday) = candidates(newest, thing);
     let elsewhere = elsewhere(all.iter().map(|(one, _)| one.key()).collect(), question, call)?;
     all.sort_by_cached_key(|(entity, _)| {
         let key = entity.key();
-        (is_everywhere(entity.kind, &key), elsewhere.get(&key).copied())
+        (everyday.contains(&key), elsewhere.get(&key).copied())
     });
     let mut linked = BTreeMap::new();
     for (name, kind) in KINDS {
@@ -87,12 +87,14 @@ fn elsewhere(
 }
 
 /// One identifier of each thing, with how many of the alerts have it. The kinds take turns, and
-/// within one the worst alerts go first.
-fn candidates(alerts: &[Alert], thing: &Thing) -> Vec<(Entity, u64)> {
+/// within one the worst alerts go first. Beside them, the keys that are everyday ones.
+fn candidates(alerts: &[Alert], thing: &Thing) -> (Vec<(Entity, u64)>, HashSet<Untrusted>) {
     let own: HashSet<_> = thing.names().map(|name| &name.key).collect();
     let (mut counts, mut all) = (HashMap::<_, u64>::new(), Vec::<(Severity, Entity)>::new());
+    let mut everyday = HashSet::new();
     for alert in alerts {
         let entities = Searchable::from(alert).entities();
+        everyday.extend(everyday_keys(alert.into(), &entities));
         for key in entities.iter().map(Entity::key).collect::<HashSet<_>>() {
             *counts.entry(key).or_default() += 1;
         }
@@ -100,9 +102,7 @@ fn candidates(alerts: &[Alert], thing: &Thing) -> Vec<(Entity, u64)> {
         let is_first = |one: &Entity| one.thing.is_none_or(|it| things.insert((one.kind, it)));
         all.extend(entities.into_iter().filter(is_first).map(|entity| (alert.severity, entity)));
     }
-    all.sort_by_cached_key(|(severity, one)| {
-        (is_everywhere(one.kind, &one.key()), Reverse(*severity))
-    });
+    all.sort_by_cached_key(|(severity, one)| (everyday.contains(&one.key()), Reverse(*severity)));
     let (mut seen, mut places, mut ranked) =
         (HashSet::new(), HashMap::<_, usize>::new(), Vec::new());
     for (_, entity) in all {
@@ -115,7 +115,8 @@ fn candidates(alerts: &[Alert], thing: &Thing) -> Vec<(Entity, u64)> {
         }
     }
     ranked.sort_by_key(|(place, ..)| *place);
-    ranked.into_iter().take(COMPARED).map(|(_, entity, count)| (entity, count)).collect()
+    let ranked = ranked.into_iter().take(COMPARED).map(|(_, entity, count)| (entity, count));
+    (ranked.collect(), everyday)
 }
 
 /// The hosts, users and addresses that the alerts name after their first, one name of each.

@@ -102,7 +102,7 @@ impl Tool for FindRelated {
         };
         let related = Related::to(hit.into(), &window, call.store, call.cx)?;
         let end = (offset + Limit::rows(input.limit)).min(MOST_LISTED);
-        let alerts = related.first(end)?;
+        let page = related.at(offset..end)?;
         // guard: unfollowed_entities_are_declared
         if related.entities > MOST_ENTITIES {
             let message = format!(
@@ -114,8 +114,6 @@ impl Tool for FindRelated {
         call.check_question(Collection::Alerts, &window, &sources)?;
         let coverage = sources.coverage();
 
-        let page =
-            Vec::from_iter(alerts.iter().skip(offset).map(|one| (one, related.shared_with(one))));
         let [full, lean] = SHARED.map(|size| {
             let page = &page;
             move || {

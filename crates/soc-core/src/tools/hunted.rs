@@ -1,16 +1,13 @@
 //! The records that `hunt_intel` searches, and their mentions that intel may list.
 
+use super::both_kinds::{KINDS, ask_both, can_ask};
 use crate::answer::{Sources, WarningCode};
 use crate::argument::Selection;
 use crate::guard::{Guard, Refusal, require};
 use crate::port::{Mentions, PortError, Question, Watchlist};
-use crate::record::{Collection, RecordKind};
-use crate::tool::{Call, Found, SimilarFields};
-
-const KINDS: [Collection; 2] = [Collection::Alerts, Collection::Events];
+use crate::tool::{Call, SimilarFields};
 
 /// The alerts or the events of one hunt.
-#[derive(Default)]
 pub(super) struct Hunted {
     /// How many the filters select. `None` if there may be some that were not searched.
     pub(super) total: Option<u64>,
@@ -25,85 +22,33 @@ pub(super) fn hunt(
     sources: &Sources<'_>,
     call: &Call<'_>,
 ) -> Result<([Hunted; 2], SimilarFields), Refusal> {
-    let alert_filter = selection.alert_filter();
-    // guard: hunt_declares_skipped_events
-    if let Some(name) = alert_filter.filter(|_| Call::has_events(sources)) {
-        let message = format!(
-            "No event has {name}, so events were not searched. Leave it out to hunt in them too."
-        );
-        sources.warn(WarningCode::OtherKind, message);
-    }
-    let is_asked = KINDS
-        .map(|of| (of == Collection::Alerts || alert_filter.is_none()) && sources.uses(of.into()));
-    require(is_asked.contains(&true), Guard::NoSource)?;
-
-    let (mut both, mut asked) = (<[Hunted; 2]>::default(), Vec::new());
-    for ((of, hunted), is_asked) in KINDS.into_iter().zip(&mut both).zip(is_asked) {
-        let own = Selection { of, ..selection.clone() };
-        if is_asked {
-            hunted.total = sources.also(of.into(), || call.total_of(of, &own.question()))?;
-            asked.push((own, hunted));
-        } else if sources.all().iter().all(|one| one.kind != Some(RecordKind::from(of))) {
-            hunted.total = Some(0);
-        }
-    }
-    let similar_fields = check(&mut asked, sources, call)?;
-    find(list, &mut asked, sources, call)?;
+    require(KINDS.into_iter().any(|of| can_ask(of, selection, sources)), Guard::NoSource)?;
+    let count = |of, question: &Question| Ok((call.total_of(of, question)?, ()));
+    let (searched, similar_fields) = ask_both(selection, sources, call, count)?;
+    let mut both = searched.map(|one| {
+        let (total, question) = one.map(|one| (Some(one.total), one.question)).unwrap_or_default();
+        Hunted { total, question, mentions: Mentions::default() }
+    });
+    find(list, &mut both, sources, call)?;
     // guard: hunt_searched_something
-    require(asked.iter().any(|(_, hunted)| hunted.total.is_some()), Guard::SourceFailed)?;
-    Ok((both, similar_fields))
-}
-
-/// Settles each kind's question, with the warnings that a search would give.
-fn check(
-    asked: &mut [(Selection, &mut Hunted)],
-    sources: &Sources<'_>,
-    call: &Call<'_>,
-) -> Result<SimilarFields, Refusal> {
-    let any_matches = asked.iter().any(|(_, hunted)| hunted.total > Some(0));
-    let (unsaid, mut similar_fields) = (call.sources()?, None);
-    for (own, hunted) in asked {
-        let (of, Some(total)) = (own.of, hunted.total) else { continue };
-        let count = |own: &Selection| {
-            let is_same = own.respelt.is_empty();
-            let total = if is_same { total } else { call.total_of(of, &own.question())? };
-            Ok(Found { answer: total, total, unseen: Vec::new() })
-        };
-        // A field or a source may be one kind's alone, which is no mistake.
-        let is_for_other_kind = any_matches && total == 0;
-        let told = if is_for_other_kind { &unsaid } else { sources };
-        let (total, similar) = sources.also(of.into(), || call.ask(own, told, count))?.unzip();
-        (hunted.total, hunted.question) = (total, own.question());
-        if !is_for_other_kind {
-            similar_fields = similar_fields.or(similar.flatten());
-        }
-        let question = &hunted.question;
-        let mut holding = sources.all().iter().filter(|one| one.kind == Some(of.into()));
-        if any_matches && holding.any(|one| question.allows_source(&one.name)) {
-            sources.also(of.into(), || {
-                if is_for_other_kind {
-                    call.check_question(of, question, sources)?;
-                }
-                // Alerts and events often name one machine differently.
-                let is_said = of == Collection::Events && !is_for_other_kind;
-                Ok(is_said || call.explain_namesakes(of, question, sources)?)
-            })?;
-        }
+    require(both.iter().any(|hunted| hunted.total.is_some()), Guard::SourceFailed)?;
+    for (of, hunted) in KINDS.into_iter().zip(&mut both) {
+        let is_held = sources.all().iter().any(|one| one.kind == Some(of.into()));
+        hunted.total = hunted.total.or((!is_held && !can_ask(of, selection, sources)).then_some(0));
     }
-    Ok(similar_fields)
+    Ok((both, similar_fields))
 }
 
 /// Fills in the mentions that pass the list. Where they are too many, the list gives up its widest
 /// entries, so that one such as `0.0.0.0/1` does not hide all else.
 fn find(
     list: &Watchlist,
-    asked: &mut [(Selection, &mut Hunted)],
+    both: &mut [Hunted; 2],
     sources: &Sources<'_>,
     call: &Call<'_>,
 ) -> Result<(), Refusal> {
     let mut attempt = |list: &Watchlist| {
-        for (Selection { of, .. }, hunted) in &mut *asked {
-            let of = *of;
+        for (of, hunted) in KINDS.into_iter().zip(&mut *both) {
             if hunted.total > Some(0) && !list.is_empty() {
                 let ask = || call.store.mentions(call.cx, of, &hunted.question, list);
                 let found = sources.also(of.into(), ask)?;

@@ -3,11 +3,12 @@
 use crate::answer::{Sources, WarningCode};
 use crate::argument::{Name, Query, Window, input};
 use crate::guard::Refusal;
+use crate::join::thing;
 use crate::join::{
     likely_same_host, likely_same_user, names_entity, says_one_of, with_alerts_among,
 };
 use crate::port::{AlertFilter, Condition, PortError, Question};
-use crate::record::{Collection, Incident, RecordKind, Severity, Status, Time};
+use crate::record::{Collection, Entity, EntityKind, Incident, RecordKind, Severity, Status, Time};
 use crate::text::Untrusted;
 use crate::tool::Call;
 
@@ -64,16 +65,19 @@ impl Wanted {
         let AlertFilter { needles, host, user, status, min_severity, .. } = &self.filter;
         // Those without a time or a severity stay until they have been counted.
         let is_severe = |one: &Incident| Some(one.severity) >= *min_severity;
-        let mut found = Vec::new();
+        let (mut found, mut silent) = (Vec::new(), Vec::new());
         for one in all {
             call.cx.go_on()?;
             if status.is_none_or(|status| one.status == status)
                 && (is_severe(one) || one.severity == Severity::Unknown)
                 && (self.is_in_window(one) || one.created.is_none())
-                && (needles.is_empty() || says_one_of(one, needles))
             {
-                found.push(one);
+                let says_it = needles.is_empty() || says_one_of(one, needles);
+                if says_it { &mut found } else { &mut silent }.push(one);
             }
+        }
+        if found.is_empty() && !silent.is_empty() && sources.holds(RecordKind::Alerts) {
+            point_to_alerts(needles, &silent, sources, call)?;
         }
         for (role, name) in [(Role::Host, host), (Role::User, user)] {
             if let Some(name) = name {
@@ -124,6 +128,28 @@ impl Wanted {
     }
 }
 
+/// Few case systems repeat an alert's addresses, hashes or title in the case.
+fn point_to_alerts(
+    needles: &[Untrusted],
+    incidents: &[&Incident],
+    sources: &Sources<'_>,
+    call: &Call<'_>,
+) -> Result<(), PortError> {
+    let question = Condition::Text(needles.to_vec()).into();
+    let ask = || with_alerts_among(incidents, &question, call.store, call.cx);
+    let keys = call.aside(ask)?.unwrap_or_default();
+    let holding = incidents.iter().filter(|one| keys.contains(&one.identity.key()));
+    let ids = Vec::from_iter(holding.map(|one| one.identity.id()));
+    if !ids.is_empty() {
+        let message = format!(
+            "Incidents whose alerts hold this text: {}. Give summarize_incident an id",
+            ids.len()
+        );
+        sources.warn_naming(WarningCode::NamedElsewhere, &message, &ids);
+    }
+    Ok(())
+}
+
 #[derive(Clone, Copy)]
 enum Role {
     Host,
@@ -150,8 +176,16 @@ impl Role {
             Self::Host => (Condition::Host(name.clone()).into(), likely_same_host),
             Self::User => (Condition::User(name.clone()).into(), likely_same_user),
         };
-        let ask = || with_alerts_among(&incidents, &question, call.store, call.cx);
-        let through_alerts = sources.also(RecordKind::Alerts, ask)?.unwrap_or_default();
+        let holding = |question: &Question| {
+            let ask = || with_alerts_among(&incidents, question, call.store, call.cx);
+            sources.also(RecordKind::Alerts, ask).map(Option::unwrap_or_default)
+        };
+        let mut through_alerts = holding(&question)?;
+        // An alert may have a SID, an id or a full name only among its entities.
+        let kind = if matches!(self, Self::Host) { EntityKind::Host } else { EntityKind::User };
+        if thing::Name::new(kind, name).is_qualified() {
+            through_alerts.extend(holding(&Condition::Entity(Entity::key_of(name)).into())?);
+        }
         let (kept, others): (Vec<_>, Vec<_>) = incidents.into_iter().partition(|one| {
             through_alerts.contains(&one.identity.key())
                 || self.names(one).iter().any(|own| own.folded() == *name)

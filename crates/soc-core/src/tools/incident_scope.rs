@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use crate::answer::{Sources, WarningCode};
 use crate::argument::Selection;
-use crate::join::{host_spellings, is_everywhere};
+use crate::join::host_spellings;
 use crate::port::{Condition, PortError, Question, Test};
+use crate::record::names::is_everywhere;
 use crate::record::{
     Alert, Collection, Common, EntityKind, FieldName, Incident, RecordKind, Searchable,
 };
@@ -79,7 +80,7 @@ fn events_of(
     let names = |kind, own: &[Untrusted]| {
         let named = entities.iter().filter(|one| one.kind == kind).map(|one| &one.value);
         let names = named.chain(own).map(Untrusted::folded);
-        BTreeSet::from_iter(names.filter(|name| !is_everywhere(kind, name)))
+        BTreeSet::from_iter(names.filter(|name| !is_everywhere(kind, name.raw())))
     };
     let (hosts, users) =
         (names(EntityKind::Host, &incident.hosts), names(EntityKind::User, &incident.users));

@@ -2,6 +2,7 @@
 
 #![deny(clippy::disallowed_methods)]
 
+mod both_kinds;
 mod build_timeline;
 mod check_indicators;
 mod count;

@@ -34,6 +34,13 @@ fn two_accounts_of_one_name_stay_two() {
 }
 
 #[test]
+fn a_workgroup_is_no_domain() {
+    let (name, sids) = (r"WORKGROUP\kim", ["S-1-5-21-1-1-1-1001", "S-1-5-21-2-2-2-1001"]);
+    let alert = with_accounts(&[&[name, sids[0]], &[name, sids[1]]]);
+    assert_eq!(things(&alert), [name, sids[0], sids[1]]);
+}
+
+#[test]
 fn an_account_that_is_given_twice_is_one() {
     let sid = "S-1-5-21-1-2-3-4";
     let mut alert = with_accounts(&[&["kim", sid], &["kim", "k@a.example"], &[sid, "K@a.example"]]);
@@ -49,7 +56,7 @@ fn a_sid_that_every_machine_has_is_tied_to_none() {
 
 #[test]
 fn a_process_gives_its_program_its_files_and_its_line() {
-    let cases: [(&str, &[&str], bool); 14] = [
+    let cases: [(&str, &[&str], bool); 17] = [
         ("sshd", &["sshd"], false),
         (r#""notepad.exe""#, &["notepad.exe"], false),
         (r"C:\Program Files\A\a.exe", &["a.exe", r"C:\Program Files\A\a.exe"], false),
@@ -60,6 +67,9 @@ fn a_process_gives_its_program_its_files_and_its_line() {
         ("curl https://files.zip ann@b.sh", &["curl"], true),
         (r"cmd.exe /c del *.txt & dir C:\Users", &["cmd.exe"], true),
         ("$a = $b.log; console.log(1)", &[], true),
+        ("tar xf a(1).zip {AB-CD}.tmp", &["tar", "a(1).zip", "{AB-CD}.tmp"], true),
+        ("sh -c load(a.dll) [b.txt", &["sh", "a.dll", "b.txt"], true),
+        (r#"open "C:\x\pay slip.pdf""#, &["open", "pay slip.pdf", "slip.pdf"], true),
         ("Get-Process -Name x", &[], true),
         (r"C:\Tools\x -in C:\a.txt", &["a.txt"], true),
         ("a.exe\nb.exe", &["a.exe", "b.exe"], false),

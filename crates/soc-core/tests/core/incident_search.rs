@@ -1,10 +1,14 @@
 //! Finding past cases, what was decided in them, and the stages of an incident.
 
 use serde_json::{Value, json};
-use soc_core::record::{Comment, Incident, Record, Severity, Status, Tactic, Technique};
+use soc_core::record::{
+    Comment, Entity, EntityKind, EntityRole, Incident, Record, Severity, Status, Tactic, Technique,
+};
 
 use crate::released_store::ReleasedStore;
 use crate::support::{Soc, alert, column, incident, joined, small_soc, time};
+
+const SID: &str = "S-1-5-21-1-2-3-1001";
 
 fn decided() -> Incident {
     let mut case = incident("INC-2", Severity::Low, Status::Closed, &[]);
@@ -23,9 +27,10 @@ fn decided() -> Incident {
 fn records() -> Vec<Record> {
     let mut named = incident("INC-3", Severity::Unknown, Status::InProgress, &[]);
     named.created = Some(time("2025-03-05T00:00:00Z"));
-    let naming = alert(
+    let mut naming = alert(
         json!({"id": "A-6", "host": "db-1.corp.example", "user": "dba", "incident": "INC-3"}),
     );
+    naming.entities.push(Entity::new(EntityKind::User, SID, EntityRole::Actor));
     small_soc().into_iter().chain([decided().into(), named.into(), naming.into()]).collect()
 }
 
@@ -75,6 +80,7 @@ fn hosts_and_users_are_found_in_the_incident_and_through_its_alerts() {
     finds(json!({"host": "dc-1"}), json!(["INC-2"]), json!([]));
     finds(json!({"host": "WKS-1", "user": "clerk@corp.example"}), json!(["INC-1"]), json!([]));
     finds(json!({"user": "dba"}), json!(["INC-3"]), json!([]));
+    finds(json!({"user": SID}), json!(["INC-3"]), json!([]));
     finds(json!({"user": "dba", "status": "closed"}), json!([]), json!([]));
 }
 
@@ -83,6 +89,15 @@ fn a_name_in_the_text_or_in_another_form_is_pointed_out() {
     for host in ["jump-1", "dc-1.corp.example", "db-1"] {
         finds(json!({"host": host}), json!([]), json!(["named_elsewhere"]));
     }
+}
+
+#[test]
+fn a_text_that_only_its_alerts_hold_is_pointed_out() {
+    let soc = Soc::of(records());
+    let answer = soc.answer("search_incidents", json!({"query": "db-1.corp"}));
+    let message = answer["coverage"]["warnings"][0]["message"].as_str().unwrap();
+    assert!(answer["total"] == 0 && message.contains("INC-3"), "{answer}");
+    finds(json!({"query": "db-1.corp", "status": "closed"}), json!([]), json!([]));
 }
 
 #[test]

@@ -45,6 +45,28 @@ fn each_entity_finds_its_record_as_it_is_shown() {
 }
 
 #[test]
+fn of_many_files_the_first_page_names_each() {
+    let mut own = with_json_in_strings("a.exe");
+    for n in 0..30 {
+        let path = (EntityKind::File, format!(r"C:\Windows\System32\lib{n}.dll"));
+        let hashes = [64, 40, 32].map(|width| (EntityKind::Hash, format!("{:0width$}", n + 1)));
+        for (kind, value) in [path].into_iter().chain(hashes) {
+            let mut entity = Entity::new(kind, &value, EntityRole::Related);
+            entity.thing = Some(n);
+            own.entities.push(entity);
+        }
+    }
+    let answer = Soc::of([own]).answer("get_alert", json!({"id": "A-1"}));
+    let shown = column(&answer["entities"], "value");
+    let shown = shown.as_array().unwrap();
+    assert!(shown.len() < 150, "all fit, so the order is not tested");
+    for n in 0..30 {
+        assert!(shown.contains(&json!(format!("lib{n}.dll"))), "{n}");
+        assert!(shown.contains(&json!(format!("{:064}", n + 1))), "{n}");
+    }
+}
+
+#[test]
 fn an_event_has_entities() {
     let soc = crate::telemetry::soc();
     let row = soc.answer("search_events", json!({"where": [{"field": "host", "op": "exists"}]}))["events"][0].take();

@@ -48,6 +48,9 @@ fn what_every_network_has_ranks_last_however_few_alerts_have_it() {
         "process=CMD.EXE",
         "file=C:\\Windows\\System32\\cmd.exe",
         "process=/usr/bin/bash",
+        "process=\\Device\\HarddiskVolume3\\Windows\\explorer.exe",
+        "user=Administrator",
+        "ip=239.255.255.250",
         "ip=8.8.8.8",
         "ip=::1",
         "ip=10.0.0.2",
@@ -60,17 +63,60 @@ fn what_every_network_has_ranks_last_however_few_alerts_have_it() {
         let soc = Soc::of([start, alert("E-1", 0, thing)].into_iter().chain(hashes));
         assert_eq!(ids(&soc, json!({"id": "A-0"})), json!(["H-1", "H-2", "E-1"]), "{thing}");
     }
-    let stray = "process=C:\\Temp\\svchost.exe";
-    let all = [
-        ("A-0", &*format!("{stray} host=pc")),
-        ("H-1", "host=pc"),
-        ("H-2", "host=pc"),
-        ("S-1", stray),
-    ];
-    assert_eq!(
-        ids(&Soc::of(all.map(|(id, own)| alert(id, 0, own))), json!({"id": "A-0"}))[0],
-        "S-1"
-    );
+    let strays =
+        [r"process=C:\Temp\svchost.exe", r"file=C:\Temp\Windows\cmd.exe", r"user=EAST\admin"];
+    for stray in strays {
+        let start = format!("{stray} host=pc");
+        let all = [("A-0", &*start), ("H-1", "host=pc"), ("H-2", "host=pc"), ("S-1", stray)];
+        let soc = Soc::of(all.map(|(id, own)| alert(id, 0, own)));
+        assert_eq!(ids(&soc, json!({"id": "A-0"}))[0], "S-1", "{stray}");
+    }
+}
+
+/// Whether the one alert that shares `shared` with the record comes after two that share its host.
+fn ranks_last(start: impl Into<Record>, shared: (EntityKind, &str)) -> bool {
+    let (start, mut other) = (start.into(), alert("E-1", 0, ""));
+    other.entities.push(Entity::new(shared.0, shared.1, EntityRole::Related));
+    let id = match &start {
+        Record::Event(event) => event.identity.id().raw().to_owned(),
+        _ => "A-0".to_owned(),
+    };
+    let others = [other, alert("H-1", 1, "host=pc"), alert("H-2", 2, "host=pc")];
+    let soc = Soc::of(others.map(Record::from).into_iter().chain([start]));
+    ids(&soc, json!({"id": id})) == json!(["H-1", "H-2", "E-1"])
+}
+
+#[test]
+fn the_further_identifiers_of_an_everyday_thing_rank_last_too() {
+    let (hash, cmd) = ((EntityKind::Hash, "cd34"), r"C:\Windows\System32\cmd.exe");
+    let tied = |entities: &str| {
+        let mut start = alert("A-0", 0, entities);
+        start.entities.iter_mut().for_each(|entity| entity.thing = Some(1));
+        start.host = Some("pc".into());
+        start
+    };
+    assert!(ranks_last(tied(&format!("process={cmd} hash=cd34")), hash));
+    assert!(ranks_last(
+        tied(r"user=NT-AUTORITÄT\DIENST user=DIENST"),
+        (EntityKind::User, "DIENST")
+    ));
+    let mut in_service = tied("other=Teams other=28375");
+    assert!(!ranks_last(in_service.clone(), (EntityKind::Other, "28375")));
+    in_service.entities[0].value = "Microsoft Teams".into();
+    assert!(ranks_last(in_service, (EntityKind::Other, "28375")));
+    // Under another name, in another folder or in none that is known, it may be anything.
+    assert!(!ranks_last(tied(&format!("process={cmd} file=a.exe hash=cd34")), hash));
+    assert!(!ranks_last(tied(r"process=C:\Temp\cmd.exe hash=cd34"), hash));
+    assert!(!ranks_last(tied("process=cmd.exe hash=cd34"), hash));
+
+    assert!(ranks_last(event(&format!("0 start name={cmd} hash=cd34")), hash));
+    assert!(!ranks_last(event(&format!("0 file name={cmd} hash=cd34")), hash));
+    assert!(ranks_last(event("0 dns src_ip=10.0.0.2 src_port=53"), (EntityKind::Ip, "10.0.0.2")));
+    for (line, is_usual) in [("svchost.exe -k netsvcs -p", true), ("svchost.exe /dump", false)] {
+        let mut start = alert("A-0", 0, "host=pc");
+        start.process = Some(line.into());
+        assert_eq!(ranks_last(start, (EntityKind::Process, line)), is_usual, "{line}");
+    }
 }
 
 #[test]

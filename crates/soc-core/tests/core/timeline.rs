@@ -43,6 +43,33 @@ fn records(entries: &Value) -> u64 {
 }
 
 #[test]
+fn a_guid_is_a_number_whatever_its_letters() {
+    let guid = |n: u32| {
+        let group = if n.is_multiple_of(100) { "abcd" } else { "12cd" };
+        format!("{n:08}-{group}-4000-8000-00000000000a")
+    };
+    let start =
+        |n, command: &str| format!("{n} start action=Start name=a.exe command_line={command}");
+    let noise = (0..300).map(|n| start(n, &format!("a:--job:{}", guid(n))));
+    let soc = Soc::of(events(noise.chain([start(400, "a:--dump")])));
+    let entries = soc.answer("build_timeline", json!({"host": "pc"}))["entries"].take();
+    assert_eq!(column(&entries, "count"), json!([300, 1]));
+}
+
+#[test]
+fn programs_that_seldom_run_do_not_crowd_out_a_command_that_ran_once() {
+    let start = |n: u32, name: &str| format!("{n} start action=Start name={name} command_line=x");
+    let usual = (0..3_000).map(|n| start(n, if n < 70 { "rundll32.exe" } else { "a.exe" }));
+    let seldom = (0..42).map(|n| start(4_000 + n, &word(n / 2)));
+    let once = start(5_000, "rundll32.exe") + ":dump";
+    let soc = Soc::of(events(usual.chain(seldom).chain([once])));
+    let entries = soc.answer("build_timeline", json!({"host": "pc"}))["entries"].take();
+    let last = entries.as_array().unwrap().last().unwrap();
+    assert_eq!((&last["command_line"], &last["count"]), (&json!("x:dump"), &json!(1)));
+    assert!(last["rare"].is_string(), "{last}");
+}
+
+#[test]
 fn a_noisy_day_reads_in_one_answer_with_its_odd_steps() {
     let odd = [
         ("start action=Start name=dump.exe user=svc command_line=dump:all", "process", "dump.exe"),
@@ -166,6 +193,11 @@ fn a_field_is_unknown_only_if_neither_kind_has_it() {
     };
     assert_eq!((codes("event_class"), codes("raw.title")), (json!([]), json!([])));
     assert_eq!(codes("no_such"), json!(["unknown_field"]));
+    for (field, not) in [("event_class", false), ("raw.title", false), ("raw.title", true)] {
+        let clauses = json!([{"field": field, "values": ["no such value"], "not": not}]);
+        let answer = case().answer("build_timeline", json!({"where": clauses}));
+        assert_eq!(answer["coverage"]["warnings"], json!([]), "{clauses}");
+    }
 }
 
 proptest! {

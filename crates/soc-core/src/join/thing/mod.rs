@@ -11,7 +11,6 @@ mod ties;
 
 use std::collections::{BTreeSet, HashSet};
 
-use name::Scope;
 pub(crate) use name::{Name, is_path_or_command, spellings};
 pub(crate) use questions::{any_entity, events_of};
 pub(crate) use search::Records;
@@ -19,6 +18,7 @@ use search::Search;
 pub(crate) use ties::{Alias, Witness};
 
 use crate::port::PortError;
+use crate::record::names::Scope;
 use crate::record::{Entity, RecordKind};
 use crate::text::Untrusted;
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::MAX_NAMES;
-use super::name::{Name, NameId, Scope, Sole};
+use super::name::{Name, NameId, Sole};
+use crate::record::names::Scope;
 use crate::record::{Asset, EntityKind, Identity, Searchable};
 
 /// Who says so.

@@ -1,6 +1,6 @@
 //! What a command line names.
 
-use super::file_name;
+use crate::text::path::file_name;
 
 /// A longer command line is a script, which nobody passes as an argument.
 const MAX_CHARS: usize = 500;
@@ -31,7 +31,7 @@ pub(super) fn program(text: &str) -> Option<&str> {
         (None, Some(_)) => return None,
     };
     let is_plain = |c: char| c.is_alphanumeric() || " ._-+~()".contains(c);
-    let name = file_name(program).unwrap_or(program);
+    let name = file_name(program);
     (name.chars().all(is_plain) && name.contains(char::is_alphabetic)).then_some(program)
 }
 
@@ -57,18 +57,35 @@ fn has_extension(name: &str) -> bool {
 
 /// The names of the programs, scripts and documents in it.
 pub(super) fn file_names(line: &str) -> impl Iterator<Item = &str> {
-    let ends_word = |c: char| c.is_whitespace() || "\"'`,;|&<>=()[]{}?#".contains(c);
-    // `console.log(` is a call.
-    let words = line.split_inclusive(ends_word).filter(|word| !word.ends_with('('));
-    words.flat_map(move |word| {
-        let word = word.trim_end_matches(ends_word);
+    let ends_word = |c: char| c.is_whitespace() || "\"'`,;|&<>=?#".contains(c);
+    let words = line.split(ends_word).flat_map(|word| {
         // Neither a URL's host nor a mail address is a file, though it may end in `.sh` or `.zip`.
         let after_host = |(_, rest)| str::split_once(rest, '/').map_or("", |(_, path)| path);
-        let path = word.split_once("://").map_or(word, after_host);
-        path.split(['\\', '/', ':']).filter(|name| {
-            has_extension(name) && name.len() <= MAX_NAME_BYTES && !name.contains(['*', '$', '@'])
-        })
+        word.split_once("://").map_or(word, after_host).split(['\\', '/', ':'])
+    });
+    let names = words.flat_map(|word| {
+        // `a(1).zip` is one name, `load(a.dll)` holds one, and `console.log(` is a call.
+        let is_whole = has_extension(word) && has_paired_brackets(word);
+        let ends_name = move |c: char| !is_whole && "()[]{}".contains(c);
+        let pieces = word.split_inclusive(ends_name).filter(|piece| !piece.ends_with('('));
+        pieces.map(move |piece| piece.trim_end_matches(ends_name))
+    });
+    // Only quotes show where a name with spaces starts.
+    let quoted = line.split('"').skip(1).step_by(2).filter(|text| is_one_path(text));
+    quoted.map(file_name).filter(|name| name.contains(' ')).chain(names).filter(|name| {
+        has_extension(name) && name.len() <= MAX_NAME_BYTES && !name.contains(['*', '$', '@'])
     })
+}
+
+fn has_paired_brackets(word: &str) -> bool {
+    [('(', ')'), ('[', ']'), ('{', '}')]
+        .iter()
+        .all(|(open, close)| word.matches(*open).count() == word.matches(*close).count())
+}
+
+/// A Windows path from its drive on, and not a command with arguments.
+fn is_one_path(text: &str) -> bool {
+    text.get(1..3) == Some(":\\") && path_with_spaces(text) == Some(text)
 }
 
 /// Whether the whole of it is worth comparing: it says more than its program, on one short line.

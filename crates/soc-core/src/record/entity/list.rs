@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use super::{Entity, EntityKind, file_name, key};
+use super::everyday::is_well_known_sid;
+use super::scope::Scope;
+use super::{Entity, EntityKind, key};
+use crate::text::path::file_name;
 
 #[derive(Default)]
 pub(super) struct Entities {
@@ -18,8 +21,8 @@ pub(super) struct Entities {
 impl Entities {
     /// Adds it, and before a path the name at its end.
     pub(super) fn add(&mut self, entity: Entity) {
-        if let Some(name) = file_name(entity.value.raw()).filter(|_| entity.kind.has_paths()) {
-            self.add_whole(Entity { value: name.into(), ..entity });
+        if is_path(entity.kind, entity.value.raw()) {
+            self.add_whole(Entity { value: file_name(entity.value.raw()).into(), ..entity });
         }
         self.add_whole(entity);
     }
@@ -34,7 +37,6 @@ impl Entities {
         if is_well_known_sid(&key) {
             entity.thing = None;
         }
-        let is_unique = is_unique(entity.kind, &key);
         let is_listed_as = |kind| self.places.contains_key(&(kind, key.clone()));
         if entity.kind == EntityKind::Other
             && [EntityKind::Host, EntityKind::User].into_iter().any(is_listed_as)
@@ -51,10 +53,15 @@ impl Entities {
             }
         };
         let Some(first) = self.list.get_mut(place) else { return };
+        // Two things that have more in common than a bare name are one.
+        let is_unique = || {
+            let key = entity.key();
+            is_path(kind, key.raw()) || Scope::of(kind, key.raw()) == Scope::Qualified
+        };
         match (first.thing, entity.thing) {
             (None, thing) => first.thing = thing,
             // guard: entity_bare_name_ties_nothing
-            (Some(one), Some(other)) if is_unique => self.merge(one, other),
+            (Some(one), Some(other)) if one == other || is_unique() => self.merge(one, other),
             (Some(_), Some(other)) => self.contested.push((place, other)),
             (Some(_), None) => {}
         }
@@ -91,14 +98,6 @@ impl Entities {
     }
 }
 
-/// Such as `S-1-5-18`, which Windows gives for the account of every machine.
-fn is_well_known_sid(key: &str) -> bool {
-    key.starts_with("s-1-") && key.matches('-').count() < 5
-}
-
-/// Whether two things that have this identifier are one: it is more than a bare name.
-fn is_unique(kind: EntityKind, key: &str) -> bool {
-    let is_id = key.len() >= 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    let is_fqdn = kind == EntityKind::Host && key.contains('.');
-    is_id || is_fqdn || key.starts_with("s-1-") || key.contains(['@', '\\', '/'])
+fn is_path(kind: EntityKind, text: &str) -> bool {
+    kind.has_paths() && file_name(text).len() < text.len()
 }

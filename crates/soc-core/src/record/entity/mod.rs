@@ -1,7 +1,15 @@
 //! The things that alerts and events name, by which one leads to another.
 
 mod command;
+mod everyday;
 mod list;
+mod scope;
+
+/// What a name alone says of the thing that has it.
+pub(crate) mod names {
+    pub(crate) use super::everyday::{is_built_in_account, is_everywhere, is_usual_command};
+    pub(crate) use super::scope::{Scope, account, is_guid, is_id, is_sid, unbraced};
+}
 
 use std::borrow::Cow;
 use std::net::IpAddr;
@@ -83,11 +91,6 @@ impl EntityKind {
     pub(crate) fn has_paths(self) -> bool {
         matches!(self, Self::Process | Self::File)
     }
-}
-
-/// `a.exe` of `C:\Tools\a.exe`.
-fn file_name(path: &str) -> Option<&str> {
-    path.rsplit_once(['\\', '/']).map(|(_, name)| name)
 }
 
 impl Searchable<'_> {

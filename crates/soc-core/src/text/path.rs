@@ -1,23 +1,24 @@
 //! A program's path, which each log spells in its own way.
 
-use crate::text::fold;
+use super::fold;
 
 /// What Windows calls its own folder.
 const WINDOWS: [&str; 3] = ["systemroot", "%systemroot%", "%windir%"];
 
-pub(super) fn file_name(path: &str) -> &str {
-    path.trim_matches('"').rsplit(['\\', '/']).next().unwrap_or(path)
+/// `a.exe` of `C:\Tools\a.exe`, and of `a.exe`.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit(['\\', '/']).next().unwrap_or(path)
 }
 
 /// The file's name in the form in which names are compared.
-pub(super) fn stem(path: &str) -> String {
+pub(crate) fn stem(path: &str) -> String {
     // Linux adds this once a running program's file is removed or replaced.
-    let name = fold(file_name(path).trim_end_matches(" (deleted)"));
+    let name = fold(file_name(path.trim_matches('"')).trim_end_matches(" (deleted)"));
     name.strip_suffix(".exe").unwrap_or(&name).to_owned()
 }
 
 /// Whether two files are in one folder. `None` unless both paths are absolute.
-pub(super) fn same_folder(a: &str, b: &str) -> Option<bool> {
+pub(crate) fn same_folder(a: &str, b: &str) -> Option<bool> {
     let (a, b) = (fold(a), fold(b));
     let ((root, a), (other_root, b)) = (folders(&a)?, folders(&b)?);
     let ends_alike = a.iter().rev().zip(b.iter().rev()).all(|(a, b)| same_part(a, b));
