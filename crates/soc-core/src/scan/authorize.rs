@@ -6,11 +6,13 @@ use std::time::Duration;
 use ipnet::Ipv4Net;
 
 use super::policy::overlap;
-use super::{ScanPolicy, Target};
+use super::{ScanPolicy, ScanReport, Target};
 use crate::guard::{Guard, Refusal, require};
 
 const DISCOVERY: &str = "-sn -n --max-retries 1 --host-timeout 10s";
+const DISCOVERY_HOST_TIMEOUT: Duration = Duration::from_secs(10);
 const PORT_SCAN: &str = "-sT -n -Pn --open --max-retries 1 --host-timeout 30s -p";
+const PORT_SCAN_HOST_TIMEOUT: Duration = Duration::from_secs(30);
 const WIDEST_DISCOVERY: u8 = 22;
 
 /// nmap's path and arguments. They are printed from parsed values, never copied from a caller.
@@ -49,6 +51,12 @@ impl AuthorizedHost {
     pub fn command(&self) -> &ScanCommand {
         &self.command
     }
+
+    /// Whether the scan of it may have timed out, with no sign of that but its absence.
+    pub(crate) fn may_be_unfinished(&self, report: &ScanReport) -> bool {
+        // guard: unlisted_host_timeout
+        report.hosts.is_empty() && report.unlisted_timed_for >= Some(PORT_SCAN_HOST_TIMEOUT)
+    }
 }
 
 /// Addresses among which policy allows hosts to be discovered.
@@ -67,6 +75,13 @@ impl AuthorizedRange {
     /// The command that discovers hosts in them.
     pub fn command(&self) -> &ScanCommand {
         &self.command
+    }
+
+    /// Whether an address that the report leaves out may have timed out, and not been silent.
+    pub(crate) fn may_be_unfinished(&self, report: &ScanReport) -> bool {
+        // guard: unlisted_sweep_timeout
+        report.unlisted_timed_for >= Some(DISCOVERY_HOST_TIMEOUT)
+            && (report.hosts.len() as u64) < self.addresses()
     }
 
     pub(crate) fn addresses(&self) -> u64 {

@@ -59,9 +59,9 @@ impl Scans {
         else {
             return Ok(None);
         };
-        // Older versions of nmap mark a host that timed out only by listing it without ports.
-        let gave_up =
-            report.hosts.iter().any(|one| one.timed_out || (one.up && one.ports.is_none()));
+        // Before 7.92, nmap marks a host that timed out only by listing it without ports.
+        let gave_up = host.may_be_unfinished(&report)
+            || report.hosts.iter().any(|one| one.timed_out || (one.up && one.ports.is_none()));
         require(!gave_up, Guard::HostTimeout)?;
         let is_up = report.hosts.iter().any(|one| one.up) || report.hosts_up > Some(0);
         require(is_up, Guard::HostDown)?;

@@ -1,4 +1,5 @@
 use std::net::IpAddr;
+use std::time::Duration;
 
 use super::{AuthorizedHost, AuthorizedRange};
 use crate::port::Context;
@@ -24,6 +25,9 @@ pub struct ScanReport {
     pub addresses_tried: Option<u64>,
     /// How many of them it counts as up.
     pub hosts_up: Option<u64>,
+    /// How long an address that is not listed may have been timed, for a scanner that can give up
+    /// on one without saying so.
+    pub unlisted_timed_for: Option<Duration>,
 }
 
 /// One host in a report.

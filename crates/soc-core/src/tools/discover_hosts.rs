@@ -121,6 +121,12 @@ impl Tool for DiscoverHosts {
                 ),
             ),
             (timed_out > 0, format!("Hosts that timed out, and may be missing: {timed_out}.")),
+            (
+                range.may_be_unfinished(&report),
+                "The sweep outlasted its host timeout, and this nmap does not say which addresses \
+                 it left unfinished. Discover smaller subnets."
+                    .into(),
+            ),
         ];
         let gaps: Vec<String> =
             gaps.into_iter().filter_map(|(is, gap)| is.then_some(gap)).collect();

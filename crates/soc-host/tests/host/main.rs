@@ -6,3 +6,4 @@ mod approvals;
 mod audit;
 mod nmap;
 mod stand_in;
+mod unfinished;
