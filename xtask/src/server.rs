@@ -49,7 +49,7 @@ impl HttpServer {
         }
     }
 
-    /// The URL of its `/mcp`.
+    /// The URL that it logged: for the product, that of its `/mcp`.
     pub(crate) fn url(&self) -> &str {
         &self.url
     }

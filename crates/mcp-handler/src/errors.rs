@@ -12,11 +12,13 @@ pub(crate) const UNKNOWN_TOOL: &str = "Unknown tool. Use a name from tools/list.
 pub(crate) const UNKNOWN_PROMPT: &str = "Unknown prompt. Use a name from prompts/list.";
 pub(crate) const PROMPT_ARGUMENTS: &str = "Give the argument that prompts/list shows for this prompt, \
     and no other, as a string that is not blank and keeps to its description.";
+pub(crate) const UNKNOWN_CURSOR: &str = "Unknown cursor. The list is one page: ask with no cursor.";
 pub(crate) const NO_CALLER: &str = "The request has no authenticated caller.";
 
 /// The same error, with a fixed message and no data from the request.
 pub fn without_input(error: &ErrorData) -> ErrorData {
-    let fixed = [UNKNOWN_TOOL, UNKNOWN_PROMPT, PROMPT_ARGUMENTS, NO_CALLER].into_iter();
+    let fixed =
+        [UNKNOWN_TOOL, UNKNOWN_PROMPT, PROMPT_ARGUMENTS, UNKNOWN_CURSOR, NO_CALLER].into_iter();
     let mut fixed = fixed.chain(Guard::ALL.iter().map(|guard| guard.advice()));
     if let Some(own) = fixed.find(|own| *own == error.message) {
         return ErrorData::new(error.code, own, None);
@@ -39,8 +41,9 @@ pub(crate) fn of(code: ErrorCode) -> ErrorData {
     let message = match code {
         ErrorCode::PARSE_ERROR => "Parse error. Send one JSON-RPC message as JSON in UTF-8.",
         ErrorCode::INVALID_REQUEST => {
-            "Invalid request. Send one JSON-RPC 2.0 request or notification, not a batch, with a \
-             string or integer id and a protocol version that agrees with its headers."
+            "Invalid request. Send one JSON-RPC 2.0 request or notification, with a string or \
+             integer id and a protocol version that agrees with its headers. Only revision \
+             2025-03-26 has batches."
         }
         ErrorCode::METHOD_NOT_FOUND => {
             "Method not found. This server offers tools/list and tools/call."

@@ -3,8 +3,10 @@
 //! [`Handler`] puts a [`soc_core::Service`] behind rmcp, and adds what the service leaves to its
 //! host: a clock, a time limit, cancellation, progress, a bounded pool of threads and the log.
 
+pub mod batch;
 mod call;
 mod errors;
+mod lists;
 pub mod log;
 mod pool;
 mod prompts;
@@ -17,18 +19,23 @@ use rmcp::model::{
     ClientJsonRpcMessage, ClientRequest, Implementation, JsonRpcMessage, ServerCapabilities,
     ServerConfig, Tool,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use soc_core::port::{Caller, Context, Scope};
 use soc_core::{Guard, Outcome, Service};
 use tokio_util::sync::CancellationToken;
 
 use call::Runner;
 pub use errors::without_input;
+pub use lists::mistyped_cursor;
 pub use pool::Limits;
 pub use signal::termination;
 
 /// The most that one message may take, as an HTTP body or as a line on stdin.
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
+
+/// Among an HTTP request's extensions, it says that the reply has no room for progress.
+#[derive(Clone, Copy)]
+pub struct NoProgress;
 
 /// Serves one [`Service`] to any number of clients. Clones share the pool.
 ///
@@ -43,6 +50,8 @@ pub struct Handler {
 struct Shared {
     runner: Runner,
     info: ServerConfig,
+    /// The server's name and version, for `_meta`.
+    identity: Value,
     tools: Vec<(Scope, Tool)>,
 }
 
@@ -55,6 +64,7 @@ impl Handler {
     /// The same, with limits of your own.
     pub fn with_limits(service: Arc<Service>, title: impl Into<String>, limits: Limits) -> Self {
         let server = Implementation::new("soc-mcp", env!("CARGO_PKG_VERSION")).with_title(title);
+        let identity = json!(server);
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
         capabilities.prompts = service.prompts().next().map(|_| Default::default());
         let info = ServerConfig::new(capabilities)
@@ -62,7 +72,7 @@ impl Handler {
             .with_instructions(service.instructions());
         let tools = service.tools().map(|tool| (tool.scope(), protocol::listing(tool))).collect();
         let runner = Runner::new(service, limits);
-        Self { shared: Arc::new(Shared { runner, info, tools }), caller: None }
+        Self { shared: Arc::new(Shared { runner, info, identity, tools }), caller: None }
     }
 
     /// Serves as `caller` every request that does not come over HTTP.
@@ -104,6 +114,20 @@ impl Handler {
         {
             let name = request.params.as_ref().and_then(|params| params.get("name")?.as_str());
             self.shared.runner.record_malformed(caller.clone(), name.unwrap_or_default());
+        }
+    }
+
+    /// The scope of the tool or prompt that this message calls, if it calls one.
+    pub fn scope_needed(&self, message: &ClientJsonRpcMessage) -> Option<Scope> {
+        let JsonRpcMessage::Request(message) = message else { return None };
+        match &message.request {
+            ClientRequest::CallToolRequest(call) => {
+                Some(self.service().tool(&call.params.name)?.scope())
+            }
+            ClientRequest::GetPromptRequest(get) => {
+                Some(self.service().prompts().find(|own| own.name() == get.params.name)?.scope())
+            }
+            _ => None,
         }
     }
 

@@ -15,9 +15,12 @@ use soc_core::port::Caller;
 use soc_core::{Outcome, Reply, ToolDefinition};
 use tokio::sync::watch;
 
-use crate::Handler;
 use crate::call::Progress;
 use crate::errors::{self, NO_CALLER, UNKNOWN_TOOL};
+use crate::lists::require_first_page;
+use crate::{Handler, NoProgress};
+
+const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
 #[expect(
     clippy::expect_used,
@@ -34,6 +37,13 @@ impl Handler {
             None => self.caller.as_ref(),
         };
         caller.ok_or_else(|| ErrorData::invalid_request(NO_CALLER, None))
+    }
+
+    /// A revision with no `initialize` has the server name itself in every result.
+    fn identify(&self, meta: &mut Option<MetaObject>, cx: &RequestContext<RoleServer>) {
+        if cx.protocol_version().is_some_and(|revision| !revision.has_initialize()) {
+            meta.get_or_insert_default().insert(SERVER_INFO.into(), self.shared.identity.clone());
+        }
     }
 
     fn result(&self, name: &str, outcome: Outcome) -> Result<CallToolResult, ErrorData> {
@@ -60,13 +70,17 @@ impl ServerHandler for Handler {
 
     async fn list_tools(
         &self,
-        _: Option<PaginatedRequestParams>,
+        params: Option<PaginatedRequestParams>,
         cx: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let caller = self.caller(&cx)?;
+        require_first_page(params)?;
         // guard: tool_list_scope
         let allowed = self.shared.tools.iter().filter(|(scope, _)| caller.may(*scope));
-        Ok(ListToolsResult::with_all_items(allowed.map(|(_, tool)| tool.clone()).collect()))
+        let mut result =
+            ListToolsResult::with_all_items(allowed.map(|(_, tool)| tool.clone()).collect());
+        self.identify(&mut result.meta, &cx);
+        Ok(result)
     }
 
     async fn call_tool(
@@ -80,7 +94,9 @@ impl ServerHandler for Handler {
         let stop = cx.ct.child_token();
         let run =
             |progress| self.shared.runner.run(caller, &request.name, arguments, stop, progress);
-        let outcome = match cx.meta.get_progress_token() {
+        let http = cx.extensions.get::<http::request::Parts>();
+        let has_room = http.is_none_or(|http| http.extensions.get::<NoProgress>().is_none());
+        let outcome = match cx.meta.get_progress_token().filter(|_| has_room) {
             None => run(None).await,
             Some(token) => {
                 let (sender, reports) = watch::channel(None);
@@ -91,16 +107,21 @@ impl ServerHandler for Handler {
                 }
             }
         };
-        self.result(&request.name, outcome).map(Into::into)
+        let mut result = self.result(&request.name, outcome)?;
+        self.identify(&mut result.meta, &cx);
+        Ok(result.into())
     }
 
     async fn list_prompts(
         &self,
-        _: Option<PaginatedRequestParams>,
+        params: Option<PaginatedRequestParams>,
         cx: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
         self.require_prompts()?;
-        self.prompts_for(self.caller(&cx)?).map(ListPromptsResult::with_all_items)
+        require_first_page(params)?;
+        let mut result = ListPromptsResult::with_all_items(self.prompts_for(self.caller(&cx)?)?);
+        self.identify(&mut result.meta, &cx);
+        Ok(result)
     }
 
     async fn get_prompt(
@@ -110,7 +131,10 @@ impl ServerHandler for Handler {
     ) -> Result<GetPromptResponse, ErrorData> {
         self.require_prompts()?;
         let arguments = request.arguments.map_or(Value::Null, Value::Object);
-        self.fill_prompt(self.caller(&cx)?.clone(), request.name, arguments).await.map(Into::into)
+        let mut result =
+            self.fill_prompt(self.caller(&cx)?.clone(), request.name, arguments).await?;
+        self.identify(&mut result.meta, &cx);
+        Ok(result.into())
     }
 
     /// rmcp also sends `tools/list` here when its params do not parse. It refuses a malformed

@@ -2,10 +2,12 @@
 //!
 //! A request passes, in this order: the connection limits (`connection`), the Host and Origin
 //! checks (`edge`), authentication (`auth`), the rate limit and the body limit (`admission`), and then
-//! rmcp (`mcp`), the console (`console`) or another route (`pages`). `routes` ties them together.
+//! rmcp (`mcp`, by way of `batch` for several messages), the console (`console`) or another route
+//! (`pages`). `routes` ties them together.
 
 mod admission;
 mod auth;
+mod batch;
 mod connection;
 mod console;
 mod denial;

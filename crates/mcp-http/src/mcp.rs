@@ -8,7 +8,7 @@ use http::header::{ALLOW, CONTENT_TYPE};
 use http::request::Parts;
 use http::{Request, StatusCode};
 use http_body_util::BodyExt;
-use mcp_handler::{Handler, without_input};
+use mcp_handler::{Handler, mistyped_cursor, without_input};
 use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, JsonRpcError, RequestId};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -22,7 +22,7 @@ use crate::denial::{json_response, plain_error};
 
 pub(crate) struct Mcp {
     service: StreamableHttpService<Handler, NeverSessionManager>,
-    handler: Handler,
+    pub(crate) handler: Handler,
 }
 
 /// As much of a reply as tells whether it is an error.
@@ -58,11 +58,14 @@ impl Mcp {
         let body = body.to_bytes();
         // guard: http_errors_quote_nothing
         let mut plain = match serde_json::from_slice(&body) {
-            Ok(Envelope { error: None, .. }) => return Response::from_parts(head, body.into()),
+            Ok(Envelope { error: None, id }) => match mistyped_cursor(&sent) {
+                Some(error) => rpc_error(head.status, id, &error),
+                None => return Response::from_parts(head, body.into()),
+            },
             Ok(Envelope { error: Some(error), id }) => rpc_error(head.status, id, &error),
             Err(_) => text_error(head.status),
         };
-        // The request is parsed again only after an error, which keeps that off a valid call's path.
+        // The request is parsed in full again only after an error, which keeps that off a valid call's path.
         if let Ok(message) = serde_json::from_slice(&sent) {
             let handler = self.handler.clone();
             drop(spawn_blocking(move || handler.witness(&caller, &message)).await);

@@ -14,9 +14,12 @@ use hyper::body::{Body, Incoming};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 use mcp_handler::MAX_MESSAGE_BYTES;
+use rmcp::model::ClientJsonRpcMessage;
+use soc_core::port::{Caller, Scope};
 
 use crate::admission::{Admission, Peer};
 use crate::auth::METADATA_PATH;
+use crate::batch::is_batch;
 use crate::denial::Denial;
 use crate::edge::{Edge, Hosts, single_header};
 use crate::mcp::Mcp;
@@ -66,7 +69,44 @@ impl Routes {
         };
         self.admission.check_rate(caller.name())?;
         let body = self.admission.read(body, peer).await?;
-        Ok(self.mcp.answer(caller, head, body).await)
+        if is_batch(&head, &body) {
+            return Ok(self.batch(&caller, head, &body).await);
+        }
+        let message =
+            self.admission.auth.can_step_up(&caller).then(|| serde_json::from_slice(&body));
+        let lacking = message.and_then(|message| self.scope_to_ask_for(&caller, &message.ok()?));
+        let Some(lacking) = lacking else { return Ok(self.mcp.answer(caller, head, body).await) };
+        // The service refuses and audits the call, as for any other caller.
+        let refusal = self.mcp.answer(caller.clone(), head.clone(), body).await;
+        Ok(self.ask_for_scopes(refusal, &caller, &[lacking], &head))
+    }
+
+    /// The scope that this message needs, if its caller lacks it and can ask the provider for it.
+    pub(crate) fn scope_to_ask_for(
+        &self,
+        caller: &Caller,
+        message: &ClientJsonRpcMessage,
+    ) -> Option<Scope> {
+        let needed = self.mcp.handler.scope_needed(message)?;
+        (!caller.may(needed) && self.admission.auth.can_step_up(caller)).then_some(needed)
+    }
+
+    /// Turns the refusal of calls that are `lacking` scopes into a 403, on which a client steps up.
+    pub(crate) fn ask_for_scopes(
+        &self,
+        mut refusal: Response,
+        caller: &Caller,
+        lacking: &[Scope],
+        head: &Parts,
+    ) -> Response {
+        if lacking.is_empty() || refusal.status() != StatusCode::OK {
+            return refusal;
+        }
+        // Some clients ask for no more than is named, and would lose the scopes that they have.
+        let held = Scope::ALL.iter().filter(|scope| caller.may(**scope));
+        let wanted: Vec<Scope> = held.chain(lacking).copied().collect();
+        *refusal.status_mut() = StatusCode::FORBIDDEN;
+        self.with_challenge(refusal, Denial::NoScope, &wanted, head)
     }
 
     async fn page(&self, mut head: Parts, body: Incoming, peer: Peer) -> Result<Response, Denial> {
@@ -82,11 +122,23 @@ impl Routes {
         Ok(response)
     }
 
+    /// It names the scopes of all tools: a client never sees a tool of a scope that it lacks.
     fn challenge(&self, denial: Denial, head: &Parts) -> Response {
+        let wanted: Vec<Scope> =
+            self.mcp.handler.service().tools().map(|tool| tool.scope()).collect();
+        self.with_challenge(denial.into_response(), denial, &wanted, head)
+    }
+
+    fn with_challenge(
+        &self,
+        mut response: Response,
+        denial: Denial,
+        wanted: &[Scope],
+        head: &Parts,
+    ) -> Response {
         let host = single_header(&head.headers, &HOST).unwrap_or_default();
-        let challenge = self.admission.auth.challenge(denial, host);
+        let challenge = self.admission.auth.challenge(denial, wanted, host);
         let challenge = challenge.and_then(|text| HeaderValue::try_from(text).ok());
-        let mut response = denial.into_response();
         response.headers_mut().extend(challenge.map(|value| (WWW_AUTHENTICATE, value)));
         response
     }

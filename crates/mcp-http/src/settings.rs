@@ -72,11 +72,15 @@ pub struct OAuthSettings {
     pub jwks_url: String,
     /// The URL by which clients reach `/mcp`, if `audience` is not that URL.
     pub resource: Option<String>,
-    /// The claim that holds the scopes, if it is neither `scope` nor `scp`.
+    /// The claim that holds the scopes, if it is neither `scope` nor `scp`. A nested one is
+    /// given by its path, such as `realm_access.roles`.
     pub scope_claim: Option<String>,
     /// What stands before each scope's name in that claim, such as `soc:`.
     #[serde(default)]
     pub scope_prefix: String,
+    /// What clients ask the provider for, if not the names in the claim. `{scope}` stands for
+    /// `read`, `scan` or `respond`, as in `api://APP/{scope}`.
+    pub advertised_scope: Option<String>,
     /// The certificates, in PEM, to trust for `jwks_url` in place of the public roots.
     pub ca_file: Option<PathBuf>,
     /// How often the keys are fetched again.

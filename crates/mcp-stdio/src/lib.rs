@@ -1,5 +1,6 @@
 //! Serves soc-mcp on stdin and stdout.
 
+mod batches;
 mod lines;
 mod parse;
 mod transport;

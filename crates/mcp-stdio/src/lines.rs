@@ -6,6 +6,8 @@ use std::thread;
 
 use mcp_handler::MAX_MESSAGE_BYTES;
 use rmcp::model::ServerJsonRpcMessage;
+use serde::Serialize;
+use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
@@ -27,9 +29,18 @@ pub(crate) struct Line {
 }
 
 impl Line {
-    pub(crate) fn parsed(&self) -> Parsed {
-        parse(&self.text)
+    pub(crate) fn parsed(&self, takes_batches: bool) -> Parsed {
+        parse(&self.text, takes_batches)
     }
+}
+
+/// A line to write.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Output {
+    Message(Box<ServerJsonRpcMessage>),
+    /// An error of the transport's own, or the replies to a batch.
+    Json(Value),
 }
 
 /// How a thread ended.
@@ -49,7 +60,7 @@ pub(crate) fn read(
 
 pub(crate) fn write(
     output: impl Write + Send + 'static,
-) -> io::Result<(mpsc::Sender<ServerJsonRpcMessage>, Ended)> {
+) -> io::Result<(mpsc::Sender<Output>, Ended)> {
     let (sender, receiver) = mpsc::channel(BACKLOG);
     let (end, ended) = oneshot::channel();
     thread::Builder::new()
@@ -80,10 +91,7 @@ fn read_all(
     }
 }
 
-fn write_all(
-    mut output: impl Write,
-    mut messages: mpsc::Receiver<ServerJsonRpcMessage>,
-) -> io::Result<()> {
+fn write_all(mut output: impl Write, mut messages: mpsc::Receiver<Output>) -> io::Result<()> {
     let mut line = Vec::new();
     while let Some(message) = messages.blocking_recv() {
         line.clear();

@@ -1,14 +1,20 @@
-//! From a line to a message, or to the error that answers it.
+//! From a line to a message or a batch, or to the error that answers it.
 
-use mcp_handler::{MAX_MESSAGE_BYTES, without_input};
+use mcp_handler::batch::{self, Member, id_of};
+use mcp_handler::{MAX_MESSAGE_BYTES, mistyped_cursor, without_input};
 use rmcp::ErrorData;
-use rmcp::model::{ClientJsonRpcMessage, ErrorCode, RequestId, ServerJsonRpcMessage};
-use serde::Deserialize;
+use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, ServerJsonRpcMessage};
 use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
-pub(crate) type Parsed = Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>>;
+pub(crate) enum Parsed {
+    Message(Box<ClientJsonRpcMessage>),
+    /// Each member is a message, or the error that answers it.
+    Batch(Vec<Result<Box<ClientJsonRpcMessage>, Value>>),
+    Invalid(Value),
+}
 
-pub(crate) fn parse(line: &[u8]) -> Parsed {
+pub(crate) fn parse(line: &[u8], takes_batches: bool) -> Parsed {
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     let line = line.strip_suffix(b"\r").unwrap_or(line);
     // PowerShell puts a byte order mark before what it pipes.
@@ -16,23 +22,23 @@ pub(crate) fn parse(line: &[u8]) -> Parsed {
     // guard: stdio_line_limit
     let error = if line.len() > MAX_MESSAGE_BYTES {
         ErrorData::invalid_request("The line is over 1 MiB. Send less.", None)
+    } else if takes_batches && batch::is_batch(line) {
+        let owned = |member: Member<'_>| match member {
+            Member::Message(message, _) => Ok(message),
+            Member::Invalid(error) => Err(error),
+        };
+        return batch::split(line).map_or_else(Parsed::Invalid, |members| {
+            Parsed::Batch(members.into_iter().map(owned).collect())
+        });
     } else if let Ok(message) = serde_json::from_slice(line) {
-        return Ok(message);
+        match (&message, mistyped_cursor(line)) {
+            (JsonRpcMessage::Request(_), Some(error)) => error,
+            _ => return Parsed::Message(Box::new(message)),
+        }
     } else {
         let is_json = serde_json::from_slice::<IgnoredAny>(line).is_ok();
         let code = if is_json { ErrorCode::INVALID_REQUEST } else { ErrorCode::PARSE_ERROR };
         without_input(&ErrorData::new(code, "", None))
     };
-    Err(Box::new(ServerJsonRpcMessage::error(error, id_of(line))))
-}
-
-/// The id of a request that is too long or too deep to serve. Without it, the client would wait on.
-fn id_of(line: &[u8]) -> Option<RequestId> {
-    #[derive(Deserialize)]
-    struct Request {
-        id: RequestId,
-    }
-    // serde would take an array's first item for the field.
-    let object = Some(line).filter(|line| line.trim_ascii_start().starts_with(b"{"))?;
-    serde_json::from_slice(object).ok().map(|request: Request| request.id)
+    Parsed::Invalid(json!(ServerJsonRpcMessage::error(error, id_of(line))))
 }

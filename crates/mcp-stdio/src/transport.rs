@@ -3,20 +3,23 @@
 //! rmcp's own stdio transport drops bad lines in silence, and gives calls five seconds at the end
 //! of input. This one answers every line, and reports the end only when no call is left.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::io;
 
-use mcp_handler::{Handler, without_input};
+use mcp_handler::{Handler, batch, without_input};
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    ServerResult,
 };
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer};
+use serde_json::{Value, json};
 use soc_core::port::Caller;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::lines::Line;
+use crate::batches::{OpenBatches, Slot};
+use crate::lines::{Line, Output};
 use crate::parse::Parsed;
 
 /// With so many calls unanswered, the next one waits. It is below the pool's queue, so a
@@ -25,11 +28,13 @@ const MAX_IN_FLIGHT: usize = 32;
 
 pub(crate) struct LineTransport {
     incoming: mpsc::UnboundedReceiver<Line>,
-    outgoing: mpsc::Sender<ServerJsonRpcMessage>,
+    outgoing: mpsc::Sender<Output>,
     hang_up: CancellationToken,
-    /// A line that was read and not yet dealt with. rmcp drops `receive` futures at any await.
-    next: Option<Parsed>,
+    /// What is left of the last line that was read. rmcp drops `receive` futures at any await.
+    next: VecDeque<Parsed>,
     in_flight: HashSet<RequestId>,
+    takes_batches: bool,
+    batches: OpenBatches,
     handler: Handler,
     caller: Caller,
 }
@@ -38,7 +43,7 @@ impl LineTransport {
     /// The transport, and a token that ends its input at once.
     pub(crate) fn new(
         incoming: mpsc::UnboundedReceiver<Line>,
-        outgoing: mpsc::Sender<ServerJsonRpcMessage>,
+        outgoing: mpsc::Sender<Output>,
         handler: Handler,
         caller: Caller,
     ) -> (Self, CancellationToken) {
@@ -49,8 +54,10 @@ impl LineTransport {
                 incoming,
                 outgoing,
                 hang_up: hang_up.clone(),
-                next: None,
+                next: VecDeque::new(),
                 in_flight,
+                takes_batches: false,
+                batches: OpenBatches::default(),
                 handler,
                 caller,
             },
@@ -62,44 +69,93 @@ impl LineTransport {
     /// to `send`, and then calls it anew.
     async fn next_message(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            if self.next.is_none() {
-                self.next = self.incoming.recv().await.map(|line| line.parsed());
+            if self.next.is_empty() {
+                let line = self.incoming.recv().await;
+                self.next.extend(line.map(|line| line.parsed(self.takes_batches)));
             }
-            let must_wait = match &self.next {
+            let must_wait = match self.next.front() {
                 // guard: stdio_answers_at_eof
                 None => !self.in_flight.is_empty(),
-                Some(Ok(JsonRpcMessage::Request(_))) => self.in_flight.len() >= MAX_IN_FLIGHT,
+                Some(Parsed::Message(message)) => {
+                    matches!(**message, JsonRpcMessage::Request(_))
+                        && self.in_flight.len() >= MAX_IN_FLIGHT
+                }
                 Some(_) => false,
             };
             if must_wait {
                 return std::future::pending().await;
             }
             // A client that does not read its answers gets no more work done.
-            let reply = self.outgoing.reserve().await.ok()?;
-            match self.next.take()? {
-                Err(error) => reply.send(*error),
-                Ok(JsonRpcMessage::Request(request)) => {
-                    if self.in_flight.insert(request.id.clone()) {
-                        return Some(JsonRpcMessage::Request(request));
-                    }
-                    let message = "A request with this id is still running. Use a new id.";
-                    let error = ErrorData::invalid_request(message, None);
-                    reply.send(JsonRpcMessage::error(error, Some(request.id)));
-                }
-                Ok(JsonRpcMessage::Notification(note)) => {
-                    if let ClientNotification::CancelledNotification(cancel) = &note.notification
-                        && let Some(id) = &cancel.params.request_id
-                    {
-                        self.in_flight.remove(id);
-                    }
-                    return Some(JsonRpcMessage::Notification(note));
-                }
-                // This server asks nothing, so a response is dropped. rmcp would end a handshake
-                // over it.
-                Ok(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)) => {}
+            let room = self.outgoing.clone().reserve_owned().await.ok()?;
+            let (message, reply) = match self.next.pop_front()? {
+                Parsed::Invalid(error) => (None, Some(error)),
+                Parsed::Batch(members) => (None, self.open_batch(members)),
+                Parsed::Message(message) => self.admit(*message),
+            };
+            if let Some(reply) = reply {
+                room.send(Output::Json(reply));
+            }
+            if message.is_some() {
+                return message;
             }
         }
     }
+
+    /// What rmcp gets of a message, and what is written at once.
+    fn admit(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> (Option<ClientJsonRpcMessage>, Option<Value>) {
+        let mut reply = None;
+        match &message {
+            JsonRpcMessage::Request(request) => {
+                if !self.in_flight.insert(request.id.clone()) {
+                    return (None, Some(id_in_use(&request.id)));
+                }
+            }
+            JsonRpcMessage::Notification(note) => {
+                if let ClientNotification::CancelledNotification(cancel) = &note.notification
+                    && let Some(id) = &cancel.params.request_id
+                    && self.in_flight.remove(id)
+                {
+                    // guard: batch_outlives_cancel
+                    reply = self.batches.settle(id, None);
+                }
+            }
+            // This server asks nothing, so a response is dropped. rmcp would end a handshake over it.
+            JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => return (None, None),
+        }
+        (Some(message), reply)
+    }
+
+    /// Queues a batch's messages as if each were a line. Gives its replies if none is awaited.
+    fn open_batch(
+        &mut self,
+        members: Vec<Result<Box<ClientJsonRpcMessage>, Value>>,
+    ) -> Option<Value> {
+        let mut slots = Vec::new();
+        for member in members {
+            match member {
+                Err(error) => slots.push(Slot::Filled(error)),
+                Ok(message) => {
+                    if let JsonRpcMessage::Request(request) = &*message {
+                        if self.in_flight.contains(&request.id) {
+                            slots.push(Slot::Filled(id_in_use(&request.id)));
+                            continue;
+                        }
+                        slots.push(Slot::Awaited(request.id.clone()));
+                    }
+                    self.next.push_back(Parsed::Message(message));
+                }
+            }
+        }
+        self.batches.open(slots)
+    }
+}
+
+fn id_in_use(id: &RequestId) -> Value {
+    let message = "A request with this id is still running. Use a new id.";
+    batch::error_reply(Some(id), ErrorData::invalid_request(message, None))
 }
 
 impl Transport<RoleServer> for LineTransport {
@@ -110,19 +166,31 @@ impl Transport<RoleServer> for LineTransport {
         mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let answered = match &mut message {
-            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Response(response) => {
+                if let ServerResult::InitializeResult(agreed) = &response.result {
+                    // guard: stdio_batch_revision
+                    self.takes_batches = agreed.protocol_version == batch::REVISION;
+                }
+                Some(response.id.clone())
+            }
             JsonRpcMessage::Error(failure) => {
                 // guard: stdio_errors_quote_nothing
                 failure.error = without_input(&failure.error);
-                failure.id.as_ref()
+                failure.id.clone()
             }
             _ => None,
         };
-        if let Some(id) = answered {
-            self.in_flight.remove(id);
-        }
+        let output = match answered {
+            Some(id) if self.in_flight.remove(&id) && self.batches.awaits(&id) => {
+                self.batches.settle(&id, Some(json!(message))).map(Output::Json)
+            }
+            _ => Some(Output::Message(Box::new(message))),
+        };
         let outgoing = self.outgoing.clone();
-        async move { outgoing.send(message).await.map_err(|_| io::ErrorKind::BrokenPipe.into()) }
+        async move {
+            let Some(output) = output else { return Ok(()) };
+            outgoing.send(output).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
+        }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {

@@ -13,6 +13,7 @@ mod opensearch;
 mod packaging;
 mod sdks;
 mod semver;
+mod signin;
 
 use std::path::Path;
 use std::time::Instant;
@@ -35,6 +36,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("fastmcp", fastmcp::run),
     ("conformance", conformance::run),
     ("sdks", sdks::run),
+    ("signin", signin::run),
     ("opensearch", opensearch::run),
     ("packaging", packaging::run),
     ("dependencies", dependencies::run),

@@ -1,4 +1,4 @@
-//! Node.js, with the packages of `xtask/node/package-lock.json`.
+//! Node.js, with the packages of the lock files under `xtask/node`.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -11,8 +11,12 @@ use tempfile::TempDir;
 use crate::install;
 use crate::project::{self, root};
 
+/// The scripts in this folder have packages of their own, beside the shared ones.
+const PROVIDER: &str = "xtask/node/signin";
+
 pub(super) struct Node {
     packages: PathBuf,
+    provider: PathBuf,
     search_path: OsString,
 }
 
@@ -22,18 +26,9 @@ impl Node {
         let system = std::env::var_os("PATH").unwrap_or_default();
         let search_path =
             std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&system)))?;
-        let pins = root().join("xtask/node");
-        let recipe = fs::read_to_string(pins.join("package-lock.json"))?;
-        let packages = install::tool_folder("node-packages", &recipe, |folder| {
-            fs::create_dir_all(folder)?;
-            for name in ["package.json", "package-lock.json"] {
-                fs::copy(pins.join(name), folder.join(name))?;
-            }
-            let mut npm = Command::new("npm");
-            npm.args(["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]);
-            project::run(npm.env("PATH", &search_path).current_dir(folder))
-        })?;
-        Ok(Self { packages, search_path })
+        let packages = install_packages("node-packages", "xtask/node", &search_path)?;
+        let provider = install_packages("node-provider", PROVIDER, &search_path)?;
+        Ok(Self { packages, provider, search_path })
     }
 
     /// `node`, running this script.
@@ -56,6 +51,24 @@ impl Node {
             fs::create_dir_all(copy.parent().unwrap_or(staging.path()))?;
             fs::copy(root().join(file), copy)?;
         }
+        let own = staging.path().join(PROVIDER);
+        fs::create_dir_all(&own)?;
+        std::os::unix::fs::symlink(self.provider.join("node_modules"), own.join("node_modules"))?;
         Ok(staging)
     }
+}
+
+/// A tool folder with the packages that a folder of the checkout pins.
+fn install_packages(name: &str, pins: &str, search_path: &OsStr) -> Result<PathBuf> {
+    let pins = root().join(pins);
+    let recipe = fs::read_to_string(pins.join("package-lock.json"))?;
+    install::tool_folder(name, &recipe, |folder| {
+        fs::create_dir_all(folder)?;
+        for name in ["package.json", "package-lock.json"] {
+            fs::copy(pins.join(name), folder.join(name))?;
+        }
+        let mut npm = Command::new("npm");
+        npm.args(["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]);
+        project::run(npm.env("PATH", search_path).current_dir(folder))
+    })
 }

@@ -3,11 +3,12 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use jsonwebtoken::jwk::{Jwk, KeyAlgorithm, PublicKeyUse};
-use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey};
+use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::{AlgorithmFamily, DecodingKey};
 use serde_json::Value;
 use ureq::tls::TlsConfig;
 
+use super::jwt::Jwt;
 use crate::denial::Denial;
 use crate::settings::{OAuthSettings, StartError, ensure};
 
@@ -29,7 +30,7 @@ pub(crate) struct Jwks {
 
 struct Key {
     id: Option<String>,
-    only_for: Option<KeyAlgorithm>,
+    only_for: Option<Value>,
     key: Arc<DecodingKey>,
 }
 
@@ -65,14 +66,13 @@ impl Jwks {
     /// The keys that fit a token's header. A known key never waits for the network.
     pub(super) async fn find(
         self: &Arc<Self>,
-        id: Option<&str>,
-        algorithm: Algorithm,
+        token: &Jwt<'_>,
     ) -> Result<Vec<Arc<DecodingKey>>, Denial> {
-        if let Ok(key) = self.cached(id, algorithm) {
+        if let Ok(key) = self.cached(token) {
             return Ok(key);
         }
         self.refresh().await;
-        self.cached(id, algorithm)
+        self.cached(token)
     }
 
     /// Fetches now and then for ever, so that a key which the provider withdraws stops working.
@@ -83,20 +83,16 @@ impl Jwks {
         }
     }
 
-    fn cached(
-        &self,
-        id: Option<&str>,
-        algorithm: Algorithm,
-    ) -> Result<Vec<Arc<DecodingKey>>, Denial> {
+    fn cached(&self, token: &Jwt<'_>) -> Result<Vec<Arc<DecodingKey>>, Denial> {
         let cache = self.cache();
         // guard: jwks_grace
         let fresh = cache.as_ref().filter(|(at, _)| at.elapsed() < self.period * PERIODS_OF_GRACE);
         let (_, keys) = fresh.ok_or(Denial::KeysUnavailable)?;
         let fits = |key: &&Key| {
-            (id.is_none() || key.id.as_deref() == id)
-                && key.key.family() == algorithm.family()
+            (token.header.kid.is_none() || key.id == token.header.kid)
+                && key.key.family() == token.family()
                 // guard: oauth_key_algorithm
-                && key.only_for.is_none_or(|only| only == KeyAlgorithm::from(algorithm))
+                && key.only_for.as_ref().is_none_or(|only| *only == token.header.alg)
         };
         let fitting: Vec<_> = keys.iter().filter(fits).map(|key| key.key.clone()).collect();
         if fitting.is_empty() { Err(Denial::BadToken) } else { Ok(fitting) }
@@ -150,7 +146,8 @@ fn signing_key(entry: &Value) -> Option<Key> {
     let usable = signs && key.family() != AlgorithmFamily::Hmac;
     usable.then(|| Key {
         id: jwk.common.key_id,
-        only_for: jwk.common.key_algorithm,
+        // As it is written, since `Jwk` does not know ES512.
+        only_for: entry.get("alg").filter(|alg| !alg.is_null()).cloned(),
         key: key.into(),
     })
 }

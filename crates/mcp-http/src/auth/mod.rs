@@ -1,7 +1,9 @@
 //! Turns credentials into a [`Caller`].
 
 mod jwks;
+mod jwt;
 mod oauth;
+mod scopes;
 mod token;
 
 use http::HeaderMap;
@@ -76,15 +78,20 @@ impl Auth {
         }
     }
 
+    /// Whether this caller can get a wider token by asking the provider for more scopes.
+    pub(crate) fn can_step_up(&self, caller: &Caller) -> bool {
+        self.oauth.as_ref().is_some_and(|oauth| oauth.can_step_up(caller))
+    }
+
     /// The `WWW-Authenticate` header that goes with a denial of a request to this `host`.
-    pub(crate) fn challenge(&self, denial: Denial, host: &str) -> Option<String> {
+    pub(crate) fn challenge(&self, denial: Denial, wanted: &[Scope], host: &str) -> Option<String> {
         let error = match denial {
             Denial::NoToken => "",
             Denial::BadToken | Denial::ExpiredToken => ", error=\"invalid_token\"",
             Denial::NoScope => ", error=\"insufficient_scope\"",
             _ => return None,
         };
-        let hints = self.oauth.as_ref().map(|oauth| oauth.hints(host)).unwrap_or_default();
+        let hints = self.oauth.as_ref().map(|oauth| oauth.hints(wanted, host)).unwrap_or_default();
         Some(format!("Bearer realm=\"soc-mcp\"{error}{hints}"))
     }
 }

@@ -2,28 +2,28 @@
 
 use std::sync::Arc;
 
-use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{Algorithm, Validation, decode, decode_header};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use soc_core::port::{Caller, Scope};
 use soc_net::is_loopback;
 use url::Url;
 
 use super::jwks::Jwks;
+use super::jwt::{Jwt, check_claims};
+use super::scopes::ScopeNames;
 use crate::denial::Denial;
 use crate::edge::split_host;
 use crate::settings::{OAuthSettings, StartError, ensure};
 
 pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
-/// How far the provider's clock may be from ours.
-const LEEWAY_SECONDS: u64 = 30;
-
-type Claims = Map<String, Value>;
+/// Begins the name of each caller with a JWT. A static token's name has neither sign.
+const PLAIN_NAME: &str = "oauth:";
+const HASHED_NAME: &str = "oauth#";
 
 pub(crate) struct OAuth {
     settings: OAuthSettings,
     resource: Option<Url>,
+    scopes: ScopeNames,
     pub(crate) keys: Arc<Jwks>,
 }
 
@@ -36,30 +36,24 @@ impl OAuth {
             "`audience` under [http.oauth] is empty; give what the provider puts in `aud` for this \
              server, usually its URL",
         )?;
-        ensure(
-            settings.scope_prefix.bytes().all(|at| at.is_ascii_graphic() && !b"\"\\".contains(&at)),
-            "`scope_prefix` under [http.oauth] must be ASCII with no space, quote or backslash",
-        )?;
+        let scopes = ScopeNames::new(settings)?;
         let resource = match &settings.resource {
             Some(resource) => Some(secure_url("resource", resource)?),
             None => secure_url("audience", &settings.audience).ok(),
         };
-        Ok(Self { settings: settings.clone(), resource, keys: Arc::new(Jwks::new(settings)?) })
+        Ok(Self {
+            settings: settings.clone(),
+            resource,
+            scopes,
+            keys: Arc::new(Jwks::new(settings)?),
+        })
     }
 
     pub(super) async fn verify(&self, token: &str) -> Result<Caller, Denial> {
-        // `none` is no algorithm to this parser. Keys that a header brings or links are never used.
-        let header = decode_header(token).map_err(|_| Denial::BadToken)?;
-        let keys = self.keys.find(header.kid.as_deref(), header.alg).await?;
-        // guard: oauth_signature
-        let mut attempts = keys.iter().map(|key| decode(token, key, &self.rules(header.alg)));
-        let verdict = attempts.find_map(|attempt| match attempt {
-            Ok(token) => Some(Ok(token.claims)),
-            Err(error) => {
-                (*error.kind() == ErrorKind::ExpiredSignature).then_some(Err(Denial::ExpiredToken))
-            }
-        });
-        let claims: Claims = verdict.unwrap_or(Err(Denial::BadToken))?;
+        let token = Jwt::parse(token).ok_or(Denial::BadToken)?;
+        let keys = self.keys.find(&token).await?;
+        let claims = keys.iter().find_map(|key| token.claims(key)).ok_or(Denial::BadToken)?;
+        check_claims(&claims, &self.settings.issuer, &self.settings.audience)?;
         // Such a token is good only with a proof of its holder's key, which is not checked here.
         // guard: oauth_bearer_only
         if claims.contains_key("cnf") {
@@ -67,66 +61,45 @@ impl OAuth {
         }
         let subject = claims.get("sub").and_then(Value::as_str).filter(|sub| !sub.is_empty());
         let name = principal(subject.ok_or(Denial::BadToken)?);
-        let scopes = self.scopes(&claims);
+        let scopes = self.scopes.granted(&claims);
         if scopes.is_empty() { Err(Denial::NoScope) } else { Ok(Caller::new(name, scopes)) }
     }
 
-    fn rules(&self, algorithm: Algorithm) -> Validation {
-        let mut rules = Validation::new(algorithm);
-        // guard: oauth_required_claims
-        rules.set_required_spec_claims(&["exp", "iss", "aud"]);
-        // guard: oauth_issuer
-        rules.set_issuer(&[&self.settings.issuer]);
-        // guard: oauth_audience
-        rules.set_audience(&[&self.settings.audience]);
-        // guard: oauth_expiry
-        (rules.validate_exp, rules.validate_nbf) = (true, true);
-        rules.leeway = LEEWAY_SECONDS;
-        rules
+    pub(super) fn can_step_up(&self, caller: &Caller) -> bool {
+        let has_jwt =
+            [PLAIN_NAME, HASHED_NAME].iter().any(|start| caller.name().starts_with(start));
+        has_jwt && self.scopes.can_step_up()
     }
 
-    fn scopes(&self, claims: &Claims) -> Vec<Scope> {
-        let claim = match &self.settings.scope_claim {
-            Some(name) => claims.get(name),
-            None => claims.get("scope").or_else(|| claims.get("scp")),
-        };
-        let granted: Vec<&str> = match claim {
-            Some(Value::String(words)) => words.split(' ').collect(),
-            Some(Value::Array(items)) => items.iter().filter_map(Value::as_str).collect(),
-            _ => Vec::new(),
-        };
-        let has = |scope: &Scope| granted.contains(&self.scope_name(*scope).as_str());
-        Scope::ALL.iter().copied().filter(has).collect()
-    }
-
-    fn scope_name(&self, scope: Scope) -> String {
-        format!("{}{}", self.settings.scope_prefix, scope.as_str())
-    }
-
-    /// The RFC 9728 document. It leaves `approve` out, because clients ask for all that is listed.
+    /// The RFC 9728 document.
     pub(crate) fn metadata(&self, host: &str) -> Value {
-        let scopes = [Scope::Read, Scope::Scan, Scope::Respond].map(|scope| self.scope_name(scope));
         let configured = self.settings.resource.as_ref().unwrap_or(&self.settings.audience);
         let resource = match self.resource {
             Some(_) => configured.clone(),
             None => format!("{}/mcp", origin(host)),
         };
-        json!({
+        let mut document = json!({
             "resource": resource,
             "resource_name": "soc-mcp",
             "authorization_servers": [self.settings.issuer],
-            "scopes_supported": scopes,
             "bearer_methods_supported": ["header"],
-        })
+        });
+        let scopes = self.scopes.advertised(Scope::ALL);
+        if let Some(members) = document.as_object_mut().filter(|_| !scopes.is_empty()) {
+            members.insert("scopes_supported".into(), scopes.into());
+        }
+        document
     }
 
-    /// The parameters of `WWW-Authenticate` that lead a client to the provider.
-    pub(super) fn hints(&self, host: &str) -> String {
+    /// The parameters of `WWW-Authenticate` that lead a client to the provider, and to these scopes.
+    pub(super) fn hints(&self, wanted: &[Scope], host: &str) -> String {
         let (origin, path) = match &self.resource {
             Some(url) => (url.origin().ascii_serialization(), url.path().trim_end_matches('/')),
             None => (origin(host), "/mcp"),
         };
-        format!(", resource_metadata=\"{origin}{METADATA_PATH}{path}\"")
+        let metadata = format!(", resource_metadata=\"{origin}{METADATA_PATH}{path}\"");
+        let scopes = self.scopes.advertised(wanted).join(" ");
+        if scopes.is_empty() { metadata } else { format!("{metadata}, scope=\"{scopes}\"") }
     }
 }
 
@@ -140,9 +113,9 @@ fn origin(host: &str) -> String {
 fn principal(subject: &str) -> String {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-@|:+=".contains(&byte);
     if subject.len() <= 128 && subject.bytes().all(plain) {
-        format!("oauth:{subject}")
+        format!("{PLAIN_NAME}{subject}")
     } else {
-        format!("oauth#{}", hex::encode(Sha256::digest(subject)))
+        format!("{HASHED_NAME}{}", hex::encode(Sha256::digest(subject)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod batches;
 mod console;
 mod edge;
 mod faulty_store;
@@ -11,6 +12,7 @@ mod issuer;
 mod limits;
 mod oauth;
 mod protocol;
+mod scopes;
 mod server;
 mod settings;
 mod tokens;

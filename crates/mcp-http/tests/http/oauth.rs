@@ -1,5 +1,7 @@
 use std::time::Instant;
 
+use aws_lc_rs::rand::SystemRandom;
+use aws_lc_rs::signature::{ECDSA_P521_SHA512_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jsonwebtoken::{Algorithm, EncodingKey, get_current_timestamp};
@@ -196,8 +198,9 @@ fn a_401_leads_to_the_metadata_and_that_to_the_provider() {
     ] {
         let server = TestServer::start(&section);
         let reply = server.lookup("quick").header("Host", "localhost:9").send();
-        let challenge =
-            format!(r#"Bearer realm="soc-mcp", resource_metadata="{origin}{path}{suffix}""#);
+        let challenge = format!(
+            r#"Bearer realm="soc-mcp", resource_metadata="{origin}{path}{suffix}", scope="read scan""#
+        );
         assert_eq!((reply.status, reply.header("www-authenticate")), (401, Some(&*challenge)));
         for path in [path, &format!("{path}{suffix}")] {
             let metadata = server.request("GET", path).header("Host", "localhost:9").send().json();
@@ -220,4 +223,34 @@ fn a_token_that_names_no_key_is_tried_against_each() {
 fn a_token_that_is_bound_to_a_key_is_no_bearer_token() {
     let (key, _issuer, server) = start("");
     assert_eq!(status(&server, &key.sign(json!({"cnf": {"jkt": "thumbprint"}}))), 401);
+}
+
+#[test]
+fn an_es512_token_is_held_to_the_same_rules() {
+    let [pair, stranger] =
+        [(); 2].map(|()| EcdsaKeyPair::generate(&ECDSA_P521_SHA512_FIXED_SIGNING).unwrap());
+    let (x, y) = pair.public_key().as_ref()[1..].split_at(66);
+    let (x, y) = (URL_SAFE_NO_PAD.encode(x), URL_SAFE_NO_PAD.encode(y));
+    let jwk = |alg| json!({"kty": "EC", "crv": "P-521", "kid": alg, "alg": alg, "x": x, "y": y});
+    let issuer = Issuer::start(Some(vec![jwk("ES512"), jwk("ECDH-ES")]));
+    let server = TestServer::start(&issuer.section(""));
+    let status = |pair: &EcdsaKeyPair, header: &Value, changes| {
+        let other = Key::load("p256").sign(changes);
+        let header = URL_SAFE_NO_PAD.encode(header.to_string());
+        let signed = format!("{header}.{}", other.split('.').nth(1).unwrap());
+        let signature = pair.sign(&SystemRandom::new(), signed.as_bytes()).unwrap();
+        status(&server, &format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature)))
+    };
+    let header = json!({"alg": "ES512"});
+    assert_eq!([&pair, &stranger].map(|pair| status(pair, &header, json!({}))), [200, 401]);
+    for changes in [json!({"aud": "other"}), json!({"exp": 1})] {
+        assert_eq!(status(&pair, &header, changes), 401);
+    }
+    for header in [
+        json!({"alg": "ES512", "kid": "ECDH-ES"}),
+        json!({"alg": "ES512", "crit": ["later"], "later": 1}),
+        json!({"alg": "ES256"}),
+    ] {
+        assert_eq!(status(&pair, &header, json!({})), 401, "{header}");
+    }
 }

@@ -73,6 +73,8 @@ async fn each_mistake_is_named() {
         (&(table("ann", &hash, read) + &table("bob", &hash, read)), "the hash of another"),
         (&(table("ann", &hash, read) + "scope = 1"), "unknown field `scope`"),
         (&format!("{provider}secret = 1"), "unknown field `secret`"),
+        (&format!("{provider}advertised_scope = 'a\"b'"), "`advertised_scope`"),
+        (&format!("{provider}advertised_scope = 'api://APP/{{name}}'"), "`advertised_scope`"),
         (&format!("{provider}refresh_seconds = 0"), "`refresh_seconds`"),
         (&format!("{provider}ca_file = \"Cargo.toml\""), "holds no PEM certificate"),
     ] {

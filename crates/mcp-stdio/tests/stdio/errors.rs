@@ -109,3 +109,14 @@ fn an_id_that_is_in_use_is_refused_and_the_first_call_goes_on() {
     client.fixture.release();
     assert_eq!(client.receive()["result"]["isError"], false);
 }
+
+#[test]
+fn a_list_refuses_any_cursor() {
+    let mut client = Client::ready();
+    for cursor in [json!(CANARY), json!(7)] {
+        assert_eq!(
+            summary(&client.ask("tools/list", json!({"cursor": cursor}))),
+            json!([0, -32602])
+        );
+    }
+}

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod batches;
 mod client;
 mod ending;
 mod errors;

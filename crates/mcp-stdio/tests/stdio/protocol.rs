@@ -37,7 +37,11 @@ fn every_revision_lists_the_definitions_unchanged_and_gets_the_same_answer() {
         let text = result["structuredContent"].to_string();
         assert_eq!(result["content"], json!([{"type": "text", "text": text}]));
         assert_eq!(result["isError"], false);
-        assert_eq!(result["_meta"], json!(service.tool("quick").unwrap().meta()));
+        let mut expected = service.tool("quick").unwrap().meta();
+        if version == "2026-07-28" {
+            expected.insert("io.modelcontextprotocol/serverInfo".into(), info.clone());
+        }
+        assert_eq!(result["_meta"], json!(expected));
     }
 }
 

@@ -12,11 +12,11 @@ const DECLARATION: &str = "soc-mcp/security-declaration";
 #[test]
 fn every_revision_gets_the_manifests_tools_and_well_formed_results() {
     let sandbox = Sandbox::new();
-    let manifest = sandbox.run(&["manifest", "--demo"]).json();
+    let manifest = sandbox.run(&["manifest", "--demo", "--prompts"]).json();
     for (transport, protocol) in
         TRANSPORTS.into_iter().flat_map(|one| Protocol::ALL.map(|revision| (one, revision)))
     {
-        let mut session = sandbox.connect_as(transport, protocol, &["--demo"]);
+        let mut session = sandbox.connect_as(transport, protocol, &["--demo", "--prompts"]);
         assert_eq!(session.server().protocol_version, protocol.as_str());
         assert_eq!(json!(session.server().instructions), manifest["instructions"]);
         let tools = session.list_tools().unwrap();
@@ -41,6 +41,25 @@ fn every_revision_gets_the_manifests_tools_and_well_formed_results() {
         let unknown = session.call_tool("zq7", json!({})).unwrap();
         assert_eq!(unknown.error_code(), Some(-32602));
         assert!(!format!("{}{}", refusal.message, unknown.message).contains("zq7"));
+
+        for method in ["tools/list", "prompts/list"] {
+            for cursor in [json!("zq7"), json!(["zq7"])] {
+                let reply = session.request(method, json!({"cursor": cursor})).unwrap().message;
+                assert_eq!(reply["error"]["code"], -32602, "{method} {cursor}");
+                assert!(reply.to_string().contains("Unknown cursor"), "{reply}");
+            }
+        }
+        let others = [
+            ("tools/list", json!({"cursor": null})),
+            ("prompts/list", json!({"cursor": ""})),
+            ("prompts/get", json!({"name": "hand_over"})),
+        ];
+        let others = others.map(|(method, params)| session.request(method, params).unwrap());
+        for reply in others.iter().chain([&answer, &refusal]) {
+            let server = &reply.result().unwrap()["_meta"]["io.modelcontextprotocol/serverInfo"];
+            let expected = (protocol.as_str() == "2026-07-28").then_some("soc-mcp");
+            assert_eq!(server["name"].as_str(), expected);
+        }
     }
 }
 
