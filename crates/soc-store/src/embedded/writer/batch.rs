@@ -9,6 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
 use postcard::experimental::serialized_size;
+use rayon::ThreadPoolBuilder;
 use soc_core::record::{Fields, Record, RecordKind};
 
 use crate::embedded::folder::Folder;
@@ -18,6 +19,8 @@ use crate::embedded::segment::{Builder, Origin, Segment};
 const RUN_BYTES: usize = 1 << 20;
 /// A batch is full at about this much memory, which bounds what indexing takes.
 const MEMORY: usize = 128 << 20;
+/// Writing takes one more thread for so many records.
+const DOCS_A_THREAD: usize = 1000;
 
 type Builders = BTreeMap<RecordKind, Builder>;
 
@@ -49,10 +52,15 @@ impl Batch {
 
     /// Writes and opens the segments, which empties the batch.
     pub(super) fn write(&mut self, folder: &Folder) -> io::Result<Vec<Arc<Segment>>> {
-        self.docs.clear();
+        let docs = mem::take(&mut self.docs).into_values().max().unwrap_or(0) as usize;
         let (builders, run) = self.take()?;
         let write = |builder: Builder| folder.open(builder.write(folder.path())?).map(Arc::new);
-        add_all(builders, run)?.into_values().map(write).collect()
+        let builders = add_all(builders, run)?;
+        // Threads of its own, which end: one that lives on keeps what it allocated, though another
+        // has freed it. Nor does a call then wait behind this work.
+        let threads = rayon::current_num_threads().min(1 + docs / DOCS_A_THREAD);
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map_err(io::Error::other)?.install(|| builders.into_values().map(write).collect())
     }
 
     /// The builders with all earlier runs in them, and the present run.

@@ -12,7 +12,7 @@ use foldhash::fast::RandomState;
 use soc_core::port::{Count, PortError};
 use soc_core::record::{FieldName, Number, Value};
 
-use super::slots::{NO_SLOT, slots};
+use super::slots::{NO_SLOT, Slots};
 use super::table::{Found, Id, Running, Table};
 use super::values::{Codes, Dictionary};
 use super::{Overall, add};
@@ -40,6 +40,20 @@ struct Sums {
     numbers: Vec<Number>,
 }
 
+impl Sums {
+    /// Adds the number of each code to the sum of the slot that comes with it.
+    fn add_to<'r>(
+        &self,
+        sums: &mut [Number],
+        rows: impl Iterator<Item = (&'r u32, &'r u32)>,
+    ) -> Result<(), PortError> {
+        for (slot, code) in rows {
+            sums[*slot as usize] = add(sums[*slot as usize], self.numbers[*code as usize])?;
+        }
+        Ok(())
+    }
+}
+
 impl<'s> Rows<'s> {
     pub(super) fn new(snapshot: &'s Snapshot, segment: &'s Segment, docs: &BitSet) -> Self {
         Self { snapshot, segment, docs: docs.to_vec() }
@@ -56,6 +70,10 @@ impl<'s> Rows<'s> {
             count;
         let sums = sum.as_ref().map(|field| self.sums(field, overall)).transpose()?;
         if !count.has_groups() {
+            if let Some(sums) = sums {
+                let total = std::slice::from_mut(&mut overall.sum);
+                sums.add_to(total, sums.codes.iter().map(|code| (&0, code)))?;
+            }
             return distinct
                 .iter()
                 .try_for_each(|it| table.add_values(&self.ids(it, table), |_| {}));
@@ -69,32 +87,34 @@ impl<'s> Rows<'s> {
         let original =
             |row: usize| row.checked_sub(self.docs.len()).map_or(row, |it| copied[it] as usize);
 
-        let (slots, first_rows) = slots(&keys);
-        let code = |key: &Key, slot: usize| key.codes.first[first_rows[slot] as usize];
-        let id = |slot| {
-            let mut ids = keys.iter().map(|key| key.ids[code(key, slot) as usize]);
-            let first = ids.next().unwrap_or_default();
-            ids.fold(first, |all, id| table.hash((all, id)))
-        };
-        let mut found = Found { ids: (0..first_rows.len()).map(id).collect(), ..Found::default() };
+        let Some((first, others)) = keys.split_first() else { return Ok(()) };
+        let Slots { of_rows: slots, codes: codes_of } = Slots::of(first, others);
+        let (own_slots, copied_slots) = slots.split_at(self.docs.len());
 
-        found.times.resize(first_rows.len(), Times::default());
+        let mut found = Found { times: vec![Times::default(); codes_of.len()], ..Found::default() };
         let time = self.segment.column(segment::Number::Time).reader();
-        let docs = self.docs.iter().chain(copied.iter().map(|row| &self.docs[*row as usize]));
-        let mut slot_of = slots.iter();
-        docs.for_each(|doc| {
-            match slot_of.next().and_then(|slot| found.times.get_mut(*slot as usize)) {
-                Some(times) => times.add(time(*doc)),
-                None => overall.without_value += 1,
+        for (slot, doc) in own_slots.iter().zip(&self.docs) {
+            found.times[*slot as usize].add(time(*doc));
+        }
+        for (slot, row) in copied_slots.iter().zip(&copied) {
+            found.times[*slot as usize].add(time(self.docs[*row as usize]));
+        }
+        overall.without_value += std::mem::take(&mut found.times[NO_SLOT as usize]).count;
+        let id = |(codes, times): (&[u32; _], &Times)| {
+            let ids = others.iter().zip(&codes[1..]).map(|(key, code)| key.ids[*code as usize]);
+            match times.count {
+                0 => Id::default(),
+                _ => ids.fold(first.ids[codes[0] as usize], |all, id| table.hash((all, id))),
             }
-        });
-        if let Some(Sums { codes, numbers }) = sums {
-            found.sums.resize(first_rows.len(), Number::default());
-            for (row, slot) in slots.iter().enumerate() {
-                if let Some(sum) = found.sums.get_mut(*slot as usize) {
-                    *sum = add(*sum, numbers[codes[original(row)] as usize])?;
-                }
-            }
+        };
+        found.ids = codes_of.iter().zip(&found.times).map(id).collect();
+        if let Some(sums) = sums {
+            found.sums.resize(codes_of.len(), Number::default());
+            sums.add_to(&mut found.sums, own_slots.iter().zip(&sums.codes))?;
+            // So far each document is in one slot.
+            overall.sum = found.sums.iter().copied().try_fold(Number::default(), add)?;
+            let codes = copied.iter().map(|row| &sums.codes[*row as usize]);
+            sums.add_to(&mut found.sums, copied_slots.iter().zip(codes))?;
         }
         if let Some(Key { codes, ids: values }) = distinct {
             let (mut seen, mut pairs, mut owners) =
@@ -108,14 +128,12 @@ impl<'s> Rows<'s> {
                     }
                 }
             }
-            found.distinct.resize(first_rows.len(), 0);
+            found.distinct.resize(codes_of.len(), 0);
             table.add_values(&pairs, |pair| found.distinct[owners[pair] as usize] += 1)?;
         }
         table.add_groups(&found, |slot| {
-            let mut group = Running { segment, ..Running::default() };
-            let fields = group.codes.iter_mut().zip(&keys).take(group_by.len());
-            fields.for_each(|(own, key)| *own = code(key, slot));
-            group
+            let [codes @ .., _] = codes_of[slot];
+            Running { segment, codes, ..Running::default() }
         })
     }
 
@@ -188,9 +206,6 @@ impl<'s> Rows<'s> {
             *row = numbers.len() as u32;
             numbers.push(sum);
         }
-        overall.sum = codes
-            .iter()
-            .try_fold(Number::default(), |sum, code| add(sum, numbers[*code as usize]))?;
         Ok(Sums { codes, numbers })
     }
 

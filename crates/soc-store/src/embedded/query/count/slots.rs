@@ -1,64 +1,71 @@
 //! Numbers the combinations of codes that a segment's rows have. Each number is a slot.
+//!
+//! Rows are sorted by code, not hashed, so no loop here has a branch that depends on a row.
 
-use std::hash::Hash;
+#![expect(clippy::indexing_slicing, reason = "each array is sized for all rows, codes or slots")]
 
-use foldhash::fast::RandomState;
+use std::borrow::Cow;
+
+use soc_core::port::Count;
 
 use super::rows::Key;
-use crate::embedded::FastMap;
 
-/// Pairs of a slot and a code are numbered through an array if it has at most this many places for
-/// each row, and else through a hash map.
-const PLACES_A_ROW: usize = 8;
-/// The slot of a row that lacks a key.
-pub(super) const NO_SLOT: u32 = u32::MAX;
+/// The slot of the rows that lack a key.
+pub(super) const NO_SLOT: u32 = 0;
 
-/// Returns each row's slot, and each slot's first row.
-#[expect(clippy::indexing_slicing, reason = "the array has a place for every slot and code")]
-pub(super) fn slots(keys: &[Key]) -> (Vec<u32>, Vec<u32>) {
-    let rows = keys.first().map_or(0, |key| key.codes.first.len());
-    let (mut slots, mut first_rows) = (vec![0; rows], vec![0]);
-    for key in keys {
-        let places = first_rows.len() * key.ids.len();
-        first_rows = if places <= rows * PLACES_A_ROW {
-            let mut known = vec![NO_SLOT; places];
-            divide(&mut slots, key, |place, next| {
-                known[place] = known[place].min(next);
-                known[place]
-            })
-        } else if u32::try_from(places).is_ok() {
-            // Half the size, which more often fits the processor's cache.
-            divide_by_map(&mut slots, key, |place| place as u32)
-        } else {
-            divide_by_map(&mut slots, key, |place| place)
+/// The fields of a count, and its bucket.
+const KEYS: usize = Count::MAX_KEYS + 1;
+
+pub(super) struct Slots<'k> {
+    pub(super) of_rows: Cow<'k, [u32]>,
+    /// Each slot's code in each key. A slot may have no rows.
+    pub(super) codes: Vec<[u32; KEYS]>,
+}
+
+impl<'k> Slots<'k> {
+    pub(super) fn of(first: &'k Key, others: &[Key]) -> Self {
+        let codes = (0..first.ids.len() as u32).map(|code| [code; KEYS]).collect();
+        let slots = Self { of_rows: Cow::Borrowed(&first.codes.first), codes };
+        (1..).zip(others).fold(slots, |slots, (place, key)| slots.divided(place, key))
+    }
+
+    /// The slots, each divided by one more key.
+    fn divided(&self, place: usize, key: &Key) -> Self {
+        let (before, codes) = (&*self.of_rows, key.codes.first.as_slice());
+        let mut of_rows = vec![NO_SLOT; before.len()];
+        // For each old slot, the code that it last met, and the slot of the two together.
+        let mut met = vec![(0, NO_SLOT); self.codes.len()];
+        let (mut first_rows, mut next) = (vec![0; before.len() + 1], 1);
+        for row in rows_by_code(codes, key.ids.len()) {
+            let (old, code) = (before[row as usize], codes[row as usize]);
+            let (last, known) = met[old as usize];
+            let is_new = (last != code) & (old != NO_SLOT);
+            let slot = std::hint::select_unpredictable(is_new, next, known);
+            met[old as usize] = (code, slot);
+            of_rows[row as usize] = slot;
+            first_rows[next as usize] = row;
+            next += u32::from(is_new);
+        }
+        let codes_at = |row: &u32| {
+            let mut all = self.codes[before[*row as usize] as usize];
+            all[place] = codes[*row as usize];
+            all
         };
+        let new = first_rows[1..next as usize].iter().map(codes_at);
+        Self { of_rows: of_rows.into(), codes: [[0; KEYS]].into_iter().chain(new).collect() }
     }
-    (slots, first_rows)
 }
 
-/// Divides the slots by one more key, and returns the first row of each new one. `slot_at` gives the
-/// slot of a pair of an old slot and a code, which becomes the one that it is offered if there is none.
-fn divide(slots: &mut [u32], key: &Key, mut slot_at: impl FnMut(usize, u32) -> u32) -> Vec<u32> {
-    let mut first_rows = Vec::new();
-    for ((row, slot), code) in (0..).zip(slots).zip(&key.codes.first) {
-        if *code == 0 || *slot == NO_SLOT {
-            *slot = NO_SLOT;
-            continue;
-        }
-        let next = first_rows.len() as u32;
-        *slot = slot_at(*slot as usize * key.ids.len() + *code as usize, next);
-        if *slot == next {
-            first_rows.push(row);
-        }
+/// The rows that have a code, in the order of the codes, which are below `limit`.
+fn rows_by_code(codes: &[u32], limit: usize) -> impl Iterator<Item = u32> {
+    let mut places = vec![0_u32; limit];
+    codes.iter().for_each(|code| places[*code as usize] += 1);
+    let without = places[0] as usize;
+    places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
+    let mut rows = vec![0; codes.len()];
+    for (row, code) in (0..).zip(codes) {
+        rows[places[*code as usize] as usize] = row;
+        places[*code as usize] += 1;
     }
-    first_rows
-}
-
-fn divide_by_map<P: Eq + Hash>(
-    slots: &mut [u32],
-    key: &Key,
-    short: impl Fn(usize) -> P,
-) -> Vec<u32> {
-    let mut known = FastMap::with_capacity_and_hasher(slots.len() / 2, RandomState::default());
-    divide(slots, key, |place, next| *known.entry(short(place)).or_insert(next))
+    rows.into_iter().skip(without)
 }
