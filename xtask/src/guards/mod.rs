@@ -9,9 +9,8 @@ mod scratch;
 mod switch;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-use std::time::Instant;
+use std::thread::{self, ScopedJoinHandle};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
@@ -21,6 +20,12 @@ use self::scratch::{Build, Scratch};
 use self::switch::Removal;
 use crate::project::root;
 use crate::style::{BAD, DIM, GOOD};
+
+/// Many tests wait for a time limit once their guard is gone. One that has run this long makes room
+/// for another.
+const PROBABLY_WAITING: Duration = Duration::from_secs(4);
+/// These suites run last, while the others' time limits pass.
+const NEVER_WAIT: [&str; 2] = ["core", "formats"];
 
 /// The entries that are still to be tested, by the numbers of their switches.
 type Pending<'a> = BTreeMap<usize, &'a Entry>;
@@ -92,19 +97,24 @@ fn test_all(pending: &Pending<'_>, suites: &BTreeMap<&str, Suite>) -> Result<usi
     for (switch, entry) in pending {
         by_test.entry((&entry.suite, &entry.test)).or_default().insert(*switch, entry);
     }
-    let (jobs, next) = (Vec::from_iter(by_test), AtomicUsize::new(0));
-    let work = || {
-        let mut caught = 0;
-        while let Some(((suite, test), guards)) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
-            caught += test_one(suites.get(suite).context("a suite was not built")?, test, guards)?;
-        }
-        anyhow::Ok(caught)
-    };
-    // Two a core, since many tests wait for a time limit once their guard is gone.
-    let threads = 2 * thread::available_parallelism()?.get();
+    let mut jobs = Vec::from_iter(by_test);
+    jobs.sort_by_key(|((suite, _), _)| NEVER_WAIT.contains(suite));
+    let cores = thread::available_parallelism()?.get();
     thread::scope(|scope| {
-        let workers = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
-        workers.into_iter().map(|worker| worker.join().ok().context("a worker panicked")?).sum()
+        let mut started: Vec<(Instant, ScopedJoinHandle<'_, _>)> = Vec::new();
+        for ((suite, test), guards) in &jobs {
+            let suite = suites.get(suite).context("a suite was not built")?;
+            loop {
+                let running = || started.iter().filter(|(_, job)| !job.is_finished());
+                let working = running().filter(|(since, _)| since.elapsed() < PROBABLY_WAITING);
+                if working.count() <= cores && running().count() < 6 * cores {
+                    break;
+                }
+                thread::sleep(Duration::from_millis(5));
+            }
+            started.push((Instant::now(), scope.spawn(|| test_one(suite, test, guards))));
+        }
+        started.into_iter().map(|(_, job)| job.join().ok().context("a worker panicked")?).sum()
     })
 }
 

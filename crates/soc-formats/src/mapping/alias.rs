@@ -9,9 +9,21 @@ use crate::formats::Format;
 
 type Fields = BTreeMap<Field, Vec<FieldPath>>;
 
+const INVOLVED: [Field; 7] = [
+    Field::Host,
+    Field::OtherHosts,
+    Field::HostAlias,
+    Field::User,
+    Field::OtherUsers,
+    Field::UserAlias,
+    Field::OtherId,
+];
+
 /// Adds them to the format's own `fields`, or to those of a case, which replace some of the `outer`.
 pub(super) fn add(format: &Format, fields: &mut Fields, outer: &Fields) {
-    if format.aliases.is_empty() {
+    // A case that names none of these has the aliases of the outer fields.
+    let has_own = outer.is_empty() || INVOLVED.iter().any(|field| fields.contains_key(field));
+    if format.aliases.is_empty() || !has_own {
         return;
     }
     let unset = format.unset.iter().map(String::as_str);
@@ -22,10 +34,11 @@ pub(super) fn add(format: &Format, fields: &mut Fields, outer: &Fields) {
     let has_value = |path: &FieldPath| {
         [test(path, "~"), test(path, &format!("!={blanks}")), path.conditions().to_vec()].concat()
     };
-    let aliases = |owner: &FieldPath, conditions: Vec<Condition>| {
-        let paths = format.aliases.get(owner.path()).into_iter().flatten();
-        let conditions = [has_value(owner), conditions].concat();
-        Vec::from_iter(paths.map(|path| FieldPath::parse(path).only_if(conditions.clone())))
+    // Most paths have no alias, and conditions are slow to make.
+    let aliases = |owner: &FieldPath, conditions: &dyn Fn() -> Vec<Condition>| {
+        let Some(paths) = format.aliases.get(owner.path()) else { return Vec::new() };
+        let conditions = [has_value(owner), conditions()].concat();
+        Vec::from_iter(paths.iter().map(|path| FieldPath::parse(path).only_if(conditions.clone())))
     };
     let paths = |field| fields.get(&field).or(outer.get(&field)).cloned().unwrap_or_default();
 
@@ -37,16 +50,19 @@ pub(super) fn add(format: &Format, fields: &mut Fields, outer: &Fields) {
         let (owners, mut own) = (paths(field), paths(alias));
         for (place, owner) in owners.iter().enumerate() {
             // guard: alias_of_first_only
-            own.extend(aliases(owner, owners.iter().take(place).flat_map(is_blank).collect()));
+            own.extend(aliases(owner, &|| owners.iter().take(place).flat_map(is_blank).collect()));
         }
         all.insert(alias, own);
         let other_ids = all.entry(Field::OtherId).or_default();
         for other in &paths(others) {
             match owners.iter().position(|owner| owner == other) {
-                None => other_ids.extend(aliases(other, Vec::new())),
+                None => other_ids.extend(aliases(other, &Vec::new)),
                 // It is a further one only where a better path has a value.
                 Some(place) => other_ids.extend(
-                    owners.iter().take(place).flat_map(|better| aliases(other, has_value(better))),
+                    owners
+                        .iter()
+                        .take(place)
+                        .flat_map(|better| aliases(other, &|| has_value(better))),
                 ),
             }
         }

@@ -1,5 +1,7 @@
 //! The two small syntaxes of a mapping: paths and conditions.
 
+use std::sync::Arc;
+
 use super::Composition;
 use super::scale::code;
 use crate::document::{Document, Item, Name, Shape, is_array_index};
@@ -35,7 +37,8 @@ pub enum Test {
 pub struct Condition {
     path: String,
     name: Name,
-    test: Test,
+    /// Shared, as the paths of a format's aliases repeat long lists of values.
+    test: Arc<Test>,
 }
 
 impl Condition {
@@ -78,23 +81,23 @@ impl Condition {
         } else {
             (text, Test::Present)
         };
-        Self { path: path.into(), name: Name::new(path), test }
+        Self { path: path.into(), name: Name::new(path), test: test.into() }
     }
 
     /// The name without which it cannot hold.
     pub(crate) fn needed_name(&self) -> Option<&Name> {
-        matches!(self.test, Test::Present | Test::OneOf(_) | Test::Holds(_)).then_some(&self.name)
+        matches!(*self.test, Test::Present | Test::OneOf(_) | Test::Holds(_)).then_some(&self.name)
     }
 
     pub(crate) fn asks_for_something(&self) -> bool {
         !self.name.as_str().is_empty()
-            && (self.needed_name().is_some() || self.test == Test::Filled)
+            && (self.needed_name().is_some() || *self.test == Test::Filled)
     }
 
     /// Whether it holds among the items whose names start with `scope`.
     #[inline]
     pub(crate) fn holds(&self, document: &Document, scope: &str) -> bool {
-        if document.may_be_named(&self.name) || matches!(self.test, Test::Filled) {
+        if document.may_be_named(&self.name) || matches!(*self.test, Test::Filled) {
             return self.holds_of_values(document, scope);
         }
         self.needed_name().is_none()
@@ -104,7 +107,7 @@ impl Condition {
         // With AVX-512, comparing with an empty string is slow: it points at no mapped memory.
         let is_in_scope = |item: &Item<'_>| scope.is_empty() || item.name.starts_with(scope);
         let items = || document.named(&self.name).filter(is_in_scope);
-        match &self.test {
+        match self.test() {
             Test::Present => items().any(|item| item.shape != Shape::Object),
             Test::Filled => document.is_filled_under(&self.name),
             Test::Absent if items().next().is_some() && document.is_header() => false,
@@ -127,7 +130,7 @@ impl Condition {
                 .map(code)
                 .any(|value| wanted.iter().any(|one| one.eq_ignore_ascii_case(&value)))
         };
-        match &self.test {
+        match self.test() {
             Test::Present | Test::Filled => values().next().is_some(),
             Test::Absent => values().next().is_none(),
             Test::OneOf(wanted) => any_of(wanted),
@@ -174,8 +177,11 @@ impl FieldPath {
 
     /// The same path, for documents that have no value at `other`.
     pub(super) fn unless(&self, other: &Self) -> Self {
-        let absent =
-            Condition { path: other.path.clone(), name: other.name.clone(), test: Test::Absent };
+        let absent = Condition {
+            path: other.path.clone(),
+            name: other.name.clone(),
+            test: Test::Absent.into(),
+        };
         Self {
             conditions: self.conditions.iter().cloned().chain([absent]).collect(),
             ..self.clone()

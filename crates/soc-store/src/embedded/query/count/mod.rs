@@ -3,6 +3,7 @@
 //! Each segment is grouped by its own codes, and only its groups are merged into one table. That
 //! holds no text: the keys are read for the groups that may be given, and for no others.
 
+mod combinations;
 mod rows;
 mod slots;
 mod table;

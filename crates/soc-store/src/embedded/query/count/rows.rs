@@ -12,6 +12,7 @@ use foldhash::fast::RandomState;
 use soc_core::port::{Count, PortError};
 use soc_core::record::{FieldName, Number, Value};
 
+use super::combinations::add_combinations;
 use super::slots::{NO_SLOT, Slots};
 use super::table::{Found, Id, Running, Table};
 use super::values::{Codes, Dictionary};
@@ -83,7 +84,7 @@ impl<'s> Rows<'s> {
             group_by.iter().map(|field| self.key(field, table, &mut overall.has_cased_key));
         let mut keys = Vec::from_iter(by_field);
         keys.extend(interval.map(|width| self.buckets(width, table)));
-        let copied = self.add_combinations(&mut keys)?;
+        let copied = add_combinations(&mut keys)?;
         let original =
             |row: usize| row.checked_sub(self.docs.len()).map_or(row, |it| copied[it] as usize);
 
@@ -207,43 +208,5 @@ impl<'s> Rows<'s> {
             numbers.push(sum);
         }
         Ok(Sums { codes, numbers })
-    }
-
-    /// Gives a document with several values a row for each combination of its different ones.
-    /// Returns the document's own row for each row that was added.
-    fn add_combinations(&self, keys: &mut [Key]) -> Result<Vec<u32>, PortError> {
-        let mut rows =
-            Vec::from_iter(keys.iter().flat_map(|key| &key.codes.more).map(|(row, _)| *row));
-        rows.sort_unstable();
-        rows.dedup();
-        let (mut copied, mut different) = (Vec::new(), vec![Vec::new(); keys.len()]);
-        for row in rows {
-            for (Key { codes, ids }, own) in keys.iter().zip(&mut different) {
-                own.clear();
-                own.extend(
-                    codes.more_of(row).chain([codes.first[row as usize]]).filter(|code| *code != 0),
-                );
-                own.sort_unstable_by_key(|code| ids[*code as usize]);
-                own.dedup_by_key(|code| ids[*code as usize]);
-            }
-            let combinations =
-                different.iter().fold(1_usize, |all, own| all.saturating_mul(own.len()));
-            if combinations > Count::MAX_GROUPS_OF_A_RECORD || copied.len() > Count::MAX_GROUPS {
-                return Err(PortError::TooLarge);
-            }
-            for combination in 0..combinations {
-                let mut rest = combination;
-                for (key, own) in keys.iter_mut().zip(&different) {
-                    let code = own[rest % own.len()];
-                    rest /= own.len();
-                    match combination {
-                        0 => key.codes.first[row as usize] = code,
-                        _ => key.codes.first.push(code),
-                    }
-                }
-                copied.extend((combination > 0).then_some(row));
-            }
-        }
-        Ok(copied)
     }
 }

@@ -124,8 +124,8 @@ pub(super) struct Texts {
     grams: Grams,
 }
 
-/// A bit for each block, set for those that must be read.
-pub(super) struct Candidates(Vec<u8>);
+/// The blocks that must be read, in ascending order.
+pub(super) struct Candidates(Vec<usize>);
 
 impl Texts {
     pub(super) fn open(pack: &Pack) -> io::Result<Self> {
@@ -153,7 +153,10 @@ impl Texts {
         for needle in needles {
             all.iter_mut().zip(self.grams.candidates(needle)).for_each(|(all, own)| *all |= own);
         }
-        Candidates(all)
+        let of_byte =
+            |(first, bits): (usize, u8)| ones(bits.into()).map(move |it| first + it as usize);
+        let blocks = (0..).step_by(8).zip(all).flat_map(of_byte);
+        Candidates(blocks.take_while(|block| *block < self.blocks.len()).collect())
     }
 
     fn block_of(&self, text: u32) -> usize {
@@ -213,12 +216,12 @@ impl<'t> TextReader<'t> {
         if texts.is_empty() {
             return;
         }
-        let blocks = self.texts.block_of(texts.start)..=self.texts.block_of(texts.end - 1);
-        let is_candidate = |block: &usize| {
-            candidates.0.get(block / 8).is_some_and(|bits| bits >> (block % 8) & 1 == 1)
-        };
-        for block in blocks.filter(is_candidate) {
-            self.turn_to(block);
+        // A search of any field comes here for every column, and mostly with few candidates.
+        let firsts = self.texts.firsts.whole().as_chunks().0;
+        let first = |block| firsts.get(block).map_or(0, |first| u32::from_le_bytes(*first));
+        let before = candidates.0.partition_point(|block| first(block + 1) <= texts.start);
+        for block in candidates.0.iter().skip(before).take_while(|it| first(**it) < texts.end) {
+            self.turn_to(*block);
             let own = &self.present.texts;
             for text in texts.start.max(own.start)..texts.end.min(own.end) {
                 found(text, self.present.get(text));
