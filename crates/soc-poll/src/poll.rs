@@ -148,7 +148,6 @@ impl ServiceSource {
         sink.expire(&mut state.read)?;
         let mut http = Http::new(self, reporter)?;
         let outcome = self.service.poll(self, &mut http, &mut sink);
-        // guard: service_failed_poll_keeps_cursor
         outcome.map_err(|failure| http.without_secrets(failure))?;
         let (read, polled) = sink.finish()?;
         state.read = read;

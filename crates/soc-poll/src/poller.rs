@@ -6,16 +6,18 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use serde_json::Value;
 
 use crate::copy::State;
 use crate::poll::Lock;
 use crate::progress::Reporter;
-use crate::{Cause, Failure, ServiceSource};
+use crate::{Cause, Failure, Polled, ServiceSource};
 
 /// How often the state folder is looked at, where another process may have polled.
 const TICK: Duration = Duration::from_millis(250);
-/// A poll that is stuck in a request is left behind. It stores nothing once that returns.
+/// A poll that is stuck in a request is left behind. It ends once that returns.
 const STOP_TIME: Duration = Duration::from_millis(300);
 /// After a failure that could not be recorded, so that the schedule does not know of it.
 const STORAGE_RETRY: Duration = Duration::from_secs(30);
@@ -78,10 +80,8 @@ impl Schedule {
                 Ok(()) => TICK,
                 Err(failure) if failure.cause == Cause::Stopped => return,
                 Err(failure) => {
-                    let (source, cause) = (self.source.name(), failure.cause.as_str());
-                    let fields =
-                        [("source", source), ("cause", cause), ("message", &failure.message)];
-                    soc_log::event("poll_failed", fields.map(|(key, text)| (key, text.into())));
+                    let (cause, message) = (failure.cause.as_str(), failure.message);
+                    self.log("poll_failed", [("cause", cause.into()), ("message", message.into())]);
                     let is_recorded = || self.is_due().is_ok_and(|state| state.is_none());
                     if is_recorded() { TICK } else { STORAGE_RETRY.min(self.source.every()) }
                 }
@@ -116,18 +116,22 @@ impl Schedule {
             Err(TryRecvError::Disconnected) => ControlFlow::Break(()),
             _ => ControlFlow::Continue(()),
         };
-        let (reporter, started) = (Reporter::new(&mut on_progress), Instant::now());
+        let (reporter, had_failed) = (Reporter::new(&mut on_progress), state.failure.is_some());
         let polled = self.source.poll_and_record(&lock, &folder, state, &reporter)?;
-        if polled.has_changes() {
-            let fields = [
-                ("source", self.source.name().into()),
-                ("added", polled.added.into()),
-                ("updated", polled.updated.into()),
-                ("removed", polled.removed.into()),
-                ("duration_ms", (started.elapsed().as_millis() as u64).into()),
+        if polled.has_changes() || had_failed {
+            let Polled { added, updated, removed, expired, .. } = polled;
+            let counts = [
+                ("added", added),
+                ("updated", updated),
+                ("removed", removed),
+                ("expired", expired),
             ];
-            soc_log::event("polled", fields);
+            self.log("polled", counts.map(|(name, count)| (name, count.into())));
         }
         Ok(())
+    }
+
+    fn log(&self, event: &str, fields: impl IntoIterator<Item = (&'static str, Value)>) {
+        soc_log::event(event, [("source", self.source.name().into())].into_iter().chain(fields));
     }
 }

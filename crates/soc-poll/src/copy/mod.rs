@@ -7,6 +7,7 @@
 
 mod batch;
 mod chunk;
+mod download;
 mod sink;
 mod state;
 mod stream;
@@ -17,6 +18,7 @@ use std::path::Path;
 
 use soc_core::record::RecordKind;
 
+pub(crate) use self::download::Download;
 pub(crate) use self::sink::Sink;
 pub(crate) use self::state::State;
 use crate::services::Content;

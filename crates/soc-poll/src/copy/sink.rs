@@ -1,7 +1,6 @@
 //! Where a service puts what it gets, and learns what to ask for.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,14 +10,14 @@ use soc_core::record::Time;
 use super::chunk::id_of;
 use super::state::Reading;
 use super::stream::StoredStream;
-use super::{DOWNLOAD, RECORDS, expires, open_private, remove_if_there, rename};
+use super::{Download, expires};
 use crate::progress::Reporter;
 use crate::services::{Content, Stream};
 use crate::{Cause, Failure, Polled, ServiceSource};
 
-const DRAFT: &str = "download.new";
-/// The note of how many records the download has.
-const DOWNLOADED: &str = "records";
+/// With more records than this, a stream that comes back empty is not believed, even though the
+/// service's other streams have records.
+const FEW: usize = 10;
 
 /// One poll's access to the copy. Records are stored in large batches and at the end, so a short
 /// poll that fails changes nothing.
@@ -33,10 +32,10 @@ pub(crate) struct Sink<'a, 'r> {
     /// How far back a full read goes.
     from: Option<Time>,
     streams: BTreeMap<&'static str, StoredStream>,
-    /// Whether the service has given any record at all.
-    has_received: bool,
+    download: Option<Download>,
+    /// The streams of which the service has given a record, but for private ones.
+    received: BTreeSet<&'static str>,
     line: Vec<u8>,
-    polled: Polled,
 }
 
 impl<'a, 'r> Sink<'a, 'r> {
@@ -48,11 +47,11 @@ impl<'a, 'r> Sink<'a, 'r> {
         read: &mut Reading,
     ) -> Result<Self, Failure> {
         let (about, started) = (source.service.about(), source.now());
-        let mut streams = BTreeMap::new();
+        let (mut streams, mut download) = (BTreeMap::new(), None);
         for stream in about.streams {
             let expected = read.sizes.get(stream.name).copied().unwrap_or_default();
             let is_whole = if stream.content == Content::Download {
-                fs::metadata(download_in(folder, *stream))?.len() == expected
+                download.insert(Download::open(folder, stream.name, expected)?).is_whole()
             } else {
                 let stored = StoredStream::open(folder, stream.name, source.limits)?;
                 let stored = streams.entry(stream.name).or_insert(stored);
@@ -86,9 +85,9 @@ impl<'a, 'r> Sink<'a, 'r> {
             from: if is_windowed { wanted } else { after.from },
             after,
             streams,
-            has_received: false,
+            download,
+            received: BTreeSet::new(),
             line: Vec::new(),
-            polled: Polled::default(),
         })
     }
 
@@ -158,33 +157,38 @@ impl<'a, 'r> Sink<'a, 'r> {
     }
 
     fn change(&mut self, stream: Stream, id: &str, at: Time, line: &[u8]) -> Result<(), Failure> {
-        self.has_received = true;
+        if stream.content != Content::Private {
+            self.received.insert(stream.name);
+        }
         self.reporter.note(|progress| progress.records += 1);
         Ok(self.stream(stream)?.change(id_of(id), at.as_micros(), line)?)
     }
 
     /// Says that the poll has put all that the service has of this stream, [since](Self::since) the
     /// time given. In a full read, the stream's other records of that time go. Otherwise it does
-    /// nothing. Call it last: it fails if the service gave nothing at all, in any stream.
+    /// nothing. Call it last: it fails rather than believe that all records have gone.
     pub(crate) fn remove_the_rest(&mut self, stream: Stream) -> Result<(), Failure> {
         if !self.is_full_read {
             return Ok(());
         }
-        // A copy that was cut by `from` holds only what was asked for, whatever its versions.
-        let is_all = self.from == self.after.from && !self.source.kinds().into_iter().any(expires);
-        let from = self.from.filter(|_| !is_all).map_or(i64::MIN, Time::as_micros);
-        let has_received = self.has_received;
+        // The service may have let older alerts go for their age, which is no reason to drop them.
+        let is_windowed = self.source.kinds().into_iter().any(expires);
+        let window = self.source.history.filter(|_| is_windowed);
+        let from = window.map_or(i64::MIN, |history| self.started.minus(history).as_micros());
+        let is_empty = stream.content != Content::Private && !self.received.contains(stream.name);
+        let may_go = if self.received.is_empty() { 0 } else { FEW };
         let stored = self.stream(stream)?;
         stored.flush()?;
         // guard: service_empty_read_keeps_copy
-        if !has_received && stored.has_unseen(from)? {
+        if is_empty && stored.unseen(from)? > may_go {
             let name = self.folder.file_name().unwrap_or_default().display();
             return Err(Failure::new(
                 Cause::BadReply,
                 format!(
-                    "the service now gives no record at all, so the last good copy is kept; check \
+                    "the service now gives no {} at all, so the last good copy is kept; check \
                      the account's rights, or if it is really empty, delete services/{name} in the \
-                     state folder"
+                     state folder",
+                    stream.name
                 ),
             ));
         }
@@ -215,31 +219,9 @@ impl<'a, 'r> Sink<'a, 'r> {
         };
     }
 
-    /// The download that is being served.
-    pub(crate) fn download(&self, stream: Stream) -> Result<File, Failure> {
-        Ok(File::open(download_in(&self.folder, stream))?)
-    }
-
-    /// An empty file for the next download.
-    pub(crate) fn draft(&self) -> Result<File, Failure> {
-        let draft = open_private(&self.folder.join(DRAFT))?;
-        draft.set_len(0)?;
-        Ok(draft)
-    }
-
-    /// Serves the draft, which has so many records, in place of the last download.
-    pub(crate) fn replace(
-        &mut self,
-        stream: Stream,
-        draft: File,
-        records: u64,
-    ) -> Result<(), Failure> {
-        draft.sync_all()?;
-        rename(&self.folder.join(DRAFT), &download_in(&self.folder, stream))?;
-        self.after.sizes.insert(stream.name.into(), draft.metadata()?.len());
-        self.note(DOWNLOADED, Some(&records.to_string()));
-        self.polled.added = records;
-        Ok(())
+    /// For a service whose stream is one file.
+    pub(crate) fn download(&mut self) -> Result<&mut Download, Failure> {
+        self.download.as_mut().ok_or_else(no_such_stream)
     }
 
     /// Keeps the copy within `retention`, whether or not the service answers.
@@ -261,9 +243,14 @@ impl<'a, 'r> Sink<'a, 'r> {
     /// Stores the rest, and gives what has now been read.
     pub(crate) fn finish(&mut self) -> Result<(Reading, Polled), Failure> {
         self.flush()?;
-        let records = self.after.notes.get(DOWNLOADED).and_then(|it| it.parse().ok()).unwrap_or(0);
-        let mut polled = Polled { is_full_read: self.is_full_read, records, ..self.polled };
+        let mut polled = Polled { is_full_read: self.is_full_read, ..Polled::default() };
         for stream in self.source.service.about().streams {
+            if let Some(download) = &self.download {
+                self.after.sizes.insert(stream.name.into(), download.length);
+                self.after.downloaded = download.new_records.unwrap_or(self.after.downloaded);
+                polled.added = download.new_records.unwrap_or_default();
+                polled.records = self.after.downloaded;
+            }
             let Some(stored) = self.streams.get_mut(stream.name) else { continue };
             stored.drop_damaged()?;
             self.after.sizes.insert(stream.name.into(), stored.len());
@@ -283,18 +270,10 @@ impl<'a, 'r> Sink<'a, 'r> {
     }
 
     fn stream(&mut self, stream: Stream) -> Result<&mut StoredStream, Failure> {
-        let missing = || Failure::new(Cause::Storage, "the service has no such stream");
-        self.streams.get_mut(stream.name).ok_or_else(missing)
+        self.streams.get_mut(stream.name).ok_or_else(no_such_stream)
     }
 }
 
-impl Drop for Sink<'_, '_> {
-    fn drop(&mut self) {
-        // The next download writes over one that is left.
-        let _ = remove_if_there(&self.folder.join(DRAFT));
-    }
-}
-
-fn download_in(folder: &Path, stream: Stream) -> PathBuf {
-    folder.join(RECORDS).join(stream.name).join(DOWNLOAD)
+fn no_such_stream() -> Failure {
+    Failure::new(Cause::Storage, "the service has no such stream")
 }

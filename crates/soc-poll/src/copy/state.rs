@@ -46,6 +46,8 @@ pub(crate) struct Reading {
     pub(super) notes: BTreeMap<String, String>,
     /// For each stream its records, or a download's bytes. Less on disk means that some are lost.
     pub(super) sizes: BTreeMap<String, u64>,
+    /// How many records the download has.
+    pub(super) downloaded: u64,
 }
 
 #[derive(Deserialize)]

@@ -114,15 +114,15 @@ impl StoredStream {
         Ok(())
     }
 
-    /// Whether a record that this poll has not come across has at least this version.
-    pub(super) fn has_unseen(&self, from: i64) -> io::Result<bool> {
+    /// How many records of at least this version the poll has not come across.
+    pub(super) fn unseen(&self, from: i64) -> io::Result<usize> {
+        let mut count = self.damaged.len();
         for chunk in self.chunks.values() {
-            if chunk.keys()?.iter().zip(&chunk.seen).any(|(key, seen)| !seen && key.version >= from)
-            {
-                return Ok(true);
-            }
+            let keys = chunk.keys()?;
+            let records = keys.iter().zip(&chunk.seen);
+            count += records.filter(|(key, seen)| !**seen && key.version >= from).count();
         }
-        Ok(self.is_damaged())
+        Ok(count)
     }
 
     pub(super) fn remove_unseen(&mut self, from: i64) -> io::Result<()> {

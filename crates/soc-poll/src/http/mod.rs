@@ -116,7 +116,7 @@ impl<'a, 'r> Http<'a, 'r> {
         let mut request = Request { url: self.with_key(request.url.clone()), ..request.clone() };
         for _ in 0..=MAX_REDIRECTS {
             // guard: service_keeps_to_its_origin
-            if request.url.origin() != self.source.url.origin() {
+            if !is_same_service(&self.source.url, &request.url) {
                 let message = "a redirect or link leads to another host, port or scheme, and is \
                                not followed; if you trust it, set `url` to the final address";
                 return Err(Failure::new(Cause::OtherHost, message));
@@ -191,4 +191,10 @@ impl<'a, 'r> Http<'a, 'r> {
             ..service.refusal(status, body).unwrap_or_else(usual)
         }
     }
+}
+
+/// Whether `other` has the origin of `url`, or only trades plain HTTP for https on the same host.
+fn is_same_service(url: &Url, other: &Url) -> bool {
+    let is_upgrade = other.scheme() == "https" && url.port().or(other.port()).is_none();
+    url.origin() == other.origin() || (is_upgrade && url.host() == other.host())
 }

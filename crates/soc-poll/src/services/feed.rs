@@ -1,10 +1,11 @@
 //! Any URL whose content is in a format that we read. Each download replaces the last.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek};
+use std::io::{self, BufWriter, Read, Seek};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use soc_core::record::RecordKind;
 use soc_formats::{Event, Report};
 use ureq::http::HeaderName;
 
@@ -18,6 +19,8 @@ const FEED: Stream = Stream { name: "feed", content: Content::Download };
 /// Each header of a reply that tells its version, and the header that gives it back.
 const VALIDATORS: [(&str, &str); 2] =
     [("ETag", "If-None-Match"), ("Last-Modified", "If-Modified-Since")];
+/// The note of what the last download held.
+const KIND: &str = "kind";
 
 pub(super) struct Feed;
 
@@ -71,18 +74,19 @@ impl Service for Feed {
 }
 
 fn download(source: &ServiceSource, mut reply: Reply, sink: &mut Sink) -> Result<(), Failure> {
-    let mut served = BufReader::with_capacity(1 << 16, sink.download(FEED)?);
-    // guard: feed_same_content_is_not_written
-    let difference = first_difference(&mut served, &mut reply)?;
-    if let Some((same, next)) = difference {
-        let mut draft = sink.draft()?;
+    let download = sink.download()?;
+    let trusted = if download.is_whole() { u64::MAX } else { 0 };
+    let mut served = download.served()?;
+    if let Some((same, next)) = first_difference((&served).take(trusted), &mut reply)? {
+        let mut draft = download.draft()?;
         served.rewind()?;
         let mut whole = served.take(same).chain(next.as_slice()).chain(&mut reply);
         let mut writer = BufWriter::with_capacity(1 << 16, &draft);
         io::copy(&mut whole, &mut writer)?;
         writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-        let records = check(source, sink, &mut draft, reply.has_marked_end())?;
-        sink.replace(FEED, draft, records)?;
+        let report = check(source, sink, &mut draft, reply.has_marked_end())?;
+        sink.download()?.replace(&draft, report.records)?;
+        sink.note(KIND, report.kind.map(RecordKind::as_str));
     }
     for (name, _) in VALIDATORS {
         sink.note(name, reply.headers.get(name));
@@ -92,27 +96,28 @@ fn download(source: &ServiceSource, mut reply: Reply, sink: &mut Sink) -> Result
 
 /// Reads both while they agree. Gives how many bytes did, and what else it has read of `new`, or
 /// `None` if they are the same and not empty.
-fn first_difference(old: &mut impl BufRead, new: &mut Reply) -> io::Result<Option<(u64, Vec<u8>)>> {
+fn first_difference(mut old: impl Read, new: &mut Reply) -> io::Result<Option<(u64, Vec<u8>)>> {
     let (mut same, mut ours, mut theirs) = (0, Vec::new(), Vec::new());
     loop {
         ours.clear();
         theirs.clear();
-        old.take(1 << 16).read_to_end(&mut ours)?;
+        old.by_ref().take(1 << 16).read_to_end(&mut ours)?;
         new.take(1 << 16).read_to_end(&mut theirs)?;
         if ours != theirs || theirs.is_empty() {
+            // guard: feed_same_content_is_not_written
             return Ok((ours != theirs || same == 0).then_some((same, theirs)));
         }
         same += theirs.len() as u64;
     }
 }
 
-/// Reads the download as the store will, and gives the number of its records if it is fit to serve.
+/// Reads the download as the store will, and fails unless it is fit to serve.
 fn check(
     source: &ServiceSource,
     sink: &Sink,
     draft: &mut File,
     has_marked_end: bool,
-) -> Result<u64, Failure> {
+) -> Result<Report, Failure> {
     let mut start = Vec::new();
     draft.rewind()?;
     draft.take(1024).read_to_end(&mut start)?;
@@ -120,17 +125,26 @@ fn check(
     if is_web_page(&start) {
         return Err(Failure::bad_reply("is a web page, such as a login or a proxy's notice"));
     }
-    let report = read(source, sink, draft, has_marked_end)?;
-    let says = |words| report.problems.iter().any(|it| it.message.raw().contains(words));
+    let (report, last_line) = read(source, sink, draft, has_marked_end)?;
+    let saying = |words| report.problems.iter().filter(move |it| it.message.raw().contains(words));
+    // One broken line further up is the feed's own flaw, which the store reports.
+    let ends_early = saying("cut short").any(|it| it.line.is_none_or(|line| line >= last_line));
     // guard: feed_cut_download_is_refused
-    if report.unfinished || says("cut short") {
+    if report.unfinished || ends_early {
         return Err(Failure::bad_reply("is cut short"));
     }
+    let before = sink.noted(KIND).filter(|_| source.options.kind().is_none());
+    // guard: feed_keeps_its_kind
+    let is_other_kind = before.is_some_and(|it| Some(it) != report.kind.map(RecordKind::as_str));
     // guard: feed_without_records_is_refused
-    if report.records > report.skipped {
-        return Ok(report.records);
+    let has_records = report.records > report.skipped;
+    if has_records && !is_other_kind {
+        return Ok(report);
     }
-    let message = if says("`classification`") {
+    let message = if has_records {
+        "the feed now holds another kind of record, so the last good copy is kept; if that is \
+         right, give the source a `kind`"
+    } else if saying("`classification`").next().is_some() {
         "the feed seems not to be a list of threats; give the source a `classification`"
     } else if report.skipped > 0 {
         "the reply is not in a format that is read, or most of it is not, so the last good copy is \
@@ -141,22 +155,26 @@ fn check(
     Err(Failure::new(Cause::BadReply, message))
 }
 
+/// Also gives the line of the last record.
 fn read(
     source: &ServiceSource,
     sink: &Sink,
     draft: &mut File,
     has_marked_end: bool,
-) -> Result<Report, Failure> {
+) -> Result<(Report, u64), Failure> {
     // The name tells an allow list from a list of threats.
     let name = source.url.path().rsplit('/').next().unwrap_or_default();
     let options = source.options.clone().named(name).modified(sink.started());
-    let (mut unpacked, mut outcome) = (0, Ok(()));
+    let (mut unpacked, mut last_line, mut outcome) = (0, 0, Ok(()));
     sink.reporter.note(|progress| progress.records = 0);
     draft.rewind()?;
     // Where only the connection's end ends the reply, a last line without its end may be half.
     let report = soc_formats::read(&*draft, &options.growing(!has_marked_end), |event| {
         match event {
-            Event::Record { .. } => sink.reporter.note(|progress| progress.records += 1),
+            Event::Record { line, .. } => {
+                last_line = line;
+                sink.reporter.note(|progress| progress.records += 1);
+            }
             Event::Progress { .. } => {
                 unpacked += 1 << 20;
                 outcome = sink.reporter.report();
@@ -169,7 +187,7 @@ fn read(
         }
         if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
-    outcome.map(|()| report)
+    outcome.map(|()| (report, last_line))
 }
 
 /// By its content, as many scripts call their plain lists `text/html`.

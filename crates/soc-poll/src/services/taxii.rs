@@ -85,7 +85,11 @@ impl Service for Taxii {
         sink: &mut Sink,
     ) -> Result<(), Failure> {
         let types = format!("relationship,{}", FAMILIES.join(","));
-        read(source, http, sink, (LINKS, &types), put_link)?;
+        match read(source, http, sink, (LINKS, &types), put_link) {
+            // A server that has only indicators may refuse to be asked for other types.
+            Err(failure) if failure.status == Some(400) => {}
+            outcome => outcome?,
+        }
         let mut families = None;
         read(source, http, sink, (INDICATORS, "indicator"), |sink, object, text| {
             if object.r#type != "indicator" {
@@ -122,7 +126,7 @@ fn read(
 ) -> Result<(), Failure> {
     let path = ["collections", source.key("collection").unwrap_or_default(), "objects", ""];
     let (mut after, mut next, mut limit) = (sink.since(stream.name, OVERLAP), None::<String>, PAGE);
-    let mut last_added = None;
+    let (mut last_added, mut last_object) = (None, None);
     loop {
         let (start, size) = (after.map(|time| format!("{time}")), limit.to_string());
         let mut query = vec![("match[type]", types), ("limit", &size)];
@@ -147,7 +151,10 @@ fn read(
                 last_added.into_iter().for_each(|time| sink.advance(stream.name, time));
                 return Ok(());
             }
-            next = page.next.filter(|next| !next.is_empty());
+            // Some servers keep one `next` for all pages, but then the pages differ.
+            let last = page.objects.and_then(|all| Some(all.last()?.get().to_owned()));
+            let is_stuck = page.next == sent && last == last_object;
+            (next, last_object) = (page.next.filter(|it| !it.is_empty() && !is_stuck), last);
         }
         if next.is_none() {
             // `added_after` is exclusive, and the next page may start with the same time.

@@ -1,9 +1,10 @@
 //! A source with a state folder and a clock of its own.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 use soc_core::record::{Record, Time};
@@ -70,6 +71,35 @@ impl Setup {
         records
     }
 
+    /// The same folder and clock, with other keys.
+    pub(crate) fn reconfigure(&mut self, keys: Value) {
+        self.source = source(keys, self.folder.path(), &self.clock);
+    }
+
+    pub(crate) fn limit(&mut self, change: impl FnOnce(&mut Limits)) {
+        let mut limits = limits();
+        change(&mut limits);
+        self.source = self.source.clone().with_limits(limits);
+    }
+
+    /// Each file of records, and when it was written.
+    pub(crate) fn stamps(&self) -> BTreeMap<PathBuf, SystemTime> {
+        let stamp = |path: PathBuf| (path.clone(), path.metadata().unwrap().modified().unwrap());
+        files_below(&self.source.folder(&self.state()).join("records"))
+            .into_iter()
+            .map(stamp)
+            .collect()
+    }
+
+    /// Dates every file of records back, so that a write shows however coarse the clock is.
+    pub(crate) fn age_files(&self) -> BTreeMap<PathBuf, SystemTime> {
+        for path in self.stamps().keys() {
+            let file = std::fs::File::options().write(true).open(path).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 30)).unwrap();
+        }
+        self.stamps()
+    }
+
     /// The values of its indicators, sorted.
     pub(crate) fn indicators(&self) -> Vec<String> {
         let value = |record| match record {
@@ -85,4 +115,9 @@ impl Setup {
 fn source(keys: Value, folder: &Path, clock: &Arc<Mutex<Time>>) -> ServiceSource {
     let (source, clock) = (serde_json::from_value::<ServiceSource>(keys).unwrap(), clock.clone());
     source.relative_to(folder).with_limits(limits()).with_clock(move || *clock.lock().unwrap())
+}
+
+pub(crate) fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
 }
