@@ -102,11 +102,16 @@ pub(crate) fn from_crates_io(name: &str, version: &str) -> Result<PathBuf> {
 /// The interpreter of an environment that holds `xtask/python/requirements.txt`: the MCP SDK,
 /// FastMCP, DuckDB, chdb, ruff and mypy.
 pub(crate) fn python() -> Result<PathBuf> {
+    python_with("python-packages", "xtask/python/requirements.txt")
+}
+
+/// The interpreter of an environment of this name that holds just these requirements.
+pub(crate) fn python_with(name: &str, requirements: &str) -> Result<PathBuf> {
     const BASE: [&str; 2] = ["python=3.12", "uv=0.12"];
     let base = conda("python", &BASE)?.join("bin");
-    let requirements = root().join("xtask/python/requirements.txt");
+    let requirements = root().join(requirements);
     let recipe = format!("{BASE:?}\n{}", std::fs::read_to_string(&requirements)?);
-    let environment = tool_folder("python-packages", &recipe, |folder| {
+    let environment = tool_folder(name, &recipe, |folder| {
         let uv = |arguments: &[&str]| {
             let mut uv = Command::new(base.join("uv"));
             uv.arg("--quiet").args(arguments).arg("--python");

@@ -125,12 +125,12 @@ fn check(
     if is_web_page(&start) {
         return Err(Failure::bad_reply("is a web page, such as a login or a proxy's notice"));
     }
-    let (report, last_line) = read(source, sink, draft, has_marked_end)?;
+    let (report, last_line) = read(source, sink, draft)?;
     let saying = |words| report.problems.iter().filter(move |it| it.message.raw().contains(words));
     // One broken line further up is the feed's own flaw, which the store reports.
     let ends_early = saying("cut short").any(|it| it.line.is_none_or(|line| line >= last_line));
     // guard: feed_cut_download_is_refused
-    if report.unfinished || ends_early {
+    if ends_early || (!has_marked_end && ends_within_a_line(draft, &start)?) {
         return Err(Failure::bad_reply("is cut short"));
     }
     let before = sink.noted(KIND).filter(|_| source.options.kind().is_none());
@@ -156,20 +156,14 @@ fn check(
 }
 
 /// Also gives the line of the last record.
-fn read(
-    source: &ServiceSource,
-    sink: &Sink,
-    draft: &mut File,
-    has_marked_end: bool,
-) -> Result<(Report, u64), Failure> {
+fn read(source: &ServiceSource, sink: &Sink, draft: &mut File) -> Result<(Report, u64), Failure> {
     // The name tells an allow list from a list of threats.
     let name = source.url.path().rsplit('/').next().unwrap_or_default();
     let options = source.options.clone().named(name).modified(sink.started());
     let (mut unpacked, mut last_line, mut outcome) = (0, 0, Ok(()));
     sink.reporter.note(|progress| progress.records = 0);
     draft.rewind()?;
-    // Where only the connection's end ends the reply, a last line without its end may be half.
-    let report = soc_formats::read(&*draft, &options.growing(!has_marked_end), |event| {
+    let report = soc_formats::read(&*draft, &options, |event| {
         match event {
             Event::Record { line, .. } => {
                 last_line = line;
@@ -188,6 +182,18 @@ fn read(
         if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     outcome.map(|()| (report, last_line))
+}
+
+/// Half of `192.0.2.17` is another address.
+fn ends_within_a_line(draft: &mut File, start: &[u8]) -> io::Result<bool> {
+    let mut last = [0];
+    if start.is_empty() || start.iter().any(|byte| *byte < b'\t') {
+        // It is packed, or otherwise no text.
+        return Ok(false);
+    }
+    draft.seek(io::SeekFrom::End(-1))?;
+    draft.read_exact(&mut last)?;
+    Ok(!matches!(last, [b'\n' | b'}' | b']']))
 }
 
 /// By its content, as many scripts call their plain lists `text/html`.

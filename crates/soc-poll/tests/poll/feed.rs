@@ -123,6 +123,9 @@ fn a_download_that_ends_early_is_refused() {
     let packed = gzip("a.example.net\nb.example.net\nc.example.net\n".as_bytes());
     for response in [
         Response::new(200, "a.example.net\nb.example.net\n192.0.2.1").without_length(),
+        Response::new(200, "e\r\na.example.net\n\r\n")
+            .header("Transfer-Encoding", "chunked")
+            .without_length(),
         Response::new(200, bundle.as_str()),
         Response::new(200, bundle.replace(r#", {"ty"#, "")),
         Response::new(200, format!("{entry}\n{entry}\n{entry}\n{{\"ty")),

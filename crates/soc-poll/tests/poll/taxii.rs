@@ -8,9 +8,7 @@ use soc_poll::stand_in::{Request, Response};
 use crate::world::{Api, DAY, Item, MINUTE, World};
 
 /// It has pages of three, and `next`.
-pub(crate) const API: Api = Api { keys, answer: |items, request| page(items, request, Some(3)) };
-/// It gives as many as it is asked for.
-pub(crate) const UNCAPPED: Api = Api { keys, answer: |items, request| page(items, request, None) };
+pub(crate) const API: Api = Api { keys, answer: page };
 
 crate::suite::suite!(API);
 
@@ -19,7 +17,7 @@ fn keys(url: &str) -> Value {
         "username": "ann", "password_file": "secret"})
 }
 
-fn page(items: &[Item], request: &Request, most: Option<usize>) -> Response {
+fn page(items: &[Item], request: &Request) -> Response {
     let is_right = request.path == "/root/collections/c%201/objects/"
         && request.header("Accept") == Some("application/taxii+json;version=2.1")
         && request.header("Authorization") == Some("Basic YW5uOmh1bnRlcl90d29fU2VjcmV0");
@@ -32,7 +30,7 @@ fn page(items: &[Item], request: &Request, most: Option<usize>) -> Response {
     let mut found: Vec<_> = items.iter().filter(is_asked).collect();
     found.sort_by_key(|item| item.changed);
     let start = number("next").unwrap_or(0);
-    let end = found.len().min(start + most.or(number("limit")).unwrap());
+    let end = found.len().min(start + number("limit").unwrap().min(3));
     let Some(last) = found[start..end].last() else { return Response::json(200, &json!({})) };
     let objects: Vec<_> = found[start..end].iter().map(|item| indicator(item)).collect();
     let body = json!({"more": end < found.len(), "next": end.to_string(), "objects": objects});

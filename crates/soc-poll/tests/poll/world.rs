@@ -98,7 +98,7 @@ impl World {
     pub(crate) fn copy(&self) -> Vec<String> {
         let text = |record| match record {
             Record::Intel(intel) => Some(intel.indicator.text().raw().to_owned()),
-            Record::Alert(alert) => Some(alert.title.raw().to_owned()),
+            Record::Alert(alert) => alert.title.map(|title| title.raw().to_owned()),
             _ => None,
         };
         let mut texts: Vec<_> = self.setup.records().into_iter().filter_map(text).collect();
