@@ -14,6 +14,7 @@ mod packaging;
 mod sdks;
 mod semver;
 mod signin;
+mod services;
 
 use std::path::Path;
 use std::time::Instant;
@@ -33,6 +34,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("accounts", actions::accounts),
     ("lint", lint::run),
     ("checks", checks::run),
+    ("services", services::run),
     ("fastmcp", fastmcp::run),
     ("conformance", conformance::run),
     ("sdks", sdks::run),

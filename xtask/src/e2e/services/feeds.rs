@@ -16,7 +16,8 @@ pub(super) fn run(binary: &Path) -> Result<()> {
         // The certificate is not for the second address.
         let (address, other) = (&site.address, site.address.replace("127.0.0.1", "127.0.0.2"));
         let list = files.path().join("list.txt");
-        let (certificate, key, list) = (site.certificate.display(), site.key.display(), list.display());
+        let (certificate, key, list) =
+            (site.certificate.display(), site.key.display(), list.display());
         Ok(format!(
             "limit_req_zone $server_port zone=slow:1m rate=1r/m;
             server {{
