@@ -31,6 +31,8 @@ pub struct Status {
     pub next_poll: Option<Time>,
     /// How far back the service was read. `None` is all the way, or not at all.
     pub history_from: Option<Time>,
+    /// What its records lack though the poll succeeded, and what to do about it.
+    pub lacking: Option<String>,
 }
 
 impl ServiceSource {
@@ -50,6 +52,10 @@ impl ServiceSource {
                 is_polling,
                 next_poll: self.next_poll(&stored),
                 history_from: stored.read.from,
+                lacking: (!stored.read.lacking.is_empty()).then(|| {
+                    let parts = Vec::from_iter(stored.read.lacking).join(" and ");
+                    format!("the service refused {parts}; check its version and the account's rights")
+                }),
                 failure: stored.failure,
             },
         }

@@ -72,6 +72,7 @@ impl<'a, 'r> Sink<'a, 'r> {
         };
         let is_full_read = wants_more || read.last_full_read.is_none_or(is_due);
         let mut after = Reading { retention, ..read.clone() };
+        after.lacking.retain(|_| !is_full_read);
         after.from = if read.sizes.is_empty() { wanted } else { wanted.min(read.from) };
         // Old alerts are left in peace. An old indicator must go when the service drops it.
         let is_windowed = source.kinds().into_iter().any(expires) && read.last_full_read.is_some();
@@ -144,6 +145,24 @@ impl<'a, 'r> Sink<'a, 'r> {
         self.change(stream, id, version, &line)?;
         self.line = line;
         Ok(())
+    }
+
+    /// Puts a record, and moves the cursor that is named after its stream on to when it changed.
+    pub(crate) fn put_and_advance(
+        &mut self,
+        stream: Stream,
+        id: &str,
+        changed: Option<Time>,
+        record: &(impl Serialize + ?Sized),
+    ) -> Result<(), Failure> {
+        changed.into_iter().for_each(|time| self.advance(stream.name, time));
+        self.put(stream, id, changed.unwrap_or(self.started), record)
+    }
+
+    /// Says that the service refused a part of some records, as in "the comments of some alerts".
+    /// That stands until a full read has got it.
+    pub(crate) fn lacks(&mut self, what: &str) {
+        self.after.lacking.insert(what.into());
     }
 
     /// Removes the record with this id, unless it is newer than `version`.

@@ -1,6 +1,6 @@
 //! `state.json`: how far a copy is, and how its last poll went.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
@@ -44,6 +44,8 @@ pub(crate) struct Reading {
     pub(super) cursors: BTreeMap<String, Time>,
     /// What a service keeps for its next poll, such as an ETag.
     pub(super) notes: BTreeMap<String, String>,
+    /// The parts of records that the service refused.
+    pub(crate) lacking: BTreeSet<String>,
     /// For each stream its records, or a download's bytes. Less on disk means that some are lost.
     pub(super) sizes: BTreeMap<String, u64>,
     /// How many records the download has.

@@ -12,6 +12,7 @@ use ureq::http::HeaderValue;
 use ureq::tls::TlsConfig;
 use url::Url;
 
+pub(crate) use self::refusal::of_status;
 pub(crate) use self::reply::{Headers, Reply};
 pub(crate) use self::request::Request;
 use crate::progress::Reporter;

@@ -14,7 +14,7 @@ const LONGEST_PAUSE: Duration = Duration::from_hours(24);
 const PAUSE_HEADERS: [&str; 4] =
     ["Retry-After", "X-RateLimit-RetryAfter", "X-Rate-Limit-Reset", "X-RateLimit-Reset"];
 
-pub(super) fn of_status(status: u16, body: &[u8], privileges: &str) -> Failure {
+pub(crate) fn of_status(status: u16, body: &[u8], privileges: &str) -> Failure {
     let (cause, what, advice) = match status {
         401 => (Cause::BadKey, "did not accept the credentials", "check or renew them".into()),
         403 => (Cause::NoPermission, "denied the account access", format!("it needs {privileges}")),

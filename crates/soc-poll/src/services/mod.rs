@@ -1,7 +1,13 @@
 //! The services, one file each, and what each must tell the engine.
 
+mod falcon;
 mod feed;
+mod fields;
+mod graph;
+mod misp;
+mod splunk;
 mod taxii;
+mod thehive;
 
 use std::time::Duration;
 
@@ -11,7 +17,7 @@ use crate::copy::Sink;
 use crate::http::{Http, Request};
 use crate::{Failure, ServiceSource};
 
-pub(crate) const ALL: &[&dyn Service] = &[&feed::Feed, &taxii::Taxii];
+pub(crate) const ALL: &[&dyn Service] = &[&feed::Feed, &taxii::Taxii, &misp::Misp, &thehive::TheHive, &graph::Graph, &falcon::Falcon, &splunk::Splunk];
 
 /// One type of service.
 pub(crate) trait Service: Sync + std::panic::RefUnwindSafe {

@@ -11,3 +11,4 @@ mod suite;
 mod support;
 mod taxii;
 mod world;
+mod vendors;

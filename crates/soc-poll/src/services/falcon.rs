@@ -1,0 +1,98 @@
+//! CrowdStrike Falcon's alerts.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use soc_core::record::RecordKind;
+
+use super::fields::{self, SECOND};
+use super::{About, Login, Service, Stream};
+use crate::copy::Sink;
+use crate::http::{Http, Request, of_status};
+use crate::{Failure, ServiceSource};
+
+const ALERTS: Stream = Stream::of(RecordKind::Alerts);
+const OVERLAP: Duration = Duration::from_hours(1);
+const PAGE: u32 = 1000;
+
+pub(super) struct Falcon;
+
+/// An array that is empty may be null.
+#[derive(Deserialize)]
+struct Page {
+    meta: Option<Value>,
+    resources: Option<Vec<Box<RawValue>>>,
+    errors: Option<Vec<Value>>,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    composite_id: String,
+    #[serde(default)]
+    created_timestamp: Value,
+    #[serde(default)]
+    updated_timestamp: Value,
+}
+
+impl Service for Falcon {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "falcon",
+            logins: &[Login::Client],
+            takes: &["token_url", "member_cid"],
+            streams: &[ALERTS],
+            privileges: "the scope \"Alerts: Read\", and `url` must be its own region's",
+            ..About::USUAL
+        };
+        &ABOUT
+    }
+
+    fn token_request(&self, source: &ServiceSource) -> Option<Request> {
+        let member = source.key("member_cid").map(|cid| ("member_cid", cid));
+        Some(Request::token(source, source.url(&["oauth2", "token"], &[]), member.as_slice()))
+    }
+
+    fn poll(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        sink: &mut Sink,
+    ) -> Result<(), Failure> {
+        let url = source.url(&["alerts", "combined", "alerts", "v1"], &[]);
+        let mut query = Map::from_iter([("limit".into(), PAGE.into())]);
+        // Pages are cut from live data, so an order that can change would skip rows.
+        // guard: falcon_order_never_changes
+        query.insert("sort".into(), "created_timestamp|asc".into());
+        if let Some(since) = sink.since(ALERTS.name, OVERLAP) {
+            let filter = format!("updated_timestamp:>='{}'", since.floor(SECOND));
+            query.insert("filter".into(), filter.into());
+        }
+        loop {
+            let (page, _) =
+                http.json::<Page>(&Request::post_json(url.clone(), &query.clone().into()))?;
+            // guard: falcon_error_in_success
+            if let Some(error) = page.errors.iter().flatten().next() {
+                let code = error.get("code").and_then(Value::as_u64);
+                let status = code.and_then(|it| it.try_into().ok()).filter(|it| *it >= 400);
+                return Err(of_status(status.unwrap_or(500), &[], self.about().privileges));
+            }
+            if page.meta.is_none() && page.resources.is_none() {
+                return Err(Failure::bad_reply("is not a page of alerts"));
+            }
+            for text in page.resources.iter().flatten() {
+                let head: Head = fields::head(text)?;
+                let times = [&head.updated_timestamp, &head.created_timestamp];
+                let changed = times.into_iter().find_map(|it| fields::time(it, SECOND));
+                sink.put_and_advance(ALERTS, &head.composite_id, changed, text)?;
+            }
+            let after = page.meta.as_ref().and_then(|meta| meta.pointer("/pagination/after"));
+            // guard: falcon_empty_page_is_not_the_end
+            let Some(after) = after.filter(|it| !it.is_null() && *it != "") else { return Ok(()) };
+            if query.insert("after".into(), after.clone()).as_ref() == Some(after) {
+                return Err(Failure::bad_reply("names itself as the next page"));
+            }
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Reads the few values of a record that a poll goes by.
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use soc_core::record::Time;
+
+use crate::Failure;
+
+pub(super) const SECOND: Duration = Duration::from_secs(1);
+
+/// The part of a record that `T` names. It fails if one that `T` needs is missing, such as the id.
+pub(super) fn head<T: DeserializeOwned>(record: &RawValue) -> Result<T, Failure> {
+    serde_json::from_str(record.get()).map_err(|_| without_id())
+}
+
+pub(super) fn without_id() -> Failure {
+    Failure::bad_reply("has a record without an id")
+}
+
+/// A number, also where it is written as text.
+pub(super) fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
+/// A time in RFC 3339, or a number of these units since 1970.
+pub(super) fn time(value: &Value, unit: Duration) -> Option<Time> {
+    match number(value) {
+        Some(count) => Time::from_micros((count * unit.as_micros() as f64) as i64),
+        None => value.as_str()?.parse().ok(),
+    }
+}
+
+/// Whole seconds since 1970.
+pub(super) fn seconds(time: Time) -> i64 {
+    time.as_micros().max(0) / 1_000_000
+}

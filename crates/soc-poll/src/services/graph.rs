@@ -1,0 +1,120 @@
+//! Defender XDR's and Sentinel's alerts and incidents, through Microsoft Graph.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use soc_core::record::RecordKind;
+
+use super::fields::{self, SECOND};
+use super::{About, Login, Service, Stream};
+use crate::copy::Sink;
+use crate::http::{Http, Request};
+use crate::{Cause, Failure, ServiceSource};
+
+const ALERTS: Stream = Stream::of(RecordKind::Alerts);
+const INCIDENTS: Stream = Stream::of(RecordKind::Incidents);
+/// Graph gathers alerts from several products, and promises no delay.
+const OVERLAP: Duration = Duration::from_hours(1);
+const GLOBAL: &str = "https://graph.microsoft.com";
+/// Each is a resource of its own, which a token must name.
+const NATIONAL_HOSTS: [&str; 2] = ["graph.microsoft.us", "dod-graph.microsoft.us"];
+
+pub(super) struct Graph;
+
+#[derive(Deserialize)]
+struct Page {
+    value: Vec<Box<RawValue>>,
+    #[serde(rename = "@odata.nextLink")]
+    next: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Head {
+    id: String,
+    #[serde(default)]
+    created_date_time: Value,
+    #[serde(default)]
+    last_update_date_time: Value,
+}
+
+impl Service for Graph {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "graph",
+            url: Some(GLOBAL),
+            logins: &[Login::Client],
+            needs: &["token_url"],
+            streams: &[ALERTS, INCIDENTS],
+            privileges: "the application permissions SecurityAlert.Read.All and \
+                         SecurityIncident.Read.All, with an administrator's consent",
+            ..About::USUAL
+        };
+        &ABOUT
+    }
+
+    fn token_request(&self, source: &ServiceSource) -> Option<Request> {
+        let scope = match source.url.host_str().filter(|host| NATIONAL_HOSTS.contains(host)) {
+            Some(host) => format!("https://{host}/.default"),
+            None => format!("{GLOBAL}/.default"),
+        };
+        let form = [("grant_type", "client_credentials"), ("scope", &scope)];
+        Some(Request::token(source, source.key("token_url")?.parse().ok()?, &form))
+    }
+
+    fn poll(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        sink: &mut Sink,
+    ) -> Result<(), Failure> {
+        let mut denied = None;
+        for stream in [ALERTS, INCIDENTS] {
+            match read(source, http, sink, stream) {
+                Err(failure) if failure.cause == Cause::NoPermission => denied = Some(failure),
+                outcome => outcome?,
+            }
+        }
+        // Each has a permission of its own, and what may be read is served.
+        sink.flush()?;
+        denied.map_or(Ok(()), Err)
+    }
+}
+
+fn read(
+    source: &ServiceSource,
+    http: &mut Http,
+    sink: &mut Sink,
+    stream: Stream,
+) -> Result<(), Failure> {
+    let since = sink.since(stream.name, OVERLAP);
+    let filter = since.map(|time| format!("lastUpdateDateTime ge {}", time.floor(SECOND)));
+    let mut query = Vec::from_iter(filter.as_deref().map(|filter| ("$filter", filter)));
+    // An incident's hosts and users are only in its alerts.
+    query.extend((stream == INCIDENTS).then_some(("$expand", "alerts")));
+    let mut path = vec!["security", if stream == ALERTS { "alerts_v2" } else { "incidents" }];
+    if !["v1.0", "beta"].iter().any(|it| source.url.path().trim_end_matches('/').ends_with(it)) {
+        path.insert(0, "v1.0");
+    }
+    let mut url = source.url(&path, &query);
+    loop {
+        let request = Request::get(url.clone()).header("Prefer", "include-unknown-enum-members");
+        let (page, _) = http.json::<Page>(&request)?;
+        for text in &page.value {
+            let head: Head = fields::head(text)?;
+            let times = [&head.last_update_date_time, &head.created_date_time];
+            let changed = times.into_iter().find_map(|it| fields::time(it, SECOND));
+            sink.put_and_advance(stream, &head.id, changed, text)?;
+        }
+        // The oldest come last, and a page on the way may be empty.
+        // guard: graph_empty_page_is_not_the_end
+        let Some(link) = page.next.filter(|link| !link.is_empty()) else { return Ok(()) };
+        let next = http.link(&link)?;
+        if next == url {
+            return Err(Failure::bad_reply("names itself as the next page"));
+        }
+        url = next;
+    }
+}
