@@ -54,7 +54,9 @@ impl ServiceSource {
                 history_from: stored.read.from,
                 lacking: (!stored.read.lacking.is_empty()).then(|| {
                     let parts = Vec::from_iter(stored.read.lacking).join(" and ");
-                    format!("the service refused {parts}; check its version and the account's rights")
+                    format!(
+                        "the service refused {parts}; check its version and the account's rights"
+                    )
                 }),
                 failure: stored.failure,
             },

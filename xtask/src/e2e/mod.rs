@@ -15,6 +15,7 @@ mod sdks;
 mod semver;
 mod signin;
 mod services;
+mod vendors;
 
 use std::path::Path;
 use std::time::Instant;
@@ -39,6 +40,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("conformance", conformance::run),
     ("sdks", sdks::run),
     ("signin", signin::run),
+    ("vendors", vendors::run),
     ("opensearch", opensearch::run),
     ("packaging", packaging::run),
     ("dependencies", dependencies::run),

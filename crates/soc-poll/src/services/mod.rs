@@ -17,7 +17,15 @@ use crate::copy::Sink;
 use crate::http::{Http, Request};
 use crate::{Failure, ServiceSource};
 
-pub(crate) const ALL: &[&dyn Service] = &[&feed::Feed, &taxii::Taxii, &misp::Misp, &thehive::TheHive, &graph::Graph, &falcon::Falcon, &splunk::Splunk];
+pub(crate) const ALL: &[&dyn Service] = &[
+    &feed::Feed,
+    &taxii::Taxii,
+    &misp::Misp,
+    &thehive::TheHive,
+    &graph::Graph,
+    &falcon::Falcon,
+    &splunk::Splunk,
+];
 
 /// One type of service.
 pub(crate) trait Service: Sync + std::panic::RefUnwindSafe {

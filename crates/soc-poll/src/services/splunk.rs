@@ -114,7 +114,8 @@ impl Export<'_> {
         let first_word = search.split_whitespace().next().unwrap_or_default();
         let has_command = search.starts_with('|') || first_word.eq_ignore_ascii_case("search");
         let search = if has_command { search.into() } else { format!("search {search}") };
-        let [start, end] = [Some(start), end].map(|it| it.map(|at| fields::seconds(at).to_string()));
+        let [start, end] =
+            [Some(start), end].map(|it| it.map(|at| fields::seconds(at).to_string()));
         let mut form = vec![("search", search.as_str()), ("output_mode", "json")];
         // All fields, of events of any age, from every indexer.
         form.extend([("rf", "*"), ("earliest_time", "0"), ("allow_partial_results", "false")]);
@@ -134,7 +135,8 @@ impl Export<'_> {
         http.stream(&self.request(start, end), |reply| {
             let date = reply.headers.get("Date").and_then(|it| httpdate::parse_http_date(it).ok());
             self.splunks_time = self.splunks_time.or(date.map(Time::from));
-            let (mut ids, mut has_ended, is_whole) = (Ids::default(), false, reply.has_marked_end());
+            let (mut ids, mut has_ended, is_whole) =
+                (Ids::default(), false, reply.has_marked_end());
             reply.json_lines(|line: Line| {
                 line.messages.iter().try_for_each(|message| self.heed(message))?;
                 // guard: splunk_preview_is_dropped

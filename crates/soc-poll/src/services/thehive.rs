@@ -99,7 +99,8 @@ impl Hive<'_, '_, '_> {
         loop {
             let mut steps = vec![json!({"_name": name})];
             steps.extend(changed.clone());
-            steps.extend(start.map(|at| json!({"_name": "filter", "_gte": from("_createdAt", at)})));
+            steps
+                .extend(start.map(|at| json!({"_name": "filter", "_gte": from("_createdAt", at)})));
             steps.push(json!({"_name": "sort", "_fields": [{"_createdAt": "asc"}]}));
             steps.push(json!({"_name": "page", "from": offset, "to": offset + size}));
             let rows = self.query(&steps)?;
@@ -114,9 +115,9 @@ impl Hive<'_, '_, '_> {
             // guard: thehive_page_starts_at_a_time
             if last > start {
                 (start, offset, seen) = (last, 0, ids);
-            // Ties have no sure order, so they must all be on one page.
-            // guard: thehive_ties_fill_a_page
             } else if count == size {
+                // Ties have no sure order, so they must all be on one page.
+                // guard: thehive_ties_fill_a_page
                 size *= 4;
             } else {
                 offset += count;

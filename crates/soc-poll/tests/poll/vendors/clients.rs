@@ -15,7 +15,8 @@ fn listed<S: StandIn>(service: &str, polling: &Polling<S>) -> Vec<String> {
     client.args(["-B", script, service, &polling.server.url(), SECRET]).env_clear();
     let output = client.stderr(Stdio::inherit()).output().unwrap();
     assert!(output.status.success());
-    let mut lines = Vec::from_iter(String::from_utf8(output.stdout).unwrap().lines().map(Into::into));
+    let mut lines =
+        Vec::from_iter(String::from_utf8(output.stdout).unwrap().lines().map(Into::into));
     lines.sort();
     lines
 }

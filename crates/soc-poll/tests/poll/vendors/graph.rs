@@ -53,7 +53,10 @@ fn updates_replace_and_a_late_alert_is_read() {
         graph.add_alert("late", "9", ago(40));
     });
     assert_eq!(graph.poll(), [1, 3, 0]);
-    assert_eq!(graph.column("alerts", "status"), ["closed", "open", "open", "open", "open", "open"]);
+    assert_eq!(
+        graph.column("alerts", "status"),
+        ["closed", "open", "open", "open", "open", "open"]
+    );
     assert_eq!(graph.column("incidents", "status"), ["in_progress", "open", "open"]);
 }
 

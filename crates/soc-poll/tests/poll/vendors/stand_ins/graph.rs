@@ -90,7 +90,8 @@ impl Graph {
     /// `None` is a request that it refuses.
     fn list(&mut self, request: &Request, is_incidents: bool) -> Option<Value> {
         let mut rows = if is_incidents { &self.incidents } else { &self.alerts }.clone();
-        let (mut skip, mut top, mut link) = (0, PAGE, form_urlencoded::Serializer::new(String::new()));
+        let (mut skip, mut top, mut link) =
+            (0, PAGE, form_urlencoded::Serializer::new(String::new()));
         for (name, value) in form_urlencoded::parse(request.query.as_bytes()) {
             match (&*name, &*value) {
                 ("$skip", _) => {

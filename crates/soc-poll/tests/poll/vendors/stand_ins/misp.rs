@@ -71,7 +71,8 @@ impl Misp {
 
     /// As with `Security.sanitise_attribute_on_delete`.
     pub(crate) fn delete_softly(&mut self, id: u32, now: Time) {
-        let blank = json!({"deleted": true, "type": "comment", "value": "deleted", "to_ids": false});
+        let blank =
+            json!({"deleted": true, "type": "comment", "value": "deleted", "to_ids": false});
         self.edit(id, now, blank);
     }
 

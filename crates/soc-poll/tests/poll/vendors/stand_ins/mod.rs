@@ -80,7 +80,8 @@ impl Tokens {
     }
 
     fn accept(&self, request: &Request, now: Time) -> bool {
-        let number = request.header("Authorization").and_then(|it| it.strip_prefix("Bearer token-"));
+        let number =
+            request.header("Authorization").and_then(|it| it.strip_prefix("Bearer token-"));
         let end = number.and_then(|it| *self.given.get(it.parse::<usize>().ok()?)?);
         end.is_some_and(|end| now < end)
     }

@@ -69,7 +69,8 @@ impl Splunk {
         let has_all_fields = request.parameter("rf").as_deref() == Some("*");
         self.searches += 1;
         let mut rows = Vec::new();
-        for (happened, indexed, event) in self.events.iter().skip(self.is_indexer_down.into()).rev() {
+        for (happened, indexed, event) in self.events.iter().skip(self.is_indexer_down.into()).rev()
+        {
             if is_within(*happened, "earliest_time", "latest_time")?
                 && is_within(*indexed, "index_earliest", "index_latest")?
                 && terms.iter().all(|(field, value)| event[field] == *value)
@@ -94,7 +95,8 @@ impl Splunk {
         let is_strict = request.parameter("allow_partial_results").as_deref() == Some("false");
         let message = self.message.or((self.is_indexer_down && is_strict).then_some("ERROR"));
         let draft = json!({"_time": "2026-03-01 11:00:00.000 UTC", "search_name": "A preview"});
-        let mut lines = vec![json!({"preview": true, "offset": 0, "lastrow": true, "result": draft})];
+        let mut lines =
+            vec![json!({"preview": true, "offset": 0, "lastrow": true, "result": draft})];
         lines.extend(message.map(|kind| json!({"messages": [{"type": kind, "text": "Note."}]})));
         if rows.is_empty() {
             lines.push(json!({"preview": false}));

@@ -47,8 +47,7 @@ impl TheHive {
 
     pub(crate) fn add_case(&mut self, number: u32, created: Time) {
         let title = format!("Case {number}");
-        let case =
-            json!({"_type": "Case", "number": number, "title": title, "startDate": millis(created)});
+        let case = json!({"_type": "Case", "number": number, "title": title, "startDate": millis(created)});
         self.add(number, created, case);
     }
 
@@ -156,7 +155,8 @@ impl StandIn for TheHive {
     }
 
     fn answer(&mut self, request: &Request, _: Time) -> Response {
-        if self.is_key_revoked || request.header("Authorization") != Some(&format!("Bearer {SECRET}"))
+        if self.is_key_revoked
+            || request.header("Authorization") != Some(&format!("Bearer {SECRET}"))
         {
             return refusal(401, "AuthenticationError");
         }
