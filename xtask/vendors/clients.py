@@ -4,7 +4,7 @@ Usage: clients.py SERVICE URL SECRET. Each client is imported only for its own s
 """
 
 # The clients are not in the type checker's environment.
-# mypy: disable-error-code="import-not-found"
+# mypy: disable-error-code="import-not-found, import-untyped"
 
 import asyncio
 import logging
@@ -31,7 +31,7 @@ def keep_to_stand_in(event: str, arguments: tuple[Any, ...]) -> None:
 def refusal(call: Callable[[], object]) -> Any:
     try:
         call()
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (each client has its own)
         return error
     raise AssertionError("it was not refused")
 

@@ -50,7 +50,7 @@ fn poll_status(service: &ServiceSource, status: Status) -> PollStatus {
         }
         // guard: late_poll_is_shown
         None if status.is_late => (PollState::Late, Some(format!("a poll is overdue: {advice}"))),
-        None => (PollState::Current, None),
+        None => (PollState::Current, status.lacking),
     };
     let mut poll = PollStatus::default();
     (poll.service, poll.state) = (service.service().into(), state);

@@ -130,7 +130,10 @@ impl Entry {
             service: service.service(),
             complete: outcome.is_ok(),
             cause: failure.map(|failure| failure.cause),
-            message: failure.map(|failure| escaped(&failure.message)),
+            message: failure
+                .map(|failure| &failure.message)
+                .or(status.lacking.as_ref())
+                .map(|it| escaped(it)),
             polled: outcome.ok(),
             last_success: status.last_success,
             next_poll: status.next_poll,
@@ -147,7 +150,8 @@ impl Entry {
         let changes = counts.iter().filter(|(count, _)| *count > 0);
         let changes: Vec<_> = changes.map(|(count, how)| format!("{count} {how}")).collect();
         let changes = if changes.is_empty() { "nothing new".into() } else { changes.join(", ") };
-        format!("{changes}; {records} in all")
+        let lacking = self.message.as_ref().map(|it| format!(", but {it}")).unwrap_or_default();
+        format!("{changes}; {records} in all{lacking}")
     }
 }
 

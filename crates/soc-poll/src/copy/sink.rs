@@ -159,7 +159,7 @@ impl<'a, 'r> Sink<'a, 'r> {
         self.put(stream, id, changed.unwrap_or(self.started), record)
     }
 
-    /// Says that the service refused a part of some records, as in "the comments of some alerts".
+    /// Says that the service refused a part of some records, as in "some comments".
     /// That stands until a full read has got it.
     pub(crate) fn lacks(&mut self, what: &str) {
         self.after.lacking.insert(what.into());

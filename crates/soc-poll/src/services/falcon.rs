@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use soc_core::record::RecordKind;
 
-use super::fields::{self, SECOND};
+use super::fields::{self, SECOND, Stalls};
 use super::{About, Login, Service, Stream};
 use crate::copy::Sink;
 use crate::http::{Http, Request, of_status};
@@ -69,6 +69,7 @@ impl Service for Falcon {
             let filter = format!("updated_timestamp:>='{}'", since.floor(SECOND));
             query.insert("filter".into(), filter.into());
         }
+        let mut stalls = Stalls::default();
         loop {
             let (page, _) =
                 http.json::<Page>(&Request::post_json(url.clone(), &query.clone().into()))?;
@@ -90,9 +91,7 @@ impl Service for Falcon {
             let after = page.meta.as_ref().and_then(|meta| meta.pointer("/pagination/after"));
             // guard: falcon_empty_page_is_not_the_end
             let Some(after) = after.filter(|it| !it.is_null() && *it != "") else { return Ok(()) };
-            if query.insert("after".into(), after.clone()).as_ref() == Some(after) {
-                return Err(Failure::bad_reply("names itself as the next page"));
-            }
+            stalls.count(query.insert("after".into(), after.clone()).as_ref() == Some(after))?;
         }
     }
 }

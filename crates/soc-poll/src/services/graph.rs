@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use soc_core::record::RecordKind;
 
-use super::fields::{self, SECOND};
+use super::fields::{self, SECOND, Stalls};
 use super::{About, Login, Service, Stream};
 use crate::copy::Sink;
 use crate::http::{Http, Request};
@@ -98,7 +98,7 @@ fn read(
     if !["v1.0", "beta"].iter().any(|it| source.url.path().trim_end_matches('/').ends_with(it)) {
         path.insert(0, "v1.0");
     }
-    let mut url = source.url(&path, &query);
+    let (mut url, mut stalls) = (source.url(&path, &query), Stalls::default());
     loop {
         let request = Request::get(url.clone()).header("Prefer", "include-unknown-enum-members");
         let (page, _) = http.json::<Page>(&request)?;
@@ -112,9 +112,7 @@ fn read(
         // guard: graph_empty_page_is_not_the_end
         let Some(link) = page.next.filter(|link| !link.is_empty()) else { return Ok(()) };
         let next = http.link(&link)?;
-        if next == url {
-            return Err(Failure::bad_reply("names itself as the next page"));
-        }
+        stalls.count(next == url)?;
         url = next;
     }
 }

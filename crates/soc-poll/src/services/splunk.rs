@@ -182,7 +182,12 @@ impl Export<'_> {
             let indexed = indexed.unwrap_or(sink.started().minus(DAY));
             self.open_since = Some(self.open_since.map_or(indexed, |since| since.min(indexed)));
         }
-        sink.put(RESULTS, &ids.of(&row), version, &row)
+        let id = ids.of(&row);
+        if notable_id(&row).is_some() {
+            // With it, the format keeps a notable's id when its status changes.
+            row.insert("polled_version".into(), version.to_string().into());
+        }
+        sink.put(RESULTS, &id, version, &row)
     }
 }
 
@@ -196,10 +201,7 @@ struct Ids {
 
 impl Ids {
     fn of(&mut self, row: &Row) -> String {
-        // Elsewhere `event_id` is a type of event, such as Windows' 4624.
-        // guard: splunk_event_id_is_a_notables
-        let is_own = |id: &&str| is_notable(row) && id.parse::<u64>().is_err();
-        if let Some(id) = row.get("event_id").and_then(Value::as_str).filter(is_own) {
+        if let Some(id) = notable_id(row) {
             return id.into();
         }
         if row.contains_key("_cd") && row.contains_key("_raw") {
@@ -217,6 +219,13 @@ impl Ids {
 
 fn is_notable(row: &Row) -> bool {
     ["search_name", "rule_name", "rule_title"].iter().any(|name| row.contains_key(*name))
+}
+
+/// Elsewhere `event_id` is a type of event, such as Windows' 4624.
+fn notable_id(row: &Row) -> Option<&str> {
+    let id = row.get("event_id")?.as_str()?;
+    // guard: splunk_event_id_is_a_notables
+    (is_notable(row) && id.parse::<u64>().is_err()).then_some(id)
 }
 
 fn is_open_notable(row: &Row) -> bool {

@@ -40,7 +40,7 @@ impl Service for TheHive {
         http: &mut Http,
         sink: &mut Sink,
     ) -> Result<(), Failure> {
-        let mut hive = Hive { source, http };
+        let mut hive = Hive { source, http, refusal: None };
         let since = sink.since(ALERTS.name, OVERLAP);
         hive.list("listAlert", since, |hive, alert| hive.store(sink, ALERTS, alert))?;
 
@@ -60,6 +60,12 @@ impl Service for TheHive {
         for (id, version) in watched.iter().filter(|_| has_cases) {
             sink.remove(CASES, id, *version)?;
         }
+        // Without them a search for a host finds nothing, so the records are served with a warning.
+        // guard: thehive_missing_observables_fail
+        if let Some(failure) = hive.refusal {
+            sink.flush()?;
+            return Err(failure);
+        }
         sink.remove_the_rest(ALERTS)?;
         sink.remove_the_rest(CASES)
     }
@@ -68,6 +74,8 @@ impl Service for TheHive {
 struct Hive<'h, 'a, 'r> {
     source: &'h ServiceSource,
     http: &'h mut Http<'a, 'r>,
+    /// Why some observables are missing.
+    refusal: Option<Failure>,
 }
 
 impl Hive<'_, '_, '_> {
@@ -139,7 +147,11 @@ impl Hive<'_, '_, '_> {
                 }
                 // guard: thehive_missing_part_keeps_record
                 Err(failure) if matches!(failure.status, Some(400 | 403..=405 | 501)) => {
-                    sink.lacks(&format!("the {part} of some {}", stream.name));
+                    if part == "comments" {
+                        sink.lacks("some comments");
+                    } else {
+                        self.refusal = Some(failure.with_code(part));
+                    }
                 }
                 Err(failure) => return Err(failure),
             }

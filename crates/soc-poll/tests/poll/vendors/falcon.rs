@@ -22,7 +22,7 @@ fn a_first_poll_reads_all_pages() {
         "status": "open", "host": "pc-1", "user": "kim", "src_ip": "10.0.0.5",
         "mitre_techniques": ["T1003"],
     });
-    let answer = falcon.ask("get_alert", json!({"id": "falcon:c:ind:1"}));
+    let answer = falcon.ask("get_alert", json!({"id": "c:ind:1"}));
     assert_has(&answer, json!({"alert": alert, "coverage": {"complete": true}}));
     falcon.wait(MINUTE);
     falcon.requests("");

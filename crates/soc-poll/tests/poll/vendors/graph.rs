@@ -26,7 +26,7 @@ fn a_first_poll_reads_alerts_and_incidents() {
         "title": "Alert a1", "timestamp": "2026-03-01T11:50:00Z", "severity": "HIGH",
         "status": "open", "host": "pc-1", "user": "kim", "mitre_techniques": ["T1059.001"],
     });
-    let answer = graph.ask("get_alert", json!({"id": "defender:a1"}));
+    let answer = graph.ask("get_alert", json!({"id": "a1"}));
     assert_has(&answer, json!({"alert": alert, "coverage": {"complete": true}}));
     // An incident's own alerts are no further records.
     assert_eq!(graph.setup.records().len(), 8);
@@ -70,7 +70,7 @@ fn a_merged_incident_is_closed_and_its_alerts_move() {
     let closed = graph.ask("search_incidents", json!({"status": "closed"}));
     assert_has(&closed, json!({"total": 1, "incidents": [{"id": "defender:71"}]}));
     let summary = graph.ask("summarize_incident", json!({"id": "defender:73"}));
-    assert_has(&summary, json!({"stages": [{"alerts": ["defender:a1"]}]}));
+    assert_has(&summary, json!({"timeline": [{"title": "Alert a1"}], "hosts": ["pc-1"]}));
 }
 
 #[test]

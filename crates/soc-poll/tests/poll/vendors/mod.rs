@@ -138,7 +138,7 @@ impl<S: StandIn> Polling<S> {
 
     /// One field of each row that `search_alerts`, `search_incidents` or `search_events` gives, sorted.
     fn column(&self, kind: &str, field: &str) -> Vec<String> {
-        let answer = self.ask(&format!("search_{kind}"), json!({"limit": 50}));
+        let answer = self.ask(&format!("search_{kind}"), json!({"since": "400d", "limit": 50}));
         let rows = answer[kind].as_array().unwrap();
         assert_eq!(answer["total"], rows.len());
         let text = |row: &Value| row[field].as_str().unwrap_or_else(|| panic!("{row}")).to_owned();

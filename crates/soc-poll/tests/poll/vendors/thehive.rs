@@ -30,13 +30,13 @@ fn a_first_poll_reads_alerts_and_cases_with_their_parts() {
         "title": "Alert 1", "timestamp": "2026-03-01T10:59:00Z", "severity": "HIGH",
         "status": "open", "host": "pc-1", "mitre_techniques": ["T1204"],
     });
-    let answer = hive.ask("get_alert", json!({"id": "thehive:~1"}));
+    let answer = hive.ask("get_alert", json!({"id": "~1"}));
     assert_has(&answer, json!({"alert": alert, "coverage": {"complete": true}}));
     let found = hive.ask("search_alerts", json!({"entity": "bad.example.net"}));
     assert_eq!(found["total"], 1);
     let comment = json!({"author": "lee@example.org", "time": "2026-03-01T11:40:00Z", "text": "Looking into it."});
     let case = json!({
-        "id": "thehive:2", "created": "2026-02-27T10:00:00Z", "severity": "HIGH", "status": "open",
+        "original_id": "2", "created": "2026-02-27T10:00:00Z", "severity": "HIGH", "status": "open",
         "comments": [comment],
     });
     let cases = hive.ask("search_incidents", json!({"host": "pc-1"}));
@@ -57,7 +57,7 @@ fn updates_replace_and_what_was_never_updated_is_read_too() {
     });
     assert_eq!(hive.poll(), [1, 2, 0]);
     assert_eq!(hive.column("alerts", "status"), ["closed", "open"]);
-    let closed = json!({"total": 1, "incidents": [{"classification": "false_positive"}]});
+    let closed = json!({"total": 1, "incidents": [{"classification": "FalsePositive"}]});
     assert_has(&hive.ask("search_incidents", json!({"status": "closed"})), closed);
     assert_eq!(hive.column("incidents", "title"), ["Case 2", "Case 3"]);
 }
@@ -134,12 +134,22 @@ fn refused_comments_lose_no_record_and_are_reported() {
     hive.reply("comments", Response::json(400, &json!({"type": "BadRequest"})));
     assert_eq!(hive.poll(), [3, 0, 0]);
     assert_eq!(hive.column("alerts", "host"), ["pc-1"]);
-    assert!(lacking().unwrap().contains("the comments of some alerts and the comments of some"));
+    assert!(lacking().unwrap().contains("refused some comments"));
     hive.mend();
-    hive.poll();
+    assert_eq!(hive.poll(), [0, 2, 0]);
     assert!(lacking().is_some());
     hive.wait(DAY);
-    assert_eq!((hive.poll(), lacking()), ([0, 1, 0], None));
+    assert_eq!((hive.poll(), lacking()), ([0, 0, 0], None));
+}
+
+#[test]
+fn refused_observables_lose_no_record_and_fail_the_poll() {
+    let hive = Polling::new(records());
+    hive.reply("observables", Response::json(403, &json!({})));
+    assert!(hive.fails(Cause::NoPermission).message.contains("observables"));
+    assert_eq!(hive.setup.records().len(), 3);
+    hive.mend();
+    assert_eq!(hive.poll(), [0, 2, 0]);
 }
 
 #[test]

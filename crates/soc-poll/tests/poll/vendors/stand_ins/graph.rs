@@ -115,11 +115,9 @@ impl Graph {
         }
         if skip > 0 && self.empty_pages > 0 {
             (self.empty_pages, top) = (self.empty_pages - 1, 0);
-            link.append_pair("$skip", &format!("0{skip}"));
-        } else {
-            link.append_pair("$skip", &(skip + top.min(PAGE)).to_string());
         }
         let end = skip + top.min(PAGE);
+        link.append_pair("$skip", &end.to_string());
         let mut page = json!({"value": Vec::from_iter(rows.iter().take(end).skip(skip))});
         if end < rows.len() {
             let (host, path) = (request.header("Host")?, &request.path);

@@ -35,7 +35,7 @@ fn seconds(time: Time) -> i64 {
 fn compare(a: &Value, b: &Value) -> Ordering {
     let size = |value: &Value| {
         let time = || Some(value.as_str()?.parse::<Time>().ok()?.as_micros());
-        value.as_i64().or_else(|| value.as_str()?.parse().ok()).or_else(time)
+        value.as_f64().map(|it| it as i64).or_else(|| value.as_str()?.parse().ok()).or_else(time)
     };
     match size(a).zip(size(b)) {
         Some((a, b)) => a.cmp(&b),

@@ -129,6 +129,10 @@ impl StandIn for Splunk {
             ("POST", "/services/search/v2/jobs/export") => self.export(request),
             _ => refusal(404, "ERROR"),
         };
+        // Splunk's client reads no body unless the reply agrees to close.
+        let closes =
+            request.header("Connection").is_some_and(|it| it.eq_ignore_ascii_case("close"));
+        let response = if closes { response.header("Connection", "Close") } else { response };
         let since_1970 = std::time::Duration::from_secs(seconds(now).cast_unsigned() - self.lag);
         response.header("Date", httpdate::fmt_http_date(std::time::UNIX_EPOCH + since_1970))
     }
