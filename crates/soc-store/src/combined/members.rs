@@ -27,6 +27,11 @@ impl Member {
         Self { store, index, id: NEXT_ID.fetch_add(1, Ordering::Relaxed), listed: Mutex::default() }
     }
 
+    /// Its sources, if the call has asked for them.
+    pub(super) fn kept_sources(&self, cx: &Context) -> Option<Arc<[SourceStatus]>> {
+        cx.kept_sources(self.id)
+    }
+
     fn read_sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
         let outcome = self.store.sources(cx);
         let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
@@ -92,7 +97,7 @@ impl<'s> Route<'s> {
         kind: RecordKind,
         question: Option<&Question>,
     ) -> Result<Self, PortError> {
-        let kept: Option<Vec<_>> = all.iter().map(|member| cx.kept_sources(member.id)).collect();
+        let kept: Option<Vec<_>> = all.iter().map(|member| member.kept_sources(cx)).collect();
         let sources = kept.map_or_else(|| read_sources(all, cx), Ok)?;
         let (mut targets, mut has_unknown) = (Vec::new(), false);
         for (member, sources) in all.iter().zip(sources) {

@@ -1,5 +1,6 @@
 //! Several stores as one.
 
+mod copies;
 mod count;
 mod members;
 mod merge;
@@ -20,6 +21,7 @@ use soc_core::record::{
 };
 use soc_core::text::Untrusted;
 
+use self::copies::Copies;
 use self::count::Counter;
 use self::members::{Member, Route};
 
@@ -27,16 +29,19 @@ use self::members::{Member, Route};
 ///
 /// A store that does not answer is declared as a gap while another does. Assets are the exception:
 /// they come whole or not at all. Of an incident that is in two stores the latest version is
-/// served. Other records are not checked against each other, and count once for each store.
+/// served. Other records count once for each store, and it is declared if a cluster is seen to
+/// share some with another.
 pub struct CombinedStore {
     members: Vec<Member>,
+    copies: Copies,
 }
 
 impl CombinedStore {
     /// Any of the stores may hold any kind of record.
     pub fn new(first: Arc<dyn Store>, others: impl IntoIterator<Item = Arc<dyn Store>>) -> Self {
         let stores = [first].into_iter().chain(others).enumerate();
-        Self { members: stores.map(|(index, store)| Member::new(index, store)).collect() }
+        let members = stores.map(|(index, store)| Member::new(index, store)).collect();
+        Self { members, copies: Copies::default() }
     }
 
     fn holding<'s>(&'s self, cx: &'s Context, kind: RecordKind) -> Result<Route<'s>, PortError> {
@@ -49,7 +54,11 @@ impl CombinedStore {
         of: Collection,
         question: &Question,
     ) -> Result<Route<'s>, PortError> {
-        Route::new(&self.members, cx, of.into(), Some(question))
+        let route = Route::new(&self.members, cx, of.into(), Some(question))?;
+        if route.len() > 1 {
+            self.copies.declare(&self.members, cx, of, question);
+        }
+        Ok(route)
     }
 }
 

@@ -19,6 +19,32 @@ const MAX_BY_ID: usize = 5_000;
 /// How many records are read for examples.
 const SAMPLED: usize = 100;
 
+impl OpenSearchStore {
+    /// A page, and whether the records' own times would give another order.
+    fn page(
+        &self,
+        cx: &Context,
+        of: Collection,
+        question: &Question,
+        Paging { order, after, limit }: Paging<'_>,
+    ) -> Result<(Page, bool), PortError> {
+        let after: Option<SortKey> = after.map(str::parse).transpose()?;
+        self.answer(cx, of, question, |parts, question| {
+            let (mut total, mut hits) = (0, Vec::new());
+            for part in parts {
+                let (count, found) = part.search(question, (order, after), limit)?;
+                total += count;
+                hits.extend(found);
+            }
+            hits.sort_unstable_by(|a, b| a.sort_key.compare(b.sort_key, order));
+            let is_out_of_order = ask::is_out_of_order(&hits, order, limit);
+            let hits =
+                hits.into_iter().take(limit).map(|hit| (hit.record, hit.sort_key.to_string()));
+            Ok((Page::new(total, hits.collect()), is_out_of_order))
+        })
+    }
+}
+
 impl Store for OpenSearchStore {
     soc_core::filter_methods!();
 
@@ -47,21 +73,16 @@ impl Store for OpenSearchStore {
         cx: &Context,
         of: Collection,
         question: &Question,
-        Paging { order, after, limit }: Paging<'_>,
+        paging: Paging<'_>,
     ) -> Result<Page, PortError> {
-        let after: Option<SortKey> = after.map(str::parse).transpose()?;
-        self.answer(cx, of, question, |parts, question| {
-            let (mut total, mut hits) = (0, Vec::new());
-            for part in parts {
-                let (count, found) = part.search(question, (order, after), limit)?;
-                total += count;
-                hits.extend(found);
-            }
-            hits.sort_unstable_by(|a, b| a.sort_key.compare(b.sort_key, order));
-            let hits =
-                hits.into_iter().take(limit).map(|hit| (hit.record, hit.sort_key.to_string()));
-            Ok(Page::new(total, hits.collect()))
-        })
+        let (page, is_out_of_order) = self.page(cx, of, question, paging)?;
+        // guard: cluster_order_declared
+        if is_out_of_order {
+            let detail = "Its index sorts by the millisecond, and some records within one are out \
+                of order. Their own times are right.";
+            self.gap(cx, GapKind::Inexact, detail.into());
+        }
+        Ok(page)
     }
 
     fn count(
@@ -152,7 +173,7 @@ impl Store for OpenSearchStore {
         fields: &[FieldName],
         limit: usize,
     ) -> Result<Vec<Vec<Untrusted>>, PortError> {
-        let newest = self.list(cx, of, question, Paging::newest(SAMPLED))?;
+        let (newest, _) = self.page(cx, of, question, Paging::newest(SAMPLED))?;
         let examples = |field: &FieldName| {
             let examples = newest.examples(field, limit);
             if !examples.is_empty() || newest.total <= newest.hits.len() as u64 {
@@ -160,7 +181,8 @@ impl Store for OpenSearchStore {
             }
             let having = question.clone().and(Condition::Field(field.clone(), Test::Exists));
             Ok(self
-                .list(cx, of, &having, Paging::newest(limit.min(SAMPLED)))?
+                .page(cx, of, &having, Paging::newest(limit.min(SAMPLED)))?
+                .0
                 .examples(field, limit))
         };
         fields.iter().map(examples).collect()

@@ -6,6 +6,7 @@ use serde_json::Value;
 use soc_formats::AlertMapping;
 
 use super::constants::Constants;
+use super::oddity::Oddity;
 use super::product::Product;
 use super::query::Query;
 
@@ -33,6 +34,8 @@ pub(super) struct MappedField {
     pub(super) views: Vec<View>,
     /// The innermost nested object that it is in.
     pub(super) nested: Option<String>,
+    /// What its documents were seen to have.
+    pub(super) oddities: BTreeSet<Oddity>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -122,7 +125,10 @@ impl Layout {
         match views.find(|view| view.field == name) {
             // guard: cluster_runtime_field_is_unindexed
             Some(shadowed) => *shadowed = unindexed,
-            None => self.add(name.to_owned(), MappedField { views: vec![unindexed], nested: None }),
+            None => self.add(
+                name.to_owned(),
+                MappedField { views: vec![unindexed], ..MappedField::default() },
+            ),
         }
     }
 
@@ -140,7 +146,8 @@ impl Layout {
         }
         for (name, own) in members(mapping, "properties") {
             let path = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
-            let mut stored = MappedField { views: Vec::new(), nested: nested.map(str::to_owned) };
+            let mut stored =
+                MappedField { nested: nested.map(str::to_owned), ..MappedField::default() };
             match own.get("type").and_then(Value::as_str).unwrap_or("object") {
                 "object" | "passthrough" => self.add_object(&path, own, nested, defaults),
                 "nested" => self.add_object(&path, own, Some(&path), defaults),

@@ -15,6 +15,7 @@ mod constants;
 mod failure;
 mod hit;
 mod layout;
+mod oddity;
 mod plan;
 mod product;
 mod query;

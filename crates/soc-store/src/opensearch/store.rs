@@ -73,10 +73,11 @@ impl OpenSearchStore {
                 let samples = self
                     .parts(client, cx, &catalog)
                     .iter()
-                    .map(IndexGroup::sample)
-                    .collect::<Result<Vec<_>, _>>()?;
-                for ((_, own), sample) in catalog.layouts.iter_mut().zip(samples) {
+                    .map(|part| Ok((part.sample()?, part.oddities()?)))
+                    .collect::<Result<Vec<_>, Failure>>()?;
+                for ((layout, own), (sample, oddities)) in catalog.layouts.iter_mut().zip(samples) {
                     *own = sample;
+                    oddities.iter().for_each(|(path, oddity)| layout.allow_for(path, *oddity));
                 }
                 Arc::new(catalog)
             }

@@ -101,7 +101,7 @@ impl Lab {
         // Fixed ids put each document in the same shard on every run.
         let numbered = lines.lines().zip(self.lines.lines().count()..);
         let bulk =
-            numbered.map(|(line, n)| format!("{{\"index\":{{\"_id\":\"d{n}\"}}}}\n{line}\n"));
+            numbered.map(|(line, n)| format!("{{\"create\":{{\"_id\":\"d{n}\"}}}}\n{line}\n"));
         let path = format!("{}-{suffix}/_bulk?refresh=true&filter_path=items.*.error", self.name);
         assert_eq!(send("POST", &path, bulk.collect::<String>()), json!({}));
         self.lines.push_str(lines);

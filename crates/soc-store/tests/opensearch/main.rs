@@ -5,6 +5,8 @@
 mod answers;
 mod any_field;
 mod attack;
+mod differences;
+mod elastic;
 mod entities;
 mod inner;
 mod lab;

@@ -10,6 +10,7 @@
 mod answers;
 mod any_field;
 mod cluster;
+mod cluster_differences;
 mod cluster_entities;
 mod cluster_fields;
 mod cluster_settings;

@@ -76,6 +76,7 @@ impl IndexGroup<'_> {
             return Ok(judged);
         }
         let reply = self.ask(query, json!({"aggs": span_of_each(&selection.sets)}))?;
+        self.compare_total(query, &reply);
         let (each, span) = spans(&reply, &selection.sets)?;
         let mut listings: Vec<_> = tallies.iter().map(|(by, _)| self.listing_by(*by)).collect();
         self.list(query, &mut listings, LARGEST_PAGE, if span.count > 0 { MAX_GROUPS } else { 0 })?;

@@ -198,6 +198,7 @@ impl IndexGroup<'_> {
             };
             let aggregations: Map<_, _> = open.iter().enumerate().map(request).collect();
             let reply = self.ask(query, json!({"aggs": aggregations}))?;
+            self.compare_total(query, &reply);
             for (at, listing) in open.iter_mut().enumerate() {
                 let name = format!("list{at}");
                 let page = match listing.nested {

@@ -9,6 +9,7 @@ use soc_core::record::{Common, FieldName, Searchable};
 use super::IndexGroup;
 use super::lookup::Lookup;
 use crate::opensearch::failure::Failure;
+use crate::opensearch::oddity::Oddity;
 use crate::opensearch::query::Query;
 
 /// How many of the newest records are read, for the fields that no mapping lists.
@@ -37,7 +38,13 @@ impl IndexGroup<'_> {
         let mut unseen = Vec::new();
         for name in &names {
             // A request for each of a thousand paths would only find those that hold a blank and a value.
-            lookup.settles = matches!(name, FieldName::Common(_));
+            lookup.settles = match name {
+                FieldName::Original(path) => {
+                    let stored = self.plan.layout.fields.get(path.raw());
+                    stored.is_some_and(|it| it.has(Oddity::BlankBeside))
+                }
+                _ => true,
+            };
             let bounds = lookup.field(name, &Test::Exists.into(), MAX_CLAUSES)?;
             if bounds.likely == Query::Nothing && bounds.maybe != Query::Nothing {
                 unseen.push(bounds.maybe);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use soc_core::port::Question;
-use soc_core::record::Time;
+use soc_core::record::{Key, Time};
 use soc_core::text::Untrusted;
 
 use super::IndexGroup;
@@ -28,6 +28,8 @@ pub(in crate::opensearch) struct Findings(Mutex<HashMap<String, Kept>>);
 pub(super) struct Found {
     /// The documents of each entity, which hold within a window.
     pub(super) entities: HashMap<Untrusted, (Window, Bounds)>,
+    /// How many documents each query that was counted matched.
+    pub(super) totals: HashMap<Key, u64>,
     /// The documents that mention each key, of those that match a question.
     pub(super) mentions: Option<(Question, Arc<HashMap<Untrusted, Query>>)>,
 }

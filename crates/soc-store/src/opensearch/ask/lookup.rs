@@ -12,6 +12,7 @@ use super::combinations::Listing;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::layout::View;
+use crate::opensearch::oddity::Oddity;
 use crate::opensearch::plan::{Estimate, PathValues, Wanted};
 use crate::opensearch::query::Query;
 use crate::opensearch::reply::Metric;
@@ -62,7 +63,8 @@ impl<'p> Lookup<'p> {
         if let Some(view) = view.filter(|_| beside != Query::Nothing) {
             let (documents, _, has_several) =
                 self.probe(view, &values.of_documents(beside.clone()))?;
-            if documents > 0 && (documents <= FEW_DOCUMENTS || has_several) {
+            let is_seen = values.column.has(Oddity::LongBeside);
+            if documents > 0 && (documents <= FEW_DOCUMENTS || has_several || is_seen) {
                 hidden = hidden | Bounds::unknown(beside, Doubt::Long);
             }
         }

@@ -7,6 +7,7 @@ mod check;
 mod combinations;
 mod count;
 mod describe;
+mod differences;
 mod entity;
 mod field;
 mod findings;
@@ -26,6 +27,7 @@ use soc_core::port::{Context, Gap, GapKind, Span};
 use soc_formats::Field;
 
 pub(super) use self::aggregate::Tally;
+pub(super) use self::differences::is_out_of_order;
 pub(super) use self::findings::Findings;
 pub(super) use self::triage::triage;
 use super::client::{Client, REQUEST_TIME, Read};
@@ -90,7 +92,7 @@ impl IndexGroup<'_> {
         }
         let reply =
             self.send(&Query::All, json!({"terminate_after": SAMPLED, "aggs": aggregations}))?;
-        let mut sample = Sample::default();
+        let mut sample = Sample { versions: Some(self.versions()?), ..Sample::default() };
         for (at, field) in word_fields.into_iter().enumerate() {
             let terms: Buckets<Vec<Term>> = reply.aggregation(&format!("words{at}"))?;
             let words = terms.buckets.iter().filter_map(|term| term.key.as_str());

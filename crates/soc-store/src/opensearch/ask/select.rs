@@ -52,6 +52,7 @@ impl<'p> IndexGroup<'p> {
             return Ok(Selection { query, sets, most: 0, judged: Vec::new(), is_exact: true });
         }
 
+        self.declare_versions(&bounds.maybe)?;
         let mut aggregations = count_values(&bounds.single_valued);
         aggregations.insert("unsure".into(), json!({"filter": unsure.json()}));
         let sets = self.plan.dated_by(true);

@@ -7,6 +7,7 @@ use super::lookup::Lookup;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::layout::Kind;
+use crate::opensearch::oddity::Oddity;
 use crate::opensearch::plan::{Origin, PathValues};
 use crate::opensearch::query::Query;
 
@@ -63,6 +64,9 @@ impl<'p> Shares<'p> {
                 & values.of_documents(column.present.clone())
         };
         self.doubt(values.counts.undecided());
+        if column.has(Oddity::LongBeside) && !column.marks_long() {
+            self.doubt(Bounds::unknown(present(), Doubt::Long));
+        }
         self.doubt(match (view, values.listed()) {
             (Some(_), Some(_)) => column.hidden.clone().map(|it| values.of_documents(it)),
             (Some(view), None) if !view.is_altered => Bounds::unknown(present(), Doubt::Rounded),

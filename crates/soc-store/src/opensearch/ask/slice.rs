@@ -15,6 +15,7 @@ use super::shares::Share;
 use crate::opensearch::bounds::Bounds;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::layout::Kind;
+use crate::opensearch::oddity::Oddity;
 use crate::opensearch::plan::DatedBy;
 use crate::opensearch::query::Query;
 use crate::opensearch::reply::{Combination, Stats, milliseconds};
@@ -68,6 +69,7 @@ impl Slice<'_> {
         let aggregations =
             Map::from_iter(count_values(&fields.single_valued).into_iter().chain(details.clone()));
         let reply = self.group.ask(&self.query, json!({"aggs": aggregations}))?;
+        self.group.compare_total(&self.query, &reply);
         let mut totals = Counts::default();
         totals.totals.span = reply.span();
         if reply.total() == 0 {
@@ -90,6 +92,13 @@ impl Slice<'_> {
             return Ok(0);
         }
 
+        let mut summed = self.sum.iter().flat_map(|share| &share.paths);
+        // guard: cluster_repeats_declared
+        if summed.any(|it| !it.drops_repeats() && it.column.has(Oddity::Repeated)) {
+            let detail = "A value that stands twice in a document is added once, so sums may be \
+                too low. Narrow the question.";
+            self.group.gap(GapKind::Inexact, detail);
+        }
         if self.sum.is_some() {
             for row in self.rows(false, self.sum, Map::new())?.whole()?.read() {
                 let row = row?;

@@ -10,10 +10,11 @@ use super::pattern::{BLANK, Pattern, length, trimmed_any_of};
 use super::text::equal_in_any_case;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::{Kind, MappedField, View};
+use crate::opensearch::oddity::Oddity;
 use crate::opensearch::query::Query;
 
 /// OpenSearch shows no trace of a value past `ignore_above`. With a limit of at least this, which is
-/// ECS's, we assume that no name, title or address exceeds it. With a lower one, any value that
+/// ECS's, we assume that no name, title or address exceeds it, unless one was seen to. With a lower one, any value that
 /// seems absent may only be too long.
 const AMPLE_LIMIT: usize = 1024;
 /// The most queries that one list of values may take.
@@ -52,6 +53,10 @@ impl Column<'_> {
     /// Whether `hidden` is just the documents with a value past the limit, also beside shorter ones.
     pub(in crate::opensearch) fn marks_long(&self) -> bool {
         self.stored.is_some_and(|stored| stored.marked().is_some())
+    }
+
+    pub(in crate::opensearch) fn has(&self, oddity: Oddity) -> bool {
+        self.stored.is_some_and(|stored| stored.has(oddity))
     }
 
     /// The view, if it has doc values.
@@ -109,10 +114,12 @@ impl<'p> Planner<'p> {
         let shown = |view: &View| Query::exists(&view.field);
         let ignored =
             |view: &View| Query::terms("_ignored", view.is_lenient.then_some(&view.field));
+        // guard: cluster_long_values_are_doubted
+        let is_ample = |view: &View| view.limit() >= Some(AMPLE_LIMIT) && !stored.has(Oddity::Long);
         let present = match (unlimited, stored.keyword()) {
             (Some(view), _) => shown(view) | ignored(view),
             (None, Some(view)) if stored.marked().is_some() => shown(view) | view.too_long(),
-            (None, Some(view)) if view.limit() >= Some(AMPLE_LIMIT) => shown(view),
+            (None, Some(view)) if is_ample(view) => shown(view),
             _ => Query::All,
         };
         let present = match nested {

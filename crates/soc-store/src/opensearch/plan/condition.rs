@@ -8,6 +8,7 @@ use super::pattern::{Pattern, within};
 use super::time_field::TimeField;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::Kind;
+use crate::opensearch::oddity::Oddity;
 use crate::opensearch::query::Query;
 
 impl Planner<'_> {
@@ -83,6 +84,10 @@ impl Planner<'_> {
         match condition.test() {
             Test::Present => Bounds::any(columns.iter().map(|column| match &column.present {
                 Query::All => Bounds::unknown(Query::All, Doubt::Unindexed),
+                // guard: cluster_nulls_are_doubted
+                present if column.has(Oddity::Null) => {
+                    Bounds::between(present.clone(), Query::All, Doubt::Unindexed)
+                }
                 present => present.clone().into(),
             })),
             Test::Holds(part) => holds(part),

@@ -75,7 +75,12 @@ impl<'p> Planner<'p> {
                     // Without a `text` beside it, nothing shows that a value was too long.
                     let is_blind =
                         view.limit().is_some() && stored.text().is_none() && !column.marks_long();
-                    (Some((view, worth)), column.hidden.maybe | Query::all_if(is_blind))
+                    // guard: cluster_hunt_reads_long_beside
+                    let beside = self.long_beside(&column, MAY_MENTION);
+                    (
+                        Some((view, worth)),
+                        column.hidden.maybe.clone() | beside | Query::all_if(is_blind),
+                    )
                 }
                 (Some(view), Kind::Address) => {
                     (Some((view, Query::exists(&view.field))), Query::Nothing)

@@ -1,6 +1,7 @@
 //! From a question to queries, for one layout. Nothing here sends anything.
 
 mod address;
+mod beside;
 mod column;
 mod condition;
 mod entity;
@@ -41,11 +42,13 @@ use super::hit::by_locator;
 use super::layout::{Kind, Layout};
 use super::query::Query;
 
-/// What a look at some documents showed. It spares work, and no answer depends on it.
+/// What a look at some documents showed.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sample {
-    /// The values of the fields for severity and status.
+    /// The values of the fields for severity and status. They only spare work.
     pub(super) spellings: HashMap<String, Vec<String>>,
+    /// The documents that are one of several versions of a record.
+    pub(super) versions: Option<Query>,
 }
 
 #[derive(Clone, Copy)]

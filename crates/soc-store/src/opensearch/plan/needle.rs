@@ -52,6 +52,12 @@ impl Needle {
         }
     }
 
+    /// A pattern for the longest part of the text that stays inside one token.
+    pub(super) fn longest_word(text: &str) -> Option<String> {
+        let word = words(text, true).into_iter().max_by_key(|word| word.len())?;
+        Some(Pattern::any_case_within(word).start())
+    }
+
     /// What an alert that mentions the indicator holds, and whether that is proof.
     pub(super) fn mention(indicator: &Indicator) -> (Vec<Self>, bool) {
         let key = indicator.key();

@@ -14,6 +14,7 @@ use super::wanted::{Reader, Wanted};
 use super::{keyword, typed};
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::{Kind, View};
+use crate::opensearch::oddity::Oddity;
 use crate::opensearch::query::Query;
 use crate::opensearch::reply::time_at;
 
@@ -109,6 +110,14 @@ impl Planner<'_> {
         };
         if column.view.is_some_and(|view| view.is_altered) {
             shown = Bounds::unknown(shown.maybe, Doubt::Unindexed).guessing(shown.likely);
+        }
+        let is_of_spelling =
+            matches!(wanted.test, Test::Contains(_) | Test::StartsWith(_) | Test::EndsWith(_));
+        // guard: cluster_spellings_are_doubted
+        if is_of_spelling && reader.form() == Some(Form::Text) && column.has(Oddity::Respelled) {
+            let hidden =
+                Bounds::unknown(column.present.clone(), Doubt::NotText).guessing(shown.likely);
+            return Estimate { shown: Query::Nothing.into(), hidden, beside: Query::Nothing };
         }
         let (hidden, beside) = self.too_long(values, wanted).unwrap_or_else(|| {
             let is_text = column.view.is_none_or(|it| matches!(it.kind, Kind::Keyword { .. }));

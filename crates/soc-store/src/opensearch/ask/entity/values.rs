@@ -10,6 +10,7 @@ use crate::opensearch::ask::lookup::Lookup;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::layout::Kind;
+use crate::opensearch::oddity::Oddity;
 use crate::opensearch::plan::{Clue, Planner, Verdict};
 use crate::opensearch::query::Query;
 use crate::opensearch::reply::Term;
@@ -100,8 +101,12 @@ impl Lookup<'_> {
             let view = view.filter(|view| view.kind != Kind::Number { is_whole: false });
             let field = view.map(|view| view.field.as_str());
             wanted.extend((!is_whole).then_some((path, field, candidates)));
-            if clues.iter().any(|it| it.may_be_past_limit()) && column.hides_only_long_values() {
-                limited.push((path, field, column));
+            if clues.iter().any(|it| it.may_be_past_limit())
+                && (column.hides_only_long_values() || column.has(Oddity::LongBeside))
+            {
+                // guard: cluster_entity_in_long_beside
+                let beside = self.group.plan.long_candidates(&clues);
+                limited.push((path, field, column, beside));
             }
         }
 
@@ -121,19 +126,24 @@ impl Lookup<'_> {
             }
         }
 
-        let checks = limited.iter().flat_map(|(_, field, column)| {
+        let checks = limited.iter().flat_map(|(_, field, column, beside)| {
             let fields = field.iter().map(|field| (*field).to_owned()).collect();
             [
                 Check::of(column.hidden.maybe.clone()),
                 Check { fields, ..Check::of(column.present.clone()) },
+                Check::of(beside.clone()),
             ]
         });
         let found = self.check(&Vec::from_iter(checks))?;
-        for ((path, _, column), [long, present]) in limited.iter().zip(found.as_chunks().0) {
+        for ((path, _, column, _), [long, present, beside]) in
+            limited.iter().zip(found.as_chunks().0)
+        {
             let listed = all.0.entry(path).or_default();
             listed.lacks_long = long.documents == 0;
             listed.has_long_beside = !column.marks_long()
-                && (present.has_several || (1..=FEW_DOCUMENTS).contains(&present.documents));
+                && (present.has_several
+                    || beside.documents > 0
+                    || (1..=FEW_DOCUMENTS).contains(&present.documents));
         }
         Ok(all)
     }

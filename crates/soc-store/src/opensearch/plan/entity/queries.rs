@@ -7,6 +7,7 @@ use super::clue::{Clue, Reach, Verdict};
 use super::sought::Sought;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::layout::Kind;
+use crate::opensearch::oddity::Oddity;
 use crate::opensearch::plan::Planner;
 use crate::opensearch::plan::needle::Needle;
 use crate::opensearch::plan::pattern::length;
@@ -45,6 +46,14 @@ impl Planner<'_> {
             }
             _ => Query::any(clues.iter().map(typed)),
         }
+    }
+
+    /// The documents that show a value for one of these clues on a column to be past the limit,
+    /// beside a shorter one.
+    pub(in crate::opensearch) fn long_candidates(&self, clues: &[&Clue<'_>]) -> Query {
+        let long = clues.iter().filter(|clue| clue.may_be_past_limit());
+        let texts = long.map(|clue| clue.test.text.as_str());
+        Query::any(clues.first().map(|clue| self.long_beside_with(&clue.column, texts)))
     }
 
     /// What can be said of the values that the view shows, without a list of them.
@@ -96,8 +105,9 @@ impl Planner<'_> {
             }
             (Some(view), None) => {
                 let is_long = clue.test.may_be_long || Some(length(&clue.test.text)) > view.limit();
-                let lacking =
-                    Query::all_if(is_long && !column.marks_long()) & !Query::exists(&view.field);
+                let lacking = Query::all_if(is_beside && column.has(Oddity::LongBeside))
+                    | !Query::exists(&view.field);
+                let lacking = Query::all_if(is_long && !column.marks_long()) & lacking;
                 return column.hidden.clone() | Bounds::unknown(lacking, Doubt::Long);
             }
         };
