@@ -77,7 +77,7 @@ def document_for(line: str, original: Json) -> str:
     return json.dumps(document | constants | {IGNORED: sorted(ignored), SOURCE: {"json": line}})
 
 
-def search_for(item: Any) -> Any:  # noqa: ANN401
+def search_for(item: Any) -> Any:
     if isinstance(item, list):
         return [search_for(one) for one in item]
     if not isinstance(item, dict):
@@ -89,6 +89,6 @@ def search_for(item: Any) -> Any:  # noqa: ANN401
     return {key: search_for(inner) for key, inner in item.items()}
 
 
-def restored(item: Json) -> Any:  # noqa: ANN401
+def restored(item: Json) -> Any:
     """A hook for `json.loads` that gives each document back as it came."""
     return json.loads(item[SOURCE]["json"]) if "json" in item.get(SOURCE, {}) else item

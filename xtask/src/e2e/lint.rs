@@ -54,9 +54,13 @@ fn python() -> Result<()> {
     for file in &files {
         folders.entry(file.parent()).or_default().push(file);
     }
-    for scripts in folders.values() {
-        let cache = target_dir().join("tools/mypy-cache");
-        project::run(module("mypy --strict --cache-dir").arg(cache).args(scripts))?;
+    for (folder, scripts) in &folders {
+        let mut mypy = module("mypy --strict --cache-dir");
+        mypy.arg(target_dir().join("tools/mypy-cache")).args(scripts);
+        if *folder == Some(Path::new("xtask/elasticsearch")) {
+            mypy.arg("--python-executable").arg(super::elasticsearch::python()?);
+        }
+        project::run(&mut mypy)?;
     }
     println!("ruff and mypy --strict: {} files", files.len());
     Ok(())

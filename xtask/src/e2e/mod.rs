@@ -5,6 +5,7 @@ mod checker;
 mod checks;
 mod conformance;
 mod dependencies;
+mod elasticsearch;
 mod fastmcp;
 mod lint;
 mod nginx;

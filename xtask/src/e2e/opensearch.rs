@@ -9,6 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
+use super::elasticsearch::StandIn;
 use super::nginx::Nginx;
 use crate::opensearch::Cluster;
 use crate::project::{self, cargo, root};
@@ -31,7 +32,9 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     cluster.load(INDEX, 2, alerts.lines().map(|line| Ok(line.to_owned())))?;
     tools(&cli, &cluster)?;
     gateway(&cli, &cluster)?;
-    for arguments in ["-- --skip alone_", "-- alone_"] {
+    let stand_in = StandIn::start(cluster.url())?;
+    project::run(store_tests("-- elastic::").env("SOC_TEST_ELASTICSEARCH", &stand_in.url))?;
+    for arguments in ["-- --skip alone_ --skip elastic::", "-- alone_"] {
         project::run(store_tests(arguments).env("SOC_TEST_OPENSEARCH", cluster.url()))?;
     }
     Ok(())

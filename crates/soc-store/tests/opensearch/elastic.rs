@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 use soc_core::MemoryStore;
-use soc_core::port::{Condition, Count, GapKind, Order, Paging, Question, Store, Test, Watchlist};
+use soc_core::port::{
+    Comparison, Condition, Count, GapKind, Order, Paging, Question, Store, Test, Threshold,
+    Watchlist,
+};
 use soc_core::record::Collection::{self, Alerts, Events};
 use soc_core::record::{Common, FieldName, Status};
 use soc_store::{OpenSearchStore, read_named};
@@ -147,7 +150,7 @@ fn security_alerts_behind_their_alias_are_read_as_in_a_file() {
     for text in ["unmapped-w", "long-name", "evil.ex", "job1", "name: cmd", "not an add"] {
         assert!(suite.check_list(Alerts, &(&needle(text)).into(), Order::Newest) > 0, "{text}");
     }
-    let above_nine = Test::parse("gt", &["9"]).unwrap();
+    let above_nine = Test::Compare(Comparison::Gt, Threshold::Number(9_i64.into()));
     assert_eq!(suite.check_list(Alerts, &original("labels.rank", above_nine), Order::Oldest), 2);
     assert_eq!(
         suite.check_list(Alerts, &original("signal.status", Test::Exists), Order::Oldest),

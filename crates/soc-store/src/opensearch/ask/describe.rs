@@ -41,6 +41,7 @@ impl IndexGroup<'_> {
             lookup.settles = match name {
                 FieldName::Original(path) => {
                     let stored = self.plan.layout.fields.get(path.raw());
+                    // guard: cluster_blanks_are_described
                     stored.is_some_and(|it| it.has(Oddity::BlankBeside))
                 }
                 _ => true,
