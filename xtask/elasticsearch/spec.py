@@ -18,11 +18,9 @@ type Json = dict[str, Any]
 MAX_CLAUSES = 1024
 ON_A_FIELD = {"regexp": types.RegexpQuery, "term": types.TermQuery, "match": types.MatchQuery}
 RANGE_KEYS = {"gt", "gte", "lt", "lte", "format"}
-SOURCES = {
-    "terms": types.CompositeTermsAggregation,
-    "histogram": types.CompositeHistogramAggregation,
-    "date_histogram": types.CompositeDateHistogramAggregation,
-}
+# The client has no classes for the sources of a composite aggregation.
+SOURCE_KEYS = {"field", "missing_bucket", "missing_order", "value_type", "order"}
+SOURCES = {"terms": set(), "histogram": {"interval"}, "date_histogram": {"fixed_interval"}}
 
 
 class RefusedError(Exception):
@@ -107,4 +105,5 @@ def check_aggregations(named: Json, fields: dict[str, Json]) -> None:
             check_query(item, fields)
         for source in body.get("sources", []):
             source_kind, options = only(only(source)[1])
-            check_names(options, SOURCES[source_kind])
+            if unknown := options.keys() - SOURCE_KEYS - SOURCES[source_kind]:
+                raise RefusedError(f"unknown field {unknown}", "x_content_parse_exception")

@@ -7,6 +7,7 @@ import json
 import sys
 import threading
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import closing
 from functools import cache
 from http import HTTPStatus
@@ -15,18 +16,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 from elasticsearch import ApiError, Elasticsearch
-from elasticsearch.client import IndicesClient
 from spec import Json, RefusedError, check_names, check_search
 from translate import document_for, fields_of, index_for, restored, search_for
 
 # The reader has `read` and `view_index_metadata`.
 READER, ADMIN = ("reader", "reader-key"), ("admin", "admin-key")
 HEADERS = {f"ApiKey {b64encode(':'.join(key).encode()).decode()}": key for key in (READER, ADMIN)}
-READS = {
+INDICES = type(Elasticsearch(sys.argv[1]).indices)
+READS: dict[str, Callable[..., object]] = {
     "_search": Elasticsearch.search,
     "_field_caps": Elasticsearch.field_caps,
-    "_mapping": IndicesClient.get_mapping,
-    "_settings": IndicesClient.get_settings,
+    "_mapping": INDICES.get_mapping,
+    "_settings": INDICES.get_settings,
 }
 
 
@@ -54,6 +55,8 @@ def read(method: str, target: str, pattern: str, action: str, body: str) -> tupl
         search, indexes = json.loads(body or "{}"), originals(pattern).values()
         check_search(search, {k: v for it in indexes for k, v in fields_of(it["mappings"])})
         return forward(method, target, json.dumps(search_for(search)))
+    if fields := json.loads(body or "{}").get("fields"):
+        target += f"?fields={fields}"
     status, reply = forward(method, target)
     if status == HTTPStatus.OK and action == "_mapping":
         reply = {name: {"mappings": original_of(it)["mappings"]} for name, it in reply.items()}
@@ -101,7 +104,8 @@ class Handler(BaseHTTPRequestHandler):
         try:
             status, reply = self.answer()
         except RefusedError as error:
-            print(f"the stand-in refuses {self.path}: {error}", file=sys.stderr)
+            if self.headers.get("User-Agent", "").startswith("soc-mcp"):
+                print(f"the stand-in refuses {self.path}: {error}", file=sys.stderr)
             cause = {"type": error.kind, "reason": str(error)}
             status = error.status
             reply = {"error": {"root_cause": [cause], **cause}, "status": status}
@@ -128,7 +132,7 @@ def prove(url: str) -> None:
     found = reader.search(
         index="proof", query={"bool": {"filter": [by_text, {"terms": {"_ignored": ["name"]}}]}}
     )
-    outcomes = [
+    outcomes: list[tuple[object, object]] = [
         (reader.indices.get_mapping(index="proof")["proof"]["mappings"]["properties"], fields),
         (reader.field_caps(index="proof", fields="*")["indices"], ["proof"]),
         ([hit["_source"] for hit in found["hits"]["hits"]], [document]),

@@ -92,12 +92,20 @@ fn alerts_index(space: &str, number: u8, documents: &[Value]) {
         "labels": {"type": "flattened"},
         "signal.original_time": {"type": "alias", "path": "kibana.alert.original_time"},
         "signal.rule.name": {"type": "alias", "path": "kibana.alert.rule.name"},
+        "signal.rule.threat.technique.id": {"type": "alias", "path": "kibana.alert.rule.threat.technique.id"},
         "signal.status": {"type": "alias", "path": "kibana.alert.workflow_status"},
     });
     for name in
         ["uuid", "rule.name", "reason", "severity", "workflow_status", "rule.threat.technique.id"]
     {
         further[format!("kibana.alert.{name}")] = json!({"type": "keyword"});
+    }
+    // An unmapped path of an indicator would put every alert's triage in doubt.
+    let hashes =
+        ["file", "process"].map(|of| ["sha256", "sha1", "md5"].map(|it| format!("{of}.hash.{it}")));
+    let names = ["url.full", "url.domain", "dns.question.name", "destination.domain"];
+    for path in hashes.concat().into_iter().chain(names.map(String::from)) {
+        further[path] = json!({"type": "keyword", "ignore_above": 1024});
     }
     let alias = format!(".alerts-security.alerts-{space}");
     let index = format!(".internal{alias}-00000{number}");
@@ -156,7 +164,7 @@ fn security_alerts_behind_their_alias_are_read_as_in_a_file() {
         suite.check_list(Alerts, &original("signal.status", Test::Exists), Order::Oldest),
         0
     );
-    suite.check_any_field(Alerts, 7, 4);
+    suite.check_any_field(Alerts, 7, 1);
 }
 
 #[test]
@@ -199,7 +207,7 @@ fn stream(name: &str, mappings: &Value, documents: &[Value]) {
 fn data_streams_are_read_with_their_constants() {
     let event = |n: usize| {
         json!({
-            "@timestamp": format!("2025-03-04T10:00:{:02}.000123Z", n % 60), "event": {"action": "start"},
+            "@timestamp": format!("2025-03-04T10:00:{:02}.123Z", n % 60), "event": {"action": "start"},
             "host.name": format!("pc-{}", n % 2), "message": format!("Job {} has started", n % 3), "tag": "plain",
         })
     };

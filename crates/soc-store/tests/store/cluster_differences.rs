@@ -101,17 +101,17 @@ fn a_number_in_another_spelling_is_not_judged_by_its_plain_one() {
     );
 }
 
+/// Wazuh's `@timestamp` counts only beside a `timestamp`.
 #[test]
 fn a_null_may_be_what_a_format_asks_for() {
-    let fields = json!({"flag": {"type": "keyword"}});
-    let [plain, odd] = [json!({"flag": "a"}), json!({"flag": null})].map(|document| {
-        let keys = json!({"fields": {"host": "host if flag"}});
-        traffic(&holding(&fields, document), keys, |store, cx| {
-            store.search(cx, &filter(|it| it.host = Some("pc".into())), None, 0).unwrap();
-        })
-    });
-    let needs_the_flag = |sent: &str| sent.split("\"aggs\"").next().unwrap().contains("flag");
-    assert_eq!((needs_the_flag(&plain), needs_the_flag(&odd)), (true, false), "{plain}\n{odd}");
+    let fields = json!({"@timestamp": {"type": "date"}, "rule": {"properties": {"id": {"type": "keyword"}}}});
+    let [plain, elsewhere, odd] = [json!({}), json!({"host": null}), json!({"timestamp": null})]
+        .map(|it| {
+            traffic(&holding(&fields, it), json!({"format": "wazuh"}), |store, cx| {
+                store.search(cx, &AlertFilter::default(), None, 0).unwrap();
+            })
+        });
+    assert_eq!((plain == elsewhere, plain == odd), (true, false), "{plain}\n{odd}");
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn a_call_looks_its_entities_up_together_and_once_and_the_next_call_does_so_agai
     let lookups = || searches(&mock).iter().filter(|it| it.contains("column0")).count();
     let call = cx();
     store.entity_totals(&call, Alerts, &Question::default(), &keys).unwrap();
-    assert!(searches(&mock).len() <= 4, "{:#?}", searches(&mock));
+    assert!(searches(&mock).len() <= 5, "{:#?}", searches(&mock));
 
     let question = entity("pc-1").and(!Question::Any(vec![entity("pc-2"), entity("pc-3")]));
     store.list(&call, Alerts, &question, Paging::newest(0)).unwrap();

@@ -82,13 +82,23 @@ impl<'p> Planner<'p> {
 
     /// The documents whose severity or status the index cannot tell.
     pub(super) fn unseen_word(&self, name: Common) -> Bounds {
-        let (field, each): (_, Vec<_>) = match name {
-            Common::Severity => (Field::Severity, self.chain(Field::Severity)),
-            Common::Status => (Field::Status, self.chain(Field::Status)),
+        let (field, chains): (_, Vec<_>) = match name {
+            Common::Severity => (Field::Severity, self.severity_chains().into()),
+            Common::Status => (Field::Status, vec![self.chain(Field::Status)]),
             _ => return Query::Nothing.into(),
         };
-        let unread = |link: &Link<'p>| self.is_usable(field, link).undecided();
-        !self.shows(&[field]) | Bounds::any(each.iter().map(unread))
+        // A path that no index holds does not matter where an earlier one decides.
+        let case = |link: &Link<'p>| {
+            let is_usable = self.is_usable(field, link);
+            (is_usable.undecided(), (self.meets(link.1.conditions()) & is_usable).sure.into())
+        };
+        let unread = |chain: &Vec<Link<'p>>| match chain.iter().any(|it| it.0.stored.is_none()) {
+            true => {
+                Bounds::first_of(&Vec::from_iter(chain.iter().map(case)), Query::Nothing.into())
+            }
+            false => Bounds::any(chain.iter().map(|link| case(link).0)),
+        };
+        !self.shows(&[field]) | Bounds::any(chains.iter().map(unread))
     }
 
     fn is_named(&self, field: Field, names: &[&str], case: Case) -> Bounds {
