@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -12,10 +13,12 @@ use soc_core::record::Key;
 
 use super::ask::Findings;
 use super::client::{Client, REQUEST_TIME, Read};
+use super::contents::FieldContents;
 use super::failure::Failure;
 use super::layout::{Defaults, Layout};
 use super::plan::Sample;
 use super::product::Product;
+use super::regexp::Regexps;
 use super::reply::parse;
 
 /// Some changes, such as a new `ignore_above`, do not show in the field capabilities.
@@ -28,6 +31,11 @@ pub(super) struct Catalog {
     /// Whether the cluster has refused an expensive query.
     pub(super) is_cheap_only: AtomicBool,
     pub(super) findings: Findings,
+    pub(super) regexps: Regexps,
+    /// For each layout, what its contents start from.
+    pub(super) blank_fields: OnceLock<Vec<Arc<BTreeMap<String, FieldContents>>>>,
+    /// Whether examining the indexes has failed, or would take too long.
+    pub(super) is_unexaminable: AtomicBool,
     fingerprint: Key,
     read_at: Instant,
 }
@@ -79,14 +87,9 @@ impl Catalog {
             #[serde(borrow)]
             mappings: &'j RawValue,
         }
-        #[derive(Deserialize)]
-        struct Configured {
-            settings: HashMap<String, Value>,
-        }
         let mappings = client.send(cx, Read::Mappings, REQUEST_TIME)?;
         let mappings: BTreeMap<String, Mapped<'_>> = parse(&mappings)?;
-        let settings: HashMap<String, Configured> =
-            parse(&client.send(cx, Read::Settings, REQUEST_TIME)?)?;
+        let settings = settings(client, cx)?;
         let closed = mappings.keys().filter(|index| !now.indexes.contains(*index)).count();
 
         // Daily indexes mostly have the very same mapping.
@@ -115,10 +118,29 @@ impl Catalog {
             closed,
             is_cheap_only: AtomicBool::new(false),
             findings: Findings::default(),
+            regexps: Regexps::default(),
+            blank_fields: OnceLock::new(),
+            is_unexaminable: AtomicBool::new(false),
             fingerprint: now.fingerprint,
             read_at: Instant::now(),
         })
     }
+}
+
+#[derive(Deserialize)]
+struct Configured {
+    settings: HashMap<String, Value>,
+}
+
+fn settings(client: &Client, cx: &Context) -> Result<HashMap<String, Configured>, Failure> {
+    parse(&client.send(cx, Read::Settings, REQUEST_TIME)?)
+}
+
+/// By the index.
+pub(super) fn uuids(client: &Client, cx: &Context) -> Result<HashMap<String, String>, Failure> {
+    let uuid =
+        |(index, it): (_, Configured)| Some((index, it.settings.get("index.uuid")?.to_string()));
+    Ok(settings(client, cx)?.into_iter().filter_map(uuid).collect())
 }
 
 fn defaults(product: Product, settings: Option<&HashMap<String, Value>>) -> Defaults {

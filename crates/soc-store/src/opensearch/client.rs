@@ -148,7 +148,7 @@ impl Client {
 
     fn url_of(&self, read: Read<'_>, time: Duration) -> Url {
         const SETTINGS: &str =
-            "index.analysis.analyzer.default.*,index.mapping.*ignore_*,index.mode";
+            "index.analysis.analyzer.default.*,index.mapping.*ignore_*,index.mode,index.uuid";
         let (path, query): (&[&str], String) = match read {
             Read::Capabilities => (&["_field_caps"], "fields=*".into()),
             Read::Mappings => (&["_mapping"], "expand_wildcards=open,closed".into()),

@@ -41,6 +41,8 @@ pub(super) enum Failure {
     NoIndex,
     #[error("the cluster has expensive queries turned off")]
     Expensive,
+    #[error("a query needs more clauses than the cluster allows; narrow the question")]
+    TooManyClauses,
     /// No fault of the cluster: the question is one that cannot be answered there.
     #[error("{0}")]
     Refusal(PortError),
@@ -61,6 +63,7 @@ pub(super) enum Failure {
 
 /// What a cluster says when it refuses a query for its cost.
 pub(super) const EXPENSIVE: &str = "'search.allow_expensive_queries' is set to false";
+pub(super) const CLAUSE_LIMIT: &str = "maxClauseCount is set to";
 
 impl Failure {
     pub(super) fn of_status(product: Product, status: u16, body: &[u8]) -> Self {
@@ -80,6 +83,7 @@ impl Failure {
             (_, Some("index_not_found_exception" | "index_closed_exception")) => Self::NoIndex,
             (404, None) => Self::Garbled,
             _ if body.to_string().contains(EXPENSIVE) => Self::Expensive,
+            _ if body.to_string().contains(CLAUSE_LIMIT) => Self::TooManyClauses,
             _ => Self::Rejected(status, kind.unwrap_or("without a reason").to_owned()),
         }
     }

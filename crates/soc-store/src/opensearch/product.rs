@@ -34,7 +34,9 @@ impl Product {
     /// The parameters that end a search. `timeout` gives what was found so far. For work that
     /// ignores it OpenSearch needs a second one, and Elasticsearch only that the client hangs up.
     pub(super) fn time_limits(self, time: Duration) -> String {
-        let (soft, hard) = (time.as_millis() * 2 / 3 + 1, time.as_millis() + 1);
+        // The cluster's request cache has `timeout` in its key, so it is rounded.
+        let soft = (time.as_millis() * 2 / 3).max(1).next_multiple_of(50);
+        let hard = time.as_millis() + 1;
         match self {
             // guard: cluster_time_limit
             Self::OpenSearch => format!("timeout={soft}ms&cancel_after_time_interval={hard}ms"),

@@ -6,6 +6,9 @@ use std::ops::{BitAnd, BitOr, Not};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::clauses;
+use super::regexp::shortened;
+
 /// A set of documents. Constant parts are folded away as it is built.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Query {
@@ -41,6 +44,12 @@ impl Query {
         Self::Leaf(json!({"regexp": {field: {"value": pattern, "flags": "NONE"}}}))
     }
 
+    /// The field and the pattern of a leaf that [`Self::regexp`] made.
+    pub(super) fn pattern_in(leaf: &Value) -> Option<(&str, &str)> {
+        let (field, rest) = leaf.get("regexp")?.as_object()?.iter().next()?;
+        Some((field, rest.get("value")?.as_str()?))
+    }
+
     pub(super) fn all_if(holds: bool) -> Self {
         if holds { Self::All } else { Self::Nothing }
     }
@@ -63,17 +72,38 @@ impl Query {
 
     /// A superset of its documents that needs no regular expression.
     pub(super) fn loosened(&self) -> Self {
+        self.with_patterns(&|field, _| Self::exists(field))
+    }
+
+    /// A superset of its documents whose patterns are quicker to compile.
+    pub(super) fn shortened(&self) -> Self {
+        self.with_patterns(&|field, pattern| {
+            Self::regexp(field, shortened(pattern).as_deref().unwrap_or(pattern))
+        })
+    }
+
+    fn with_patterns(&self, wider: &impl Fn(&str, &str) -> Self) -> Self {
         match self {
-            Self::Leaf(leaf) => {
-                let fields = leaf.get("regexp").and_then(Value::as_object);
-                let field = fields.and_then(|fields| fields.keys().next());
-                field.map_or_else(|| self.clone(), |field| Self::exists(field))
-            }
-            Self::And(parts) => Self::every(parts.iter().map(Self::loosened)),
-            Self::Or(parts) => Self::any(parts.iter().map(Self::loosened)),
-            Self::Nested(path, inner) => inner.loosened().inside(path),
+            Self::Leaf(leaf) => match Self::pattern_in(leaf) {
+                Some((field, pattern)) => wider(field, pattern),
+                None => self.clone(),
+            },
+            Self::And(parts) => Self::every(parts.iter().map(|it| it.with_patterns(wider))),
+            Self::Or(parts) => Self::any(parts.iter().map(|it| it.with_patterns(wider))),
+            Self::Nested(path, inner) => inner.with_patterns(wider).inside(path),
             Self::All | Self::Not(_) => Self::All,
             Self::Nothing => Self::Nothing,
+        }
+    }
+
+    /// With the leaves for which `change` gives another query replaced.
+    pub(super) fn replacing(&self, change: &impl Fn(&Value) -> Option<Self>) -> Self {
+        match self {
+            Self::Leaf(leaf) => change(leaf).unwrap_or_else(|| self.clone()),
+            Self::And(parts) => Self::every(parts.iter().map(|it| it.replacing(change))),
+            Self::Or(parts) => Self::any(parts.iter().map(|it| it.replacing(change))),
+            Self::Not(inner) => !inner.replacing(change),
+            Self::Nested(..) | Self::All | Self::Nothing => self.clone(),
         }
     }
 
@@ -113,7 +143,7 @@ impl Query {
     pub(super) fn clauses(&self) -> usize {
         match self {
             Self::All | Self::Nothing => 0,
-            Self::Leaf(_) => 1,
+            Self::Leaf(leaf) => clauses::of_leaf(leaf),
             Self::And(parts) | Self::Or(parts) => parts.iter().map(Self::clauses).sum(),
             Self::Not(inner) | Self::Nested(_, inner) => 1 + inner.clauses(),
         }

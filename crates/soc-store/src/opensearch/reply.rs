@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use soc_core::port::Span;
 use soc_core::record::{Number, Time};
 
-use super::failure::{EXPENSIVE, Failure};
+use super::failure::{CLAUSE_LIMIT, EXPENSIVE, Failure};
 
 pub(super) fn parse<'j, T: Deserialize<'j>>(json: &'j [u8]) -> Result<T, Failure> {
     serde_json::from_slice(json).map_err(|_| Failure::Garbled)
@@ -142,14 +142,22 @@ impl Reply {
         if reply.shards.total == 0 {
             return Err(Failure::NoIndex);
         }
-        if reply.shards.failures.iter().any(|failure| failure.to_string().contains(EXPENSIVE)) {
+        let says = |words| reply.shards.failures.iter().any(|it| it.to_string().contains(words));
+        if says(EXPENSIVE) {
             return Err(Failure::Expensive);
+        }
+        if says(CLAUSE_LIMIT) {
+            return Err(Failure::TooManyClauses);
         }
         Ok(reply)
     }
 
     pub(super) fn total(&self) -> u64 {
         self.hits.total.value
+    }
+
+    pub(super) fn shards(&self) -> u64 {
+        self.shards.total
     }
 
     /// What this reply leaves out, if anything.

@@ -1,5 +1,8 @@
 //! One source's indexes: what is known of them, and what becomes of a failure.
 
+mod asking;
+
+use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -9,10 +12,12 @@ use soc_core::port::{
 };
 use soc_core::record::{Collection, RecordKind, Time};
 
+use self::asking::Known;
 use super::ClusterSource;
 use super::ask::IndexGroup;
 use super::catalog::{Capabilities, Catalog};
 use super::client::{Client, REQUEST_TIME};
+use super::contents::Contents;
 use super::failure::Failure;
 use super::plan::Planner;
 
@@ -29,11 +34,17 @@ pub struct OpenSearchStore {
     cache: Mutex<Cache>,
 }
 
+type CallId = (String, Time);
+
 #[derive(Default)]
 struct Cache {
     catalog: Option<Arc<Catalog>>,
     /// The call for which the catalog was last found to be fresh.
-    fresh_for: Option<(String, Time)>,
+    fresh_for: Option<CallId>,
+    /// For each layout. They outlast the catalog.
+    contents: HashMap<usize, Arc<Contents>>,
+    /// The call for which the contents were last checked, its catalog, and what it knows of each layout.
+    known: Option<(CallId, Arc<Catalog>, Arc<[Option<Known>]>)>,
     status: Option<(Instant, Arc<[SourceStatus]>)>,
     /// The failure that was logged last, until the cluster answers again.
     logged: Option<Failure>,
@@ -101,10 +112,20 @@ impl OpenSearchStore {
             sample,
             is_cheap_only,
             is_coarse: false,
+            halvings: 0,
             hunted: None,
         });
         plans
-            .map(|plan| IndexGroup { plan, client, cx, findings: &catalog.findings, has_siblings })
+            .map(|plan| IndexGroup {
+                plan,
+                client,
+                cx,
+                findings: &catalog.findings,
+                has_siblings,
+                only: None,
+                contents: None,
+                regexps: &catalog.regexps,
+            })
             .collect()
     }
 
@@ -136,13 +157,7 @@ impl OpenSearchStore {
             if let Some(closed) = closed(&catalog) {
                 self.gap(cx, GapKind::Partial, closed);
             }
-            match work(&self.parts(client, cx, &catalog), &question) {
-                Err(Failure::Expensive) => {
-                    catalog.is_cheap_only.store(true, Ordering::Relaxed);
-                    work(&self.parts(client, cx, &catalog), &question)
-                }
-                other => other,
-            }
+            self.ask(client, cx, &catalog, question.window(), |parts| work(parts, &question))
         };
         self.logged(attempt()).map_err(|failure| match failure {
             Failure::Stopped => PortError::Stopped,

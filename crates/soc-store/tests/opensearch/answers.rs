@@ -100,6 +100,17 @@ fn all_the_store_suite_passes_with_dynamic_mappings() {
 }
 
 #[test]
+fn known_contents_give_the_answers_that_patterns_do() {
+    let lab = Lab::new("contents", "wazuh").many_shards();
+    lab.index("1", keywords(), &wazuh_alerts()).check(|suite| {
+        check_texts(suite);
+        check_briefly(suite, "ärger", "2001:db8::/32");
+        suite
+            .check_search(&(&filter(|it| it.mention = Some(Indicator::parse("192.0.2.7")))).into());
+    });
+}
+
+#[test]
 fn indexes_that_map_a_field_differently_are_one_source() {
     let lab = Lab::new("mixed", "wazuh").one_shard().index("1", keywords(), &wazuh_alerts());
     lab.index("2", dynamic(), &lines((40..70).map(wazuh_alert))).check(|suite| {

@@ -86,6 +86,11 @@ impl Lab {
         Self { shards: 1, ..self }
     }
 
+    /// Enough for the store to learn the contents, and ask by terms where it would by patterns.
+    pub(crate) fn many_shards(self) -> Self {
+        Self { shards: 4, ..self }
+    }
+
     /// Makes an index, and fills it.
     pub(crate) fn index(mut self, suffix: &str, mappings: Value, lines: &str) -> Self {
         let settings = json!({

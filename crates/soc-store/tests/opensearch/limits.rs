@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use soc_core::port::{AlertFilter, Control, Dimension, GapKind, Store};
+use soc_core::port::{AlertFilter, Control, Dimension, GapKind, Question, Store};
 
 use crate::lab::{Lab, dynamic, keywords, lines, send, total};
 use crate::suite::{cx, filter, needle, paged};
@@ -62,6 +62,34 @@ fn text_past_ignore_above_is_found_or_declared() {
     assert_eq!(total(&lab.store(), &needle("mimikatz")), (30, vec![]));
     lab.add("1", &alerts(2_000));
     assert_eq!(total(&lab.store(), &needle("mimikatz")).1, [GapKind::Inexact]);
+}
+
+#[test]
+fn a_phrase_in_analyzed_text_is_counted_exactly_over_several_pages() {
+    let texts = ["authentication failure", "Authentication, failed"];
+    let alerts = lines((0..5_200).map(|n| json!({"title": "t", "full_log": texts[n % 2]})));
+    let store = Lab::new("phrases", "native").index("1", keywords(), &alerts).store();
+    assert_eq!(total(&store, &needle("authentication fail")), (2_600, vec![]));
+}
+
+#[test]
+fn triage_of_many_alerts_counts_every_group_and_the_mild_alerts_of_the_worst() {
+    let varied = |n: usize| {
+        let mut alert = alert(n, "x");
+        alert["title"] = format!("{}Rule {}", [" ", ""][n % 2], n % 11).into();
+        alert["severity"] =
+            if n < 9 { ["CRITICAL", "HIGH"][n % 2] } else { ["LOW", "odd"][n % 2] }.into();
+        alert["src_ip"] = format!("10.0.0.{}", n % 13).into();
+        alert["host"] =
+            [format!("wks-{}", n % 7), format!("WKS-{}", n % 7), "-".into()][n % 3].clone().into();
+        alert
+    };
+    let lab = Lab::new("worst", "native").index("1", keywords(), &lines((0..1_100).map(varied)));
+    lab.check(|suite| {
+        for at_least in [2, 7, 10] {
+            suite.check_triage(&Question::default(), at_least);
+        }
+    });
 }
 
 #[test]

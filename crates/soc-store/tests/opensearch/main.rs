@@ -7,6 +7,7 @@ mod any_field;
 mod attack;
 mod differences;
 mod elastic;
+mod clauses;
 mod entities;
 mod inner;
 mod lab;
@@ -16,3 +17,4 @@ mod many_steps;
 #[path = "../suite/mod.rs"]
 mod suite;
 mod times;
+mod wazuh_layout;

@@ -118,3 +118,32 @@ fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
     let most = mock.requests().iter().map(|it| clauses(&it.body["query"])).max().unwrap();
     assert!((20..=MAX_CLAUSES).contains(&most), "{format}: {most}");
 }
+
+fn of_many_titles() -> Question {
+    Question::All(
+        (0..300).map(|n| !Question::from(Condition::Title(format!("t{n}").into()))).collect(),
+    )
+}
+
+#[test]
+fn a_cluster_that_counts_more_clauses_is_asked_again_with_fewer() {
+    let mock = Mock::start(|request| match clauses(&request.body["query"]) {
+        0..200 => Reply::Json(request.answer()),
+        _ => {
+            let error = json!({"error": {"reason": "maxClauseCount is set to 1024"}});
+            Reply::Raw("500 Error".into(), error.to_string())
+        }
+    });
+    assert_eq!(mock.store().search_where(&cx(), &of_many_titles(), None, 0).unwrap().total, 1);
+}
+
+#[test]
+fn a_query_that_passes_the_limit_is_not_sent() {
+    let mock = Mock::healthy();
+    let title = |n| Question::from(Condition::Title(format!("t{n}").into()));
+    // A negation is checked by a request of its own, before its size is looked at.
+    let question = !Question::Any((0..1_100).map(title).collect());
+    assert_eq!(mock.store().search_where(&cx(), &question, None, 0).unwrap().total, 1);
+    let most = mock.requests().iter().map(|it| clauses(&it.body["query"])).max().unwrap();
+    assert!(most <= MAX_CLAUSES, "{most}");
+}

@@ -11,6 +11,7 @@ mod answers;
 mod any_field;
 mod cluster;
 mod cluster_differences;
+mod cluster_contents;
 mod cluster_entities;
 mod cluster_fields;
 mod cluster_settings;

@@ -143,19 +143,25 @@ impl Suite<'_> {
             let grouping = Grouping::by(&DIMENSIONS, limit);
             let counts = |store: &dyn Store| store.aggregate_where(&call, question, &grouping);
             assert_eq!(counts(self.store), counts(self.model), "counts of {question:?}");
-            let triage = |store: &dyn Store| {
-                let mut set = store.triage_where(&call, question, limit).unwrap();
-                if !self.same_ids {
-                    for group in &mut set.groups {
-                        group.example = Position { key: Key(0), ..group.example };
-                        group.example_id = None;
-                    }
-                    set.groups.sort_by_key(|it| (it.title.clone(), it.subject.clone()));
-                }
-                set
-            };
-            assert_eq!(triage(self.store), triage(self.model), "triage of {question:?}");
+            self.check_triage(question, limit);
         }
+        assert_eq!(call.gaps(), [], "needless gaps for {question:?}");
+    }
+
+    pub(crate) fn check_triage(&self, question: &Question, at_least: usize) {
+        let call = cx();
+        let triage = |store: &dyn Store| {
+            let mut set = store.triage_where(&call, question, at_least).unwrap();
+            if !self.same_ids {
+                for group in &mut set.groups {
+                    group.example = Position { key: Key(0), ..group.example };
+                    group.example_id = None;
+                }
+                set.groups.sort_by_key(|it| (it.title.clone(), it.subject.clone()));
+            }
+            set
+        };
+        assert_eq!(triage(self.store), triage(self.model), "triage of {question:?}");
         assert_eq!(call.gaps(), [], "needless gaps for {question:?}");
     }
 

@@ -41,7 +41,7 @@ impl Check {
 impl Lookup<'_> {
     /// A check that is too large to ask gets the answer that decides least.
     pub(super) fn check(&self, checks: &[Check]) -> Result<Vec<Checked>, Failure> {
-        let room = MAX_CLAUSES.saturating_sub(self.among.clauses()).max(100);
+        let room = self.group.plan.room(MAX_CLAUSES.saturating_sub(self.among.clauses()).max(100));
         let is_asked = |it: &Check| {
             self.among != Query::Nothing
                 && it.query() != Query::Nothing

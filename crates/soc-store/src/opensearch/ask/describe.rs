@@ -46,7 +46,7 @@ impl IndexGroup<'_> {
                 }
                 _ => true,
             };
-            let bounds = lookup.field(name, &Test::Exists.into(), MAX_CLAUSES)?;
+            let bounds = lookup.field(name, &Test::Exists.into(), self.plan.room(MAX_CLAUSES))?;
             if bounds.likely == Query::Nothing && bounds.maybe != Query::Nothing {
                 unseen.push(bounds.maybe);
             }

@@ -74,7 +74,7 @@ impl<'p> Lookup<'p> {
     /// How many of the documents there are, about how many different values they have in the
     /// view, and whether they have more values than one each.
     fn probe(&self, view: &View, documents: &Query) -> Result<(u64, f64, bool), Failure> {
-        let query = self.among.clone() & documents.clone();
+        let query = self.among.clone() & self.group.simpler(documents);
         if query == Query::Nothing {
             return Ok((0, 0.0, false));
         }

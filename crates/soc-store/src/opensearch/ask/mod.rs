@@ -9,6 +9,7 @@ mod count;
 mod describe;
 mod differences;
 mod entity;
+mod examine;
 mod field;
 mod findings;
 mod lookup;
@@ -30,10 +31,13 @@ pub(super) use self::aggregate::Tally;
 pub(super) use self::differences::is_out_of_order;
 pub(super) use self::findings::Findings;
 pub(super) use self::triage::triage;
+use super::clauses;
 use super::client::{Client, REQUEST_TIME, Read};
+use super::contents::Contents;
 use super::failure::Failure;
 use super::plan::{Planner, Sample};
 use super::query::Query;
+use super::regexp::Regexps;
 use super::reply::{Buckets, Reply, Term};
 
 /// How many documents of each shard a sample looks at.
@@ -48,6 +52,10 @@ pub(super) struct IndexGroup<'p> {
     pub(super) findings: &'p Findings,
     /// Whether other indexes of the source have another layout.
     pub(super) has_siblings: bool,
+    /// If not all its indexes are asked, those that are.
+    pub(super) only: Option<&'p [String]>,
+    pub(super) contents: Option<&'p Contents>,
+    pub(super) regexps: &'p Regexps,
 }
 
 impl IndexGroup<'_> {
@@ -64,14 +72,20 @@ impl IndexGroup<'_> {
         Ok(reply)
     }
 
+    /// The same documents, by as few patterns as the contents allow.
+    fn simpler(&self, query: &Query) -> Query {
+        query.replacing(&|leaf| self.contents?.without_pattern(leaf, self.regexps))
+    }
+
     fn send(&self, query: &Query, rest: Value) -> Result<Reply, Failure> {
         let mut filters = vec![query.json()];
-        if self.has_siblings {
+        let skip_shards = self.has_siblings || self.only.is_some();
+        if skip_shards {
             // The shards of other layouts would fail on these aggregations, so the `_index` filter
             // makes the cluster skip them. But if it skips every shard, it asks one anyway, perhaps
             // of another layout. A clause that it cannot rule out keeps our own from being skipped.
             let no_document = Query::terms("_seq_no", [i64::MIN]);
-            let own = Query::terms("_index", &self.plan.layout.indexes);
+            let own = Query::terms("_index", self.only.unwrap_or(&self.plan.layout.indexes));
             filters = vec![own.json(), Query::Or(vec![query.clone(), no_document]).json()];
         }
         let mut body =
@@ -79,7 +93,17 @@ impl IndexGroup<'_> {
         if let (Value::Object(body), Value::Object(rest)) = (&mut body, rest) {
             body.extend(rest);
         }
-        let read = Read::Search { body: &body, skip_shards: self.has_siblings };
+        let simpler =
+            |leaf: &Value| Some(self.contents?.without_pattern(leaf, self.regexps)?.json());
+        let mut largest = 0;
+        clauses::for_each_query(&mut body, &mut |query| {
+            largest = clauses::rewrite(query, &simpler).max(largest);
+        });
+        // guard: cluster_clause_limit
+        if largest > clauses::LIMIT {
+            return Err(Failure::TooManyClauses);
+        }
+        let read = Read::Search { body: &body, skip_shards };
         Reply::read(&self.client.send(self.cx, read, REQUEST_TIME)?)
     }
 
@@ -92,7 +116,8 @@ impl IndexGroup<'_> {
         }
         let reply =
             self.send(&Query::All, json!({"terminate_after": SAMPLED, "aggs": aggregations}))?;
-        let mut sample = Sample { versions: Some(self.versions()?), ..Sample::default() };
+        let versions = Some(self.versions()?);
+        let mut sample = Sample { versions, shards: reply.shards(), ..Sample::default() };
         for (at, field) in word_fields.into_iter().enumerate() {
             let terms: Buckets<Vec<Term>> = reply.aggregation(&format!("words{at}"))?;
             let words = terms.buckets.iter().filter_map(|term| term.key.as_str());

@@ -37,6 +37,16 @@ struct Scope<'q> {
     share: usize,
 }
 
+/// The documents that are tried against many tests.
+#[derive(Clone, Copy)]
+enum Among {
+    /// The first of each shard.
+    Sample,
+    /// Those that meet any, which the cluster finds first. It compiles each test twice for that.
+    Matching,
+    All,
+}
+
 impl IndexGroup<'_> {
     /// The question's records, in queries that leave room for `reserved` more clauses.
     pub(super) fn bounds(&self, question: &Question, reserved: usize) -> Result<Bounds, Failure> {
@@ -46,13 +56,13 @@ impl IndexGroup<'_> {
         };
         let (mut ready, mut pending) = compile(false);
         let planned = |parts: &[Plan]| parts.iter().map(Plan::clauses).sum::<usize>();
-        if ready.largest() + planned(&pending) + reserved > MAX_CLAUSES {
+        if ready.largest() + planned(&pending) + reserved > self.plan.room(MAX_CLAUSES) {
             (ready, pending) = compile(true);
         }
         let searches: usize = pending.iter().map(Plan::text_searches).sum();
         let used =
             ready.clauses() + planned(&pending) + reserved + searches.min(1) * SEARCH_CLAUSES;
-        let mut room = MAX_CLAUSES.saturating_sub(used).max(100);
+        let mut room = self.room_beside(used);
         let mut lookup = Lookup::new(*self, ready.maybe.clone());
         let entities = match ready.maybe {
             Query::Nothing => Entities::default(),
@@ -62,7 +72,8 @@ impl IndexGroup<'_> {
             lookup.settle(part, &entities, &mut room)?;
             // The fewer documents are left, the fewer values later conditions have to list.
             if let Plan::Ready(bounds) = part
-                && lookup.among.clauses() + bounds.maybe.clauses() <= NARROWING_CLAUSES
+                && lookup.among.clauses() + bounds.maybe.clauses()
+                    <= self.plan.room(NARROWING_CLAUSES)
             {
                 lookup.among = lookup.among & bounds.maybe.clone();
             }
@@ -71,18 +82,24 @@ impl IndexGroup<'_> {
             self.declare_search_fields();
         }
         let used = ready.clauses() + planned(&pending) + reserved;
-        let room = MAX_CLAUSES.saturating_sub(used).max(100);
+        let room = self.room_beside(used);
         let scope = Scope { among: &ready.maybe, share: room / searches.max(1) };
         let mut all = ready.clone();
         for part in pending {
-            let part = self.resolve(part, scope)?;
-            // guard: cluster_large_question_is_judged
-            all = match all.largest() + part.largest() + reserved <= MOST_CLAUSES {
-                true => all & part,
-                false => all & !Bounds::unknown(Query::All, Doubt::TooManyClauses),
+            let room = self.plan.room(MOST_CLAUSES).saturating_sub(all.largest() + reserved);
+            let part = match self.resolve(part, scope) {
+                Err(Failure::TooManyClauses) => None,
+                resolved => Some(resolved?),
             };
+            // guard: cluster_large_question_is_judged
+            let part = part.filter(|part| part.largest() <= room);
+            all = all & part.unwrap_or_else(|| !Bounds::unknown(Query::All, Doubt::TooManyClauses));
         }
         Ok(all)
+    }
+
+    fn room_beside(&self, used: usize) -> usize {
+        self.plan.room(MAX_CLAUSES).saturating_sub(used).max(self.plan.room(100))
     }
 
     pub(super) fn declare_search_fields(&self) {
@@ -133,6 +150,7 @@ impl IndexGroup<'_> {
     /// cluster is first asked in which of them anything is to be found.
     fn in_any_field(&self, fields: Vec<Bounds>, scope: Scope<'_>) -> Result<Bounds, Failure> {
         let parts = match fields.len() {
+            _ if self.contents.is_some() => self.worth_searching(fields, scope.among)?,
             0..=FEW_FIELDS => fields,
             _ => self.with_documents(fields, |part| part.maybe.loosened(), scope.among)?,
         };
@@ -140,22 +158,32 @@ impl IndexGroup<'_> {
         if parts.iter().map(Bounds::clauses).sum::<usize>() <= share {
             return Ok(Bounds::any(parts));
         }
-        let candidates = |part: &Bounds| {
-            if part.maybe == Query::All { part.likely.clone() } else { part.maybe.clone() }
-        };
-        let mut counted = self.count_each(parts, candidates, scope.among, None)?;
+        let mut counted = self.count_each(parts, candidates, scope.among, Among::Matching)?;
         counted.sort_by_key(|(count, part)| {
             (part.likely == Query::Nothing, std::cmp::Reverse(*count))
         });
         let mut used = 0;
         let fit = |(count, part): (u64, Bounds)| {
             if count == 0 {
-                return part.map(|query| Query::all_if(query == Query::All));
+                return without_candidates(part);
             }
             used += part.clauses();
             if used <= share { part } else { Bounds::unknown(Query::All, Doubt::TooManyFields) }
         };
         Ok(Bounds::any(counted.into_iter().map(fit)))
+    }
+
+    /// Without the fields in which the contents, or else a short pattern, show that nothing is to be
+    /// found. Each later request then compiles its patterns for a few fields only.
+    fn worth_searching(&self, fields: Vec<Bounds>, among: &Query) -> Result<Vec<Bounds>, Failure> {
+        let mut parts = Vec::from_iter(fields.into_iter().map(|it| it.map(|it| self.simpler(&it))));
+        parts.retain(|part| part.maybe != Query::Nothing);
+        let (plain, costly): (Vec<_>, Vec<_>) =
+            parts.into_iter().partition(|part| candidates(part) == candidates(part).loosened());
+        let counted =
+            self.count_each(costly, |it| candidates(it).shortened(), among, Among::All)?;
+        let left = |(count, part)| if count > 0 { part } else { without_candidates(part) };
+        Ok(plain.into_iter().chain(counted.into_iter().map(left)).collect())
     }
 
     /// The parts for which some of the documents are `present`. A template maps hundreds of fields
@@ -167,22 +195,22 @@ impl IndexGroup<'_> {
         present: impl Fn(&T) -> Query,
         among: &Query,
     ) -> Result<Vec<T>, Failure> {
-        let sampled = self.count_each(parts, &present, among, Some(SAMPLED))?;
+        let sampled = self.count_each(parts, &present, among, Among::Sample)?;
         let (common, rare): (Vec<_>, Vec<_>) = sampled.into_iter().partition(|it| it.0 > 0);
         let rare = rare.into_iter().map(|(_, part)| part).collect();
-        let rare = self.count_each(rare, &present, among, None)?;
+        let rare = self.count_each(rare, &present, among, Among::Matching)?;
         Ok(common.into_iter().chain(rare).filter(|it| it.0 > 0).map(|(_, part)| part).collect())
     }
 
-    /// How many documents meet the `test` of each part, of the first `sample` in each shard.
+    /// How many documents meet the `test` of each part.
     fn count_each<T>(
         &self,
         parts: Vec<T>,
         test: impl Fn(&T) -> Query,
         among: &Query,
-        sample: Option<u64>,
+        counted_among: Among,
     ) -> Result<Vec<(u64, T)>, Failure> {
-        let room = MAX_CLAUSES.saturating_sub(among.clauses()).max(100);
+        let room = self.room_beside(among.clauses());
         let (mut counted, mut parts) = (Vec::new(), parts.into_iter().peekable());
         while parts.peek().is_some() {
             let (mut batch, mut used) = (Vec::new(), 0);
@@ -194,9 +222,12 @@ impl IndexGroup<'_> {
             }
             let filters: Vec<_> = batch.iter().map(|part| test(part).json()).collect();
             let aggs = json!({"fields": {"filters": {"filters": filters}}});
-            let reply = match sample {
-                Some(most) => self.send(among, json!({"terminate_after": most, "aggs": aggs}))?,
-                None => {
+            let reply = match counted_among {
+                Among::Sample => {
+                    self.send(among, json!({"terminate_after": SAMPLED, "aggs": aggs}))?
+                }
+                Among::All => self.ask(among, json!({"aggs": aggs}))?,
+                Among::Matching => {
                     let query = among.clone() & Query::any(batch.iter().map(&test));
                     self.ask(&query, json!({"aggs": aggs}))?
                 }
@@ -209,6 +240,16 @@ impl IndexGroup<'_> {
         }
         Ok(counted)
     }
+}
+
+fn candidates(part: &Bounds) -> Query {
+    if part.maybe == Query::All { part.likely.clone() } else { part.maybe.clone() }
+}
+
+fn without_candidates(part: Bounds) -> Bounds {
+    let mut rest = part.map(|query| Query::all_if(query == Query::All));
+    rest.doubts.retain(|_| rest.sure != rest.maybe);
+    rest
 }
 
 impl Lookup<'_> {

@@ -1,5 +1,8 @@
 //! Decides which documents match a question.
 
+use std::collections::HashSet;
+use std::time::Duration;
+
 use serde_json::json;
 use soc_core::port::{GapKind, Question};
 use soc_core::record::RecordKind;
@@ -15,6 +18,12 @@ use crate::opensearch::reply::{Count, Document, Reply};
 
 /// The most doubtful documents that are fetched and judged here.
 pub(super) const MAX_JUDGED: u64 = 2_000;
+/// The same where analyzed text is in doubt. No index proves a phrase, and phrases in logs are common.
+const MAX_JUDGED_TEXTS: u64 = 30_000;
+const PAGE: u64 = 5_000;
+/// No further page is fetched past this weight of documents, or this time into a call.
+const MAX_BYTES: usize = 64 << 20;
+const TIME_LIMIT: Duration = Duration::from_secs(12);
 
 /// The records that match a question, in two disjoint sets.
 pub(super) struct Selection<'p> {
@@ -46,7 +55,8 @@ impl<'p> IndexGroup<'p> {
         } else {
             !(wanted.sure.clone() & shown.sure.clone())
         };
-        let bounds = wanted & shown;
+        let mut bounds = wanted & shown;
+        bounds.single_valued.retain(|field| !self.contents.is_some_and(|it| it.is_single(field)));
         if bounds.maybe == Query::Nothing {
             let (query, sets) = (Query::Nothing, Vec::new());
             return Ok(Selection { query, sets, most: 0, judged: Vec::new(), is_exact: true });
@@ -70,8 +80,9 @@ impl<'p> IndexGroup<'p> {
             doubts.insert(Doubt::Several);
         }
 
-        if (1..=MAX_JUDGED).contains(&count)
-            && let Some(judged) = self.judge(question, &maybe, &doubtful)?
+        let limit = if doubts.contains(&Doubt::Analyzed) { MAX_JUDGED_TEXTS } else { MAX_JUDGED };
+        if (1..=limit).contains(&count)
+            && let Some(judged) = self.judge(question, &maybe, &doubtful, limit)?
         {
             return Ok(Selection { query: sure, sets, most, judged, is_exact: true });
         }
@@ -80,7 +91,7 @@ impl<'p> IndexGroup<'p> {
             let causes: Vec<_> = doubts.iter().take(3).map(|doubt| doubt.words()).collect();
             let detail = format!(
                 "Its index cannot decide on {count} {} ({}), so counts may be too high or too \
-                 low. Narrow the question: up to {MAX_JUDGED} are checked one by one.",
+                 low. Narrow the question: up to {limit} are checked one by one.",
                 RecordKind::from(self.plan.source.holds),
                 causes.join("; ")
             );
@@ -97,22 +108,42 @@ impl<'p> IndexGroup<'p> {
         question: &Question,
         among: &Query,
         doubtful: &Query,
+        most: u64,
     ) -> Result<Option<Vec<Hit>>, Failure> {
-        // As a query of its own, the filter has its own allowance of clauses.
-        let fetch = json!({
-            "size": MAX_JUDGED, "seq_no_primary_term": true, "sort": ["_doc"],
-            "post_filter": doubtful.json(),
-        });
-        match self.ask(among, fetch) {
-            Ok(reply) if reply.total() <= reply.hits.hits.len() as u64 => {
-                let unsorted =
-                    reply.hits.hits.into_iter().map(|it| Document { sort: Vec::new(), ..it });
-                let read = unsorted.filter_map(|it| self.read(&it));
-                Ok(Some(read.filter(|it| it.passes(question)).collect()))
+        let (mut seen, mut hits, mut bytes, mut after) = (HashSet::new(), Vec::new(), 0, -1);
+        while bytes == 0 || bytes < MAX_BYTES && self.cx.elapsed() < TIME_LIMIT {
+            // As a query of its own, the filter has its own allowance of clauses.
+            let mut fetch = json!({
+                "size": most.min(PAGE), "seq_no_primary_term": true, "sort": [{"_seq_no": "asc"}],
+                "post_filter": doubtful.json(),
+            });
+            if let Some(fetch) = fetch.as_object_mut().filter(|_| !seen.is_empty()) {
+                fetch.insert("search_after".into(), json!([after]));
             }
-            Ok(_) | Err(Failure::TooLarge(_)) => Ok(None),
-            Err(failure) => Err(failure),
+            let reply = match self.ask(among, fetch) {
+                Err(Failure::TooLarge(_)) => break,
+                reply => reply?,
+            };
+            let (total, before) = (reply.total(), seen.len());
+            if total > most {
+                break;
+            }
+            for document in reply.hits.hits {
+                // The next page starts with this number again, as other shards have it too.
+                after = document.sequence - 1;
+                bytes += document.source.as_ref().map_or(1, |it| it.get().len());
+                if seen.insert((document.index.clone(), document.id.clone())) {
+                    let hit = self.read(&Document { sort: Vec::new(), ..document });
+                    hits.extend(hit.filter(|it| it.passes(question)));
+                }
+            }
+            if seen.len() as u64 >= total {
+                return Ok(Some(hits));
+            } else if seen.len() == before {
+                break;
+            }
         }
+        Ok(None)
     }
 
     pub(super) fn read(&self, document: &Document) -> Option<Hit> {

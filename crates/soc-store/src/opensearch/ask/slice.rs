@@ -86,7 +86,7 @@ impl Slice<'_> {
         let is_summed_here = self.sum.is_some_and(|share| !share.paths.is_empty());
         if (has_several || is_summed_here)
             && reply.total() <= MAX_JUDGED
-            && let Some(hits) = self.group.judge(question, &self.query, &Query::All)?
+            && let Some(hits) = self.group.judge(question, &self.query, &Query::All, MAX_JUDGED)?
         {
             hits.iter().try_for_each(|hit| tally.add(&hit.record)).map_err(Failure::Refusal)?;
             return Ok(0);

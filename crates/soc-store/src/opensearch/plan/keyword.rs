@@ -22,6 +22,10 @@ const ENCODED: &str = concat!(
     r"|[eE][\^`]*6[\^`]*4[\^`]*[sS]).*",
 );
 
+pub(super) fn encoded() -> String {
+    with_controls(ENCODED)
+}
+
 /// Lucene knows no `\t`.
 fn with_controls(pattern: &str) -> String {
     pattern.replace(r"\t\r\n", "\t\r\n")
@@ -63,7 +67,7 @@ pub(super) fn passing(
     let mut bounds = match (form, reader) {
         (Some(_), _) if is_escaped(reader, wanted) => keyword.holding_words(wanted),
         (Some(form), _) => keyword.in_form(form, wanted),
-        (None, Reader::Decoded(_)) => keyword.perhaps(&with_controls(ENCODED)),
+        (None, Reader::Decoded(_)) => keyword.perhaps(&encoded()),
         (None, _) => keyword.perhaps(&format!("{BLANK}[\\[\\{{].*")),
     };
     if let (Some(_), Reader::Original { wanted: path, .. }) = (form, reader) {

@@ -2,6 +2,7 @@
 
 mod address;
 mod beside;
+mod blank;
 mod column;
 mod condition;
 mod entity;
@@ -49,6 +50,7 @@ pub(super) struct Sample {
     pub(super) spellings: HashMap<String, Vec<String>>,
     /// The documents that are one of several versions of a record.
     pub(super) versions: Option<Query>,
+    pub(super) shards: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -60,11 +62,18 @@ pub(super) struct Planner<'p> {
     pub(super) is_cheap_only: bool,
     /// Whether a field of many columns is left to the reader, as the exact query is too large.
     pub(super) is_coarse: bool,
+    /// How often the usual numbers of clauses are halved, after a query had too many.
+    pub(super) halvings: u32,
     /// The documents that mention each key, where the call knows them already.
     pub(super) hunted: Option<&'p HashMap<Untrusted, Query>>,
 }
 
 impl<'p> Planner<'p> {
+    /// How many clauses a part of a query may have that usually has so many.
+    pub(super) fn room(&self, usual: usize) -> usize {
+        usual >> self.halvings
+    }
+
     pub(super) fn holds_events(&self) -> bool {
         self.source.holds == Collection::Events
     }

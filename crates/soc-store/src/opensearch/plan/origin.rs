@@ -136,7 +136,7 @@ impl<'p> Planner<'p> {
         PathValues { column, nested, reader, counts: Query::All.into(), may_be_long: true }
     }
 
-    fn rules(&self, name: Common) -> impl Iterator<Item = Rule<'p>> + use<'p> {
+    pub(super) fn rules(&self, name: Common) -> impl Iterator<Item = Rule<'p>> + use<'p> {
         self.source.mapping.rules(name, None).into_iter().map(|(_, rule)| rule)
     }
 

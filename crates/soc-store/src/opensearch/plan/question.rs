@@ -13,6 +13,9 @@ use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::hit::by_locator;
 use crate::opensearch::query::Query;
 
+/// Later parts wait until it is known how many clauses are left for them.
+const MAX_READY: usize = 900;
+
 /// A question as queries, apart from the steps that need a request of their own.
 pub(in crate::opensearch) enum Plan {
     Ready(Box<Bounds>),
@@ -68,7 +71,11 @@ impl Planner<'_> {
         let (mut ready, mut pending) = (self.records(), Vec::new());
         for part in question.conjuncts() {
             match self.node(part) {
-                Plan::Ready(bounds) => ready = ready & *bounds,
+                Plan::Ready(bounds)
+                    if ready.largest() + bounds.largest() <= self.room(MAX_READY) =>
+                {
+                    ready = ready & *bounds;
+                }
                 other => pending.push(other),
             }
         }

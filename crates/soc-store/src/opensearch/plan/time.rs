@@ -100,6 +100,15 @@ impl<'p> Planner<'p> {
         self.chain(of).into_iter().filter_map(with_end).collect()
     }
 
+    /// The documents of each field that may give a time or an end of a span, and those with a value
+    /// there that the index cannot read.
+    pub(in crate::opensearch) fn all_times(&self) -> (Vec<DatedBy<'p>>, Query) {
+        let paths = [Field::Time, Field::FirstSeen, Field::LastSeen].map(|of| self.time_paths(of));
+        let fields = paths.iter().flatten().filter_map(|path| path.field);
+        let sets = fields.map(|field| DatedBy { field: Some(field), documents: field.filled() });
+        (sets.collect(), Query::any(paths.into_iter().flatten().map(|path| path.undecided.maybe)))
+    }
+
     /// Whether a record's span overlaps the window.
     pub(super) fn overlaps(&self, since: Option<Time>, until: Option<Time>) -> Bounds {
         if since.or(until).is_none() {

@@ -17,7 +17,7 @@ use crate::opensearch::reply::time_at;
 const NANOS_RANGE: (i64, i64) = (0, 9_223_372_036_854);
 const YEAR_ONE: i64 = -62_135_596_800_000;
 /// A valid time of this century in UTC, in the spelling whose order as text is its order in time.
-const SORTABLE: &str = concat!(
+pub(super) const SORTABLE: &str = concat!(
     "20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)",
     "|([02468][048]|[13579][26])-02-29)",
     r"T([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,9})?(Z|\+00:?00)?",

@@ -185,7 +185,8 @@ impl<'p> Lookup<'p> {
         // Whether a place counts matters only in the documents that have the right values there.
         let ranked = held.iter().flatten().filter(|(_, place, _)| place.has_earlier());
         let ranked = Query::any(ranked.map(|(.., holding)| holding.maybe.clone())).merged();
-        let narrowing = if ranked.clauses() <= NARROWING_CLAUSES { ranked } else { Query::All };
+        let narrowing =
+            if ranked.clauses() <= plan.room(NARROWING_CLAUSES) { ranked } else { Query::All };
         let lookup = Lookup::new(self.group, self.among.clone() & narrowing);
         let (mut counts, mut leads) = (HashMap::new(), Vec::new());
         for held in held {

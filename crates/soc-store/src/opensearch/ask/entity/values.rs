@@ -110,12 +110,11 @@ impl Lookup<'_> {
             }
         }
 
-        let mut wanted = wanted.into_iter().peekable();
+        let (mut wanted, room) = (wanted.into_iter().peekable(), self.group.plan.room(MAX_CLAUSES));
         while wanted.peek().is_some() {
             let (mut batch, mut used) = (Vec::new(), self.among.clauses());
             while let Some(next) = wanted.next_if(|(.., query)| {
-                batch.is_empty()
-                    || batch.len() < MAX_COLUMNS && used + query.clauses() <= MAX_CLAUSES
+                batch.is_empty() || batch.len() < MAX_COLUMNS && used + query.clauses() <= room
             }) {
                 used += next.2.clauses();
                 batch.push(next);

@@ -1,7 +1,10 @@
 //! Twenty days of alerts as a Wazuh manager writes them: 120 rules of six sorts, on 300 agents.
 
+mod template;
+
 use fastrand::Rng;
 
+pub use self::template::template;
 use crate::random::{RngExt, address, hash, host, host_address, user};
 
 /// The alerts start on 1 March 2025.

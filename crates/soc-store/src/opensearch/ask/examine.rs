@@ -1,0 +1,303 @@
+//! Brings the [`Contents`] up to date with the indexes that have changed.
+//!
+//! They start as those of empty indexes, and each document can only weaken them. So a sample gives
+//! a quick start, and what was true of a deleted document does no harm.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::IndexGroup;
+use super::resolve::{count_values, has_several_in};
+use crate::opensearch::contents::{Contents, FieldContents, Matching, Stamp};
+use crate::opensearch::failure::Failure;
+use crate::opensearch::plan::Planner;
+use crate::opensearch::query::Query;
+use crate::opensearch::reply::{Buckets, Combination, Count, Reply};
+
+/// An index that is written to is examined at each call, which must stay quick.
+const MAX_DOCUMENTS: u64 = 5_000_000;
+/// After this much of a call's time, the remaining indexes are left to later calls.
+const TIME_LIMIT: Duration = Duration::from_secs(6);
+const SAMPLED: u64 = 2_000;
+/// The most values that are kept of a field, and of those that match a pattern.
+const MAX_VALUES: usize = 1_000;
+const MAX_MATCHING: usize = 200;
+const MAX_BYTES: usize = 128 << 10;
+/// How many fields one request looks for, within the clauses, or lists, within the buckets.
+const SOUGHT: usize = 800;
+const LISTED: usize = 50;
+
+#[derive(Deserialize)]
+struct Terms {
+    sum_other_doc_count: u64,
+    buckets: Vec<Key>,
+}
+
+#[derive(Deserialize)]
+struct Key {
+    key: String,
+}
+
+#[derive(Deserialize)]
+struct Within<T> {
+    inner: T,
+}
+
+/// Some changed indexes, while they are examined.
+struct Batch<'b> {
+    group: IndexGroup<'b>,
+    indexes: Vec<String>,
+    is_sample: bool,
+    /// Those of the indexes that every reply showed in the same state.
+    stamps: BTreeMap<String, Stamp>,
+}
+
+impl IndexGroup<'_> {
+    /// The contents, and whether they are right for all indexes. `Err(TooLarge)` if they never will be.
+    pub(in crate::opensearch) fn examine(
+        &self,
+        held: Option<Arc<Contents>>,
+        asked: &Arc<BTreeMap<String, FieldContents>>,
+        uuids: &HashMap<String, String>,
+    ) -> Result<(Arc<Contents>, bool), Failure> {
+        let (asked, fields) = (Arc::clone(asked), (**asked).clone());
+        let held = held.filter(|it| it.asked == asked);
+        let mut held =
+            held.unwrap_or_else(|| Contents { asked, fields, ..Contents::default() }.into());
+        let reply = self.send(&Query::All, json!({"aggs": {"stamps": self.stamping()}}))?;
+        if reply.shortfall().is_some() {
+            return Ok((held, false));
+        }
+        let now = stamps_in(&reply, |index| uuids.get(index).cloned())?;
+        if now.values().any(|it| it.documents > MAX_DOCUMENTS) {
+            return Err(Failure::TooLarge(0));
+        }
+        // guard: cluster_contents_are_fresh
+        let changed = now.iter().filter(|(index, stamp)| held.stamps.get(*index) != Some(stamp));
+        let mut changed = Vec::from_iter(changed).into_iter().peekable();
+        while changed.peek().is_some() {
+            if self.cx.elapsed() > TIME_LIMIT {
+                return Ok((held, false));
+            }
+            let (mut stamps, mut documents) = (BTreeMap::new(), 0);
+            while let Some((index, stamp)) = changed.next_if(|_| documents < MAX_DOCUMENTS / 4) {
+                documents += stamp.documents;
+                stamps.insert(index.clone(), stamp.clone());
+            }
+            let indexes = Vec::from_iter(stamps.keys().cloned());
+            let mut contents = Contents::clone(&held);
+            if contents.stamps.is_empty() {
+                let largest = stamps.iter().max_by_key(|(_, stamp)| stamp.documents);
+                let indexes = Vec::from_iter(largest.map(|(index, _)| index.clone()));
+                Batch { group: *self, indexes, is_sample: true, stamps: BTreeMap::new() }
+                    .examine_fields(&mut contents)?;
+            }
+            contents.stamps.retain(|index, _| now.contains_key(index) && !indexes.contains(index));
+            contents.times.retain(|index, _| contents.stamps.contains_key(index));
+            let mut batch = Batch { group: *self, indexes, is_sample: false, stamps };
+            batch.examine_fields(&mut contents)?;
+            batch.examine_times(&mut contents)?;
+            contents.stamps.extend(batch.stamps);
+            held = contents.into();
+        }
+        Ok((held, true))
+    }
+
+    fn stamping(&self) -> Value {
+        json!({"terms": self.each_index(), "aggs": {"sum": {"sum": {"field": "_seq_no"}}}})
+    }
+
+    fn each_index(&self) -> Value {
+        // An index may be newer than the layout.
+        json!({"field": "_index", "size": self.plan.layout.indexes.len() + 10})
+    }
+}
+
+fn stamps_in(
+    reply: &Reply,
+    uuid: impl Fn(&str) -> Option<String>,
+) -> Result<BTreeMap<String, Stamp>, Failure> {
+    let found: Buckets<Vec<Value>> = reply.aggregation("stamps")?;
+    let stamp = |bucket: &Value| {
+        let index = bucket.get("key")?.as_str()?;
+        let stamp = Stamp {
+            uuid: uuid(index).unwrap_or_default(),
+            documents: bucket.get("doc_count")?.as_u64()?,
+            sum_of_sequence_numbers: bucket.pointer("/sum/value")?.as_f64()?,
+        };
+        Some((index.to_owned(), stamp))
+    };
+    let all: Option<BTreeMap<_, _>> = found.buckets.iter().map(stamp).collect();
+    let is_whole = |all: &BTreeMap<_, Stamp>| {
+        all.values().map(|it| it.documents).sum::<u64>() == reply.total()
+    };
+    all.filter(is_whole).ok_or(Failure::Garbled)
+}
+
+impl Batch<'_> {
+    fn ask(&mut self, mut aggregations: Map<String, Value>) -> Result<Reply, Failure> {
+        let group = IndexGroup { only: Some(&self.indexes), ..self.group };
+        if self.is_sample {
+            let sample = json!({"terminate_after": SAMPLED, "aggs": aggregations});
+            return group.send(&Query::All, sample);
+        }
+        aggregations.insert("stamps".into(), group.stamping());
+        let reply = group.send(&Query::All, json!({"aggs": aggregations}))?;
+        if reply.shortfall().is_some() {
+            return Err(Failure::Timeout);
+        }
+        // A replica may lag behind the one that gave the stamp.
+        let seen = stamps_in(&reply, |index| Some(self.stamps.get(index)?.uuid.clone()))?;
+        // guard: cluster_contents_of_one_state
+        self.stamps.retain(|index, stamp| seen.get(index) == Some(stamp));
+        Ok(reply)
+    }
+
+    fn examine_fields(&mut self, contents: &mut Contents) -> Result<(), Failure> {
+        let mut empty = Vec::from_iter(contents.fields.iter_mut().filter(|it| !it.1.is_filled));
+        for fields in empty.chunks_mut(SOUGHT) {
+            let each = Vec::from_iter(fields.iter().map(|(field, _)| Query::exists(field)));
+            let counts =
+                json!({"filters": {"filters": Value::from_iter(each.iter().map(Query::json))}});
+            let any = json!({"filter": Query::Or(each).json(), "aggs": {"inner": counts}});
+            let reply = self.ask(Map::from_iter([("any".into(), any)]))?;
+            let found: Within<Buckets<Vec<Count>>> = reply.aggregation("any")?;
+            if found.inner.buckets.len() != fields.len() {
+                return Err(Failure::Garbled);
+            }
+            for ((_, known), count) in fields.iter_mut().zip(found.inner.buckets) {
+                known.is_filled = count.doc_count > 0;
+            }
+        }
+        let mut filled = Vec::from_iter(contents.fields.iter_mut().filter(|it| it.1.is_filled));
+        let mut listed = Vec::from_iter(filled.iter_mut().filter(|it| it.1.values.is_some()));
+        for fields in listed.chunks_mut(LISTED) {
+            self.add_values(fields)?;
+        }
+        filled.retain(|(_, it)| it.is_single || it.values.is_none() && !it.patterns.is_empty());
+        filled.chunks_mut(LISTED).try_for_each(|fields| self.check_claims(fields))
+    }
+
+    fn add_values(
+        &mut self,
+        fields: &mut [&mut (&String, &mut FieldContents)],
+    ) -> Result<(), Failure> {
+        let listing = |(at, (field, _)): (usize, &&mut (&String, _))| {
+            (format!("values{at}"), terms(field, MAX_VALUES, self.is_sample))
+        };
+        let reply = self.ask(fields.iter().enumerate().map(listing).collect())?;
+        for (at, (_, known)) in fields.iter_mut().enumerate() {
+            let found: Terms = reply.aggregation(&format!("values{at}"))?;
+            let mut values = known.values.take().unwrap_or_default();
+            values.extend(found.buckets.into_iter().map(|it| it.key));
+            if found.sum_other_doc_count == 0 && are_few(&values, MAX_VALUES) {
+                known.values = Some(values);
+                continue;
+            }
+            // The patterns take over, and must also hold for the indexes that have not changed.
+            known.patterns.retain(|pattern, matching| {
+                let Some(regexp) = self.group.regexps.get(pattern) else { return false };
+                let Matching::Only(only) = matching else {
+                    return values.iter().all(|it| regexp.matches(it));
+                };
+                only.extend(values.iter().filter(|it| regexp.matches(it)).cloned());
+                are_few(only, MAX_MATCHING)
+            });
+        }
+        Ok(())
+    }
+
+    /// Gives up `is_single` and the `patterns` where a document speaks against them.
+    fn check_claims(
+        &mut self,
+        fields: &mut [(&String, &mut FieldContents)],
+    ) -> Result<(), Failure> {
+        let mut aggregations = Map::new();
+        for (at, (field, known)) in fields.iter().enumerate() {
+            if known.is_single {
+                let counts = count_values(&[(*field).clone()].into()).into_iter();
+                aggregations.extend(counts.map(|(name, it)| (format!("{name}of{at}"), it)));
+            }
+            let patterns = known.patterns.iter().filter(|_| known.values.is_none());
+            for (number, (pattern, matching)) in patterns.enumerate() {
+                let matches = Query::regexp(field, pattern);
+                let own = match matching {
+                    Matching::All => json!({"filter": (Query::exists(field) & !matches).json()}),
+                    Matching::Only(_) => {
+                        let values = terms(field, MAX_MATCHING, true);
+                        json!({"filter": matches.json(), "aggs": {"inner": values}})
+                    }
+                };
+                aggregations.insert(format!("pattern{number}of{at}"), own);
+            }
+        }
+        let reply = self.ask(aggregations)?;
+        for (at, (field, known)) in fields.iter_mut().enumerate() {
+            let read = |name: &str| reply.aggregation(&format!("{name}of{at}"));
+            known.is_single = known.is_single && !has_several_in(&[(*field).clone()].into(), read)?;
+            if known.values.is_some() {
+                continue;
+            }
+            let patterns = std::mem::take(&mut known.patterns);
+            for (number, (pattern, mut matching)) in patterns.into_iter().enumerate() {
+                let name = format!("pattern{number}of{at}");
+                let holds = match (&mut matching, self.group.regexps.get(&pattern)) {
+                    (Matching::All, _) => reply.aggregation::<Count>(&name)?.doc_count == 0,
+                    (Matching::Only(only), Some(regexp)) => {
+                        let found = reply.aggregation::<Within<Terms>>(&name)?.inner;
+                        let values = found.buckets.into_iter().map(|it| it.key);
+                        only.extend(values.filter(|it| regexp.matches(it)));
+                        found.sum_other_doc_count == 0 && are_few(only, MAX_MATCHING)
+                    }
+                    (Matching::Only(_), None) => false,
+                };
+                known.patterns.extend(holds.then_some((pattern, matching)));
+            }
+        }
+        Ok(())
+    }
+
+    fn examine_times(&mut self, contents: &mut Contents) -> Result<(), Failure> {
+        let layout = contents.filled_part_of(self.group.plan.layout);
+        let (sets, undecided) = Planner { layout: &layout, ..self.group.plan }.all_times();
+        let undecided = IndexGroup { contents: Some(contents), ..self.group }.simpler(&undecided);
+        let mut each = Map::from_iter([("undecided".into(), json!({"filter": undecided.json()}))]);
+        for (at, set) in sets.iter().enumerate() {
+            let span = json!({"filter": set.documents.json(), "aggs": set.span()});
+            each.insert(format!("set{at}"), span);
+        }
+        let by_index = json!({"terms": self.group.each_index(), "aggs": each});
+        let reply = self.ask(Map::from_iter([("times".into(), by_index)]))?;
+        // A time that is held as text is sorted only by its second.
+        let margin = Duration::from_secs(1);
+        for bucket in reply.aggregation::<Buckets<Vec<Value>>>("times")?.buckets {
+            let span = |name: &str| Some(Combination::deserialize(bucket.get(name)?).ok()?.span());
+            let bounds = || {
+                // guard: cluster_undecided_times_are_searched
+                span("undecided").filter(|it| it.count == 0)?;
+                let spans = (0..sets.len()).map(|at| span(&format!("set{at}")));
+                let spans = spans.collect::<Option<Vec<_>>>()?.into_iter();
+                let ends = spans.filter(|it| it.count > 0).map(|it| it.first.zip(it.last));
+                let (firsts, lasts): (Vec<_>, Vec<_>) = ends.collect::<Option<_>>()?;
+                Some((firsts.iter().min()?.minus(margin), lasts.iter().max()?.plus(margin)))
+            };
+            let index = bucket.get("key").and_then(Value::as_str).ok_or(Failure::Garbled)?;
+            contents.times.insert(index.to_owned(), bounds());
+        }
+        Ok(())
+    }
+}
+
+/// For few documents it spares the cluster building ordinals for all the values of the field.
+fn terms(field: &str, size: usize, of_few_documents: bool) -> Value {
+    let hint = if of_few_documents { "map" } else { "global_ordinals" };
+    json!({"terms": {"field": field, "size": size, "shard_size": size, "execution_hint": hint}})
+}
+
+fn are_few(values: &BTreeSet<String>, most: usize) -> bool {
+    values.len() < most && values.iter().map(String::len).sum::<usize>() <= MAX_BYTES
+}

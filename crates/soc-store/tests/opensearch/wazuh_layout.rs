@@ -1,0 +1,93 @@
+//! Daily indexes of many shards and fields, whose contents the store keeps from call to call.
+
+use std::collections::BTreeMap;
+
+use bench_generator::random::host;
+use bench_generator::wazuh::{alerts, template};
+use serde_json::{Value, json};
+use soc_core::port::{AlertFilter, Condition, Question};
+use soc_core::record::Indicator;
+
+use crate::lab::{Lab, keywords, lines, send, total};
+use crate::suite::{filter, needle};
+
+fn during(day: u8) -> AlertFilter {
+    let start = |day: u8| format!("2025-03-{day:02}T00:00:00Z").parse().ok();
+    filter(|it| (it.since, it.until) = (start(day), start(day + 1)))
+}
+
+#[test]
+fn twenty_days_in_wazuhs_template_are_read_as_in_a_file() {
+    let mut lab = Lab::new("wazuh-alerts", "wazuh");
+    send("PUT", "_template/wazuh", template("wazuh-alerts-*"));
+    let mut days = BTreeMap::<u64, String>::new();
+    for alert in alerts(1_200) {
+        *days.entry(alert.day).or_default() += &(alert.json + "\n");
+    }
+    for (day, lines) in days {
+        lab.add(&format!("{day:02}"), &lines);
+        if day == 1 {
+            // The other days get the same dynamic fields, and this way without a dozen updates each.
+            let mut first = send("GET", "wazuh-alerts-01/_mapping", "")["wazuh-alerts-01"].take();
+            (first["index_patterns"], first["order"]) = (json!(["wazuh-alerts-*"]), 1.into());
+            send("PUT", "_template/wazuh-dynamic", first);
+        }
+    }
+    lab.check(|suite| {
+        let of_host = filter(|it| it.host = Some(host(1).to_lowercase().into()));
+        for filter in [needle("authentication fail"), needle("mimikatz"), of_host, during(7)] {
+            let expected = total(suite.model, &filter);
+            assert!(expected.0 > 0, "{filter:?}");
+            assert_eq!(total(suite.store, &filter), expected, "{filter:?}");
+        }
+        suite.check_search(&Question::from(&during(20)).and(Condition::Text(vec!["4625".into()])));
+        suite.check_triage(&Question::default(), 5);
+    });
+    // Idle shards would slow the other tests.
+    send("DELETE", "wazuh-alerts-*", "");
+}
+
+#[test]
+fn what_arrives_after_the_contents_were_learned_is_found() {
+    let alert = |day: u8, more: Value| {
+        let timestamp = format!("2025-03-0{day}T10:00:00Z");
+        json!({"timestamp": timestamp, "rule": {"level": 3, "id": "1"}, "data": more})
+    };
+    let mut mappings = keywords();
+    for field in ["data.command", "data.url", "data.win.system.systemTime"] {
+        mappings["properties"][field] = json!({"type": "keyword"});
+    }
+    let first = |n: usize| {
+        alert(1, json!({"id": n.to_string(), "command": format!("job {n}"), "srcuser": "ann"}))
+    };
+    let lab =
+        Lab::new("arriving", "wazuh").index("1", mappings.clone(), &lines((0..1_100).map(first)));
+    let second = |name: &str| lines([alert(2, json!({"srcuser": name}))]);
+    let mut lab = lab.index("2", mappings.clone(), &second("bo"));
+    let store = lab.store();
+
+    // An index of the same name, with as many documents.
+    assert_eq!(total(&store, &needle("cyrus")), (0, vec![]));
+    send("DELETE", "arriving-2", "");
+    lab = lab.index("2", mappings, &second("cyrus"));
+    assert_eq!(total(&store, &needle("cyrus")), (1, vec![]));
+
+    let late = |time: &str| json!({"win": {"system": {"systemTime": time}}});
+    let mention = filter(|it| it.mention = Some(Indicator::parse("evil.example")));
+    for (filter, more) in [
+        (needle("mallory"), json!({"srcuser": "Mallory"})),
+        (mention, json!({"url": "hxxp://evil[.]example/"})),
+        (needle("mimikatz"), json!({"id": "mimikatz"})),
+        (needle("whoami"), json!({"command": "pwsh -e dwBoAG8AYQBtAGkA"})),
+        (during(5), late("2025-03-05T10:00:00.0000000Z")),
+        (during(9), late("2025-03-09T12:00:00+02:00")),
+    ] {
+        assert_eq!(total(&store, &filter), (0, vec![]), "{filter:?}");
+        lab.add("2", &lines([alert(2, more)]));
+        assert_eq!(total(&store, &filter), (1, vec![]), "{filter:?}");
+    }
+
+    let changed = alert(1, json!({"srcuser": "trudy"}));
+    send("PUT", "arriving-1/_doc/d0?refresh=true", changed);
+    assert_eq!(total(&store, &needle("trudy")), (1, vec![]));
+}
