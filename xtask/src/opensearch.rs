@@ -18,6 +18,13 @@ use crate::project::{root, run};
 const NOBODY: u32 = 65_534;
 const TIMEOUT: Duration = Duration::from_mins(10);
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Version {
+    /// 2.19, as inside Wazuh 4.14.
+    OfWazuh,
+    Newest,
+}
+
 /// Its nodes stop when this is dropped.
 pub(crate) struct Cluster {
     nodes: Vec<Node>,
@@ -33,8 +40,14 @@ struct Node {
 
 impl Cluster {
     /// Starts the nodes with these JVM options. The first is the manager and takes the requests.
-    pub(crate) fn start(nodes: usize, jvm_options: &str) -> Result<Self> {
-        let mut prefix = install::conda("opensearch", &["opensearch=3.5.0"])?;
+    pub(crate) fn start(version: Version, nodes: usize, jvm_options: &str) -> Result<Self> {
+        let mut prefix = match version {
+            // Its security manager is gone from later versions of Java.
+            Version::OfWazuh => {
+                install::conda("opensearch-2", &["opensearch=2.19.1", "openjdk=21"])?
+            }
+            Version::Newest => install::conda("opensearch", &["opensearch=3.5.0"])?,
+        };
         fs::create_dir_all(prefix.join("libexec/opensearch/plugins"))?;
         let folder = tempfile::tempdir()?;
         fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755))?;
@@ -100,17 +113,24 @@ impl Cluster {
             "translog.durability": "async",
         });
         self.send("PUT", index, &format!(r#"{{"settings": {settings}, "mappings": {mappings}}}"#))?;
-        let mut lines = lines.peekable();
-        while lines.peek().is_some() {
-            let batch = lines
-                .by_ref()
-                .take(5_000)
-                .map(|line| Ok(format!("{{\"index\":{{}}}}\n{}\n", line?)));
-            let path = format!("{index}/_bulk?filter_path=items.*.error");
-            let errors = self.send("POST", &path, &batch.collect::<Result<String>>()?)?;
-            ensure!(errors == json!({}), "{index} refused documents: {:.500}", errors.to_string());
+        self.add(lines.map(|line| Ok((index.to_owned(), line?))))
+    }
+
+    /// Puts each document into its index, and makes them searchable.
+    pub(crate) fn add(&self, all: impl Iterator<Item = Result<(String, String)>>) -> Result<()> {
+        let action = |(index, line)| format!("{{\"index\":{{\"_index\":\"{index}\"}}}}\n{line}\n");
+        let mut actions = all.map(|it| it.map(action)).peekable();
+        while actions.peek().is_some() {
+            let batch = actions.by_ref().take(5_000).collect::<Result<String>>()?;
+            let errors = self.send("POST", "_bulk?filter_path=items.*.error", &batch)?;
+            ensure!(errors == json!({}), "documents were refused: {:.500}", errors.to_string());
         }
-        self.send("POST", &format!("{index}/_refresh"), "").map(drop)
+        self.send("POST", "_refresh", "").map(drop)
+    }
+
+    /// The id of the first node's process.
+    pub(crate) fn process(&self) -> Option<u32> {
+        self.nodes.first().map(|node| node.child.id())
     }
 
     /// Kills the node that was started last, without warning.
@@ -144,6 +164,7 @@ impl Node {
             "{settings}\nnetwork.host: 127.0.0.1\nhttp.port: 0\ntransport.port: 0\nnode.portsfile: true\n\
              path.data: '{own}/data'\npath.logs: '{own}/logs'\n\
              cluster.routing.allocation.disk.threshold_enabled: false\n\
+             indices.query.bool.max_clause_count: 1024\n\
              indices.breaker.total.use_real_memory: false\n"
         );
         for name in ["config", "tmp"] {

@@ -1,192 +1,182 @@
-//! The product on a two-node OpenSearch cluster, of which one node is killed during the calls.
+//! The product on alerts as Wazuh keeps them: its template, and an index of three shards a day.
 
+use std::collections::HashSet;
 use std::fs;
+use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Result, ensure};
-use bench_generator::random::host;
+use anyhow::{Context, Result, anyhow};
+use bench_generator::random::{address, host};
+use bench_generator::wazuh::{self, Alert, DAYS};
 use serde_json::{Value, json};
 
-use super::alerts::{RARE, WATCHED};
-use super::dataset::{Dataset, SURICATA, WAZUH};
-use super::report::{median, show};
-use super::stdio::{StdioServer, milliseconds};
-use crate::opensearch::Cluster;
+use super::outcomes::{Outcomes, Question};
+use super::report::{Report, median, show};
+use super::stdio::StdioServer;
+use super::usage::Process;
+use crate::opensearch::{Cluster, Version};
 use crate::style::heading;
 
-const JVM_OPTIONS: &str = "-Xms2g -Xmx2g -XX:+UseParallelGC";
+const JVM_OPTIONS: &str = "-Xms1g -Xmx1g -XX:+UseParallelGC";
+/// Here the number of shards and fields decides the time, and not the number of alerts.
+const FEW: u64 = 27_000;
 const RUNS: usize = 3;
+/// The cluster's code is compiled during its first searches.
+const WARMING_RUNS: usize = 3;
+/// The last can be told from a near miss only by reading `full_log`.
+const TEXTS: [&str; 4] = ["mimikatz", "powershell", "checksum changed", "authentication fail"];
 
-/// A call, and what must be at a JSON pointer into its answer.
-struct Question(&'static str, &'static str, Value, &'static str, Value);
-
-/// How the calls of a run ended. A wrong answer that says it is complete ends the benchmark.
+/// What the answers must show.
 #[derive(Default)]
-struct Outcomes {
-    right: u32,
-    /// The value is right, though `coverage` does not promise it.
-    right_with_gap: u32,
-    other_with_gap: u32,
-    refused: u32,
-    warnings: Vec<String>,
+struct Counts {
+    texts: [u64; TEXTS.len()],
+    of_last_day: u64,
+    of_busiest_host: u64,
+    groups: HashSet<(u64, u64)>,
 }
 
+impl Counts {
+    fn add(&mut self, alert: &Alert) {
+        for (count, text) in self.texts.iter_mut().zip(TEXTS) {
+            *count += u64::from(alert.json.contains(text));
+        }
+        self.of_last_day += u64::from(alert.day == DAYS && alert.json.contains("powershell"));
+        self.of_busiest_host += u64::from(alert.agent == 0);
+        self.groups.insert((alert.rule, alert.agent));
+    }
+}
+
+/// Each with the milliseconds that it may take, if there is a target.
 #[rustfmt::skip]
-fn questions(dataset: &Dataset) -> Vec<Question> {
-    let (counts, search, count) = (&dataset.counts, "search_alerts", "count_alerts");
-    let filtered = json!({"query": "powershell", "host": host(0), "min_severity": "MEDIUM"});
-    let of_host = counts.wazuh_groups.iter().filter(|(_, host)| *host == 0).count();
+fn questions(counts: &Counts, alerts: u64) -> Vec<(Question, Option<f64>)> {
+    let search = |name, arguments, total: u64, limit| {
+        (Question(name, "search_alerts", arguments, "/total", json!(total)), (alerts == FEW).then_some(limit))
+    };
+    let ([rare, common, title, phrase], [a, b, c, d]) = (TEXTS, counts.texts);
+    let last_day = json!({"query": common, "since": format!("2025-03-{DAYS}T00:00:00Z")});
     vec![
-        Question("count by severity", count, json!({"group_by": "severity"}), "/total", json!(counts.alerts)),
-        Question("count by host", count, json!({"group_by": "host"}), "/groups/0/count", json!(counts.by_host.values().max())),
-        Question("count by hour", count, json!({"interval": "hour"}), "/total", json!(counts.alerts)),
-        Question("search: host", search, json!({"host": host(0), "source": "wazuh"}), "/total", json!(counts.by_host.get(&0))),
-        Question("search: address as filter", search, json!({"ip": WATCHED}), "/total", json!(counts.watched)),
-        Question("search: rare term", search, json!({"query": RARE}), "/total", json!(counts.rare)),
-        Question("search: common term", search, json!({"query": "powershell"}), "/total", json!(counts.powershell)),
-        Question("search: term and filters", search, filtered, "/total", json!(counts.filtered)),
-        Question("search: rare term, search_fields", search, json!({"query": RARE}), "/total", json!(counts.rare)),
-        Question("triage: busiest host", "triage_alerts", json!({"host": host(0)}), "/total", json!(of_host)),
-        Question("triage: all", "triage_alerts", json!({}), "/total", json!(counts.suricata_groups.len() + counts.wazuh_groups.len())),
-        Question("get_alert", "get_alert", json!({"id": counts.ids.get(counts.ids.len() / 2)}), "/found", json!(true)),
-        Question("investigate_entity: busiest host", "investigate_entity", json!({"entity": host(0)}), "/alert_total", json!(counts.by_host.get(&0))),
+        search("search: rare text", json!({"query": rare}), a, 1e3),
+        search("search: common text", json!({"query": common}), b, 1e3),
+        search("search: common text, one day", last_day, counts.of_last_day, 1e3),
+        search("search: phrase in a title", json!({"query": title}), c, 1e3),
+        search("search: phrase in full_log", json!({"query": phrase}), d, 3e3),
+        search("search: host", json!({"host": host(0)}), counts.of_busiest_host, 1e3),
+        (Question("count by host", "count_alerts", json!({"group_by": "host"}), "/total", json!(alerts)), None),
+        (Question("triage: all", "triage_alerts", json!({}), "/total", json!(counts.groups.len())), Some(3e3)),
     ]
 }
 
-pub(super) fn run(dataset: &Dataset) -> Result<()> {
-    heading("Two OpenSearch nodes");
-    let mut cluster = Cluster::start(2, JVM_OPTIONS)?;
-    let began = Instant::now();
-    std::thread::scope(|scope| {
-        let wazuh = scope.spawn(|| cluster.load("wazuh", 2, dataset.lines(WAZUH)?));
-        cluster.load("suricata", 2, dataset.lines(SURICATA)?)?;
-        wazuh.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })?;
-    // One index survives the loss of a node, and one does not.
-    cluster.send("PUT", "wazuh/_settings", r#"{"number_of_replicas": 1}"#)?;
-    cluster.wait_for("wait_for_status=green")?;
-    show("loading", began.elapsed().as_secs_f64(), "s");
-
-    let mut server = serve(dataset, &cluster, "")?;
-    let mut narrow = serve(dataset, &cluster, "search_fields = ['*.commandLine', '*.signature']")?;
-    let mut questions = questions(dataset);
-    for question in &questions {
-        let server = if question.0.ends_with("search_fields") { &mut narrow } else { &mut server };
-        let mut outcomes = Outcomes::default();
-        let mut times = Vec::new();
-        for _ in 0..RUNS {
-            // Otherwise the later runs would be answered from its caches.
-            cluster.send("POST", "_cache/clear?request=true&query=true", "")?;
-            times.push(outcomes.ask(server, question)?);
-        }
-        show(question.0, median(times), "ms");
-        outcomes.print();
-    }
-
-    heading("A node is killed during the calls");
-    questions.truncate(6);
-    let mut outcomes = Outcomes::default();
-    std::thread::scope(|scope| {
-        let killing = scope.spawn(|| {
-            std::thread::sleep(Duration::from_secs(3));
-            cluster.kill_last_node();
+pub(super) fn run(binary: &Path, most: u64, report: &mut Report) -> Result<()> {
+    let cluster = Cluster::start(Version::OfWazuh, 1, JVM_OPTIONS)?;
+    cluster.send("PUT", "_template/wazuh", &wazuh::template("wazuh-alerts-*"))?;
+    let folder = tempfile::tempdir()?;
+    for alerts in [FEW].into_iter().chain((most > FEW).then_some(most)) {
+        heading(&format!("{alerts} alerts in {DAYS} indexes of Wazuh's template"));
+        let (began, mut counts) = (Instant::now(), Counts::default());
+        let documents = wazuh::alerts(alerts).inspect(|alert| counts.add(alert));
+        cluster.add(documents.map(|it| Ok((format!("wazuh-alerts-{:02}", it.day), it.json))))?;
+        show("loading", began.elapsed().as_secs_f64(), "s");
+        let bench = Bench { binary, cluster: &cluster, folder: folder.path() };
+        let mut measured = Ok(());
+        report.about(&format!("{alerts} alerts"), |report| {
+            measured = bench.measure(&questions(&counts, alerts), report);
         });
-        let mut rounds_after = 0;
-        while rounds_after < 2 {
-            rounds_after += u32::from(killing.is_finished());
-            for question in &questions {
-                outcomes.ask(&mut server, question)?;
-            }
-        }
-        anyhow::Ok(())
-    })?;
-    outcomes.print();
-    ensure!(outcomes.other_with_gap > 0, "no answer lacked the lost shard, so none was tested");
-
-    println!("The index with a replica, alone:");
-    let (mut server, mut outcomes) =
-        (serve_indexes(dataset, &cluster, &["wazuh"], "")?, Outcomes::default());
-    for question in questions.iter().filter(|it| ["count by host", "search: host"].contains(&it.0))
-    {
-        outcomes.ask(&mut server, question)?;
+        measured.and_then(|()| bench.follow())?;
+        cluster.send("DELETE", "wazuh-alerts-*", "")?;
     }
-    outcomes.print();
-    ensure!(outcomes.right == 2, "the replica should give whole answers");
     Ok(())
 }
 
-fn serve(dataset: &Dataset, cluster: &Cluster, more: &str) -> Result<StdioServer> {
-    serve_indexes(dataset, cluster, &["wazuh", "suricata"], more)
+struct Bench<'b> {
+    binary: &'b Path,
+    cluster: &'b Cluster,
+    folder: &'b Path,
 }
 
-fn serve_indexes(
-    dataset: &Dataset,
-    cluster: &Cluster,
-    names: &[&str],
-    more: &str,
-) -> Result<StdioServer> {
-    let url = cluster.url();
-    let source = |name| {
-        format!("[[source]]\nopensearch = '{url}'\nindex = '{name}'\nformat = '{name}'\n{more}\n")
-    };
-    let (config, state) = (dataset.path("cluster.toml"), dataset.path("cluster-state"));
-    fs::write(&config, names.iter().map(source).collect::<String>())?;
-    StdioServer::start(
-        Command::new(&dataset.binary)
-            .args(["stdio", "--config"])
-            .arg(config)
-            .arg("--state")
-            .arg(state),
-    )
-}
-
-impl Outcomes {
-    /// Gives the milliseconds that the call took.
-    fn ask(&mut self, server: &mut StdioServer, question: &Question) -> Result<f64> {
-        let Question(name, tool, arguments, pointer, expected) = question;
-        let began = Instant::now();
-        let answer = match server.call(tool, arguments) {
-            Ok(answer) => answer,
-            Err(error)
-                if ["unavailable", "timeout"]
-                    .iter()
-                    .any(|code| error.to_string().contains(code)) =>
-            {
-                self.refused += 1;
-                return Ok(milliseconds(began));
-            }
-            Err(error) => return Err(error),
-        };
-        let time = milliseconds(began);
-        let is_right = answer.pointer(pointer) == Some(expected);
-        let is_complete = answer.pointer("/coverage/complete") == Some(&json!(true));
-        ensure!(
-            is_right || !is_complete,
-            "{name}: expected {expected} at {pointer}, or a gap: {answer}"
-        );
-        *match (is_right, is_complete) {
-            (true, true) => &mut self.right,
-            (true, false) => &mut self.right_with_gap,
-            (false, _) => &mut self.other_with_gap,
-        } += 1;
-        let warnings = answer.pointer("/coverage/warnings").and_then(Value::as_array);
-        for warning in warnings.into_iter().flatten().map(Value::to_string) {
-            if !self.warnings.contains(&warning) {
-                self.warnings.push(warning);
-            }
-        }
-        Ok(time)
+impl Bench<'_> {
+    fn serve(&self, more: &str) -> Result<StdioServer> {
+        let url = self.cluster.url();
+        let source = format!("opensearch = '{url}'\nindex = 'wazuh-alerts-*'\nformat = 'wazuh'");
+        fs::write(self.folder.join("soc.toml"), format!("[[source]]\n{source}\n{more}"))?;
+        let mut command = Command::new(self.binary);
+        command.args(["stdio", "--config", "soc.toml", "--state", "state"]);
+        StdioServer::start(command.current_dir(self.folder))
     }
 
-    fn print(&self) {
-        let Self { right, right_with_gap, other_with_gap, refused, warnings } = self;
-        println!(
-            "  right and complete: {right}; with a declared gap: {right_with_gap} right, \
-             {other_with_gap} not; refused: {refused}"
-        );
-        for warning in warnings {
-            println!("  {warning}");
+    /// Otherwise a repeated call would be answered from them.
+    fn clear_caches(&self) -> Result<()> {
+        self.cluster.send("POST", "_cache/clear?request=true&query=true", "").map(drop)
+    }
+
+    fn measure(&self, questions: &[(Question, Option<f64>)], report: &mut Report) -> Result<()> {
+        let node = Process(self.cluster.process().context("the cluster has no node")?);
+        let ask = |server: &mut _, outcomes: &mut Outcomes, question| {
+            self.clear_caches().and_then(|()| outcomes.ask(server, question))
+        };
+        for _ in 0..WARMING_RUNS {
+            let mut server = self.serve("")?;
+            for (question, _) in questions {
+                ask(&mut server, &mut Outcomes::default(), question)?;
+            }
         }
+        let mut server = self.serve("")?;
+        let (first, _) = questions.first().context("there are no questions")?;
+        show(
+            "a new server's first search",
+            ask(&mut server, &mut Outcomes::default(), first)?,
+            "ms",
+        );
+        for (question, limit) in questions {
+            let (mut outcomes, before) = (Outcomes::default(), node.cpu_seconds()?);
+            let times = (0..RUNS).map(|_| ask(&mut server, &mut outcomes, question));
+            let time = median(times.collect::<Result<_>>()?);
+            match limit {
+                Some(limit) => report.under(question.0, time, *limit, "ms"),
+                None => show(question.0, time, "ms"),
+            }
+            show(
+                "  the cluster's processor",
+                (node.cpu_seconds()? - before) * 1e3 / RUNS as f64,
+                "ms",
+            );
+            if outcomes.right as usize != RUNS {
+                outcomes.print();
+                if limit.is_some() {
+                    report.wrong(question.0, &anyhow!("an answer was not complete"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The tools that follow an attack, once each. The generator does not know their answers.
+    fn follow(&self) -> Result<()> {
+        let entry =
+            |n| json!({"type": "ip", "value": address(n * 20), "classification": "malicious"});
+        let intel = String::from_iter((1..1_000).map(|n| format!("{}\n", entry(n))));
+        fs::write(self.folder.join("intel.jsonl"), intel)?;
+        let mut server = self.serve("[[source]]\npath = 'intel.jsonl'\n")?;
+        let found = server.call("search_alerts", &json!({"query": "mimikatz"}))?;
+        let last_day = format!("2025-03-{DAYS}T00:00:00Z");
+        for (tool, arguments) in [
+            ("find_related", json!({"id": found.pointer("/alerts/0/id")})),
+            ("build_timeline", json!({"host": host(0), "since": last_day})),
+            ("hunt_intel", json!({"since": last_day})),
+            ("triage_alerts", json!({})),
+        ] {
+            self.clear_caches()?;
+            let began = Instant::now();
+            let answer = server.call(tool, &arguments);
+            show(&format!("with intel: {tool}"), began.elapsed().as_secs_f64() * 1e3, "ms");
+            match answer {
+                Ok(answer) => {
+                    let warnings = answer.pointer("/coverage/warnings").and_then(Value::as_array);
+                    warnings.into_iter().flatten().for_each(|warning| println!("  {warning}"));
+                }
+                Err(refusal) => println!("  {refusal}"),
+            }
+        }
+        Ok(())
     }
 }

@@ -6,9 +6,11 @@ mod cluster;
 mod dataset;
 mod engines;
 mod events;
+mod failover;
 mod growth;
 mod investigation;
 mod lookups;
+mod outcomes;
 mod polling;
 mod product;
 mod questions;
@@ -40,8 +42,10 @@ enum Part {
     Soak,
     /// The same work on ten times the data
     Growth,
-    /// The alerts in two OpenSearch nodes, of which one is killed during the calls
+    /// Alerts in OpenSearch as Wazuh keeps them, in daily indexes, against fixed limits
     Cluster,
+    /// The alerts in two OpenSearch nodes, of which one is killed during the calls
+    Failover,
     /// Indexing events and asking about them, against fixed limits and beside DuckDB and ClickHouse
     Events,
     /// Related alerts, timelines and the hunt for intel, on the alerts and the events together
@@ -91,14 +95,18 @@ pub(crate) fn run(args: Args) -> Result<()> {
     if let Some(data) = events.as_ref().filter(|_| runs(Part::Events)) {
         events::run(&binary, data, &args.events, &mut report)?;
     }
-    if args.parts.iter().all(|part| matches!(part, Part::Events | Part::Polling)) {
+    if runs(Part::Cluster) {
+        cluster::run(&binary, args.alerts, &mut report)?;
+    }
+    let has_own_data = |part: &Part| matches!(part, Part::Cluster | Part::Events | Part::Polling);
+    if args.parts.iter().all(has_own_data) {
         return report.verdict();
     }
     let dataset = Dataset::generate(&binary, args.alerts, args.indicators, args.keep)?;
-    if runs(Part::Cluster) {
-        cluster::run(&dataset)?;
+    if runs(Part::Failover) {
+        failover::run(&dataset)?;
     }
-    if args.parts.iter().all(|part| matches!(part, Part::Cluster | Part::Events | Part::Polling)) {
+    if args.parts.iter().all(|part| has_own_data(part) || *part == Part::Failover) {
         return report.verdict();
     }
     let indexed = product::index(&dataset, &mut report)?;

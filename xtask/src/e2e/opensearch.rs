@@ -1,8 +1,9 @@
-//! A real OpenSearch: the store's tests, every alert tool, and TLS and passwords through nginx.
+//! Two versions of OpenSearch: the store's tests, every alert tool, and TLS and passwords through nginx.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::elasticsearch::StandIn;
 use super::nginx::Nginx;
-use crate::opensearch::Cluster;
+use crate::opensearch::{Cluster, Version};
 use crate::project::{self, cargo, root};
 
 /// The garbage collector that takes the least processor time.
@@ -22,22 +23,46 @@ const API_KEY: &str = "right-key";
 
 pub(super) fn run(binary: &Path) -> Result<()> {
     let store_tests = |arguments: &str| {
-        cargo(&format!("test --locked --workspace --test opensearch {arguments}"))
+        cargo(&format!("test --locked --workspace --test opensearch -- {arguments}"))
     };
-    project::run(&mut store_tests("--no-run"))?;
-    let cluster = Cluster::start(1, JVM_OPTIONS)?;
-    let scratch = tempfile::tempdir()?;
-    let cli = Cli { binary, folder: scratch.path() };
-    let alerts = fs::read_to_string(records().join("alerts.jsonl"))?;
-    cluster.load(INDEX, 2, alerts.lines().map(|line| Ok(line.to_owned())))?;
-    tools(&cli, &cluster)?;
-    gateway(&cli, &cluster)?;
-    let stand_in = StandIn::start(cluster.url())?;
-    project::run(store_tests("-- elastic::").env("SOC_TEST_ELASTICSEARCH", &stand_in.url))?;
-    for arguments in ["-- --skip alone_ --skip elastic::", "-- alone_"] {
-        project::run(store_tests(arguments).env("SOC_TEST_OPENSEARCH", cluster.url()))?;
+    let listed = project::output(&mut store_tests("--list"))?;
+    let names = listed.lines().filter_map(|line| line.strip_suffix(": test"));
+    let (elastic, names): (Vec<&str>, Vec<&str>) =
+        names.partition(|name| name.starts_with("elastic::"));
+    ensure!(!names.is_empty() && !elastic.is_empty(), "the store has no tests for a cluster:\n{listed}");
+    for version in [Version::OfWazuh, Version::Newest] {
+        let began = Instant::now();
+        let cluster = Cluster::start(version, 1, JVM_OPTIONS)?;
+        println!("OpenSearch ({version:?}) started in {} s", began.elapsed().as_secs());
+        let own = names.iter().enumerate().filter(|(at, name)| runs_on(version, *at, name));
+        let (alone, others): (Vec<&str>, Vec<&str>) =
+            own.map(|(_, name)| *name).partition(|name| name.contains("::alone_"));
+        for names in [others, alone].iter().filter(|names| !names.is_empty()) {
+            let mut tests = store_tests("--exact");
+            project::run(tests.args(names).env("SOC_TEST_OPENSEARCH", cluster.url()))?;
+        }
+        if version == Version::Newest {
+            let scratch = tempfile::tempdir()?;
+            let cli = Cli { binary, folder: scratch.path() };
+            let alerts = fs::read_to_string(records().join("alerts.jsonl"))?;
+            cluster.load(INDEX, 2, alerts.lines().map(|line| Ok(line.to_owned())))?;
+            tools(&cli, &cluster)?;
+            gateway(&cli, &cluster)?;
+            let stand_in = StandIn::start(cluster.url())?;
+            let mut tests = store_tests("--exact");
+            project::run(tests.args(&elastic).env("SOC_TEST_ELASTICSEARCH", &stand_in.url))?;
+        }
     }
     Ok(())
+}
+
+/// The versions take turns, as neighbouring tests mostly differ only in a mapping or a seed.
+fn runs_on(version: Version, place: usize, test: &str) -> bool {
+    if test.starts_with("clauses::") || test.contains("::alone_") {
+        return true;
+    }
+    let is_of_wazuh = test.starts_with("wazuh_layout::") || place.is_multiple_of(2);
+    is_of_wazuh == (version == Version::OfWazuh)
 }
 
 fn records() -> PathBuf {

@@ -119,12 +119,6 @@ fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
     assert!((20..=MAX_CLAUSES).contains(&most), "{format}: {most}");
 }
 
-fn of_many_titles() -> Question {
-    Question::All(
-        (0..300).map(|n| !Question::from(Condition::Title(format!("t{n}").into()))).collect(),
-    )
-}
-
 #[test]
 fn a_cluster_that_counts_more_clauses_is_asked_again_with_fewer() {
     let mock = Mock::start(|request| match clauses(&request.body["query"]) {
@@ -134,7 +128,11 @@ fn a_cluster_that_counts_more_clauses_is_asked_again_with_fewer() {
             Reply::Raw("500 Error".into(), error.to_string())
         }
     });
-    assert_eq!(mock.store().search_where(&cx(), &of_many_titles(), None, 0).unwrap().total, 1);
+    let titles = (0..300).map(|n| Condition::Title(format!("t{n}").into()).into());
+    assert_eq!(
+        mock.store().search_where(&cx(), &Question::All(titles.collect()), None, 0).unwrap().total,
+        1
+    );
 }
 
 #[test]
