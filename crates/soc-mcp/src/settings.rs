@@ -104,7 +104,7 @@ impl Flags {
                 path.display()
             );
             let source = FileSource::new(path).with_options(config.read_options(reading)?);
-            config.sources.push(Source::Files(source));
+            config.sources.push(Source::Files(source.into()));
         }
         let state = self.state.map_or_else(|| default_state(self.demo), Ok)?;
         Ok(Settings {

@@ -112,7 +112,7 @@ fn partition(sources: &[Source]) -> (Vec<FileSource>, Vec<&ServiceSource>, Vec<A
     let (mut files, mut services, mut remote) = (Vec::new(), Vec::new(), Vec::new());
     for source in sources {
         match source {
-            Source::Files(source) => files.push(source.clone()),
+            Source::Files(source) => files.push(source.as_ref().clone()),
             Source::OpenSearch(source) => remote.push(open_cluster(source)),
             Source::Service(source) => services.push(&**source),
         }

@@ -153,7 +153,7 @@ impl Bench<'_> {
     /// The tools that follow an attack, once each. The generator does not know their answers.
     fn follow(&self) -> Result<()> {
         let entry =
-            |n| json!({"type": "ip", "value": address(n * 20), "classification": "malicious"});
+            |n: u64| json!({"type": "ip", "value": address(n * 20), "classification": "malicious"});
         let intel = String::from_iter((1..1_000).map(|n| format!("{}\n", entry(n))));
         fs::write(self.folder.join("intel.jsonl"), intel)?;
         let mut server = self.serve("[[source]]\npath = 'intel.jsonl'\n")?;

@@ -14,8 +14,8 @@ mod opensearch;
 mod packaging;
 mod sdks;
 mod semver;
-mod signin;
 mod services;
+mod signin;
 mod vendors;
 
 use std::path::Path;

@@ -29,7 +29,10 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     let names = listed.lines().filter_map(|line| line.strip_suffix(": test"));
     let (elastic, names): (Vec<&str>, Vec<&str>) =
         names.partition(|name| name.starts_with("elastic::"));
-    ensure!(!names.is_empty() && !elastic.is_empty(), "the store has no tests for a cluster:\n{listed}");
+    ensure!(
+        !names.is_empty() && !elastic.is_empty(),
+        "the store has no tests for a cluster:\n{listed}"
+    );
     for version in [Version::OfWazuh, Version::Newest] {
         let began = Instant::now();
         let cluster = Cluster::start(version, 1, JVM_OPTIONS)?;

@@ -28,7 +28,7 @@ pub(crate) fn everyday_keys(record: Searchable<'_>, entities: &[Entity]) -> Hash
     let mut things = HashMap::<_, Vec<_>>::new();
     for entity in entities {
         let (kind, key) = (entity.kind, entity.key());
-        if is_everywhere(kind, key.raw())
+        if is_everywhere(kind, &key)
             || (kind == EntityKind::User && GENERIC_ACCOUNTS.contains(&key.raw()))
             || (kind == EntityKind::Process && is_usual_command(key.raw()))
         {
@@ -53,7 +53,7 @@ type Identifier = (EntityKind, Untrusted);
 fn is_system_file(thing: &[Identifier]) -> bool {
     let names = || thing.iter().filter(|(kind, _)| kind.has_paths());
     names().any(|(_, key)| file_name(key.raw()) != key.raw())
-        && names().all(|(kind, key)| is_everywhere(*kind, key.raw()))
+        && names().all(|(kind, key)| is_everywhere(*kind, key))
 }
 
 fn is_built_in((kind, key): &Identifier) -> bool {

@@ -182,3 +182,11 @@ fn names_foreign_tool(text: &str, own: &HashSet<&str>) -> bool {
         name.contains('_') && is_tool() && !own.contains(name) && !tools::is_built_in(name)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_class_that_a_rule_names_exists() {
+        assert_eq!(super::PHRASES.unknown_classes, [""; 0]);
+    }
+}

@@ -80,7 +80,7 @@ fn events_of(
     let names = |kind, own: &[Untrusted]| {
         let named = entities.iter().filter(|one| one.kind == kind).map(|one| &one.value);
         let names = named.chain(own).map(Untrusted::folded);
-        BTreeSet::from_iter(names.filter(|name| !is_everywhere(kind, name.raw())))
+        BTreeSet::from_iter(names.filter(|name| !is_everywhere(kind, name)))
     };
     let (hosts, users) =
         (names(EntityKind::Host, &incident.hosts), names(EntityKind::User, &incident.users));

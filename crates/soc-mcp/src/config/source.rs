@@ -10,7 +10,7 @@ use toml::de::{DeValue, ValueDeserializer};
 
 /// A source of any type.
 pub(crate) enum Source {
-    Files(FileSource),
+    Files(Box<FileSource>),
     OpenSearch(Box<ClusterSource>),
     Service(Box<ServiceSource>),
 }
@@ -66,7 +66,7 @@ impl Source {
     /// Makes relative paths start at `folder`.
     pub(super) fn relative_to(self, folder: &Path) -> Self {
         match self {
-            Self::Files(files) => Self::Files(files.relative_to(folder)),
+            Self::Files(files) => Self::Files(files.relative_to(folder).into()),
             Self::OpenSearch(cluster) => Self::OpenSearch(cluster.relative_to(folder).into()),
             Self::Service(service) => Self::Service(service.relative_to(folder).into()),
         }

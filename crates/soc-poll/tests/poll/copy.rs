@@ -3,6 +3,7 @@
 use std::fs;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use soc_poll::Cause;
 use soc_store::EmbeddedStore;
@@ -59,7 +60,7 @@ fn a_small_poll_writes_only_the_files_that_it_changes() {
     let before = world.setup.age_files();
     assert!(before.len() > 4);
     world.update(9);
-    world.add(MINUTE * 0);
+    world.add(Duration::ZERO);
     world.sync();
     let after = world.setup.stamps();
     assert_eq!(after.iter().filter(|(path, time)| before.get(*path) != Some(time)).count(), 2);
@@ -120,7 +121,7 @@ fn a_record_from_the_future_hides_no_other() {
     let world = World::new(taxii::API, 1);
     world.items()[0].changed = world.setup.now().plus(DAY * 365);
     world.sync();
-    world.add(MINUTE * 0);
+    world.add(Duration::ZERO);
     world.sync();
 }
 
@@ -129,7 +130,7 @@ fn a_failed_poll_moves_no_cursor() {
     let world = World::new(taxii::API, 1);
     world.sync();
     (0..5).for_each(|_| world.add(MINUTE * 30));
-    world.add(MINUTE * 0);
+    world.add(Duration::ZERO);
     taxii::edit(&world, |request, body| {
         if request.parameter("next").is_some() {
             body["objects"] = serde_json::json!([7]);
@@ -150,7 +151,7 @@ fn a_write_that_was_cut_off_at_any_step_is_finished_or_undone() {
         let read = || names.map(|name| fs::read(path(&world, name)).unwrap());
         world.sync();
         let old = read();
-        world.add(MINUTE * 0);
+        world.add(Duration::ZERO);
         world.sync();
         let new = read();
         names

@@ -1,6 +1,6 @@
 //! Each service against a stand-in, through the crate's public API.
 
-#![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "helpers of tests may panic")]
+#![cfg(test)]
 
 mod copy;
 mod feed;
@@ -10,5 +10,5 @@ mod settings;
 mod suite;
 mod support;
 mod taxii;
-mod world;
 mod vendors;
+mod world;

@@ -1,5 +1,7 @@
 //! What every service must do. `suite!(API)` makes a test of each.
 
+use std::time::Duration;
+
 use soc_poll::Cause;
 use soc_poll::stand_in::Response;
 
@@ -35,13 +37,13 @@ pub(crate) fn an_update_replaces_its_record(api: Api) {
     assert_eq!((first.added, first.records), (7, 7));
     world.update(0);
     world.update(5);
-    world.add(MINUTE * 0);
+    world.add(Duration::ZERO);
     assert_eq!(world.sync().records, 8);
 }
 
 pub(crate) fn a_late_record_is_found(api: Api) {
     let world = World::new(api, 2);
-    world.add(MINUTE * 0);
+    world.add(Duration::ZERO);
     world.sync();
     // It bears a time before the newest record that the last poll saw.
     world.add(MINUTE * 3);
@@ -58,7 +60,7 @@ pub(crate) fn a_deleted_record_goes_within_a_day(api: Api) {
 
 pub(crate) fn a_quiet_poll_writes_no_record(api: Api) {
     let world = World::new(api, 4);
-    world.add(MINUTE * 0);
+    world.add(Duration::ZERO);
     world.sync();
     let stamps = world.setup.age_files();
     for pause in [MINUTE, DAY] {
@@ -73,7 +75,7 @@ pub(crate) fn a_cut_reply_loses_nothing(api: Api) {
     let world = World::new(api, 1);
     world.sync();
     let before = world.copy();
-    (0..6).for_each(|_| world.add(MINUTE * 0));
+    (0..6).for_each(|_| world.add(Duration::ZERO));
     // Every reply is cut from the first on, then from the second on, and so on.
     for whole in 0.. {
         let mut sent = 0;

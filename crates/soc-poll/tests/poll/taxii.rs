@@ -1,5 +1,7 @@
 //! `taxii`. `cargo xtask e2e services` polls OASIS's own server.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use soc_core::record::{Record, Time};
 use soc_poll::Cause;
@@ -125,7 +127,7 @@ fn an_indicator_gets_its_malware_from_an_earlier_poll() {
     });
     assert_eq!(world.sync().records, 1);
     world.mend();
-    world.add(MINUTE * 0);
+    world.add(Duration::ZERO);
     world.sync();
     let malware = |record| match record {
         Record::Intel(intel) => intel.malware.map(|name| name.raw().to_owned()),

@@ -35,6 +35,7 @@ pub struct OpenSearchStore {
 }
 
 type CallId = (String, Time);
+type KnownByLayout = Arc<[Option<Known>]>;
 
 #[derive(Default)]
 struct Cache {
@@ -44,7 +45,7 @@ struct Cache {
     /// For each layout. They outlast the catalog.
     contents: HashMap<usize, Arc<Contents>>,
     /// The call for which the contents were last checked, its catalog, and what it knows of each layout.
-    known: Option<(CallId, Arc<Catalog>, Arc<[Option<Known>]>)>,
+    known: Option<(CallId, Arc<Catalog>, KnownByLayout)>,
     status: Option<(Instant, Arc<[SourceStatus]>)>,
     /// The failure that was logged last, until the cluster answers again.
     logged: Option<Failure>,

@@ -5,9 +5,9 @@
 mod answers;
 mod any_field;
 mod attack;
+mod clauses;
 mod differences;
 mod elastic;
-mod clauses;
 mod entities;
 mod inner;
 mod lab;

@@ -10,8 +10,8 @@
 mod answers;
 mod any_field;
 mod cluster;
-mod cluster_differences;
 mod cluster_contents;
+mod cluster_differences;
 mod cluster_entities;
 mod cluster_fields;
 mod cluster_settings;

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use super::command::program;
 use super::scope::account;
 use crate::record::EntityKind;
+use crate::text::Untrusted;
 use crate::text::path::{file_name, same_folder};
 
 const ACCOUNTS: &str = "system,local system,localsystem,local service,localservice,network service,\
@@ -51,7 +52,11 @@ fn is_in(list: &str, name: &str) -> bool {
 }
 
 /// Whether the entity of this [key](crate::record::Entity::key) is one of those.
-pub(crate) fn is_everywhere(kind: EntityKind, key: &str) -> bool {
+pub(crate) fn is_everywhere(kind: EntityKind, key: &Untrusted) -> bool {
+    is_key_everywhere(kind, key.raw())
+}
+
+pub(super) fn is_key_everywhere(kind: EntityKind, key: &str) -> bool {
     is_well_known_sid(key)
         || key.bytes().all(|byte| matches!(byte, b'0' | b'-'))
         || match kind {

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::everyday::is_everywhere;
+use super::everyday::is_key_everywhere;
 use crate::record::EntityKind;
 
 /// What stands before the backslash of the accounts that Windows makes for services and sessions.
@@ -35,7 +35,7 @@ impl Scope {
     /// Of the entity with this [key](super::Entity::key).
     pub(crate) fn of(kind: EntityKind, key: &str) -> Self {
         // guard: shared_names_join_nothing
-        if is_everywhere(kind, key) || is_shared(kind, key) {
+        if is_key_everywhere(kind, key) || is_shared(kind, key) {
             return Self::Shared;
         }
         let has_domain = match kind {

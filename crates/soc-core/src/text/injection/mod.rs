@@ -76,3 +76,11 @@ fn holds_encoded(plain: &[u8]) -> bool {
         is_text && STANDARD_NO_PAD.decode(run).is_ok_and(|text| PHRASES.find(&text).is_some())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_class_that_a_rule_names_exists() {
+        assert_eq!(super::PHRASES.unknown_classes, [""; 0]);
+    }
+}

@@ -22,6 +22,8 @@ pub(crate) struct Phrases<L> {
     /// For each word, by its key, the steps that it satisfies.
     buckets: Vec<Vec<Entry>>,
     wildcards: Vec<Entry>,
+    /// Slips in the rules, which a test looks for.
+    pub(crate) unknown_classes: Vec<String>,
 }
 
 struct Step<L> {
@@ -41,7 +43,8 @@ struct Entry {
 impl<L: Copy> Phrases<L> {
     pub(crate) fn new(classes: &[Classes], groups: &[(L, Rules)]) -> Self {
         let buckets = vec![Vec::new(); BUCKETS];
-        let mut phrases = Self { steps: Vec::new(), buckets, wildcards: Vec::new() };
+        let (steps, wildcards, unknown_classes) = Default::default();
+        let mut phrases = Self { steps, buckets, wildcards, unknown_classes };
         for (label, rules) in groups {
             for rule in *rules {
                 phrases.add_rule(rule, *label, classes);
@@ -73,9 +76,9 @@ impl<L: Copy> Phrases<L> {
             let entry = |key| Entry { key, marks, step: self.steps.len() };
             if let Some(name) = word.strip_prefix('$') {
                 let class = classes.iter().copied().flatten().find(|(known, _)| *known == name);
-                debug_assert!(class.is_some(), "no class is named {name}");
-                if let Some((_, words)) = class {
-                    self.add_choices(words, marks, classes);
+                match class {
+                    Some((_, words)) => self.add_choices(words, marks, classes),
+                    None => self.unknown_classes.push(name.into()),
                 }
             } else if word == "*" {
                 self.wildcards.push(entry(ANY));

@@ -1,14 +1,17 @@
 //! Alerts in groups by title and subject, in a number of requests that has a fixed bound.
 
+mod names;
+
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use serde_json::json;
 use soc_core::port::{AlertGroup, GapKind, Order, Position, Question, Subject, TriageSet};
-use soc_core::record::{Alert, Key, Severity};
+use soc_core::record::{Key, Severity};
 use soc_core::text::Untrusted;
 use soc_formats::Field;
 
+use self::names::NAMES_PAGE;
 use super::IndexGroup;
 use super::combinations::{LARGEST_PAGE, Listing};
 use super::select::Selection;
@@ -22,9 +25,6 @@ const MAX_GROUPS: usize = 20_000;
 const PAGE: usize = 5_000;
 /// So many alerts are grouped at once, without first asking for the worst.
 const FEW_ALERTS: usize = 1_000;
-/// The most groups that are counted, and how many of them one request lists.
-const MAX_NAMES: usize = 180_000;
-const NAMES_PAGE: usize = 60_000;
 /// How far into a call each listing may go on. A partial answer with the worst groups is of more
 /// use than a time-out.
 const GROUPS_TIME: Duration = Duration::from_secs(6);
@@ -205,56 +205,6 @@ impl<'p> IndexGroup<'p> {
             grouped.groups.iter().map(|group| group.span.count).sum()
         };
         Ok(listed + grouped.judged.len() as u64)
-    }
-
-    /// Gives the number of documents.
-    fn add_names(&self, query: &Query, names: &mut HashSet<GroupName>) -> Result<u64, Failure> {
-        let mut list = |by: &[Field], query: &Query| {
-            let mut listings = [self.listing_of_groups(by)];
-            self.list(query, &mut listings, NAMES_PAGE, MAX_NAMES)?;
-            let [listing] = listings;
-            // guard: cluster_uncounted_groups_declared
-            if !listing.is_whole {
-                let detail = "It has too many groups to count, so their number is too low. The \
-                    worst groups are all there. Narrow the question.";
-                self.gap(GapKind::Partial, detail);
-            }
-            let has_addresses = by.contains(&Field::SrcIp);
-            let (mut titles, mut subjects) = (HashMap::new(), HashMap::new());
-            let of_title = self.listing(&[Field::Title]).columns;
-            let of_subject = self.listing(by.get(1..).unwrap_or_default()).columns;
-            let mut without_host = Vec::new();
-            for found in &listing.found {
-                // There are far fewer titles and subjects than pairs of them.
-                let values = |own: &[_]| {
-                    let all = listing.columns.iter().enumerate();
-                    Vec::from_iter(
-                        all.filter(|(_, it)| own.contains(*it)).map(|it| found.value(it.0)),
-                    )
-                };
-                let alert = || -> Alert { listing.alert(&self.plan.source.mapping, found) };
-                let title = titles.entry(values(&of_title)).or_insert_with(|| alert().title);
-                let subject = || name_of(&AlertGroup::of(&alert())).1;
-                let subject = subjects.entry(values(&of_subject)).or_insert_with(subject);
-                match subject {
-                    Subject::Host(_) => {}
-                    _ if has_addresses => {}
-                    _ => {
-                        without_host.push(found);
-                        continue;
-                    }
-                }
-                names.insert((title.clone(), subject.clone()));
-            }
-            let is_wanted = Query::all_if(listing.is_whole && !without_host.is_empty());
-            Ok((listing.total, is_wanted & listing.around(&without_host)))
-        };
-        // One host may have alerts from thousands of addresses, which then make no groups.
-        let (total, without_host) = list(&[Field::Title, Field::Host], query)?;
-        if without_host != Query::Nothing {
-            list(&[Field::Title, Field::Host, Field::SrcIp], &(query.clone() & without_host))?;
-        }
-        Ok(total)
     }
 
     fn add_indicators(
