@@ -13,9 +13,7 @@ const STEPS: [(&str, Step); 5] = [
     ("Format", || run(&mut cargo("fmt --all --check"))),
     ("Clippy", || run(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings"))),
     ("Building the tests", || run(&mut cargo("test --locked --workspace --no-run"))),
-    ("Tests, doc tests and snapshots", || {
-        run(cargo("test --locked --workspace --no-fail-fast").env("INSTA_UPDATE", "no"))
-    }),
+    ("Tests, doc tests and snapshots", all_tests),
     ("Break a guard", || guards::run(&[])),
 ];
 
@@ -30,6 +28,13 @@ pub(crate) fn test() -> Result<()> {
     style::heading("Times");
     println!("{}", times.join("\n"));
     Ok(())
+}
+
+fn all_tests() -> Result<()> {
+    // Many tests wait for a time limit or another process.
+    let threads = 2 * std::thread::available_parallelism()?.get();
+    let mut tests = cargo("test --locked --workspace --no-fail-fast");
+    run(tests.env("INSTA_UPDATE", "no").env("RUST_TEST_THREADS", threads.to_string()))
 }
 
 pub(crate) fn snapshots(accept: bool) -> Result<()> {

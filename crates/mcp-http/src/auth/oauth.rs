@@ -68,7 +68,7 @@ impl OAuth {
     pub(super) fn can_step_up(&self, caller: &Caller) -> bool {
         let has_jwt =
             [PLAIN_NAME, HASHED_NAME].iter().any(|start| caller.name().starts_with(start));
-        has_jwt && self.scopes.can_step_up()
+        has_jwt && self.scopes.can_step_up
     }
 
     /// The RFC 9728 document.

@@ -13,6 +13,8 @@ pub(super) struct ScopeNames {
     claim: Option<String>,
     prefix: String,
     advertised: String,
+    /// Whether a client is told to ask for a wider token. It cannot get one where roles decide.
+    pub(super) can_step_up: bool,
 }
 
 impl ScopeNames {
@@ -36,7 +38,9 @@ impl ScopeNames {
         }
         let advertised =
             settings.advertised_scope.clone().unwrap_or_else(|| format!("{prefix}{PLACEHOLDER}"));
-        Ok(Self { claim: settings.scope_claim.clone(), prefix, advertised })
+        // Without the key, clients go on getting the refusal with status 200.
+        let can_step_up = settings.advertised_scope.is_some() && advertised.contains(PLACEHOLDER);
+        Ok(Self { claim: settings.scope_claim.clone(), prefix, advertised, can_step_up })
     }
 
     /// The scopes that a token holds.
@@ -70,11 +74,6 @@ impl ScopeNames {
             }
         }
         names
-    }
-
-    /// Whether a client can get a wider token by asking. It cannot where roles decide.
-    pub(super) fn can_step_up(&self) -> bool {
-        self.advertised.contains(PLACEHOLDER)
     }
 }
 

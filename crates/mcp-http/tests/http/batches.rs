@@ -102,7 +102,7 @@ fn each_member_counts_against_the_rate() {
 
 #[test]
 fn a_batch_that_must_step_up_does_nothing_until_it_has() {
-    let (key, server) = start("");
+    let (key, server) = start("advertised_scope = '{scope}'");
     let send = |scope: &str| {
         let members = [call(1, "quick"), call(2, "show_scope_policy")];
         batch(&server, members).bearer(&key.sign(json!({"scope": scope}))).send()

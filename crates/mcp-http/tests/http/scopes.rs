@@ -47,7 +47,8 @@ fn clients_ask_under_one_name_and_tokens_hold_another() {
 #[test]
 fn a_call_that_lacks_a_scope_is_audited_and_asked_to_step_up_but_never_to_approve() {
     let bob = token("bob", &[Scope::Read]);
-    let (key, server) = start(&format!("scope_prefix = 'soc:'\n{}", bob.config()));
+    let names = "scope_prefix = 'soc:'\nadvertised_scope = 'soc:{scope}'";
+    let (key, server) = start(&format!("{names}\n{}", bob.config()));
     let reply = policy(&server, &key.sign(json!({"scope": "soc:respond soc:approve"})));
     assert_eq!(asked(&reply), (403, Some("soc:scan soc:respond")));
     let challenge = reply.header("www-authenticate").unwrap();
@@ -57,6 +58,14 @@ fn a_call_that_lacks_a_scope_is_audited_and_asked_to_step_up_but_never_to_approv
     assert_eq!((asked(&plain), &plain.body), ((200, None), &reply.body));
     let audited = server.fixture.audited();
     assert_eq!(Vec::from_iter(audited.iter().map(|it| it.result_code)), ["forbidden"; 2]);
+}
+
+#[test]
+fn without_advertised_scopes_a_call_that_lacks_one_gets_the_plain_refusal() {
+    let (key, server) = start("");
+    let reply = policy(&server, &key.sign(json!({"scope": "read"})));
+    assert_eq!(asked(&reply), (200, None));
+    assert_eq!(reply.json()["result"]["isError"], true);
 }
 
 #[test]

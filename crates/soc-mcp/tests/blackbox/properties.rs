@@ -157,8 +157,7 @@ fn every_tool_answers_or_refuses_well_whatever_it_is_sent() {
     let is_listed = |case: &Value| tools.iter().any(|tool| tool["name"] == case["tool"]);
     assert!(kept.iter().all(is_listed), "{REGRESSIONS} names a tool that is not listed");
 
-    let mut failures = Vec::new();
-    for tool in &tools {
+    let failure_of = |tool| {
         let mut subject = Subject::new(tool, &canary);
         let name = subject.name;
         let earlier = kept.iter().filter(|case| case["tool"] == name);
@@ -171,8 +170,7 @@ fn every_tool_answers_or_refuses_well_whatever_it_is_sent() {
                 writeln!(std::fs::File::options().append(true).open(&file).unwrap(), "{case}")
                     .unwrap();
             }
-            failures.push(format!("{case}\n  {rule}: {detail}"));
-            continue;
+            return Some(format!("{case}\n  {rule}: {detail}"));
         }
         let Subject { answers, slowest, session, .. } = subject;
         println!(
@@ -182,6 +180,13 @@ fn every_tool_answers_or_refuses_well_whatever_it_is_sent() {
         let log = session.log();
         assert_eq!(json_lines(&log).len(), log.lines().count(), "{name} broke the log:\n{log}");
         assert_eq!(canary.visits(), 0, "{name} fetched a URL");
-    }
+        None
+    };
+    let failures = std::thread::scope(|scope| {
+        let shares = tools.chunks(tools.len().div_ceil(3));
+        let run = |share| Vec::from_iter(<[Value]>::iter(share).filter_map(failure_of));
+        let threads = Vec::from_iter(shares.map(|share| scope.spawn(move || run(share))));
+        Vec::from_iter(threads.into_iter().flat_map(|thread| thread.join().unwrap()))
+    });
     assert!(failures.is_empty(), "seed {seed}; kept in {REGRESSIONS}:\n{}", failures.join("\n"));
 }

@@ -165,6 +165,14 @@ impl Layout {
             }
             self.add(path, stored);
         }
+        // Under `subobjects: false` names hold dots, and the objects above them are not listed.
+        for (name, _) in members(mapping, "properties") {
+            for above in name.match_indices('.').filter_map(|(dot, _)| name.get(..dot)) {
+                let path = if path.is_empty() { above.into() } else { format!("{path}.{above}") };
+                let nested = nested.map(str::to_owned);
+                self.add(path, MappedField { nested, ..MappedField::default() });
+            }
+        }
     }
 
     fn add(&mut self, path: String, stored: MappedField) {

@@ -54,7 +54,7 @@ fn only_read_requests_are_sent_and_only_for_the_configured_index() {
     let requests = mock.requests();
     let sent: BTreeSet<_> =
         requests.iter().map(|it| format!("{} {}", it.method, it.path)).collect();
-    let settings = "GET /alerts-*/_settings/index.analysis.analyzer.default.*,index.mapping.*ignore_*,index.mode";
+    let settings = "GET /alerts-*/_settings/index.analysis.analyzer.default.*,index.mapping.*ignore_*,index.mode,index.uuid";
     let reads =
         ["GET /alerts-*/_field_caps", "GET /alerts-*/_mapping", settings, "POST /alerts-*/_search"];
     assert_eq!(Vec::from_iter(sent), reads);

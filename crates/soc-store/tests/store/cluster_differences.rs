@@ -101,17 +101,26 @@ fn a_number_in_another_spelling_is_not_judged_by_its_plain_one() {
     );
 }
 
-/// Wazuh's `@timestamp` counts only beside a `timestamp`.
+/// Wazuh's `agent.name` is a further host where the event has a `computer`.
 #[test]
 fn a_null_may_be_what_a_format_asks_for() {
-    let fields = json!({"@timestamp": {"type": "date"}, "rule": {"properties": {"id": {"type": "keyword"}}}});
-    let [plain, elsewhere, odd] = [json!({}), json!({"host": null}), json!({"timestamp": null})]
-        .map(|it| {
-            traffic(&holding(&fields, it), json!({"format": "wazuh"}), |store, cx| {
-                store.search(cx, &AlertFilter::default(), None, 0).unwrap();
-            })
-        });
+    let paths = ["rule.id", "agent.name", "data.win.system.computer"];
+    let fields = Value::from_iter(paths.map(|path| (path, json!({"type": "keyword"}))));
+    let documents = [json!({}), json!({"title": null}), json!({"data.win.system.computer": null})];
+    let [plain, elsewhere, odd] = documents.map(|it| {
+        traffic(&holding(&fields, it), json!({"format": "wazuh"}), |store, cx| {
+            store.search(cx, &filter(|it| it.host = Some("pc".into())), None, 0).unwrap();
+        })
+    });
     assert_eq!((plain == elsewhere, plain == odd), (true, false), "{plain}\n{odd}");
+}
+
+/// Wazuh's alerts are the documents that have anything under `rule`.
+#[test]
+fn a_mapping_without_subobjects_has_objects_all_the_same() {
+    let mock = holding(&json!({"rule.id": {"type": "keyword"}}), json!({}));
+    let store = mock.store_with(json!({"format": "wazuh"}));
+    assert_eq!(store.search(&cx(), &AlertFilter::default(), None, 0).unwrap().total, 6_000);
 }
 
 #[test]

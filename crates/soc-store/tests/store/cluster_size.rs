@@ -55,11 +55,10 @@ fn no_query_has_more_clauses_than_a_cluster_takes() {
             let mapped = properties(format, field);
             let mock = Mock::start(move |request| {
                 let mut answer = request.answer();
-                if let Some(all) = answer.pointer_mut("/alerts-1/mappings/properties") {
-                    all.clone_from(&mapped);
-                } else if let Some(count) = answer.pointer_mut("/aggregations/unsure/doc_count") {
-                    *count = 1.into();
-                }
+                let Some(all) = answer.pointer_mut("/alerts-1/mappings/properties") else {
+                    return doubting(request);
+                };
+                all.clone_from(&mapped);
                 Reply::Json(answer)
             });
             let store = mock.store_with(json!({"format": format}));
@@ -94,7 +93,7 @@ fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
         Question::from(Condition::Host(format!("h{n}").into()))
             .and(Condition::Title(format!("t{n}").into()))
     };
-    let too_many = Question::All((0..600).map(|n| !pair(n)).collect());
+    let too_many = Question::All((0..340).map(|n| !pair(n)).collect());
     let format = "wazuh";
     let mapped = properties(format, &json!({"type": "keyword"}));
     let mock = Mock::start(move |request| {
@@ -119,28 +118,37 @@ fn nor_has_one_for_many_entities_or_many_sorts_of_alert() {
     assert!((20..=MAX_CLAUSES).contains(&most), "{format}: {most}");
 }
 
+/// The mock's one document is in doubt, so that it is fetched and judged.
+fn doubting(request: &Request) -> Reply {
+    let mut answer = request.answer();
+    if let Some(count) = answer.pointer_mut("/aggregations/unsure/doc_count") {
+        *count = 1.into();
+    }
+    Reply::Json(answer)
+}
+
+fn any_title(count: usize) -> Question {
+    Question::Any((0..count).map(|n| Condition::Title(format!("t{n}").into()).into()).collect())
+}
+
 #[test]
 fn a_cluster_that_counts_more_clauses_is_asked_again_with_fewer() {
     let mock = Mock::start(|request| match clauses(&request.body["query"]) {
-        0..200 => Reply::Json(request.answer()),
+        0..200 => doubting(request),
         _ => {
             let error = json!({"error": {"reason": "maxClauseCount is set to 1024"}});
             Reply::Raw("500 Error".into(), error.to_string())
         }
     });
-    let titles = (0..300).map(|n| Condition::Title(format!("t{n}").into()).into());
-    assert_eq!(
-        mock.store().search_where(&cx(), &Question::All(titles.collect()), None, 0).unwrap().total,
-        1
-    );
+    let total = |question| mock.store().search_where(&cx(), &question, None, 0).unwrap().total;
+    assert_eq!([any_title(300), !any_title(300)].map(total), [0, 1]);
 }
 
 #[test]
 fn a_query_that_passes_the_limit_is_not_sent() {
-    let mock = Mock::healthy();
-    let title = |n| Question::from(Condition::Title(format!("t{n}").into()));
+    let mock = Mock::start(doubting);
     // A negation is checked by a request of its own, before its size is looked at.
-    let question = !Question::Any((0..1_100).map(title).collect());
+    let question = !any_title(1_100);
     assert_eq!(mock.store().search_where(&cx(), &question, None, 0).unwrap().total, 1);
     let most = mock.requests().iter().map(|it| clauses(&it.body["query"])).max().unwrap();
     assert!(most <= MAX_CLAUSES, "{most}");

@@ -1,8 +1,6 @@
 //! The vendors' services, each against a stand-in that has its traps. What a poll stored is asked
 //! for through a store and the tools.
 
-#![expect(clippy::indexing_slicing, clippy::panic, reason = "helpers of tests may panic")]
-
 mod clients;
 mod falcon;
 mod graph;
