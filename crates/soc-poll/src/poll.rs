@@ -15,7 +15,8 @@ use crate::{Cause, Failure, Progress, ServiceSource};
 pub(crate) const LOCK: &str = "lock";
 const LOCK_RETRY: Duration = Duration::from_millis(20);
 
-/// What a successful poll did. A feed that changed counts all its records as added.
+/// What a successful poll did. A feed that changed counts all its records as added, and as
+/// removed how many fewer it has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use soc_core::record::Time;
 
-use crate::copy::State;
+use crate::copy::{State, bytes_of_records};
 use crate::poll::{LOCK, Lock};
-use crate::{Failure, ServiceSource};
+use crate::{Cause, Failure, ServiceSource};
 
 /// After a failure that may pass. It doubles with each further one, up to `every`.
 const FIRST_RETRY: Duration = Duration::from_secs(30);
@@ -29,6 +29,8 @@ pub struct Status {
     pub is_polling: bool,
     /// When the next poll is due. `None` if it was never polled, and so is due now.
     pub next_poll: Option<Time>,
+    /// The end of a pause that the service has asked for, while it lasts.
+    pub paused_until: Option<Time>,
     /// How far back the service was read. `None` is all the way, or not at all.
     pub history_from: Option<Time>,
     /// What its records lack though the poll succeeded, and what to do about it.
@@ -36,7 +38,7 @@ pub struct Status {
 }
 
 impl ServiceSource {
-    /// Reads one small file, and contacts nobody.
+    /// Reads one small file and lists the copy, and contacts nobody.
     pub fn status(&self, state: &Path) -> Status {
         let folder = self.folder(state);
         // In this order, a poll that has just ended shows in one or the other.
@@ -51,14 +53,15 @@ impl ServiceSource {
                     .is_some_and(|at| self.now().since(at) > self.stale_after),
                 is_polling,
                 next_poll: self.next_poll(&stored),
+                paused_until: self.paused_until(&stored),
                 history_from: stored.read.from,
+                failure: stored.failure.clone().or_else(|| loss(&folder, &stored)),
                 lacking: (!stored.read.lacking.is_empty()).then(|| {
                     let parts = Vec::from_iter(stored.read.lacking).join(" and ");
                     format!(
                         "the service refused {parts}; check its version and the account's rights"
                     )
                 }),
-                failure: stored.failure,
             },
         }
     }
@@ -82,6 +85,17 @@ impl ServiceSource {
         let now = self.now();
         state.not_before.filter(|end| now < *end && state.last_attempt <= Some(now))
     }
+}
+
+/// The failure to report if the copy is smaller than the last poll left it.
+fn loss(folder: &Path, stored: &State) -> Option<Failure> {
+    // guard: service_lost_records_are_declared
+    let is_smaller = bytes_of_records(folder).unwrap_or_default() < stored.read.bytes;
+    // A poll may be removing records, or may have just done so.
+    let is_at_rest =
+        || !is_locked(folder) && State::load(folder).is_ok_and(|it| it.polls == stored.polls);
+    let message = "the copy on disk has lost records; run `soc-mcp sync` to read them again";
+    (is_smaller && is_at_rest()).then(|| Failure::new(Cause::Storage, message))
 }
 
 fn is_locked(folder: &Path) -> bool {

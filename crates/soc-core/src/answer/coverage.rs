@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -72,7 +73,30 @@ impl<'c> Sources<'c> {
             if self.holds(other) { refusal.noting(note) } else { refusal }
         };
         require(self.uses(kind), Guard::NoSource).map_err(instead)?;
+        // However old, an incident may be open and an indicator valid.
+        // guard: history_of_lasting_records_is_declared
+        if matches!(kind, RecordKind::Incidents | RecordKind::Intel) {
+            self.check_history(self.all.iter().filter(|one| one.kind == Some(kind)), None);
+        }
         Ok(self)
+    }
+
+    /// Warns of the services that were not polled back to `earliest`, or to their beginning.
+    fn check_history<'s>(
+        &self,
+        of: impl Iterator<Item = &'s SourceStatus>,
+        earliest: Option<Time>,
+    ) {
+        let start = |one: &SourceStatus| one.poll.as_ref()?.history_from;
+        let short = Vec::from_iter(of.filter(|one| earliest < start(one)));
+        if let Some(latest) = short.iter().filter_map(|one| start(one)).max() {
+            let sentence = format!(
+                "Records that last changed before {} may be missing, as `history` ends there for",
+                latest.floor(Duration::from_secs(1))
+            );
+            let names = Vec::from_iter(short.iter().map(|one| &one.name));
+            self.warn_naming(WarningCode::History, &sentence, &names);
+        }
     }
 
     /// For a tool that can do without any one kind of record, and not without all of them.
@@ -153,17 +177,8 @@ impl<'c> Sources<'c> {
             self.warn(WarningCode::BeforeOldest, message);
         }
         // Another source may reach further back, and hide that this one does not.
-        let earliest = since.or(until);
-        let starts_later = |one: &&SourceStatus| {
-            let start = one.poll.as_ref().and_then(|poll| poll.history_from);
-            earliest.is_some() && earliest < start
-        };
-        let unread_history: Vec<_> =
-            holding().filter(is_asked).filter(starts_later).map(|one| &one.name).collect();
-        if !unread_history.is_empty() {
-            let sentence =
-                "A service was not polled that far back, so its older records are missing";
-            self.warn_naming(WarningCode::History, sentence, &unread_history);
+        if let Some(earliest) = since.or(until) {
+            self.check_history(holding().filter(is_asked), Some(earliest));
         }
         let newest = holding().filter(is_asked).filter_map(|one| one.newest).max();
         if let Some(newest) = newest.filter(|newest| since > Some(*newest)) {

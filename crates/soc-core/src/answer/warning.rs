@@ -115,6 +115,13 @@ impl<'s> Remark<'s> {
     /// What a question with this reach cannot find in a source that has a retention.
     pub(super) fn of_retention(source: &'s SourceStatus, reach: Reach) -> Option<Self> {
         let age = crate::age::written(source.retention?);
+        // Records that have left a service's copy are not counted.
+        if source.poll.is_some() && reach != Reach::Kept {
+            let code =
+                if reach == Reach::Beyond { WarningCode::Expired } else { WarningCode::Retention };
+            let message = format!("Only the last {age} are kept.");
+            return Some(Self { code, source: &source.name, message, detail: None });
+        }
         let code = match (reach, source.expired) {
             (Reach::Kept, _) | (Reach::Open, 0) => return None,
             (Reach::Beyond, 1..) => WarningCode::Expired,
@@ -139,7 +146,7 @@ impl<'s> Remark<'s> {
         };
         let message = match poll.last_success {
             Some(time) => format!("What this service got or changed since {time} may be missing."),
-            None => "This service has never been read in full, so its records are missing.".into(),
+            None => "This service has never been read in full, so records may be missing.".into(),
         };
         Some(Self { code, source: &source.name, message, detail: poll.problem.as_ref() })
     }

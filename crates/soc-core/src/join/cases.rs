@@ -20,7 +20,7 @@ pub(crate) fn by_urgency(a: &&Incident, b: &&Incident) -> Ordering {
 
 /// Whether either of the two names the other.
 pub(crate) fn holds_alert(incident: &Incident, alert: &Alert) -> bool {
-    alert.incident.as_ref() == Some(incident.identity.id())
+    incident.link_ids().any(|id| alert.incident.as_ref() == Some(id))
         || incident.related_alerts.iter().any(|id| alert.identity.answers_to(id))
 }
 
@@ -58,7 +58,7 @@ pub(crate) fn with_alerts_among(
         }
     }
     let holds_one = |one: &&&Incident| {
-        named.contains(&GroupKey::Text(one.identity.id().clone()))
+        one.link_ids().any(|id| named.contains(&GroupKey::Text(id.clone())))
             || one.related_alerts.iter().any(|id| ids.contains(&id.raw().to_ascii_lowercase()))
     };
     Ok(incidents.iter().filter(holds_one).map(|one| one.identity.key()).collect())

@@ -56,6 +56,9 @@ pub struct Incident {
     /// The original record, which `query` searches besides the fields above.
     #[serde(default)]
     pub fields: Fields,
+    /// A further id by which [its alerts](super::Alert::incident) may name it.
+    #[serde(default)]
+    pub other_id: Option<Untrusted>,
 }
 
 /// A note on an incident.
@@ -108,7 +111,13 @@ impl Incident {
             comments: Vec::new(),
             comments_not_loaded: 0,
             fields: Fields::default(),
+            other_id: None,
         }
+    }
+
+    /// The ids by which an alert may name it.
+    pub(crate) fn link_ids(&self) -> impl Iterator<Item = &Untrusted> {
+        std::iter::once(self.identity.id()).chain(&self.other_id)
     }
 
     /// All that it says, unescaped, each text with the name of its field.

@@ -52,8 +52,9 @@ impl IncidentScope {
             );
             sources.warn(WarningCode::Partial, message);
         }
-        let named = Condition::Incident(incident.identity.id().clone());
-        let alerts = Question::Any(vec![Condition::Id(listed).into(), named.into()]);
+        let named = incident.link_ids().cloned().map(Condition::Incident);
+        let each = [Condition::Id(listed)].into_iter().chain(named);
+        let alerts = Question::Any(each.map(Question::from).collect());
         let (events, note) = match Call::has_events(sources) {
             true => events_of(incident, &alerts, selection, sources, call)?,
             false => (Question::Any(Vec::new()), "No events are loaded.".to_owned()),

@@ -231,16 +231,18 @@ fn related_to(
             _ => related.ambiguous.push(id.clone()),
         }
     }
-    let question = Condition::Incident(incident.identity.id().clone()).into();
-    let linked = call.store.search_where(call.cx, &question, None, LINKED_ALERTS)?;
-    if linked.total > LINKED_ALERTS as u64 {
-        let message = format!(
-            "{} alerts name this incident; the newest {LINKED_ALERTS} were read.",
-            linked.total
-        );
-        sources.warn(WarningCode::Partial, message);
+    for id in incident.link_ids() {
+        let question = Condition::Incident(id.clone()).into();
+        let linked = call.store.search_where(call.cx, &question, None, LINKED_ALERTS)?;
+        if linked.total > LINKED_ALERTS as u64 {
+            let message = format!(
+                "{} alerts name this incident; the newest {LINKED_ALERTS} were read.",
+                linked.total
+            );
+            sources.warn(WarningCode::Partial, message);
+        }
+        related.alerts.extend(linked.alerts.into_iter().map(|(alert, _)| alert));
     }
-    related.alerts.extend(linked.alerts.into_iter().map(|(alert, _)| alert));
     related
         .alerts
         .sort_by_key(|alert| (alert.timestamp.is_none(), alert.timestamp, alert.identity.key()));

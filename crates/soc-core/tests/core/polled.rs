@@ -39,7 +39,7 @@ fn is_warned(answer: &Value) -> bool {
 #[test]
 fn a_copy_that_may_lack_records_makes_the_answer_incomplete() {
     let since = "What this service got or changed since 2025-03-10T09:00:00Z may be missing.";
-    let never = "This service has never been read in full, so its records are missing.";
+    let never = "This service has never been read in full, so records may be missing.";
     for (state, code, message) in [
         (PollState::NotPolled, "not_polled", never),
         (PollState::Late, "poll_late", since),
@@ -145,6 +145,27 @@ fn a_question_from_before_the_polled_history_is_warned() {
         let codes = codes(&soc.answer("count_alerts", arguments));
         assert_eq!(codes.as_array().unwrap().contains(&json!("history")), is_expected, "{codes}");
     }
+}
+
+#[test]
+fn an_open_incident_may_be_older_than_the_polled_history() {
+    let mut cases = service("cases", Some(RecordKind::Incidents), PollState::Current);
+    cases.poll.as_mut().unwrap().history_from = Some(time("2025-03-10T00:00:00Z"));
+    let soc = beside(small_soc(), [cases]);
+    for tool in ["list_open_incidents", "search_incidents"] {
+        assert_eq!(codes(&soc.answer(tool, json!({}))), json!(["history"]));
+    }
+    assert_eq!(codes(&soc.answer("count_alerts", json!({}))), json!([]));
+}
+
+#[test]
+fn what_has_expired_from_a_copy_is_not_said_to_be_nothing() {
+    let mut xdr = service("xdr", ALERTS, PollState::Current);
+    xdr.retention = Some(std::time::Duration::from_hours(24));
+    let answer = beside(small_soc(), [xdr]).answer("count_alerts", json!({"since": "2d"}));
+    let warning = answer["coverage"]["warnings"].as_array().unwrap().last().unwrap();
+    assert_eq!(warning["message"], "Only the last 1d are kept.");
+    assert_eq!(answer["coverage"]["complete"], false);
 }
 
 #[test]

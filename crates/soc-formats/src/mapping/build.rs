@@ -195,6 +195,7 @@ fn incident(view: &View<'_>) -> Incident {
         (_, Some(number)) => Identity::numbered(prefix, number, key),
         (_, None) => Identity::hashed(prefix, None, key),
     });
+    incident.other_id = own_id(view, Field::Guid).map(|guid| format!("{prefix}:{guid}").into());
     incident.created = view.time(Field::Time);
     incident.updated = view.times(Field::Updated).max();
     incident.severity = view.severity();

@@ -20,6 +20,9 @@ const NO_SERVICE: &str = "there is no service to poll. Give --config FILE with a
     has `service` and `url`; files and clusters need no sync";
 /// A wait that lasts longer says what it is for, also where there is no terminal.
 const SILENT_WAIT: Duration = Duration::from_millis(500);
+/// Where there is no terminal, progress is a line this often.
+const PROGRESS_EVERY: Duration = Duration::from_secs(5);
+const SECOND: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -49,6 +52,12 @@ struct Entry {
     message: Option<String>,
     last_success: Option<Time>,
     next_poll: Option<Time>,
+    /// The end of a pause that the service has asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paused_until: Option<Time>,
+    /// How far back it has been read, unless that is all the way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history_from: Option<Time>,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -94,7 +103,7 @@ fn poll(service: &ServiceSource, state: &Path, bar: &ProgressBar) -> Result<Poll
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
-    let (mut waits_since, mut is_told) = (None, false);
+    let (mut waits_since, mut is_told, mut shown_at) = (None, false, Instant::now());
     let outcome = service.poll(state, |progress| {
         let wait = wait_in(progress);
         waits_since = wait.as_ref().map(|_| waits_since.unwrap_or_else(Instant::now));
@@ -105,6 +114,10 @@ fn poll(service: &ServiceSource, state: &Path, bar: &ProgressBar) -> Result<Poll
         }
         let Progress { records, bytes, requests, .. } = progress;
         let so_far = || format!("{records} records, {}, {requests} requests", HumanBytes(bytes));
+        if bar.is_hidden() && wait.is_none() && shown_at.elapsed() > PROGRESS_EVERY {
+            terminal::warn(&format!("{name}: {}", so_far()));
+            shown_at = Instant::now();
+        }
         bar.set_message(wait.unwrap_or_else(so_far));
         ControlFlow::Continue(())
     });
@@ -137,13 +150,19 @@ impl Entry {
             polled: outcome.ok(),
             last_success: status.last_success,
             next_poll: status.next_poll,
+            paused_until: status.paused_until,
+            history_from: status.history_from,
         }
     }
 
     fn outcome(&self) -> String {
         let Some(Polled { added, updated, removed, expired, records, .. }) = self.polled else {
             let cause = self.cause.map_or("", Cause::as_str);
-            return format!("FAILED ({cause}): {}", self.message.as_deref().unwrap_or_default());
+            let pause = self
+                .paused_until
+                .map(|end| format!(". Nothing is sent to it before {}.", end.floor(SECOND)));
+            let message = self.message.as_deref().unwrap_or_default();
+            return format!("FAILED ({cause}): {message}{}", pause.unwrap_or_default());
         };
         let counts =
             [(added, "added"), (updated, "updated"), (removed, "removed"), (expired, "expired")];
@@ -151,7 +170,11 @@ impl Entry {
         let changes: Vec<_> = changes.map(|(count, how)| format!("{count} {how}")).collect();
         let changes = if changes.is_empty() { "nothing new".into() } else { changes.join(", ") };
         let lacking = self.message.as_ref().map(|it| format!(", but {it}")).unwrap_or_default();
-        format!("{changes}; {records} in all{lacking}")
+        let start = self.history_from.filter(|_| records == 0);
+        let start = start.map(|at| {
+            format!(" since {}; a longer `history` reads further back", at.floor(SECOND))
+        });
+        format!("{changes}; {records} in all{}{lacking}", start.unwrap_or_default())
     }
 }
 

@@ -9,7 +9,7 @@ use super::{DOWNLOAD, RECORDS, open_private, remove_if_there, rename};
 pub(crate) struct Download {
     served: PathBuf,
     draft: PathBuf,
-    pub(super) length: u64,
+    pub(crate) length: u64,
     /// The length that the last successful poll left.
     expected: u64,
     /// How many records it has, if this poll has replaced it.

@@ -59,6 +59,16 @@ impl ServiceSource {
     }
 }
 
+pub(crate) fn bytes_of_records(folder: &Path) -> io::Result<u64> {
+    let mut bytes = 0;
+    for stream in std::fs::read_dir(folder.join(RECORDS))? {
+        for file in std::fs::read_dir(stream?.path())? {
+            bytes += file?.metadata()?.len();
+        }
+    }
+    Ok(bytes)
+}
+
 fn make_folder(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]

@@ -10,7 +10,7 @@ use soc_core::record::Time;
 use super::chunk::id_of;
 use super::state::Reading;
 use super::stream::StoredStream;
-use super::{Download, expires};
+use super::{Download, bytes_of_records, expires};
 use crate::progress::Reporter;
 use crate::services::{Content, Stream};
 use crate::{Cause, Failure, Polled, ServiceSource};
@@ -100,6 +100,11 @@ impl<'a, 'r> Sink<'a, 'r> {
     /// Whether this poll goes back as far as `history`.
     pub(crate) fn is_full_read(&self) -> bool {
         self.is_full_read
+    }
+
+    /// How far back the copy reaches. `None` is all the way.
+    pub(crate) fn history_from(&self) -> Option<Time> {
+        self.after.from
     }
 
     /// From when to ask, inclusive: `overlap` before the cursor, for records that show up late, or
@@ -267,6 +272,7 @@ impl<'a, 'r> Sink<'a, 'r> {
             if let Some(download) = &self.download {
                 self.after.sizes.insert(stream.name.into(), download.length);
                 self.after.downloaded = download.new_records.unwrap_or(self.after.downloaded);
+                polled.removed = self.before.downloaded.saturating_sub(self.after.downloaded);
                 polled.added = download.new_records.unwrap_or_default();
                 polled.records = self.after.downloaded;
             }
@@ -280,6 +286,7 @@ impl<'a, 'r> Sink<'a, 'r> {
         if self.is_full_read {
             self.after.last_full_read = Some(self.started);
         }
+        self.after.bytes = bytes_of_records(&self.folder)?;
         Ok((self.after.clone(), polled))
     }
 

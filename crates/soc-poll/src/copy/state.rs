@@ -50,6 +50,8 @@ pub(crate) struct Reading {
     pub(super) sizes: BTreeMap<String, u64>,
     /// How many records the download has.
     pub(super) downloaded: u64,
+    /// The length of all files of records, by which a reader sees that some are lost.
+    pub(crate) bytes: u64,
 }
 
 #[derive(Deserialize)]

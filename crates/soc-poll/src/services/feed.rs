@@ -19,8 +19,10 @@ const FEED: Stream = Stream { name: "feed", content: Content::Download };
 /// Each header of a reply that tells its version, and the header that gives it back.
 const VALIDATORS: [(&str, &str); 2] =
     [("ETag", "If-None-Match"), ("Last-Modified", "If-Modified-Since")];
-/// The note of what the last download held.
+/// The notes of what the last download held.
 const KIND: &str = "kind";
+const FORMAT: &str = "format";
+const GUESSED: &str = "guessed";
 
 pub(super) struct Feed;
 
@@ -66,15 +68,22 @@ impl Service for Feed {
                 (request, is_conditional) = (request.header(condition, value), true);
             }
         }
+        let mut doubted_length = None;
         http.stream(&request, |reply| match reply.status {
             304 if is_conditional => Ok(()),
-            _ => download(source, reply, sink),
+            _ => download(source, reply, sink, &mut doubted_length),
         })
     }
 }
 
-fn download(source: &ServiceSource, mut reply: Reply, sink: &mut Sink) -> Result<(), Failure> {
+fn download(
+    source: &ServiceSource,
+    mut reply: Reply,
+    sink: &mut Sink,
+    doubted_length: &mut Option<u64>,
+) -> Result<(), Failure> {
     let download = sink.download()?;
+    let served_length = download.length;
     let trusted = if download.is_whole() { u64::MAX } else { 0 };
     let mut served = download.served()?;
     if let Some((same, next)) = first_difference((&served).take(trusted), &mut reply)? {
@@ -85,7 +94,15 @@ fn download(source: &ServiceSource, mut reply: Reply, sink: &mut Sink) -> Result
         io::copy(&mut whole, &mut writer)?;
         writer.into_inner().map_err(io::IntoInnerError::into_error)?;
         let report = check(source, sink, &mut draft, reply.has_marked_end())?;
+        // A cut at a line break looks like a shorter list, but hardly comes twice at one place.
+        let length = draft.metadata()?.len();
+        let may_be_cut = !reply.has_marked_end() && length < served_length;
+        // guard: feed_shorter_download_is_confirmed
+        if may_be_cut && doubted_length.replace(length) != Some(length) {
+            return Err(Failure::cut_short());
+        }
         sink.download()?.replace(&draft, report.records)?;
+        sink.note(FORMAT, report.formats.first().map(String::as_str));
         sink.note(KIND, report.kind.map(RecordKind::as_str));
     }
     for (name, _) in VALIDATORS {
@@ -138,13 +155,20 @@ fn check(
     let is_other_kind = before.is_some_and(|it| Some(it) != report.kind.map(RecordKind::as_str));
     // guard: feed_without_records_is_refused
     let has_records = report.records > report.skipped;
-    if has_records && !is_other_kind {
+    // An error in JSON may well have a member `ip` or `url`.
+    // guard: feed_known_format_is_not_guessed
+    let is_now_guessed =
+        sink.noted(FORMAT).is_some_and(|it| it != GUESSED) && report.formats == [GUESSED];
+    if has_records && !is_other_kind && !is_now_guessed {
         return Ok(report);
     }
-    let message = if has_records {
+    let message = if is_now_guessed {
+        "the reply is no longer in a known format, so the last good copy is kept; check the key, or \
+         if the feed has changed, download it and run `soc-mcp map FILE`"
+    } else if has_records {
         "the feed now holds another kind of record, so the last good copy is kept; if that is \
          right, give the source a `kind`"
-    } else if saying("`classification`").next().is_some() {
+    } else if before.is_none() && saying("`classification`").next().is_some() {
         "the feed seems not to be a list of threats; give the source a `classification`"
     } else if report.skipped > 0 {
         "the reply is not in a format that is read, or most of it is not, so the last good copy is \

@@ -38,13 +38,17 @@ pub(super) fn seconds(time: Time) -> i64 {
     time.as_micros().max(0) / 1_000_000
 }
 
-/// Ends a poll whose pages name themselves as the next one, again and again.
+/// Ends a poll that gets the same page again and again.
 #[derive(Default)]
 pub(super) struct Stalls(u32);
 
 impl Stalls {
     pub(super) fn count(&mut self, is_same_page: bool) -> Result<(), Failure> {
         self.0 = if is_same_page { self.0 + 1 } else { 0 };
-        if self.0 < 10 { Ok(()) } else { Err(Failure::bad_reply("names itself as the next page")) }
+        if self.0 < 10 {
+            Ok(())
+        } else {
+            Err(Failure::bad_reply("is the same page again and again"))
+        }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use soc_core::record::RecordKind;
 
-use super::fields::{self, SECOND};
+use super::fields::{self, SECOND, Stalls};
 use super::{About, Login, Service, Stream};
 use crate::copy::Sink;
 use crate::http::{Http, Request};
@@ -127,10 +127,16 @@ fn read(
     let mut size = 0;
     // The id up to which no row is missing, and what that was when the reading last went back.
     let (mut reached, mut went_back_at) = (None, None);
+    let mut stalls = Stalls::default();
+    let mut last_uuid = None;
     // guard: misp_empty_page_is_not_the_end
     while empty_pages < EMPTY_PAGES_AT_END {
         let page = ask(PAGE, number)?;
         page.rows.iter().try_for_each(|(attribute, text)| store(sink, attribute, text))?;
+        let uuid = page.rows.last().map(|(attribute, _)| attribute.uuid.clone());
+        // guard: misp_ignored_paging_ends
+        stalls.count(uuid.is_some() && uuid == last_uuid)?;
+        last_uuid = uuid;
         let is_reached = |page: &Page| page.ids().next().is_some_and(|id| Some(id) <= reached);
         // guard: misp_shifted_page
         if must_check && number > 1 && reached.is_some() && !is_reached(&page) {

@@ -21,6 +21,8 @@ const DAY: Duration = Duration::from_hours(24);
 const MAX_SLICES: u32 = 30;
 /// The index time of the oldest notable that was open at the last poll.
 const OPEN_SINCE: &str = "open_since";
+/// The same of any age, back to which a full read goes.
+const OLDEST_OPEN: &str = "oldest_open";
 /// They differ from one search to the next.
 const VOLATILE: [&str; 3] = ["_serial", "_si", "splunk_server"];
 
@@ -81,8 +83,14 @@ impl Service for Splunk {
         if let Some(open) = sink.noted(OPEN_SINCE).and_then(|it| it.parse::<Time>().ok()) {
             start = start.min(open);
         }
+        let mut oldest_open = sink.noted(OLDEST_OPEN).and_then(|it| it.parse::<Time>().ok());
+        // guard: splunk_old_notable_can_close
+        if let Some(oldest) = oldest_open.take_if(|_| sink.is_full_read()) {
+            start = start.min(oldest.max(sink.history_from().unwrap_or(oldest)));
+        }
         let length = DAY.max(now.since(start) / MAX_SLICES);
-        let mut export = Export { source, doubt: None, open_since: None, splunks_time: None };
+        let mut export =
+            Export { source, doubt: None, open_since: None, oldest_open, splunks_time: None };
         let mut next = Some(start);
         while let Some(start) = next {
             next = Some(start.plus(length)).filter(|end| end.plus(OVERLAP) < now);
@@ -94,6 +102,7 @@ impl Service for Splunk {
             return Err(failure);
         }
         sink.note(OPEN_SINCE, export.open_since.map(|time| time.to_string()).as_deref());
+        sink.note(OLDEST_OPEN, export.oldest_open.map(|time| time.to_string()).as_deref());
         sink.advance(RESULTS.name, export.splunks_time.unwrap_or(now));
         Ok(())
     }
@@ -104,6 +113,7 @@ struct Export<'s> {
     /// Why rows may be missing, though the search ran.
     doubt: Option<Failure>,
     open_since: Option<Time>,
+    oldest_open: Option<Time>,
     /// When the first search began by Splunk's clock, which sets the index times.
     splunks_time: Option<Time>,
 }
@@ -176,6 +186,10 @@ impl Export<'_> {
         row.retain(|name, _| !VOLATILE.contains(&name.as_str()));
         let version = ["_indextime", "_time"].iter().find_map(|it| time(row.get(*it)?));
         let version = version.unwrap_or(sink.started());
+        if is_open_notable(&row) {
+            // A day allows for a time that was written in another zone.
+            self.oldest_open = self.oldest_open.into_iter().chain([version.minus(DAY)]).min();
+        }
         if is_open_notable(&row) && sink.started().since(version) < DAY {
             // Without its index time, a row is known only to be no older than this search.
             let indexed = row.get("_indextime").and_then(time);

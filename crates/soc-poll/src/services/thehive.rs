@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use soc_core::record::{RecordKind, Time};
 
+use super::fields::Stalls;
 use super::{About, Service, Stream, fields};
 use crate::copy::Sink;
 use crate::http::{Http, Request};
@@ -104,6 +105,7 @@ impl Hive<'_, '_, '_> {
             json!({"_name": "filter", "_or": either})
         });
         let (mut start, mut offset, mut size, mut seen) = (None, 0, PAGE, HashSet::new());
+        let mut stalls = Stalls::default();
         loop {
             let mut steps = vec![json!({"_name": name})];
             steps.extend(changed.clone());
@@ -113,13 +115,15 @@ impl Hive<'_, '_, '_> {
             steps.push(json!({"_name": "page", "from": offset, "to": offset + size}));
             let rows = self.query(&steps)?;
             let Some(last) = rows.last().map(|row| time(row, "_createdAt")) else { return Ok(()) };
-            let (count, mut ids) = (rows.len(), HashSet::new());
+            let (count, mut ids, known) = (rows.len(), HashSet::new(), seen.len());
             for row in rows {
                 ids.insert(id(&row)?.to_owned());
                 if seen.insert(id(&row)?.to_owned()) {
                     each(self, row)?;
                 }
             }
+            // guard: thehive_ignored_paging_ends
+            stalls.count(seen.len() == known)?;
             // guard: thehive_page_starts_at_a_time
             if last > start {
                 (start, offset, seen) = (last, 0, ids);
@@ -150,7 +154,12 @@ impl Hive<'_, '_, '_> {
                     if part == "comments" {
                         sink.lacks("some comments");
                     } else {
-                        self.refusal = Some(failure.with_code(part));
+                        let status = failure.status.unwrap_or_default();
+                        let message = format!(
+                            "TheHive refused some observables (HTTP {status}), so hosts and \
+                             indicators are missing; check its version and the account's profile"
+                        );
+                        self.refusal = Some(Failure { message, ..failure });
                     }
                 }
                 Err(failure) => return Err(failure),

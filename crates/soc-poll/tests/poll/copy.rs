@@ -168,6 +168,17 @@ fn a_write_that_was_cut_off_at_any_step_is_finished_or_undone() {
 }
 
 #[test]
+fn a_copy_that_has_lost_records_says_so_until_they_are_back() {
+    let world = small(8);
+    let cause = || world.setup.source.status(&world.setup.state()).failure.map(|it| it.cause);
+    world.sync();
+    fs::remove_file(path(&world, "records/intel/000001.jsonl")).unwrap();
+    assert_eq!(cause(), Some(Cause::Storage));
+    world.sync();
+    assert_eq!(cause(), None);
+}
+
+#[test]
 fn records_that_are_lost_on_disk_are_read_again() {
     for lost in [
         &["records/intel/000001.jsonl"][..],

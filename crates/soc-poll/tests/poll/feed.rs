@@ -1,6 +1,7 @@
 //! `feed`. `cargo xtask e2e services` polls nginx, with TLS.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -155,6 +156,32 @@ fn a_notice_in_place_of_the_feed_is_refused() {
 fn a_feed_keeps_its_kind() {
     let alert = r#"{"id": "A-1", "timestamp": "2026-03-01T10:00:00Z", "title": "Port scan"}"#;
     assert!(refusal(Response::new(200, alert)).contains("give the source a `kind`"));
+}
+
+#[test]
+fn an_error_that_names_an_address_is_no_new_list() {
+    let mut world = World::new(API, 2);
+    world.set("classification", "malicious");
+    world.sync();
+    world
+        .spoil(|_, _| Response::json(200, &json!({"error": "rate limited", "ip": "198.51.100.7"})));
+    assert!(world.setup.poll().unwrap_err().message.contains("no longer in a known format"));
+    assert_eq!(world.copy(), world.texts());
+}
+
+#[test]
+fn a_shorter_list_of_no_stated_length_must_come_twice() {
+    let world = World::new(API, 3);
+    world.sync();
+    let is_cut = AtomicBool::new(true);
+    world.spoil(move |_, list| {
+        let lines = if is_cut.swap(false, Ordering::SeqCst) { 1 } else { usize::MAX };
+        let lines = list.body.split_inclusive(|byte| *byte == b'\n').take(lines);
+        Response::new(200, Vec::from_iter(lines).concat()).without_length()
+    });
+    assert!(!world.sync().has_changes());
+    world.items().pop();
+    assert_eq!(world.sync().removed, 1);
 }
 
 #[test]

@@ -146,6 +146,15 @@ fn a_server_may_refuse_to_be_asked_for_other_types() {
 }
 
 #[test]
+fn other_json_is_no_empty_page() {
+    let world = World::new(API, 1);
+    world.spoil(|_, _| Response::json(200, &json!({"message": "maintenance"})));
+    assert_eq!(world.setup.poll().unwrap_err().cause, Cause::BadReply);
+    world.spoil(|_, _| Response::json(200, &json!({"more": false, "x_region": "eu"})));
+    assert_eq!(world.setup.poll().unwrap().records, 0);
+}
+
+#[test]
 fn a_collection_that_comes_back_empty_keeps_its_copy() {
     let world = World::new(API, 3);
     world.sync();

@@ -34,6 +34,17 @@ fn a_first_poll_reads_all_pages_and_any_age() {
 }
 
 #[test]
+fn a_server_that_ignores_paging_is_not_flooded() {
+    let mut misp = misp(1);
+    misp.setup.limit(|limits| limits.requests = 100);
+    misp.reply(
+        "",
+        Response::json(200, &json!({"response": {"Attribute": [{"id": "1", "uuid": "a"}]}})),
+    );
+    assert!(misp.fails(Cause::BadReply).message.contains("the same page"));
+}
+
+#[test]
 fn a_new_value_replaces_the_old_and_to_ids_can_go_off() {
     let misp = misp(2);
     misp.poll();

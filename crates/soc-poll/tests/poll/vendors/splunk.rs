@@ -50,6 +50,17 @@ fn a_late_event_is_read_by_its_index_time_on_splunks_clock() {
 }
 
 #[test]
+fn a_notable_that_is_older_than_history_by_now_can_still_close() {
+    let splunk = polling(records());
+    splunk.poll();
+    splunk.wait(DAY * 9);
+    splunk.poll();
+    splunk.wait(DAY);
+    splunk.change(|splunk, _| splunk.close(2));
+    assert_eq!(splunk.poll(), [0, 1, 0]);
+}
+
+#[test]
 fn a_closed_notable_replaces_the_open_one() {
     let splunk = polling(records());
     splunk.poll();

@@ -46,6 +46,28 @@ fn a_first_poll_reads_alerts_and_cases_with_their_parts() {
 }
 
 #[test]
+fn an_alert_names_its_case_by_the_inner_id() {
+    let hive = Polling::new(records());
+    hive.change(|hive, now| hive.edit(1, now, json!({"caseId": "~3"})));
+    hive.poll();
+    let case = hive.ask("summarize_incident", json!({"id": "thehive:3"}));
+    assert_has(&case, json!({"related_alerts": [{"title": "Alert 1"}]}));
+    assert_has(
+        &hive.ask("get_alert", json!({"id": "~1"})),
+        json!({"incidents": [{"id": "thehive:3"}]}),
+    );
+    assert_eq!(hive.ask("search_incidents", json!({"host": "pc-1"}))["total"], 2);
+}
+
+#[test]
+fn a_server_that_ignores_paging_is_not_flooded() {
+    let mut hive = Polling::new(records());
+    hive.setup.limit(|limits| limits.requests = 100);
+    hive.reply("listAlert", Response::json(200, &json!([{"_id": "~1", "_createdAt": 1}])));
+    assert!(hive.fails(Cause::BadReply).message.contains("the same page"));
+}
+
+#[test]
 fn updates_replace_and_what_was_never_updated_is_read_too() {
     let hive = Polling::new(records());
     hive.poll();
