@@ -256,7 +256,7 @@ fn microsoft_incidents() {
         "sentinel, defender, graph",
         0,
         json!([
-            {"id": "sentinel:31", "created": TEN, "severity": "HIGH", "status": "in_progress",
+            {"id": "sentinel:31", "other_id": "sentinel:guid-1", "created": TEN, "severity": "HIGH", "status": "in_progress",
              "title": "Odd sign-in", "assigned_to": "bo"},
             {"id": "defender:77", "created": TEN, "severity": "INFO", "title": "Mail reported",
              "related_alerts": ["da1"], "hosts": ["wks-2"], "iocs": ["http://bait.example/"]},

@@ -12,7 +12,10 @@ use crate::lab::{Lab, keywords, lines};
 fn sixteen_conditions_of_a_hundred_values_on_any_type_of_field() {
     let alert = |n: usize| {
         let (word, address) = (format!("value-{n}-end"), format!("10.0.{n}.1"));
-        json!({"title": "t", "word": word, "wild": word, "full_log": word, "number": n, "address": address, "host": word})
+        json!({
+            "id": format!("A-{n}"), "timestamp": "2025-03-01T00:00:00Z", "title": "t", "host": word,
+            "word": word, "wild": word, "full_log": word, "number": n, "address": address,
+        })
     };
     let mut mappings = keywords();
     mappings["properties"]["wild"] = json!({"type": "wildcard"});

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use soc_core::port::{AlertFilter, Control, Dimension, GapKind, Question, Store};
 
-use crate::lab::{Lab, dynamic, keywords, lines, send, total};
+use crate::lab::{Lab, dynamic, keywords, lines, samples_as_keywords, send, total};
 use crate::suite::{cx, filter, needle, paged};
 
 fn alert(n: usize, process: &str) -> Value {
@@ -57,7 +57,8 @@ fn a_triage_that_runs_late_gives_the_worst_groups_and_says_so() {
 #[test]
 fn text_past_ignore_above_is_found_or_declared() {
     let alerts = |count| lines((0..count).map(|n| alert(n, "a-long-line --with-mimikatz")));
-    let mappings = json!({"properties": {"process": {"type": "keyword", "ignore_above": 8}}});
+    let mut mappings = samples_as_keywords();
+    mappings["properties"] = json!({"process": {"type": "keyword", "ignore_above": 8}});
     let mut lab = Lab::new("long", "native").index("1", mappings, &alerts(30));
     assert_eq!(total(&lab.store(), &needle("mimikatz")), (30, vec![]));
     lab.add("1", &alerts(2_000));

@@ -51,7 +51,7 @@ fn an_alert_names_its_case_by_the_inner_id() {
     hive.change(|hive, now| hive.edit(1, now, json!({"caseId": "~3"})));
     hive.poll();
     let case = hive.ask("summarize_incident", json!({"id": "thehive:3"}));
-    assert_has(&case, json!({"related_alerts": [{"title": "Alert 1"}]}));
+    assert_has(&case, json!({"timeline": [{"title": "Alert 1"}]}));
     assert_has(
         &hive.ask("get_alert", json!({"id": "~1"})),
         json!({"incidents": [{"id": "thehive:3"}]}),
