@@ -61,7 +61,8 @@ fn core_can_be_embedded(outside: &Path) -> Result<()> {
         .context("the package lacks its example")?;
     fs::copy(root().join("Cargo.lock"), embedder.join("Cargo.lock"))?;
     let manifest = "[package]\nname = 'embedder'\nedition = '2024'\n\n\
-        [dependencies]\nserde_json = '1'\nsoc-core = { path = '../soc-core' }\n\n[profile.dev]\ndebug = false\n";
+        [dependencies]\nserde_json = '1'\nsoc-core = { path = '../soc-core' }\n\n\
+        [profile.dev]\ndebug = false\ndebug-assertions = false\noverflow-checks = true\n";
     fs::write(embedder.join("Cargo.toml"), manifest)?;
     let printed = project::output(
         cargo("run --quiet").current_dir(&embedder).env("CARGO_TARGET_DIR", target_dir()),

@@ -240,9 +240,9 @@ fn thehive() {
         "thehive",
         0,
         json!([
-            {"id": "thehive:4", "created": TEN, "updated": TEN, "severity": "MEDIUM",
+            {"id": "thehive:4", "other_id": "thehive:~1", "created": TEN, "updated": TEN, "severity": "MEDIUM",
              "title": "Phishing", "assigned_to": "ann", "techniques": ["T1566"]},
-            {"id": "thehive:5", "created": TEN, "updated": "2025-03-04T11:00:00Z",
+            {"id": "thehive:5", "other_id": "thehive:~2", "created": TEN, "updated": "2025-03-04T11:00:00Z",
              "severity": "CRITICAL", "status": "closed", "title": "Malware",
              "classification": "TruePositive"},
         ]),

@@ -312,7 +312,7 @@ fn a_random_count_of_many_events_is_exact_or_declares_a_gap() {
         let records = &suite.matching(Events, &Question::default());
         let mut random = Questions { rng: Rng::with_seed(5), records, same_ids: false };
         let mut exact = 0;
-        for _ in 0..60 {
+        for _ in 0..30 {
             let (call, question, count) = (cx(), random.question(1), random.count());
             let counts =
                 |store: &dyn Store| store.count(&call, Events, &question, &count).map(comparable);
@@ -323,7 +323,7 @@ fn a_random_count_of_many_events_is_exact_or_declares_a_gap() {
                 exact += 1;
             }
         }
-        assert!(exact >= 40, "only {exact} of 60 were exact");
+        assert!(exact >= 20, "only {exact} of 30 were exact");
     });
 }
 

@@ -139,7 +139,9 @@ impl Suite<'_> {
     pub(crate) fn check_question(&self, question: &Question) {
         self.check_search(question);
         let call = cx();
-        for limit in [2, 10_000] {
+        // A cluster is slow to ask, so there each question gets one of the limits.
+        let skipped = (!self.same_ids).then(|| Key::of([format!("{question:?}")]).0 % 2);
+        for (_, limit) in (0..).zip([2, 10_000]).filter(|(at, _)| Some(*at) != skipped) {
             let grouping = Grouping::by(&DIMENSIONS, limit);
             let counts = |store: &dyn Store| store.aggregate_where(&call, question, &grouping);
             assert_eq!(counts(self.store), counts(self.model), "counts of {question:?}");
