@@ -25,6 +25,7 @@ pub(super) struct Bounds {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Doubt {
     Expensive,
+    TooManyShards,
     TooManyValues,
     Several,
     Flattened,
@@ -42,6 +43,9 @@ pub(super) enum Doubt {
 impl Doubt {
     pub(super) fn words(self) -> &'static str {
         match self {
+            Self::TooManyShards => {
+                "too many values in too many shards to look for so many entities"
+            }
             Self::Expensive => "expensive queries are turned off",
             Self::TooManyValues => "too many different values to check",
             Self::Rounded => "the index rounds fractions and times",

@@ -223,6 +223,23 @@ impl Layout {
         paths.filter_map(|path| Some((path.as_str(), self.fields.get(path)?)))
     }
 
+    /// These fields, but with an object in place of its fields where it has no others. Every shard
+    /// parses a request, also one that is then skipped, so a short one is much quicker.
+    pub(super) fn covering<'f>(&self, fields: &BTreeSet<&'f str>) -> BTreeSet<&'f str> {
+        fn above(field: &str) -> impl Iterator<Item = &str> {
+            field.match_indices('.').filter_map(|(dot, _)| field.get(..dot))
+        }
+        let all = self.fields.values().flat_map(|it| &it.views).map(|view| view.field.as_str());
+        let all = all.chain(self.aliases.iter().map(String::as_str));
+        let mixed = BTreeSet::from_iter(all.filter(|it| !fields.contains(it)).flat_map(above));
+        let is_whole = |path: &&str| {
+            !mixed.contains(path)
+                && self.fields.get(*path).is_some_and(|it| it.views.is_empty())
+                && !self.unmapped.iter().any(|it| it.starts_with(&AlertMapping::normal_path(path)))
+        };
+        fields.iter().map(|field| above(field).find(is_whole).unwrap_or(field)).collect()
+    }
+
     /// Whether a document may have a value at this normal path though the mapping has no field.
     pub(super) fn may_hide(&self, normal: &str) -> bool {
         self.unmapped.iter().any(|above| {

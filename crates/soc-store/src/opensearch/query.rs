@@ -50,6 +50,15 @@ impl Query {
         Some((field, rest.get("value")?.as_str()?))
     }
 
+    pub(super) fn patterns(&self) -> Vec<&str> {
+        match self {
+            Self::Leaf(leaf) => Vec::from_iter(Self::pattern_in(leaf).map(|(_, pattern)| pattern)),
+            Self::And(parts) | Self::Or(parts) => parts.iter().flat_map(Self::patterns).collect(),
+            Self::Not(inner) | Self::Nested(_, inner) => inner.patterns(),
+            Self::All | Self::Nothing => Vec::new(),
+        }
+    }
+
     pub(super) fn all_if(holds: bool) -> Self {
         if holds { Self::All } else { Self::Nothing }
     }

@@ -86,6 +86,10 @@ impl Lab {
         Self { shards: 1, ..self }
     }
 
+    pub(crate) fn shards(self, shards: u8) -> Self {
+        Self { shards, ..self }
+    }
+
     /// Enough for the store to learn the contents, and ask by terms where it would by patterns.
     pub(crate) fn many_shards(self) -> Self {
         Self { shards: 4, ..self }

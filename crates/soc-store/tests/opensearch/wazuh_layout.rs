@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use bench_generator::random::host;
 use bench_generator::wazuh::{alerts, template};
 use serde_json::{Value, json};
-use soc_core::port::{AlertFilter, Condition, Question};
-use soc_core::record::Indicator;
+use soc_core::port::{AlertFilter, Condition, GapKind, Question, Store};
+use soc_core::record::Collection::Alerts;
+use soc_core::record::{Entity, Indicator, Searchable};
+use soc_core::text::Untrusted;
 
 use crate::lab::{Lab, keywords, lines, send, total};
-use crate::suite::{filter, needle};
+use crate::suite::{cx, filter, needle};
 
 fn during(day: u8) -> AlertFilter {
     let start = |day: u8| format!("2025-03-{day:02}T00:00:00Z").parse().ok();
@@ -90,4 +92,47 @@ fn what_arrives_after_the_contents_were_learned_is_found() {
     let changed = alert(1, json!({"srcuser": "trudy"}));
     send("PUT", "arriving-1/_doc/d0?refresh=true", changed);
     assert_eq!(total(&store, &needle("trudy")), (1, vec![]));
+}
+
+/// So many alerts, each with a command and a URL of its own, in so many shards that patterns are costly.
+fn of_many_values(name: &'static str, count: usize) -> Lab {
+    let alert = |n: usize| {
+        let command = format!(r"tool-{n}.exe C:\\Users\\user{n}\\Documents\\summary.docx");
+        let url = format!("hxxp://download-{n}[.]example/{n}");
+        let data = json!({"url": url, "win": {"eventdata": {"commandLine": command}}});
+        json!({"timestamp": "2025-03-01T10:00:00Z", "rule": {"level": 3, "id": "1"}, "data": data})
+    };
+    Lab::new(name, "wazuh").shards(48).index("1", keywords(), &lines((0..count).map(alert)))
+}
+
+#[test]
+fn entities_are_found_among_values_that_are_too_many_to_keep() {
+    of_many_values("fetched", 1_100).check(|suite| {
+        let found = suite.matching(Alerts, &(&needle("tool-117.")).into());
+        let keys = Vec::from_iter(Searchable::from(&found[0]).entities().iter().map(Entity::key));
+        assert!(keys.len() >= 5, "{keys:?}");
+        assert_eq!(suite.check_entities(Alerts, &keys), keys.len());
+    });
+    send("DELETE", "fetched-*", "");
+}
+
+#[test]
+fn among_values_that_are_too_many_to_fetch_a_few_entities_are_found_and_many_are_declared() {
+    let store = of_many_values("rough", 16_500).store();
+    let totals = |count: usize| {
+        let keys = |n| [format!("tool-{n}.exe"), format!("http://download-{n}.example/{n}")];
+        let keys = Vec::from_iter(
+            (10_000..)
+                .flat_map(keys)
+                .take(count)
+                .map(Untrusted::from)
+                .map(|it| Entity::key_of(&it)),
+        );
+        let call = cx();
+        let totals = store.entity_totals(&call, Alerts, &Question::default(), &keys).unwrap();
+        (totals, Vec::from_iter(call.gaps().iter().map(|gap| gap.kind)))
+    };
+    assert_eq!(totals(8), (vec![1; 8], vec![]));
+    assert_eq!(totals(100).1, [GapKind::Inexact]);
+    send("DELETE", "rough-*", "");
 }

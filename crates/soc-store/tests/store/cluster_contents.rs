@@ -47,9 +47,9 @@ fn answer(request: &Request, state: State) -> Value {
                 index("alerts-1", 1_740_873_600_000, 0, 0),
                 index("alerts-2", 1_640_873_600_000, state.sequence, state.undecided),
             ]}),
-            "any" => {
-                let each = asked["aggs"]["inner"]["filters"]["filters"].as_array().unwrap();
-                json!({"inner": {"buckets": vec![json!({"doc_count": 1}); each.len()]}})
+            "each" => {
+                let each = asked["filters"]["filters"].as_array().unwrap();
+                json!({"buckets": vec![json!({"doc_count": 1}); each.len()]})
             }
             _ if asked.get("terms").is_some() => {
                 json!({"sum_other_doc_count": 0, "buckets": [{"key": state.title}]})

@@ -3,12 +3,13 @@
 //! their paths count. What is left of most entities is a few terms, which the call then keeps.
 
 mod lead;
+mod listing;
 mod values;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use soc_core::port::{Condition, Order, Question};
+use soc_core::port::{Condition, GapKind, Order, Question};
 use soc_core::record::Common;
 use soc_core::text::Untrusted;
 
@@ -17,6 +18,7 @@ use super::IndexGroup;
 use super::cases::Cases;
 use super::check::{Check, Checked};
 use super::lookup::Lookup;
+use super::select::MAX_JUDGED;
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::plan::Place;
@@ -33,6 +35,10 @@ const CLAUSES_OF_A_TOTAL: usize = 90;
 pub(super) struct Entities(HashMap<Untrusted, Bounds>);
 
 impl Entities {
+    fn is_too_costly(&self, key: &Untrusted) -> bool {
+        self.0.get(key).is_some_and(|it| it.doubts.contains(&Doubt::TooManyShards))
+    }
+
     /// The documents that have any of these, in at most `room` clauses.
     pub(super) fn any_of(&self, keys: &[Untrusted], room: usize) -> Bounds {
         let unknown = || Bounds::unknown(Query::All, Doubt::Unindexed);
@@ -115,7 +121,14 @@ impl IndexGroup<'_> {
         let found = Lookup::new(*self, selection.query).check(&Vec::from_iter(checks))?;
         let total = |(key, [sure, doubtful]): (&Untrusted, &[Checked; 2])| {
             let own = having(key);
-            if doubtful.documents > 0 {
+            // A search for each of many would not end in time, and could only guess as well.
+            if doubtful.documents > MAX_JUDGED && entities.is_too_costly(key) {
+                let detail = format!(
+                    "Some totals may be too low: {}. Narrow the time.",
+                    Doubt::TooManyShards.words()
+                );
+                self.gap(GapKind::Inexact, detail);
+            } else if doubtful.documents > 0 {
                 return Ok(self.search(&question.clone().and(own), (Order::Newest, None), 0)?.0);
             }
             Ok(sure.documents

@@ -16,6 +16,7 @@ use crate::opensearch::query::Query;
 use crate::opensearch::reply::{Buckets, Combination, Count, Reply};
 
 const SAMPLED: u64 = 2_000;
+const SAMPLED_OF_EACH_SHARD: u64 = 500;
 /// The most values that are kept of a field, and of those that match a pattern.
 const MAX_VALUES: usize = 1_000;
 const MAX_MATCHING: usize = 200;
@@ -50,8 +51,14 @@ pub(super) struct Batch<'b> {
 }
 
 impl Batch<'_> {
+    /// Naming indexes makes each shard go over a request twice, so it is left out where it can be.
+    fn own_indexes(&self) -> IndexGroup<'_> {
+        let is_all = self.indexes.len() >= self.group.plan.layout.indexes.len();
+        IndexGroup { only: (!is_all).then_some(&self.indexes), ..self.group }
+    }
+
     fn ask(&mut self, mut aggregations: Map<String, Value>) -> Result<Reply, Failure> {
-        let group = IndexGroup { only: Some(&self.indexes), ..self.group };
+        let group = self.own_indexes();
         if self.is_sample {
             let sample = json!({"terminate_after": SAMPLED, "aggs": aggregations});
             return group.send(&Query::All, sample);
@@ -69,21 +76,9 @@ impl Batch<'_> {
     }
 
     pub(super) fn examine_fields(&mut self, contents: &mut Contents) -> Result<(), Failure> {
-        let mut empty = Vec::from_iter(contents.fields.iter_mut().filter(|it| !it.1.is_filled));
-        for fields in empty.chunks_mut(SOUGHT) {
-            let each = Vec::from_iter(fields.iter().map(|(field, _)| Query::exists(field)));
-            let counts =
-                json!({"filters": {"filters": Value::from_iter(each.iter().map(Query::json))}});
-            let any = json!({"filter": Query::Or(each).json(), "aggs": {"inner": counts}});
-            let reply = self.ask(Map::from_iter([("any".into(), any)]))?;
-            let found: Within<Buckets<Vec<Count>>> = reply.aggregation("any")?;
-            if found.inner.buckets.len() != fields.len() {
-                return Err(Failure::Garbled);
-            }
-            for ((_, known), count) in fields.iter_mut().zip(found.inner.buckets) {
-                known.is_filled = count.doc_count > 0;
-            }
-        }
+        let empty = contents.fields.iter_mut().filter(|it| !it.1.is_filled);
+        let mut empty = Vec::from_iter(empty);
+        empty.chunks_mut(SOUGHT).try_for_each(|fields| self.find_filled(fields))?;
         let mut filled = Vec::from_iter(contents.fields.iter_mut().filter(|it| it.1.is_filled));
         let mut listed = Vec::from_iter(filled.iter_mut().filter(|it| it.1.values.is_some()));
         for fields in listed.chunks_mut(LISTED) {
@@ -91,6 +86,41 @@ impl Batch<'_> {
         }
         filled.retain(|(_, it)| it.is_single || it.values.is_none() && !it.patterns.is_empty());
         filled.chunks_mut(LISTED).try_for_each(|fields| self.check_claims(fields))
+    }
+
+    /// As a rule none is, and to ask for any of them costs far less than to count each.
+    fn find_filled(&mut self, fields: &mut [(&String, &mut FieldContents)]) -> Result<(), Failure> {
+        loop {
+            let mut empty = Vec::from_iter(fields.iter_mut().filter(|it| !it.1.is_filled));
+            let each = empty.iter().map(|(field, _)| Query::exists(field).json());
+            let filters = json!({"filters": Value::from_iter(each)});
+            let counting = json!({"each": {"filters": filters}});
+            let reply = if self.is_sample {
+                let sample = json!({"terminate_after": SAMPLED_OF_EACH_SHARD, "aggs": counting});
+                self.group.send(&Query::All, sample)?
+            } else {
+                let names = empty.iter().map(|(field, _)| field.as_str()).collect();
+                let any = Query::any(
+                    self.group.plan.layout.covering(&names).into_iter().map(Query::exists),
+                );
+                let asked = Map::from_iter([("any".into(), json!({"filter": any.json()}))]);
+                if self.ask(asked)?.aggregation::<Count>("any")?.doc_count == 0 {
+                    return Ok(());
+                }
+                self.own_indexes().send(&any, json!({"aggs": counting}))?
+            };
+            let found: Buckets<Vec<Count>> = reply.aggregation("each")?;
+            let is_new = found.buckets.iter().any(|it| it.doc_count > 0);
+            if found.buckets.len() != empty.len() || !(is_new || self.is_sample) {
+                return Err(Failure::Garbled);
+            }
+            for ((_, known), count) in empty.iter_mut().zip(found.buckets) {
+                known.is_filled = count.doc_count > 0;
+            }
+            if self.is_sample {
+                return Ok(());
+            }
+        }
     }
 
     fn add_values(

@@ -21,7 +21,8 @@ impl Planner<'_> {
     }
 
     /// The documents in which the view may have a value that does for any of these clues on it.
-    pub(in crate::opensearch) fn candidates(&self, clues: &[&Clue<'_>]) -> Query {
+    /// Rough ones are more, and cheaper to ask for.
+    pub(in crate::opensearch) fn candidates(&self, clues: &[&Clue<'_>], is_rough: bool) -> Query {
         let Some(view) = clues.first().and_then(|clue| clue.column.view) else {
             return Query::Nothing;
         };
@@ -42,7 +43,9 @@ impl Planner<'_> {
         match view.kind {
             Kind::Keyword { .. } if self.is_cheap_only => Query::exists(field),
             Kind::Keyword { .. } => {
-                Sought::query(field, &Vec::from_iter(clues.iter().flat_map(|it| it.sought())))
+                let all = clues.iter().flat_map(|it| it.sought());
+                let all = all.map(|it| if is_rough { it.rough() } else { it });
+                Sought::query(field, &Vec::from_iter(all))
             }
             _ => Query::any(clues.iter().map(typed)),
         }
@@ -59,7 +62,7 @@ impl Planner<'_> {
     /// What can be said of the values that the view shows, without a list of them.
     pub(in crate::opensearch) fn unlisted(&self, clue: &Clue<'_>) -> Bounds {
         let Some(view) = clue.column.view else { return Query::Nothing.into() };
-        let (field, text, maybe) = (&view.field, &clue.test.text, self.candidates(&[clue]));
+        let (field, text, maybe) = (&view.field, &clue.test.text, self.candidates(&[clue], false));
         let is_proof = Query::all_if(clue.judge(text) == Verdict::Yes && !view.is_altered);
         let (sure, doubt) = match view.kind {
             Kind::Keyword { .. } if self.is_cheap_only => {

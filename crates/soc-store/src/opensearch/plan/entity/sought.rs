@@ -17,11 +17,16 @@ const WORD_END: &str = r"([^a-zA-Z0-9._\-].*)?";
 const FOLDERS: &str =
     r"(([A-Za-z]:)?(\\+([A-Za-z0-9_.\-]+|Program Files))*\\+|(/[A-Za-z0-9_.\-]+)*/)";
 
+/// How much of a text a rough pattern looks for.
+const ROUGH: usize = 12;
+
 /// A pattern whose ends can be shared with others, so that one pass over a field finds them all.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Sought {
     ends: (&'static str, &'static str),
     core: String,
+    /// A short part that every match holds.
+    part: Option<String>,
 }
 
 impl Sought {
@@ -41,6 +46,14 @@ impl Sought {
         }))
     }
 
+    /// One that may match more, and that a shard compiles in a tenth of the time.
+    pub(super) fn rough(self) -> Self {
+        match self.part {
+            Some(core) => Self { ends: (".*", ".*"), core, part: None },
+            None => self,
+        }
+    }
+
     /// The text with or without the escapes that Wazuh adds.
     fn text(text: &str, (before, after): (&'static str, &'static str)) -> Self {
         let escapable = |piece: String| match piece.as_str() {
@@ -53,9 +66,15 @@ impl Sought {
         };
         let Pattern(pieces) = Pattern::any_case_within(text);
         let pattern = Pattern(pieces.into_iter().map(escapable).collect());
+        // Paths and commands are told apart by their ends, and names by their starts.
+        let skipped =
+            if text.contains(['\\', '/', ' ']) { pattern.0.len().saturating_sub(ROUGH) } else { 0 };
+        let part =
+            String::from_iter(pattern.0.iter().skip(skipped).take(ROUGH).map(String::as_str));
+        let part = (text.len() >= ROUGH / 2).then_some(part);
         match pattern.whole() {
-            Some(core) => Self { ends: (before, after), core },
-            None => Self { ends: (before, ".*"), core: pattern.start() },
+            Some(core) => Self { ends: (before, after), core, part },
+            None => Self { ends: (before, ".*"), core: pattern.start(), part },
         }
     }
 
@@ -72,7 +91,7 @@ impl Sought {
             }
             _ => None,
         };
-        let typed = typed.map(|core| Self { ends: (BLANK, BLANK), core });
+        let typed = typed.map(|core| Self { ends: (BLANK, BLANK), core, part: None });
         typed.into_iter().chain([Self::text(text, (BLANK, BLANK))]).collect()
     }
 
@@ -95,7 +114,12 @@ impl Sought {
             }
             _ => (".*", ".*"),
         };
-        Some(Self { ends, core: needle.core })
+        // A dot may be defanged, and a label in Punycode may be written in its own script.
+        let is_plain = !matches!(needle.shape, Shape::Address(_)) && !needle.text.contains("xn--");
+        let labels = needle.text.split('.').filter(|it| is_plain && it.is_ascii());
+        let label = labels.into_iter().find(|it| it.len() >= ROUGH / 2);
+        let part = label.map(|it| Pattern::any_case_within(it.get(..ROUGH).unwrap_or(it)).start());
+        Some(Self { ends, core: needle.core, part })
     }
 }
 
