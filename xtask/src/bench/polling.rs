@@ -75,8 +75,10 @@ fn feed(file: &Path, records: u64) -> Result<(Server, &'static str)> {
 
 /// A later poll gets the last page again, as its overlap makes a real server send it.
 fn taxii(file: &Path, records: u64) -> Result<(Server, &'static str)> {
+    // Made beforehand, or the stand-in's work would count as the poll's.
+    let all = Vec::from_iter((0..records).map(indicator));
     let mut out = BufWriter::new(File::create(file)?);
-    (0..records).try_for_each(|number| writeln!(out, "{}", indicator(number)))?;
+    all.iter().try_for_each(|line| writeln!(out, "{line}"))?;
     out.into_inner()?.sync_all()?;
     let server = Server::start(move |request| {
         if request.parameter("match[type]").is_some_and(|types| types != "indicator") {
@@ -86,8 +88,8 @@ fn taxii(file: &Path, records: u64) -> Result<(Server, &'static str)> {
         let next = request.parameter("next").and_then(|next| next.parse().ok());
         let start = next.or(resumed).unwrap_or(0);
         let end = records.min(start + PAGE);
-        let (more, objects) =
-            (end < records, Vec::from_iter((start..end).map(indicator)).join(","));
+        let page = all.get(start as usize..end as usize).unwrap_or_default();
+        let (more, objects) = (end < records, page.join(","));
         Response::new(200, format!(r#"{{"more":{more},"next":"{end}","objects":[{objects}]}}"#))
             .header("X-TAXII-Date-Added-Last", "2025-03-01T00:00:00Z")
     })?;

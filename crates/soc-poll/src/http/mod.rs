@@ -13,7 +13,7 @@ use ureq::tls::TlsConfig;
 use url::Url;
 
 pub(crate) use self::refusal::of_status;
-pub(crate) use self::reply::{Headers, Reply};
+pub(crate) use self::reply::{Headers, Reply, parse};
 pub(crate) use self::request::Request;
 use crate::progress::Reporter;
 use crate::{Cause, Failure, ServiceSource};

@@ -79,7 +79,7 @@ impl<'a, 'r> Reply<'a, 'r> {
     }
 
     /// The whole body, which may be as long as a page.
-    pub(super) fn page(&mut self) -> Result<Vec<u8>, Failure> {
+    pub(crate) fn page(&mut self) -> Result<Vec<u8>, Failure> {
         self.limit = self.longest_line;
         let mut body = Vec::new();
         self.read_to_end(&mut body)?;
@@ -117,7 +117,7 @@ impl Read for Reply<'_, '_> {
 }
 
 /// serde's own message is not passed on, as it quotes the reply.
-pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Failure> {
+pub(crate) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Failure> {
     let body = body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body);
     serde_json::from_slice(body).map_err(|error| match body.trim_ascii_start().first() {
         None => Failure::bad_reply("is empty").retried(),

@@ -14,7 +14,7 @@ use soc_core::record::{RecordKind, Time};
 
 use super::{About, Content, Login, Service, Stream};
 use crate::copy::Sink;
-use crate::http::{Http, Request};
+use crate::http::{Headers, Http, Reply, Request, parse};
 use crate::{Cause, Failure, ServiceSource};
 
 const INDICATORS: Stream = Stream::of(RecordKind::Intel);
@@ -35,21 +35,20 @@ struct Envelope {
 }
 
 impl Envelope {
-    fn read(text: &RawValue) -> Result<Self, Failure> {
-        let no_envelope =
-            || Failure::bad_reply("is no TAXII envelope, though its status says success");
-        let page: Self = serde_json::from_str(text.get()).map_err(|_| no_envelope())?;
+    fn read(mut reply: Reply) -> Result<(Self, Headers), Failure> {
+        let body = reply.page()?;
+        let page: Self = parse(&body)?;
         if page.objects.is_none() {
             // An empty page is `{}`, and must be told from an error in any shape.
-            let members: Map<_, _> = serde_json::from_str(text.get()).map_err(|_| no_envelope())?;
+            let members: Map<_, _> = parse(&body)?;
             let is_its_own =
                 |it: &String| ["more", "next", "objects"].contains(&&**it) || it.starts_with("x_");
             // guard: taxii_error_is_no_empty_page
             if !members.keys().all(is_its_own) {
-                return Err(no_envelope());
+                return Err(Failure::bad_reply("is an error, though its status says success"));
             }
         }
-        Ok(page)
+        Ok((page, reply.headers))
     }
 }
 
@@ -150,11 +149,10 @@ fn read(
         query.extend(next.as_deref().map(|next| ("next", next)));
         let request = Request::get(source.url(&path, &query))
             .header("Accept", "application/taxii+json;version=2.1");
-        let (sent, reply) = (next.take(), http.json::<Box<RawValue>>(&request));
+        let (sent, reply) = (next.take(), http.stream(&request, Envelope::read));
         // A `next` that has expired is refused, and the time of the last object does as well.
         if !(sent.is_some() && reply.as_ref().is_err_and(|it| it.status == Some(400))) {
             let (page, headers) = reply?;
-            let page = Envelope::read(&page)?;
             for text in page.objects.iter().flatten() {
                 let object = serde_json::from_str::<Object>(text.get()).ok();
                 each(sink, object.filter(|it| !it.id.is_empty()).ok_or_else(not_stix)?, text)?;
