@@ -160,6 +160,8 @@ impl Bench<'_> {
         let found = server.call("search_alerts", &json!({"query": "mimikatz"}))?;
         let last_day = format!("2025-03-{DAYS}T00:00:00Z");
         for (tool, arguments) in [
+            ("get_alert", json!({"id": found.pointer("/alerts/0/id")})),
+            ("investigate_entity", json!({"entity": host(20)})),
             ("find_related", json!({"id": found.pointer("/alerts/0/id")})),
             ("build_timeline", json!({"host": host(0), "since": last_day})),
             ("hunt_intel", json!({"since": last_day})),

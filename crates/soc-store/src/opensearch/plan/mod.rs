@@ -53,6 +53,13 @@ pub(super) struct Sample {
     pub(super) shards: u64,
 }
 
+impl Sample {
+    /// With fewer, further requests that spare patterns cost more than they save.
+    pub(super) fn has_many_shards(&self) -> bool {
+        self.shards >= 4
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Planner<'p> {
     pub(super) source: &'p ClusterSource,

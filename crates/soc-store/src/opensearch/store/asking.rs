@@ -14,8 +14,6 @@ use crate::opensearch::contents::Contents;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::layout::Layout;
 
-/// With fewer, checking the contents at each call costs more than it saves.
-const MANY_SHARDS: u64 = 4;
 /// For each further attempt. Some versions count a clause on a keyword twice, and a `wildcard` field
 /// has one for every three characters. In the last attempt all conditions are left to the reader.
 const HALVINGS: [u32; 3] = [1, 3, 10];
@@ -70,7 +68,7 @@ impl OpenSearchStore {
         if let Some((.., known)) = held.filter(|it| it.0 == call && Arc::ptr_eq(&it.1, catalog)) {
             return Ok(known);
         }
-        let is_worthwhile = catalog.layouts.iter().any(|(_, it)| it.shards >= MANY_SHARDS)
+        let is_worthwhile = catalog.layouts.iter().any(|(_, it)| it.has_many_shards())
             && !catalog.is_unexaminable.load(Ordering::Relaxed);
         let known = match is_worthwhile.then(|| self.examine(client, cx, catalog)) {
             Some(Ok(known)) => Some(known),

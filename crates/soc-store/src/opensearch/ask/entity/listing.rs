@@ -69,7 +69,7 @@ impl Lookup<'_> {
         mut columns: Vec<Wanted<'c, '_>>,
         all: &mut Values<'c>,
     ) -> Result<(), Failure> {
-        if self.group.contents.is_none() {
+        if !self.group.plan.sample.has_many_shards() {
             return self.list_matching(&columns, all);
         }
         let is_cheap = |it: &Wanted<'_, '_>| self.price(&it.candidates) <= CHEAP;
@@ -196,7 +196,7 @@ impl Lookup<'_> {
         }
         // It spares the cluster documents, at the price of compiling each pattern twice.
         let any = Query::any(columns.iter().map(|it| it.candidates.clone()));
-        let any = Query::all_if(self.group.contents.is_some()) | any;
+        let any = Query::all_if(self.group.plan.sample.has_many_shards()) | any;
         let reply = self.group.ask(&(self.among.clone() & any), json!({"aggs": aggregations}))?;
         for (at, column) in columns.iter().enumerate() {
             let Filtered { doc_count, values } = reply.aggregation(&format!("column{at}"))?;
