@@ -64,3 +64,16 @@ fn the_first_configuration_of_a_cluster_is_taken() {
     let manifest = first_release().run(&["manifest", "--config", "@cluster.toml"]);
     assert!(manifest.stdout.contains(r#""network_egress":true"#), "{manifest:?}");
 }
+
+#[test]
+fn the_first_copies_of_services_are_found_and_served() {
+    let sandbox = Sandbox::new();
+    copy(&repository().join("fixtures/released/services-v1"), &sandbox.path(""));
+    for ioc in ["listed.example.net", "shared-2.example.net"] {
+        let intel = run(&sandbox, &format!("call get_threat_intel ioc={ioc}")).json();
+        assert_eq!(
+            [&intel["classification"], &intel["coverage"]["records"]],
+            [&json!("malicious"), &json!(4)]
+        );
+    }
+}

@@ -291,3 +291,19 @@ fn only_its_owner_can_read_a_copy() {
         }
     }
 }
+
+#[test]
+fn a_poll_goes_on_from_a_copy_of_the_first_version() {
+    let released = "../../fixtures/released/services-v1/state/services/taxii-e6f9e952dcc6f0bb";
+    let released = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(released);
+    let world = World::new(taxii::API, 1);
+    for file in files_below(&released) {
+        let copy = path(&world, file.strip_prefix(&released).unwrap().to_str().unwrap());
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(file, copy).unwrap();
+    }
+    assert_eq!(world.setup.source.status(&world.setup.state()).failure, None);
+    // They are counted only if their keys were read.
+    let polled = world.sync();
+    assert_eq!((polled.added, polled.removed), (1, 2));
+}
