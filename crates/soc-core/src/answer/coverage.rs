@@ -73,9 +73,9 @@ impl<'c> Sources<'c> {
             if self.holds(other) { refusal.noting(note) } else { refusal }
         };
         require(self.uses(kind), Guard::NoSource).map_err(instead)?;
-        // However old, an incident may be open and an indicator valid.
-        // guard: history_of_lasting_records_is_declared
-        if matches!(kind, RecordKind::Incidents | RecordKind::Intel) {
+        // However old, an incident may be open.
+        // guard: history_of_incidents_is_declared
+        if kind == RecordKind::Incidents {
             self.check_history(self.all.iter().filter(|one| one.kind == Some(kind)), None);
         }
         Ok(self)
@@ -212,7 +212,12 @@ impl<'c> Sources<'c> {
 
     /// Counts `kind` towards the coverage, and says whether any source can answer for it.
     pub(crate) fn uses(&self, kind: RecordKind) -> bool {
-        self.used.borrow_mut().insert(kind);
+        let is_new = self.used.borrow_mut().insert(kind);
+        // However old, an indicator may be valid.
+        // guard: history_of_intel_is_declared
+        if is_new && kind == RecordKind::Intel {
+            self.check_history(self.all.iter().filter(|one| one.kind == Some(kind)), None);
+        }
         self.can_answer(kind)
     }
 

@@ -159,6 +159,16 @@ fn an_open_incident_may_be_older_than_the_polled_history() {
 }
 
 #[test]
+fn a_valid_indicator_may_be_older_than_the_polled_history() {
+    let mut misp = service("misp", Some(RecordKind::Intel), PollState::Current);
+    misp.poll.as_mut().unwrap().history_from = Some(time("2025-03-10T00:00:00Z"));
+    let soc = beside(small_soc(), [misp]);
+    for (tool, name) in [("get_threat_intel", "ioc"), ("check_indicators", "text")] {
+        assert_eq!(codes(&soc.answer(tool, json!({name: "old.example.net"}))), json!(["history"]));
+    }
+}
+
+#[test]
 fn what_has_expired_from_a_copy_is_not_said_to_be_nothing() {
     let mut xdr = service("xdr", ALERTS, PollState::Current);
     xdr.retention = Some(std::time::Duration::from_hours(24));

@@ -69,11 +69,13 @@ fn the_first_configuration_of_a_cluster_is_taken() {
 fn the_first_copies_of_services_are_found_and_served() {
     let sandbox = Sandbox::new();
     copy(&repository().join("fixtures/released/services-v1"), &sandbox.path(""));
-    for ioc in ["listed.example.net", "shared-2.example.net"] {
+    for (ioc, class) in
+        [("listed.example.net", "suspicious"), ("shared-2.example.net", "malicious")]
+    {
         let intel = run(&sandbox, &format!("call get_threat_intel ioc={ioc}")).json();
         assert_eq!(
-            [&intel["classification"], &intel["coverage"]["records"]],
-            [&json!("malicious"), &json!(4)]
+            json!([intel["classification"], intel["coverage"]["records"]]),
+            json!([class, 4])
         );
     }
 }

@@ -243,6 +243,11 @@ impl<'a, 'r> Sink<'a, 'r> {
         };
     }
 
+    /// How many records the last good download had.
+    pub(crate) fn downloaded(&self) -> u64 {
+        self.before.downloaded
+    }
+
     /// For a service whose stream is one file.
     pub(crate) fn download(&mut self) -> Result<&mut Download, Failure> {
         self.download.as_mut().ok_or_else(no_such_stream)

@@ -23,6 +23,7 @@ const VALIDATORS: [(&str, &str); 2] =
 const KIND: &str = "kind";
 const FORMAT: &str = "format";
 const GUESSED: &str = "guessed";
+const MANY_RECORDS: u64 = 20;
 
 pub(super) struct Feed;
 
@@ -149,6 +150,13 @@ fn check(
     // guard: feed_cut_download_is_refused
     if ends_early || (!has_marked_end && ends_within_a_line(draft, &start)?) {
         return Err(Failure::bad_reply("is cut short"));
+    }
+    // A notice may be no more than the address of a login page, or the caller's own.
+    // guard: feed_is_not_replaced_by_one_line
+    if report.records == 1 && sink.downloaded() >= MANY_RECORDS {
+        let message = "the reply has one record where the last had many, so the last good copy is \
+                       kept; check the key, or if that is right, delete the copy's state.json";
+        return Err(Failure::new(Cause::BadReply, message));
     }
     let before = sink.noted(KIND).filter(|_| source.options.kind().is_none());
     // guard: feed_keeps_its_kind

@@ -170,6 +170,15 @@ fn an_error_that_names_an_address_is_no_new_list() {
 }
 
 #[test]
+fn one_address_does_not_replace_a_long_list() {
+    let world = World::new(API, 20);
+    world.sync();
+    world.spoil(|_, _| Response::new(200, "https://login.example.org/sso\n"));
+    assert!(world.setup.poll().unwrap_err().message.contains("one record"));
+    assert_eq!(world.copy(), world.texts());
+}
+
+#[test]
 fn a_shorter_list_of_no_stated_length_must_come_twice() {
     let world = World::new(API, 3);
     world.sync();
