@@ -52,6 +52,7 @@ fn an_account_that_is_given_twice_is_one() {
 fn a_sid_that_every_machine_has_is_tied_to_none() {
     let alert = with_accounts(&[&["PC-1$", "S-1-5-18"], &["PC-2$", "S-1-5-18"]]);
     assert_eq!(things(&alert), ["PC-1$", "S-1-5-18", "PC-2$"]);
+    assert_eq!(things(&with_accounts(&[&["PC-1$", "S-1-5-18"]])), ["PC-1$", "S-1-5-18"]);
 }
 
 #[test]

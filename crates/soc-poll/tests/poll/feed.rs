@@ -149,6 +149,10 @@ fn a_notice_in_place_of_the_feed_is_refused() {
         "a.example.net\nWarning: mysql_fetch() failed\nFatal error: out of memory\n",
     ] {
         refusal(Response::new(200, body));
+        // At a first poll there is no copy to compare it with.
+        let world = World::new(API, 0);
+        world.spoil(move |_, _| Response::new(200, body));
+        assert_eq!(world.setup.poll().unwrap_err().cause, Cause::BadReply, "{body}");
     }
 }
 

@@ -56,6 +56,8 @@ fn pollers_poll_once_between_them_and_stop_when_dropped() {
     let world = World::new(feed::API, 1);
     let pollers = [start(&world), start(&world), start(&world)];
     wait_for_success(&world);
+    // Each looks again in this time, and must find that nothing is due.
+    std::thread::sleep(Duration::from_millis(600));
     world.add(MINUTE);
     world.setup.wait(MINUTE * 60);
     wait_for_success(&world);

@@ -26,6 +26,8 @@ pub(super) fn run(shared: &Shared) {
         if outcome.is_err() {
             // Giving up the lock lets another process try, and learn the cause for itself.
             state.writer = None;
+            // Waiting for its helpers may have left this thread unparked, which would skip the pause.
+            thread::park_timeout(Duration::ZERO);
         }
         let error = outcome.as_ref().err().map(io::Error::kind);
         shared.set_write_error(error);
@@ -33,7 +35,7 @@ pub(super) fn run(shared: &Shared) {
         let cost = shared.observe(|cost| POLL.max(cost * 50)).cost;
         state.remove_replaced(error);
         retry = if outcome.is_ok() { POLL } else { LONGEST_RETRY.min(retry * 2) };
-        if !matches!(outcome, Ok(true)) {
+        if !matches!(outcome, Ok(true)) && !shared.is_stopping() {
             thread::park_timeout(retry.max((cost * 10).min(Duration::from_secs(1))));
         }
     }
