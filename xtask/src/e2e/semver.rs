@@ -71,7 +71,10 @@ fn document_release(folder: &Path) -> Result<()> {
     project::run(git(&["archive", RELEASE, "--output"]).arg(&archive))
         .context("the clone lacks the released commit")?;
     project::run(Command::new("tar").arg("-xmf").arg(&archive).current_dir(&source))?;
-    document(&mut project::cargo_in_copy(folder, DOCUMENT)?, folder)
+    let mut cargo = project::cargo_in_copy(folder, DOCUMENT)?;
+    // Today's profile, or the dependencies would be checked a second time.
+    cargo.env("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false");
+    document(cargo.env("CARGO_PROFILE_DEV_OVERFLOW_CHECKS", "true"), folder)
 }
 
 fn document(cargo: &mut Command, folder: &Path) -> Result<()> {
