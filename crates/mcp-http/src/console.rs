@@ -8,7 +8,7 @@ use mcp_handler::Handler;
 use soc_console::{Authenticator, LoginError, LoginFuture};
 use soc_core::Service;
 use soc_core::response::Responder;
-use soc_host::audit::AuditReader;
+use soc_host::audit::{AuditReader, AuditTrail};
 
 use crate::admission::{Admission, Peer};
 use crate::auth::Presented;
@@ -22,6 +22,12 @@ impl Console {
     /// The console of this service. Requests that are approved in it run in this process.
     pub fn new(service: &Service, responder: Arc<dyn Responder>, trail: AuditReader) -> Self {
         Self(soc_console::Console::new(service, responder, trail))
+    }
+
+    /// Warns while this writer of the audit trail fails.
+    #[must_use]
+    pub fn watching(self, writer: Arc<AuditTrail>) -> Self {
+        Self(self.0.watching(writer))
     }
 
     pub(crate) fn into_router(self, handler: Handler, admission: Arc<Admission>) -> Router {

@@ -6,9 +6,11 @@ use soc_core::response::{
     ActionId, ActionRequest, ActionState, Ending, Evidence, Objection, Review, Run,
 };
 
-use crate::layout::{
-    Operator, Tone, badge, clipped, moment, note, number, severity, span_of, text,
-};
+use crate::layout::{Tone, badge, moment, note, number, severity, span_of};
+use crate::login::Operator;
+use crate::table::Column::{Short, Wide};
+use crate::table::table;
+use crate::text::{clipped, id, long_text, text};
 
 const HISTORY_ROWS: usize = 6;
 
@@ -39,7 +41,7 @@ pub(crate) fn card(
                 div {
                     h3 { "The model's reason " (badge(Tone::Warn, "untrusted")) }
                     blockquote {
-                        @if let Some(reason) = &request.reason { (clipped(reason, 4_000)) }
+                        @if let Some(reason) = &request.reason { (long_text(reason, 4_000)) }
                         @else { span.muted { "It gave none." } }
                     }
                     @if let Some(review) = &review { (asset(&review.evidence)) }
@@ -92,6 +94,14 @@ fn asset(evidence: &Evidence) -> Markup {
 }
 
 fn alerts(evidence: &Evidence) -> Markup {
+    let rows = evidence.alerts.iter().map(|alert| {
+        [
+            severity(alert.severity),
+            alert.title.as_ref().map(text).unwrap_or_default(),
+            id(alert.identity.id()),
+            alert.timestamp.map(moment).unwrap_or_default(),
+        ]
+    });
     html! {
         h3 {
             "Newest and most serious alerts"
@@ -99,16 +109,9 @@ fn alerts(evidence: &Evidence) -> Markup {
                 span.muted { (evidence.alerts.len()) " of " (number(evidence.alert_total)) }
             }
         }
-        div.scroll { table { tbody {
-            @for alert in &evidence.alerts {
-                tr {
-                    td { (severity(alert.severity)) }
-                    td.wide { @if let Some(title) = &alert.title { (text(title)) } }
-                    td.muted { code { (clipped(alert.identity.id(), 32)) } }
-                    td.muted { @if let Some(time) = alert.timestamp { (moment(time)) } }
-                }
-            }
-        } } }
+        @if !evidence.alerts.is_empty() {
+            (table(None, [Short("Severity"), Wide("Title"), Wide("Id"), Short("Time")], rows))
+        }
         @if evidence.not_looked_up.contains(&RecordKind::Alerts) {
             (note(Tone::Warn, "Alerts could not all be searched."))
         } @else if evidence.alerts.is_empty() {
@@ -118,29 +121,23 @@ fn alerts(evidence: &Evidence) -> Markup {
 }
 
 pub(crate) fn history(decided: &[&ActionRequest]) -> Markup {
-    html! {
-        h2 { "Recent actions" }
-        div.scroll { table #actions {
-            thead { tr { th { "Request" } th { "State" } th { "Decided by" } th { "Time" } } }
-            tbody {
-                @for request in decided.iter().rev().take(HISTORY_ROWS) {
-                    tr {
-                        td.wide title=(request.id) { span.verb { (request.subject.verb()) } " " (target(request)) }
-                        td title=(request.state.meaning()) { (state(request.state)) }
-                        td { @if let Some(approver) = &request.decided_by { (clipped(approver, 64)) } }
-                        td.muted { (moment(request.decided.unwrap_or(request.expires))) }
-                    }
-                }
-            }
-        } }
-    }
+    let rows = decided.iter().rev().take(HISTORY_ROWS).map(|request| {
+        [
+            html! { span.verb title=(request.id) { (request.subject.verb()) } " " (target(request)) },
+            html! { span title=(request.state.meaning()) { (state(request.state)) } },
+            request.decided_by.as_ref().map(text).unwrap_or_default(),
+            moment(request.decided.unwrap_or(request.expires)),
+        ]
+    });
+    let columns = [Wide("Request"), Short("State"), Wide("Decided by"), Short("Time")];
+    html! { h2 { "Recent actions" } (table(Some("actions"), columns, rows)) }
 }
 
 pub(crate) fn ending(id: &ActionId, ending: &Ending) -> Markup {
     let run = |name: &str, run: &Run| {
         html! {
             h3 { (name) " " (run.exit) }
-            @if !run.output.is_empty() { blockquote { (clipped(&run.output, 4_000)) } }
+            @if !run.output.is_empty() { blockquote { (long_text(&run.output, 4_000)) } }
         }
     };
     html! {

@@ -5,14 +5,35 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use soc_core::record::Time;
-use soc_host::audit::{AuditReader, FaultKind, Verification};
+use soc_host::audit::{AuditReader, AuditTrail, FaultKind, Verification};
 
 use crate::layout::{Tile, Tone, number, span_of};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
+/// The audit trail, as the console knows it.
+pub(crate) struct Trail {
+    pub(crate) reader: AuditReader,
+    pub(crate) writer: Option<Arc<AuditTrail>>,
+    chain: Arc<ChainStatus>,
+}
+
+impl Trail {
+    pub(crate) fn new(reader: AuditReader) -> Self {
+        Self { reader, writer: None, chain: Arc::default() }
+    }
+
+    /// It blocks.
+    pub(crate) fn tile(&self, now: Time) -> Tile {
+        match self.writer.as_ref().and_then(|writer| writer.health().error) {
+            Some(error) => Tile::new(Tone::Bad, "Not recording", error),
+            None => self.chain.tile(&self.reader, now),
+        }
+    }
+}
+
 #[derive(Default)]
-pub(crate) struct ChainStatus {
+struct ChainStatus {
     state: Mutex<State>,
     done: Condvar,
 }
@@ -26,7 +47,7 @@ struct State {
 }
 
 impl ChainStatus {
-    pub(crate) fn tile(self: &Arc<Self>, trail: &AuditReader, now: Time) -> Tile {
+    fn tile(self: &Arc<Self>, trail: &AuditReader, now: Time) -> Tile {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if !state.running && state.next_check.is_none_or(|until| until <= Instant::now()) {
             let (chain, trail) = (Arc::clone(self), trail.clone());

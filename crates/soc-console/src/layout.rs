@@ -1,21 +1,44 @@
 //! The frame of every page, and the small parts that all sections use.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use maud::{DOCTYPE, Markup, html};
-use soc_core::port::Caller;
 use soc_core::record::{Severity, Time};
-use soc_core::text::Untrusted;
 
-/// Someone who has shown a token with the `approve` scope.
-pub(crate) struct Operator {
-    pub(crate) caller: Caller,
-    pub(crate) form_secret: String,
+use crate::link::HOME;
+use crate::login::Operator;
+use crate::text::text;
+
+/// A page in the navigation bar.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tab {
+    Queue,
+    Isolated,
+    Verdicts,
+    History,
+    Activity,
+    Sources,
 }
 
-impl Operator {
-    pub(crate) fn secret_field(&self) -> Markup {
-        html! { input type="hidden" name="csrf" value=(self.form_secret); }
+impl Tab {
+    const ALL: [(Self, &str); 6] = [
+        (Self::Queue, "Queue"),
+        (Self::Isolated, "Isolated"),
+        (Self::Verdicts, "Verdicts"),
+        (Self::History, "History"),
+        (Self::Activity, "Activity"),
+        (Self::Sources, "Sources"),
+    ];
+
+    pub(crate) fn path(self) -> &'static str {
+        match self {
+            Self::Queue => HOME,
+            Self::Isolated => "/console/isolated",
+            Self::Verdicts => "/console/verdicts",
+            Self::History => "/console/history",
+            Self::Activity => "/console/activity",
+            Self::Sources => "/console/sources",
+        }
     }
 }
 
@@ -51,16 +74,35 @@ impl Tile {
         Self { tone, value: value.into(), detail: detail.into() }
     }
 
-    pub(crate) fn show(&self, id: &str, label: &str) -> Markup {
+    /// Its label leads to the page that tells `more`.
+    pub(crate) fn show(&self, id: &str, label: &str, more: Option<Tab>) -> Markup {
         html! {
             div.tile.(self.tone.class()) id=(id) {
-                h2 { (label) } strong { (self.value) } p { (self.detail) }
+                h2 { @if let Some(tab) = more { a href=(tab.path()) { (label) } } @else { (label) } }
+                strong { (self.value) } p { (self.detail) }
             }
         }
     }
 }
 
-pub(crate) fn frame(operator: Option<&Operator>, title: &str, body: &Markup) -> Markup {
+/// A page under one of the tabs.
+pub(crate) fn page(operator: &Operator, tab: Tab, title: &str, body: &Markup) -> Markup {
+    let body = html! {
+        main #main {
+            (body)
+            footer { "Times are UTC. This page was made at " (moment(SystemTime::now().into())) "." }
+        }
+    };
+    frame(Some(operator), Some(tab), title, &body)
+}
+
+/// The `body` is a `main #main`.
+pub(crate) fn frame(
+    operator: Option<&Operator>,
+    current: Option<Tab>,
+    title: &str,
+    body: &Markup,
+) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -72,15 +114,19 @@ pub(crate) fn frame(operator: Option<&Operator>, title: &str, body: &Markup) -> 
                 link rel="icon" href="/console/icon.svg";
             }
             body {
+                a.skip href="#main" { "Skip to the content" }
                 header.bar {
-                    a.brand href="/console" {
-                        img src="/console/icon.svg" alt="" width="22" height="22";
-                        "soc-mcp" span { "Operator console" }
+                    a.brand href=(HOME) {
+                        img src="/console/icon.svg" alt="" width="22" height="22"; "soc-mcp"
                     }
                     @if let Some(operator) = operator {
+                        nav aria-label="Console" {
+                            @for (tab, name) in Tab::ALL {
+                                a href=(tab.path()) aria-current=[(Some(tab) == current).then_some("page")] { (name) }
+                            }
+                        }
                         form method="post" action="/console/logout" {
                             span.who { (text(&operator.caller.name().into())) }
-                            a href="/console" { "Refresh" }
                             (operator.secret_field())
                             button #logout { "Log out" }
                         }
@@ -94,40 +140,13 @@ pub(crate) fn frame(operator: Option<&Operator>, title: &str, body: &Markup) -> 
 
 pub(crate) fn narrow_page(operator: Option<&Operator>, title: &str, body: &Markup) -> Markup {
     let body = html! {
-        main.narrow { section.card { (body) a.button #back href="/console" { "Back to the console" } } }
+        main.narrow #main { section.card { (body) a.button #back href=(HOME) { "Back to the console" } } }
     };
-    frame(operator, title, &body)
+    frame(operator, None, title, &body)
 }
 
-pub(crate) fn message(title: &str, words: &str) -> Markup {
-    narrow_page(None, title, &html! { h1 { (title) } p { (words) } })
-}
-
-pub(crate) fn login(problem: Option<&str>) -> Markup {
-    let body = html! {
-        main.narrow {
-            form.card method="post" action="/console/login" {
-                h1 { "Log in" }
-                p.muted { "Review what the assistant asks for, and decide on it." }
-                @if let Some(problem) = problem { (note(Tone::Bad, problem)) }
-                label for="token" { "Token or JWT with the approve scope" }
-                input #token name="token" type="password" autocomplete="off" required autofocus;
-                button.primary { "Log in" }
-                p.muted { "To make one: " code { "soc-mcp token new NAME --scope approve" } }
-            }
-        }
-    };
-    frame(None, "Log in", &body)
-}
-
-/// The only way from record text into a page. It can neither be markup nor reorder its neighbours.
-pub(crate) fn text(untrusted: &Untrusted) -> Markup {
-    clipped(untrusted, 300)
-}
-
-pub(crate) fn clipped(untrusted: &Untrusted, bytes: usize) -> Markup {
-    // guard: console_text
-    html! { bdi { (untrusted.shortened(bytes)) } }
+pub(crate) fn message(operator: Option<&Operator>, title: &str, words: &str) -> Markup {
+    narrow_page(operator, title, &html! { h1 { (title) } p { (words) } })
 }
 
 pub(crate) fn note(tone: Tone, words: &str) -> Markup {

@@ -1,18 +1,23 @@
-//! The console's one main page.
+//! The console's first page.
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use axum::extract::State;
+use axum::response::Response;
+use axum::routing::get;
+use http::StatusCode;
 use maud::{Markup, html};
-use soc_core::port::{Context, SourceStatus};
+use soc_core::port::SourceStatus;
 use soc_core::record::Time;
 use soc_core::response::{ActionRequest, ActionState, Objection, Review};
 use soc_host::approver;
 use tokio::task::{JoinError, spawn_blocking};
 
-use crate::layout::{self, Operator, Tile, Tone, note};
-use crate::routes::App;
-use crate::{Console, activity, approvals, chart, sources};
+use crate::app::{App, Routes};
+use crate::layout::{self, Tab, Tile, Tone, note};
+use crate::login::Operator;
+use crate::{Console, approvals, chart, reply, sources};
 
 /// What the page shows of the requests and the records.
 struct Contents {
@@ -24,9 +29,19 @@ struct Contents {
     alerts: (Tile, Markup),
 }
 
+pub(crate) fn routes() -> Routes {
+    Routes::new().route(Tab::Queue.path(), get(show))
+}
+
+async fn show(State(app): State<Arc<App>>, operator: Operator) -> Response {
+    page(app, operator)
+        .await
+        .map_or_else(|_| reply::fault(), |body| reply::page(StatusCode::OK, body))
+}
+
 /// Each part is read apart, so that a source which fails or hangs costs only its own part, and a
 /// request can still be denied.
-pub(crate) async fn page(app: Arc<App>, operator: Operator) -> Result<Markup, JoinError> {
+async fn page(app: Arc<App>, operator: Operator) -> Result<Markup, JoinError> {
     let requests = spawn_blocking({
         let (app, cx) = (Arc::clone(&app), approver::context(&operator.caller));
         move || app.console.desk.as_ref().map(|desk| desk.list_any(&cx))
@@ -36,13 +51,12 @@ pub(crate) async fn page(app: Arc<App>, operator: Operator) -> Result<Markup, Jo
     let mut reviews = Vec::new();
     for request in requests.iter().flatten().flatten().filter(|request| is_pending(request)) {
         let id = request.id.clone();
-        let review = read(&app, &operator, move |console, cx| {
-            Some(console.desk.as_ref()?.review_any(&id, cx))
-        });
+        let review = app
+            .read(&operator, move |console, cx| Some(console.desk.as_ref()?.review_any(&id, cx)));
         reviews.push(review.await.unwrap_or(Err(Objection::Unchecked)));
     }
-    let sources = read(&app, &operator, |console, cx| console.dashboard.sources(cx).ok()).await;
-    let alerts = read(&app, &operator, {
+    let sources = app.read(&operator, |console, cx| console.dashboard.sources(cx).ok()).await;
+    let alerts = app.read(&operator, {
         let sources = sources.clone();
         move |console, cx| Some(chart::show(&console.dashboard, sources.as_deref(), cx))
     });
@@ -51,17 +65,6 @@ pub(crate) async fn page(app: Arc<App>, operator: Operator) -> Result<Markup, Jo
     let contents = Contents { requests, reviews, sources, alerts };
     // Rendering reads the audit trail's files.
     spawn_blocking(move || render(&app.console, &operator, contents)).await
-}
-
-/// Reads records in the handler's pool. `None` if that is full, or the read fails or is too slow.
-async fn read<T: Send + 'static>(
-    app: &Arc<App>,
-    operator: &Operator,
-    work: impl FnOnce(&Console, &Context) -> Option<T> + Send + 'static,
-) -> Option<T> {
-    let shared = Arc::clone(app);
-    let work = move |cx: &Context| work(&shared.console, cx);
-    app.handler.read_for_operator(operator.caller.clone(), work).await.ok()?
 }
 
 fn is_pending(request: &ActionRequest) -> bool {
@@ -83,31 +86,24 @@ fn render(console: &Console, operator: &Operator, contents: Contents) -> Markup 
     let now = Time::from(SystemTime::now());
 
     let body = html! {
-        main {
-            div.tiles {
-                (waiting.show("waiting", "Pending approvals"))
-                (alerts.show("alerts", "Alerts"))
-                (sources::tile(all_sources.as_deref(), now).show("freshness", "Sources"))
-                (console.chain.tile(&console.trail, now).show("chain", "Audit chain"))
-            }
-            @for (request, review) in pending.iter().zip(reviews) {
-                (approvals::card(request, review, operator, now))
-            }
-            @if let Some(Err(objection)) = &requests {
-                (note(Tone::Bad, &approvals::sentence(*objection)))
-            }
-            div.columns {
-                div.stack {
-                    section.card { (chart) }
-                    @if !decided.is_empty() { section.card { (approvals::history(&decided)) } }
-                }
-                section.card { (sources::table(all_sources.as_deref(), now)) }
-            }
-            section.card { (activity::table(&console.trail)) }
-            footer { "Times are UTC. This page was made at " (layout::moment(now)) "." }
+        div.tiles {
+            (waiting.show("waiting", "Pending approvals", None))
+            (alerts.show("alerts", "Alerts", None))
+            (sources::tile(all_sources.as_deref(), now).show("freshness", "Sources", Some(Tab::Sources)))
+            (console.trail.tile(now).show("chain", "Audit trail", Some(Tab::Activity)))
+        }
+        @for (request, review) in pending.iter().zip(reviews) {
+            (approvals::card(request, review, operator, now))
+        }
+        @if let Some(Err(objection)) = &requests {
+            (note(Tone::Bad, &approvals::sentence(*objection)))
+        }
+        div.columns {
+            section.card { (chart) }
+            @if !decided.is_empty() { section.card { (approvals::history(&decided)) } }
         }
     };
     let title =
         if pending.is_empty() { "Console".into() } else { format!("({}) Console", pending.len()) };
-    layout::frame(Some(operator), &title, &body)
+    layout::page(operator, Tab::Queue, &title, &body)
 }

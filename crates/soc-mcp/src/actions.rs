@@ -44,7 +44,7 @@ pub(crate) fn admit_approvers(settings: &Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub(crate) fn console(service: &Service, settings: &Settings) -> Console {
+pub(crate) fn console(service: &Service, settings: &Settings) -> anyhow::Result<Console> {
     let trail = AuditReader::new(&settings.state, &settings.config.audit);
-    Console::new(service, Arc::new(Programs), trail)
+    Ok(Console::new(service, Arc::new(Programs), trail).watching(settings.audit_trail()?))
 }

@@ -4,6 +4,7 @@
 
 mod batches;
 mod console;
+mod console_frame;
 mod edge;
 mod faulty_store;
 #[path = "../../../mcp-handler/tests/handler/fixture.rs"]
@@ -15,4 +16,5 @@ mod protocol;
 mod scopes;
 mod server;
 mod settings;
+mod test_console;
 mod tokens;

@@ -35,7 +35,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let server = runtime.block_on(Server::bind(http))?;
     let service = Arc::new(setup::service(&settings)?);
     let _poller = settings.keep_polling()?;
-    let server = server.console(actions::console(&service, &settings));
+    let server = server.console(actions::console(&service, &settings)?);
     let desk = service.desk(Arc::new(Programs));
     let handler = Handler::new(service, settings.title());
     let trail = settings.audit_trail()?;

@@ -54,12 +54,16 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     browser.click("#back")?;
     browser.expect_text(&format!("#{approved}"), "Finance")?;
     browser.expect_text(&format!("#{approved}"), "HIGH")?;
-    browser.expect_text("#activity", "out_of_scope")?;
-    browser.expect_text("#sources", "assets.csv")?;
     browser.expect_text("#chart", "03-13")?;
     browser.expect_text("#chain", "Intact")?;
     picture("phone.png", PHONE)?;
     picture("console.png", DESKTOP)?;
+    for (page, words) in [("activity", "out_of_scope"), ("sources", "assets.csv")] {
+        browser.click(&format!("nav a[href$={page}]"))?;
+        browser.expect_text(&format!("#{page}"), words)?;
+        picture(&format!("{page}.png"), DESKTOP)?;
+    }
+    browser.click(".brand")?;
 
     browser.click(&format!("#{approved} .approve"))?;
     browser.expect_text("#state", "dry_run")?;

@@ -1,10 +1,21 @@
 //! The sources, and how fresh they are.
 
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use axum::extract::State;
+use axum::response::Response;
+use axum::routing::get;
+use http::StatusCode;
 use maud::{Markup, html};
 use soc_core::port::{PollState, SourceState, SourceStatus};
 use soc_core::record::Time;
 
-use crate::layout::{Tile, Tone, badge, note, number, span_of, text};
+use crate::app::{App, Routes};
+use crate::layout::{self, Tab, Tile, Tone, badge, note, number, span_of};
+use crate::login::Operator;
+use crate::reply;
+use crate::text::text;
 
 const ROWS: usize = 25;
 
@@ -38,7 +49,17 @@ pub(crate) fn tile(sources: Option<&[SourceStatus]>, now: Time) -> Tile {
     }
 }
 
-pub(crate) fn table(sources: Option<&[SourceStatus]>, now: Time) -> Markup {
+pub(crate) fn routes() -> Routes {
+    Routes::new().route(Tab::Sources.path(), get(show))
+}
+
+async fn show(State(app): State<Arc<App>>, operator: Operator) -> Response {
+    let sources = app.read(&operator, |console, cx| console.dashboard.sources(cx).ok()).await;
+    let body = html! { section.card { (table(sources.as_deref(), SystemTime::now().into())) } };
+    reply::page(StatusCode::OK, layout::page(&operator, Tab::Sources, "Sources", &body))
+}
+
+fn table(sources: Option<&[SourceStatus]>, now: Time) -> Markup {
     let mut rows: Vec<_> = sources.into_iter().flatten().collect();
     rows.sort_by_key(|source| (health(source, now).0 == Tone::Good, source.kind, &source.name));
     html! {

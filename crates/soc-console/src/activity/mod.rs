@@ -1,16 +1,37 @@
 //! The end of the audit trail.
 
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::response::Response;
+use axum::routing::get;
+use http::StatusCode;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 use soc_core::text::visible;
 use soc_host::audit::AuditReader;
 
-use crate::layout::{Tone, badge, moment, note};
+use crate::app::{App, Routes};
+use crate::layout::{self, Tab, Tone, badge, moment, note};
+use crate::login::Operator;
+use crate::{link, reply};
 
 const ROWS: usize = 20;
 const CELL_CHARS: usize = 80;
 
-pub(crate) fn table(trail: &AuditReader) -> Markup {
+pub(crate) fn routes() -> Routes {
+    Routes::new().route(Tab::Activity.path(), get(show))
+}
+
+async fn show(State(app): State<Arc<App>>, operator: Operator) -> Response {
+    reply::blocking(move || {
+        let body = html! { section.card { (table(&app.console.trail.reader)) } };
+        reply::page(StatusCode::OK, layout::page(&operator, Tab::Activity, "Activity", &body))
+    })
+    .await
+}
+
+fn table(trail: &AuditReader) -> Markup {
     html! {
         h2 { "Recent calls and refusals" }
         @match trail.newest(ROWS) {
@@ -48,7 +69,13 @@ fn row(record: &Map<String, Value>) -> Markup {
                     span.muted { (event.replace('_', " ")) }
                 }
             }
-            td.wide { bdi { (cell("target").unwrap_or_default()) } }
+            td.wide {
+                bdi { (cell("target").unwrap_or_default()) }
+                @if let Some(id) = field("action_id") { " " a href=(link::request(id)) { (visible(id)) } }
+                @for id in record.get("result_ids").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).take(3) {
+                    " " a href=(link::record(id)) { (visible(id)) }
+                }
+            }
             td { (badge(tone, &result)) }
         }
     }
