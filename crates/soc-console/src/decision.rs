@@ -37,7 +37,7 @@ async fn approve(State(app): State<Arc<App>>, form: Posted<Fields>) -> Response 
 }
 
 async fn deny(State(app): State<Arc<App>>, form: Posted<Fields>) -> Response {
-    decide(app, form, |desk, id, _, cx| Ok(approvals::denial(&desk.deny_any(id, cx)?))).await
+    decide(app, form, |desk, id, _, cx| Ok(approvals::denial(&desk.deny_any(id, "", cx)?))).await
 }
 
 type Decision = fn(&Desk, &ActionId, &Fields, &Context) -> Result<Markup, Objection>;

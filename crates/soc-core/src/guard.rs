@@ -209,6 +209,18 @@ guards! {
         "The records hold too many different indicators to judge in one call. This is not a finding of nothing. Narrow the call, such as with since or source.";
     TacticName("tactic_name", InvalidInput):
         "Give one ATT&CK Enterprise tactic, by its name in any spelling or by its TA id. defense-evasion stands for stealth and defense-impairment.";
+    BooleanType("boolean_type", InvalidInput):
+        "Give true or false.";
+    KnownRecord("known_record", InvalidInput):
+        "No alert or incident has this id, so no request was filed. Give an id as results show it. An event takes no verdict.";
+    OneRecord("one_record", InvalidInput):
+        "This id fits several records, so no request was filed. Give the id of one of its candidates. get_alert lists those of an alert. summarize_incident lists those of an incident.";
+    RecordUnchecked("record_unchecked", Unavailable):
+        "The alerts and incidents could not all be searched, so no request was filed. Try again shortly, or tell the operator.";
+    GroupOfAlerts("group_of_alerts", InvalidInput):
+        "Only an alert has a triage group. For an incident, leave whole_group out.";
+    GroupSize("group_size", OutOfScope):
+        "One verdict covers at most 100000 alerts, and this title and host have more, so no request was filed. Tell the analyst: such a rule needs tuning at its source.";
 }
 
 /// A refused call. Nothing in it comes from the caller or from a record.

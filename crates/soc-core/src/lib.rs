@@ -45,11 +45,14 @@ pub mod text;
 mod timeline;
 mod tool;
 mod tools;
+pub mod verdict;
 mod view;
 
 pub use age::parse_age;
 pub use guard::{Code, Guard, Refusal};
 pub use memory::MemoryStore;
 pub use prompts::PromptDefinition;
-pub use service::{Answer, Dashboard, Outcome, Reply, Service, ServiceBuilder, SetupError};
+pub use service::{
+    Answer, Dashboard, FoundRecord, Outcome, Reply, Service, ServiceBuilder, SetupError,
+};
 pub use tool::ToolDefinition;

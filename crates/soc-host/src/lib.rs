@@ -1,4 +1,4 @@
-//! What soc-mcp does to the machine: audit files, nmap, approvals and responders.
+//! What soc-mcp does to the machine: audit files, nmap, approvals, verdicts and responders.
 
 pub mod approvals;
 pub mod approver;
@@ -8,3 +8,5 @@ mod log;
 pub mod nmap;
 mod process;
 pub mod responder;
+mod stored;
+pub mod verdicts;

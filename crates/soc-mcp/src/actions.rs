@@ -1,15 +1,17 @@
-//! The wiring of `[scan]` and `[response]`.
+//! The wiring of `[scan]`, `[response]` and `[verdicts]`.
 
 use std::sync::Arc;
 
 use mcp_http::Console;
 use soc_core::response::ResponsePolicy;
 use soc_core::scan::ScanPolicy;
+use soc_core::verdict::Verdicts;
 use soc_core::{Service, ServiceBuilder};
 use soc_host::approvals::FileLedger;
 use soc_host::audit::{Access, AuditReader};
 use soc_host::nmap::Nmap;
 use soc_host::responder::Programs;
+use soc_host::verdicts::FileVerdictLog;
 
 use crate::settings::Settings;
 
@@ -26,11 +28,15 @@ pub(crate) fn add_tools(
         let nmap = Nmap::new(state, Access::new(&config.audit)?);
         builder = builder.scans(ScanPolicy::new(scan)?, Arc::new(nmap));
     }
+    let ledger = || anyhow::Ok(Arc::new(FileLedger::new(state, Access::new(&config.audit)?)));
     if let Some(mut response) = config.response.clone() {
         // guard: demo_never_acts
         response.dry_run |= settings.demo;
-        let ledger = FileLedger::new(state, Access::new(&config.audit)?);
-        builder = builder.actions(ResponsePolicy::new(response)?, Arc::new(ledger));
+        builder = builder.actions(ResponsePolicy::new(response)?, ledger()?);
+    }
+    if config.verdicts.is_some() {
+        let log = FileVerdictLog::new(state, Access::new(&config.audit)?);
+        builder = builder.verdicts(Arc::new(Verdicts::new(log)), ledger()?);
     }
     Ok(builder)
 }
@@ -38,8 +44,15 @@ pub(crate) fn add_tools(
 /// Lets the approvers of `[audit] group` watch before the first request is filed.
 pub(crate) fn admit_approvers(settings: &Settings) -> anyhow::Result<()> {
     let config = &settings.config;
-    if config.response.is_some() && config.audit.group.is_some() {
-        FileLedger::new(&settings.state, Access::new(&config.audit)?).prepare();
+    if config.audit.group.is_none() {
+        return Ok(());
+    }
+    let access = Access::new(&config.audit)?;
+    if config.response.is_some() || config.verdicts.is_some() {
+        FileLedger::new(&settings.state, access).prepare();
+    }
+    if config.verdicts.is_some() {
+        FileVerdictLog::new(&settings.state, access).prepare();
     }
     Ok(())
 }

@@ -52,6 +52,8 @@ enum Command {
     Manifest(commands::manifest::Args),
     /// Review and decide on the actions that a model has asked for
     Approvals(commands::approvals::Args),
+    /// List, amend and withdraw the approved verdicts
+    Verdicts(commands::verdicts::Args),
     /// Make bearer tokens for the HTTP server
     #[command(subcommand)]
     Token(commands::token::Command),
@@ -77,6 +79,7 @@ impl Cli {
             Command::Completions(args) => commands::completions::run(args, Self::command()),
             Command::Manifest(args) => commands::manifest::run(args),
             Command::Approvals(args) => commands::approvals::run(args),
+            Command::Verdicts(args) => commands::verdicts::run(args),
             Command::Token(command) => commands::token::run(command),
             Command::Audit(args) => commands::audit::run(args),
             Command::Check(check) => Ok(mcp_check::run(*check, demo::SMOKE_CASES)),

@@ -15,7 +15,7 @@ pub(crate) use values::FieldValues;
 use super::MAX_ANSWER_BYTES;
 use crate::argument::EntityName;
 use crate::port::GroupKey;
-use crate::record::{Alert, Fields, Identity, Indicator, IndicatorKind, Searchable};
+use crate::record::{Alert, Fields, Identity, Incident, Indicator, IndicatorKind, Searchable};
 use crate::text::{CUT_END, CUT_START, Layout, Untrusted, escape, reads_like_instructions};
 
 /// Record text that has been escaped and capped. Only a [`Renderer`] makes one.
@@ -25,7 +25,7 @@ pub(crate) struct Shown(String);
 
 impl Shown {
     /// This text at the end of a message of the server's own.
-    pub(super) fn after(&self, message: &str) -> String {
+    pub(crate) fn after(&self, message: &str) -> String {
         format!("{message} {}", self.0)
     }
 
@@ -116,6 +116,11 @@ impl Renderer {
         Shown(cut(text.raw(), 0, Layout::OneLine, 2_048).0)
     }
 
+    /// The name of a caller, which the operator or the identity provider chose.
+    pub(crate) fn caller(self, name: &Untrusted) -> Shown {
+        Shown(cut(name.raw(), 0, Layout::OneLine, 128).0)
+    }
+
     pub(crate) fn id(self, identity: &Identity) -> Shown {
         // guard: authored_id
         if self.free_text { self.asked(identity.id()) } else { Shown(identity.neutral_id()) }
@@ -129,6 +134,15 @@ impl Renderer {
     /// The flags of a record that holds these texts.
     pub(crate) fn flags<'t>(self, texts: impl IntoIterator<Item = &'t Untrusted>) -> Vec<Flag> {
         flags_of(texts.into_iter().map(Untrusted::raw))
+    }
+
+    /// Whether `get_alert` flags it.
+    pub(crate) fn is_flagged(record: Searchable<'_>) -> bool {
+        !Self { free_text: true }.record_flags(record).is_empty()
+    }
+
+    pub(crate) fn is_incident_flagged(incident: &Incident) -> bool {
+        !Self { free_text: true }.incident_flags(incident).is_empty()
     }
 
     pub(crate) fn alert_flags(self, alert: &Alert) -> Vec<Flag> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Checked, string};
 use crate::guard::{Guard, Refusal};
 use crate::port::Order;
-use crate::record::{Collection, Severity, Status};
+use crate::record::{Collection, Severity, Status, VerdictKind};
 
 pub(super) fn choose<T: Copy>(value: &Value, words: &[&str], values: &[T]) -> Result<T, Refusal> {
     let text = string(value)?;
@@ -63,4 +63,15 @@ macro_rules! choices {
         }
     )*};
 }
-choices!(Severity, Status, Interval, Ranking, Order, Collection);
+choices!(Severity, Status, Interval, Ranking, Order, Collection, VerdictKind);
+
+impl Checked for bool {
+    fn schema() -> Value {
+        json!({"type": "boolean"})
+    }
+
+    fn check(value: &Value) -> Result<Self, Refusal> {
+        let words = || choose(value, &["true", "false"], &[true, false]);
+        value.as_bool().map_or_else(|| words().map_err(|_| Guard::BooleanType.into()), Ok)
+    }
+}

@@ -20,11 +20,14 @@ pub enum Scope {
     Respond,
     /// Decide on actions. No tool has this scope.
     Approve,
+    /// Read the server's metrics, and nothing else. No tool has this scope.
+    Metrics,
 }
 
 impl Scope {
     /// Every scope.
-    pub const ALL: &'static [Self] = &[Self::Read, Self::Scan, Self::Respond, Self::Approve];
+    pub const ALL: &'static [Self] =
+        &[Self::Read, Self::Scan, Self::Respond, Self::Approve, Self::Metrics];
 
     /// Its name in configuration and tokens.
     pub fn as_str(self) -> &'static str {
@@ -33,6 +36,7 @@ impl Scope {
             Self::Scan => "scan",
             Self::Respond => "respond",
             Self::Approve => "approve",
+            Self::Metrics => "metrics",
         }
     }
 }

@@ -140,7 +140,7 @@ impl AlertFilter {
             }
             Condition::Incident(id) => set(&mut self.incident, id),
             Condition::Mention(indicator) => set(&mut self.mention, indicator),
-            Condition::Field(..) | Condition::Entity(_) => false,
+            Condition::Field(..) | Condition::Entity(_) | Condition::Among(_) => false,
         }
     }
 }

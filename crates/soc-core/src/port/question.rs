@@ -7,7 +7,7 @@ use std::ops::Not;
 
 use ipnet::IpNet;
 
-use super::{Dimension, Test};
+use super::{Dimension, IdSet, Test};
 use crate::record::{
     Common, ENTITY_NAMES, FieldName, Identity, Indicator, Searchable, Severity, Status, Technique,
     Time,
@@ -52,6 +52,8 @@ pub enum Condition {
     Text(Vec<Untrusted>),
     /// It [answers to](Identity::answers_to) one of these ids.
     Id(Vec<Untrusted>),
+    /// It is an alert in this set. Verdicts ask this, of sets that may hold millions.
+    Among(IdSet),
     /// Its title or action is exactly this.
     Title(Untrusted),
     /// One of its hosts has this folded name.
@@ -242,6 +244,7 @@ impl Condition {
         match self {
             Self::Text(needles) => has_text(record, needles),
             Self::Id(ids) => has_id(record.identity(), ids),
+            Self::Among(set) => alert.is_some_and(|alert| set.contains(alert.identity.key())),
             Self::Title(title) => match alert {
                 Some(alert) => alert.title.as_ref() == Some(title),
                 None => has(Common::Action, &|own| own == title.raw()),

@@ -7,7 +7,7 @@ const PAGE: usize = 1_000;
 
 /// Passes on the matching records, newest first, until `is_enough` holds of how many were read.
 /// If that leaves some, it gives how many were read, and how many match.
-pub(super) fn read_newest(
+pub(crate) fn read_newest(
     store: &(impl Store + ?Sized),
     cx: &Context,
     (of, question): (Collection, &Question),

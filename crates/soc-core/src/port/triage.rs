@@ -20,6 +20,12 @@ pub enum Subject {
     Nothing,
 }
 
+impl Subject {
+    pub(crate) fn of(host: Option<Untrusted>, src_ip: Option<IpAddr>) -> Self {
+        host.map(Self::Host).or(src_ip.map(Self::Address)).unwrap_or(Self::Nothing)
+    }
+}
+
 /// The alerts that share a title and a [`Subject`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,8 +57,7 @@ impl AlertGroup {
 
     /// The group of one alert.
     pub fn of(alert: &Alert) -> Self {
-        let address = || alert.src_ip.map_or(Subject::Nothing, Subject::Address);
-        let subject = alert.host.clone().map_or_else(address, Subject::Host);
+        let subject = Subject::of(alert.host.clone(), alert.src_ip);
         Self {
             title: alert.title.clone(),
             severity: alert.severity,
@@ -68,12 +73,23 @@ impl AlertGroup {
     }
 
     /// What all parts of one group share.
-    pub(super) fn name(&self) -> (Option<Untrusted>, Subject) {
+    pub(crate) fn name(&self) -> (Option<Untrusted>, Subject) {
         let subject = match &self.subject {
             Subject::Host(host) => Subject::Host(host.folded()),
             other => other.clone(),
         };
         (self.title.clone(), subject)
+    }
+
+    /// The id by which a store finds its example.
+    pub(crate) fn id_of_example(&self) -> Untrusted {
+        self.example_id.clone().unwrap_or_else(|| self.example.key.to_id().into())
+    }
+
+    /// The name of the group that an alert is in.
+    pub(crate) fn name_of(alert: &Alert) -> (Option<Untrusted>, Subject) {
+        let host = alert.host.as_ref().map(Untrusted::folded);
+        (alert.title.clone(), Subject::of(host, alert.src_ip))
     }
 
     pub(super) fn order_indicators(&mut self) {

@@ -30,7 +30,7 @@ pub use incident::{Comment, Incident};
 pub use intel::Intel;
 pub use scales::{
     Classification, Common, Confidence, EntityKind, EntityRole, RecordKind, Severity, Status,
-    Tactic,
+    Tactic, VerdictKind,
 };
 pub use searchable::{Collection, Hit, Searchable};
 pub use technique::Technique;

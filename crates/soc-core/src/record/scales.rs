@@ -68,6 +68,16 @@ words! {
 }
 
 words! {
+    /// What an alert or incident is judged to be.
+    VerdictKind {
+        TruePositive = "true_positive",
+        FalsePositive = "false_positive",
+        Benign = "benign",
+        Undecided = "undecided",
+    }
+}
+
+words! {
     /// How sure an intel source is.
     Confidence { Low = "LOW", Medium = "MEDIUM", High = "HIGH" }
 }

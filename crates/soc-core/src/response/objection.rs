@@ -22,7 +22,7 @@ pub enum Objection {
     Altered,
     /// It was filed under other settings.
     #[error(
-        "it was filed under other [response] settings; use the same configuration as the server, \
+        "it was filed under other settings for [response], [verdicts] or write_back; use the same configuration as the server, \
          or deny it and have it filed again"
     )]
     SettingsChanged,
@@ -46,19 +46,55 @@ pub enum Objection {
     /// Another action was still running.
     #[error("another action is still running; try again when it has ended")]
     Busy,
+    /// A note or reason is too long.
+    #[error("a note or a reason takes at most 1,000 characters")]
+    NoteTooLong,
+    /// A verdict was to be changed without a reason.
+    #[error("say why the verdict changes")]
+    NoReason,
+    /// No verdict has the id.
+    #[error("no verdict was recorded under that id")]
+    NoSuchVerdict,
+    /// The record that a verdict names is gone.
+    #[error("no source has the alert or incident any more")]
+    RecordGone,
+    /// The request for a verdict does not fit the records.
+    #[error("the records are not what the request says of them; deny it, and have it filed again")]
+    Inconsistent,
+    /// The verdicts' log failed.
+    #[error("the verdicts could not be read or written; the server's log says why")]
+    VerdictsFailed,
+    /// The request isolates no host now.
+    #[error("that request keeps no host isolated")]
+    NotIsolated,
+    /// `[response]` lacks the command, or runs nothing.
+    #[error("[response] has no command for that, or has `dry_run`")]
+    NotConfigured,
+    /// No further request can be filed.
+    #[error("too many requests are waiting; decide on some first")]
+    TooManyPending,
 }
 
 impl Objection {
     pub(super) fn code(self) -> Code {
         match self {
-            Self::NoSuchRequest => Code::InvalidInput,
-            Self::Protected | Self::UnknownHost => Code::OutOfScope,
-            Self::Unchecked | Self::AuditFailed | Self::LedgerFailed => Code::Unavailable,
-            Self::Busy => Code::RateLimited,
+            Self::NoSuchRequest
+            | Self::NoSuchVerdict
+            | Self::NotIsolated
+            | Self::NoteTooLong
+            | Self::NoReason => Code::InvalidInput,
+            Self::Protected | Self::UnknownHost | Self::RecordGone | Self::NotConfigured => {
+                Code::OutOfScope
+            }
+            Self::Unchecked | Self::AuditFailed | Self::LedgerFailed | Self::VerdictsFailed => {
+                Code::Unavailable
+            }
+            Self::Busy | Self::TooManyPending => Code::RateLimited,
             Self::NotAnApprover
             | Self::NotPending(_)
             | Self::OwnRequest
             | Self::Altered
+            | Self::Inconsistent
             | Self::SettingsChanged => Code::Forbidden,
         }
     }

@@ -1,4 +1,4 @@
-//! A request for an action. Ledgers store its id and state, so their serialized form is stable.
+//! A request for an action. Ledgers store it, so the serialized forms here are stable.
 
 use std::fmt;
 
@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::Subject;
+use super::{Details, Subject};
 use crate::argument::{Checked, string};
 use crate::guard::{Guard, Refusal};
+use crate::port::IdSet;
 use crate::record::Time;
 use crate::text::Untrusted;
 
@@ -73,7 +74,7 @@ impl ActionState {
 }
 
 /// `act-` and ten hex digits. It names a request, and grants nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct ActionId(String);
 
@@ -123,7 +124,8 @@ impl Checked for ActionId {
 /// A request for an action of any kind. The account that files requests can write anything to a
 /// ledger, so none of this is trusted: it holds no command, and policy is checked again before
 /// anything runs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ActionRequest {
     /// Its id.
@@ -146,6 +148,9 @@ pub struct ActionRequest {
     pub decided_by: Option<Untrusted>,
     /// When.
     pub decided: Option<Time>,
+    /// What was added later.
+    #[serde(default, skip_serializing_if = "Details::is_empty")]
+    pub details: Details,
 }
 
 impl ActionRequest {
@@ -158,8 +163,40 @@ impl ActionRequest {
         values.extend([json!(reason), json!(filed), json!(expires), json!(settings)]);
         digest(&values.into())
     }
+
+    /// What its state means, in a sentence or two.
+    pub fn meaning(&self) -> &'static str {
+        self.subject.kind().meaning(self.state)
+    }
+
+    /// Each reason that was given for it, with who gave it.
+    pub fn reasons(&self) -> impl Iterator<Item = (&Untrusted, &Untrusted)> {
+        let further = self.details.further_reasons.iter().map(|one| (&one.by, &one.text));
+        self.requested_by.first().zip(self.reason.as_ref()).into_iter().chain(further)
+    }
+
+    /// Whether it failed, may have, or was contradicted by its check, and nobody has
+    /// [acknowledged](super::Desk::acknowledge) that.
+    pub fn needs_attention(&self) -> bool {
+        let went_wrong = match self.state {
+            ActionState::Failed | ActionState::Unknown => true,
+            ActionState::Unverified => self.details.check.is_some(),
+            _ => false,
+        };
+        went_wrong && self.details.acknowledged.is_none()
+    }
+
+    /// A verdict's alerts may be many, and every transaction reads the whole ledger.
+    pub(super) fn without_members_once_over(mut self) -> Self {
+        if let Subject::Verdict(action) = &mut self.subject
+            && !matches!(self.state, ActionState::Pending | ActionState::Running)
+        {
+            action.members = IdSet::default();
+        }
+        self
+    }
 }
 
-fn digest(value: &Value) -> String {
+pub(super) fn digest(value: &Value) -> String {
     hex::encode(Sha256::digest(value.to_string()))
 }

@@ -13,6 +13,7 @@ use crate::response::{Ledger, Requests, ResponsePolicy};
 use crate::scan::{ScanPolicy, Scanner, Scans};
 use crate::tool::{Served, ToolDefinition};
 use crate::tools::{self, LookupTool};
+use crate::verdict::Verdicts;
 
 /// Why a [`Service`] cannot start.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -54,7 +55,7 @@ pub enum SetupError {
     /// A selected tool or group is built in, and nothing was given that brings it.
     #[error(
         "`tools` names `{0}`, which is off, and a selection turns nothing on: the SOC tools need a \
-         source, scans need [scan], and actions need their command in [response]"
+         source, scans need [scan], verdicts need [verdicts], and actions need their command in [response]"
     )]
     ToolOff(String),
     /// The selection holds no name.
@@ -68,7 +69,9 @@ pub struct ServiceBuilder {
     store: Option<Arc<dyn Store>>,
     lookups: Vec<LookupTool>,
     scans: Option<Arc<Scans>>,
-    requests: Option<Arc<Requests>>,
+    policy: Option<ResponsePolicy>,
+    verdicts: Option<Arc<Verdicts>>,
+    ledger: Option<Arc<dyn Ledger>>,
     withhold_text: bool,
     triage_window: Option<Duration>,
     audit: Option<Arc<dyn AuditSink>>,
@@ -109,7 +112,15 @@ impl ServiceBuilder {
     /// Serves the tools that ask for actions. [`Service::desk`] is where a human decides on them.
     #[must_use]
     pub fn actions(mut self, policy: ResponsePolicy, ledger: Arc<dyn Ledger>) -> Self {
-        self.requests = Some(Arc::new(Requests::new(policy, ledger)));
+        (self.policy, self.ledger) = (Some(policy), Some(ledger));
+        self
+    }
+
+    /// Serves `record_verdict`, and lays the approved verdicts over the store. Requests of all
+    /// kinds share one ledger, so give the same one here as to [`ServiceBuilder::actions`].
+    #[must_use]
+    pub fn verdicts(mut self, verdicts: Arc<Verdicts>, ledger: Arc<dyn Ledger>) -> Self {
+        (self.verdicts, self.ledger) = (Some(verdicts), Some(ledger));
         self
     }
 
@@ -166,7 +177,11 @@ impl ServiceBuilder {
             served.extend(tools::over_records(self.triage_window));
         }
         served.extend(self.scans.iter().flat_map(tools::for_scans));
-        served.extend(self.requests.iter().flat_map(tools::for_actions));
+        let Self { policy, verdicts, triage_window, .. } = self;
+        let requests = self
+            .ledger
+            .map(|ledger| Arc::new(Requests { policy, verdicts, ledger, triage_window }));
+        served.extend(requests.iter().flat_map(tools::for_actions));
         let mut declared = Vec::new();
         for lookup in self.lookups {
             let name = lookup.lookup.tool().to_owned();
@@ -203,7 +218,7 @@ impl ServiceBuilder {
             text,
             audit: self.audit,
             audit_required: self.audit_required,
-            requests: self.requests,
+            requests,
         };
         // guard: definition_lint
         lint::check(service.tools())?;

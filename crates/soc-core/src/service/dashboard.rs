@@ -56,7 +56,10 @@ impl Dashboard {
     }
 }
 
-fn as_operator<T>(cx: &Context, read: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
+pub(super) fn as_operator<T>(
+    cx: &Context,
+    read: impl FnOnce() -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
     // guard: dashboard_scope
     require(cx.caller().may(Scope::Approve), Guard::CallerScope)?;
     catch_panic(read)

@@ -5,6 +5,7 @@ mod dashboard;
 mod lint;
 mod outcome;
 mod prompts;
+mod records;
 mod selection;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,6 +17,7 @@ use sha2::{Digest, Sha256};
 pub use builder::{ServiceBuilder, SetupError};
 pub use dashboard::Dashboard;
 pub use outcome::{Answer, Outcome, Reply};
+pub use records::FoundRecord;
 
 use self::selection::Unlisted;
 use crate::answer::{MAX_ANSWER_BYTES, Renderer};
@@ -25,6 +27,7 @@ use crate::port::{AuditSink, Context, Store};
 use crate::prompts::PromptDefinition;
 use crate::response::{Desk, Requests, Responder};
 use crate::tool::{Call, Served, ToolDefinition};
+use crate::verdict::Overlay;
 
 const INSTRUCTIONS: &str = "\
 Tools for a security team's alerts, events, incidents, threat intel and assets. Events are the raw \
@@ -95,7 +98,7 @@ impl Service {
         hex::encode(Sha256::digest(self.manifest()))
     }
 
-    /// The store that the tools read. No guard applies to it: prefer [`Service::dashboard`].
+    /// The store that the tools read. No guard or verdict applies to it: prefer [`Service::dashboard`].
     pub fn store(&self) -> &Arc<dyn Store> {
         &self.store
     }
@@ -110,7 +113,7 @@ impl Service {
             text: self.text,
             audit: None,
             audit_required: false,
-            requests: None,
+            requests: self.requests.clone(),
         })
     }
 
@@ -150,6 +153,12 @@ impl Service {
         Some((definition, tool.as_ref()))
     }
 
+    /// The store under the verdicts as they are now.
+    fn overlay(&self) -> Overlay<'_> {
+        let verdicts = self.requests.as_ref().and_then(|requests| requests.verdicts.as_deref());
+        Overlay::new(self.store.as_ref(), verdicts)
+    }
+
     /// Runs a tool for a caller who has been authorized.
     fn run(
         &self,
@@ -161,7 +170,8 @@ impl Service {
         let arguments = Arguments::admit(arguments, &definition.parameters)?;
         cx.note(|event| event.tool = Some(definition.name().to_owned()));
         let (audit, audit_required) = (self.audit.as_deref(), self.audit_required);
-        let call = Call { cx, text: self.text, store: self.store.as_ref(), audit, audit_required };
+        let overlay = &self.overlay();
+        let call = Call { cx, text: self.text, store: overlay, overlay, audit, audit_required };
         let mut answer = tool.serve(&arguments, &call)?;
         self.unlisted.remove_from_answer(&mut answer);
         let answer = Answer::new(answer);

@@ -34,6 +34,11 @@ impl Untrusted {
         fold(&self.0).as_ref().into()
     }
 
+    /// Whether answers would flag it as `possible_injection`.
+    pub fn is_possible_injection(&self) -> bool {
+        super::reads_like_instructions(&self.0)
+    }
+
     /// Whether there is no text.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

@@ -12,11 +12,14 @@ use crate::port::{
 };
 use crate::record::{Asset, Collection, Incident, Indicator, IndicatorKind, RecordKind, Severity};
 use crate::text::Untrusted;
+use crate::verdict::{Overlay, Standing};
 
 pub(crate) struct Call<'c> {
     pub(crate) cx: &'c Context,
     pub(crate) text: Renderer,
     pub(crate) store: &'c dyn Store,
+    /// The same store.
+    pub(crate) overlay: &'c Overlay<'c>,
     pub(crate) audit: Option<&'c dyn AuditSink>,
     pub(crate) audit_required: bool,
 }
@@ -38,6 +41,11 @@ impl<'c> Call<'c> {
         event.event = name;
         let recorded = self.audit.is_none_or(|sink| sink.append_durably(&event).is_ok());
         require(recorded || !self.audit_required, Guard::AuditRequired)
+    }
+
+    /// The humans' verdicts, if there are any.
+    pub(crate) fn decided(&self) -> Option<&'c Standing> {
+        self.overlay.standing(self.cx)
     }
 
     /// The state of the sources, whatever it is.

@@ -12,7 +12,7 @@ use crate::argument::{Checked, Input, string};
 use crate::guard::{Guard, Refusal, require};
 use crate::port::Scope;
 use crate::record::{RecordKind, Time};
-use crate::response::{ActionState, Requests, ResponsePolicy, Subject, SubjectFields};
+use crate::response::{ActionState, Details, Requests, Subject, SubjectFields};
 use crate::text::Untrusted;
 
 /// A tool that changes something. It has no body: it only says what its arguments ask for.
@@ -25,9 +25,16 @@ pub(crate) trait Change: Send + Sync + 'static {
 
     type Input: Input;
 
-    fn is_offered(policy: &ResponsePolicy) -> bool;
+    fn is_offered(requests: &Requests) -> bool;
 
-    fn subject(input: &Self::Input) -> Subject;
+    /// Whether an approval writes to a service.
+    fn contacts_service(_requests: &Requests) -> bool {
+        false
+    }
+
+    fn target(input: &Self::Input) -> Untrusted;
+
+    fn subject(input: &Self::Input, with: &Requests, call: &Call<'_>) -> Result<Subject, Refusal>;
 
     fn reason(input: &Self::Input) -> Option<&Reason>;
 }
@@ -43,7 +50,7 @@ pub(crate) struct Confirmed<C>(Arc<Requests>, PhantomData<C>);
 impl<C: Change> Confirmed<C> {
     /// The tool, if the policy offers it.
     pub(crate) fn offered_by(requests: &Arc<Requests>) -> Option<Self> {
-        C::is_offered(&requests.policy).then(|| Self(Arc::clone(requests), PhantomData))
+        C::is_offered(requests).then(|| Self(Arc::clone(requests), PhantomData))
     }
 }
 
@@ -51,7 +58,11 @@ impl<C: Change> Confirmed<C> {
 pub(crate) struct Reason(Untrusted);
 
 impl Reason {
-    const MAX_CHARS: usize = 1_000;
+    const MAX_CHARS: usize = Details::MAX_CHARS;
+
+    pub(crate) fn is_blank(&self) -> bool {
+        self.0.raw().trim().is_empty()
+    }
 }
 
 impl Checked for Reason {
@@ -92,6 +103,7 @@ impl<C: Change> Tool for Confirmed<C> {
     fn effects(&self) -> Effects {
         Effects {
             scope: Scope::Respond,
+            contacts_source: C::contacts_service(&self.0),
             runs_program: C::RUNS_PROGRAM,
             changes_something: Some(AfterApproval(())),
             untrusted_text: false,
@@ -100,12 +112,13 @@ impl<C: Change> Tool for Confirmed<C> {
     }
 
     fn target(input: &C::Input) -> Option<Untrusted> {
-        Some(C::subject(input).target())
+        Some(C::target(input))
     }
 
     fn run(&self, input: C::Input, call: &Call<'_>) -> Result<Answer, Refusal> {
         let reason = C::reason(&input).map(|reason| &reason.0);
-        let (request, evidence) = self.0.file(C::subject(&input), reason, call.store, call.cx)?;
+        let subject = C::subject(&input, &self.0, call)?;
+        let (request, evidence) = self.0.file(subject, reason, call.store, call.cx)?;
         let id = request.id.to_string();
         call.cx.note(|event| event.action_id = Some(id.clone()));
 
@@ -123,7 +136,7 @@ impl<C: Change> Tool for Confirmed<C> {
             state: request.state,
             expires: request.expires,
             dry_run: self.0.is_dry_run(&request.subject),
-            subject: request.subject.into(),
+            subject: SubjectFields::of(&request.subject),
             not_looked_up: evidence.not_looked_up,
             message,
         })

@@ -6,10 +6,11 @@ use serde::Serialize;
 use crate::argument::input;
 use crate::guard::{Guard, Refusal};
 use crate::port::Scope;
-use crate::record::Time;
-use crate::response::{ActionId, ActionState, Requests, SubjectFields};
+use crate::record::{Time, VerdictKind};
+use crate::response::{ActionId, ActionState, Requests, Subject, SubjectFields};
 use crate::text::Untrusted;
 use crate::tool::{Call, Effects, Group, Tool};
+use crate::verdict::DeliveryState;
 
 pub(super) struct GetActionStatus(pub(super) Arc<Requests>);
 
@@ -28,7 +29,16 @@ pub(super) struct Answer {
     filed: Time,
     expires: Time,
     decided: Option<Time>,
-    message: &'static str,
+    /// Whether a human has withdrawn the verdict since, or what they amended it to.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    withdrawn: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    amended_to: Option<VerdictKind>,
+    /// How the comment on its latest decision stands, where the source has `write_back`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    write_back: Option<DeliveryState>,
+    message: String,
 }
 
 impl Tool for GetActionStatus {
@@ -36,7 +46,7 @@ impl Tool for GetActionStatus {
     const TITLE: &'static str = "Get an action's status";
     const GROUPS: &'static [Group] = &[];
     const DESCRIPTION: &'static str = "\
-        Find out what came of a request to isolate or release a host. Example: \
+        Find out what came of a request that needs a human's approval. Example: \
         {\"action_id\":\"act-3f9c0a71be\"}. Returns state and what it means. Only verified says \
         that the action took effect.";
 
@@ -61,14 +71,30 @@ impl Tool for GetActionStatus {
             self.0.find(&input.action_id, call.cx.now()).map_err(|_| Guard::LedgerFailed)?;
         let request = found.ok_or_else(|| Refusal::from(Guard::ActionId).at("action_id"))?;
         call.cx.note(|event| event.action_id = Some(request.id.to_string()));
+        let standing = match (&request.subject, &self.0.verdicts) {
+            (Subject::Verdict(_), Some(all)) => {
+                Some(all.standing().map_err(|_| Guard::LedgerFailed)?)
+            }
+            _ => None,
+        };
+        let verdict = standing.as_ref().and_then(|all| all.get(&request.id));
+        let revised = verdict.and_then(|verdict| verdict.revisions().skip(1).last());
+        let since = match revised.map(|revision| revision.verdict) {
+            Some(None) => " A human has withdrawn it since, so it changes nothing.",
+            Some(Some(_)) => " A human has amended it since.",
+            None => "",
+        };
         Ok(Answer {
             action_id: request.id.to_string(),
-            subject: request.subject.into(),
+            subject: SubjectFields::of(&request.subject),
             state: request.state,
             filed: request.filed,
             expires: request.expires,
             decided: request.decided,
-            message: request.state.meaning(),
+            withdrawn: revised.is_some_and(|revision| revision.verdict.is_none()),
+            amended_to: revised.and_then(|revision| revision.verdict),
+            write_back: verdict.and_then(|it| Some(it.latest().write_back.as_ref()?.state)),
+            message: format!("{}{since}", request.meaning()),
         })
     }
 }

@@ -8,15 +8,17 @@ use super::surroundings::{Surroundings, with_subjects_of};
 use crate::answer::{Coverage, Flag, Notice, Renderer, Shown, WarningCode, fit};
 use crate::argument::{AlertId, Cursor, Pager, input};
 use crate::guard::Refusal;
-use crate::record::{Alert, Common, Event, Hit, Searchable, Tactic, Technique, Time};
+use crate::port::AlertGroup;
+use crate::record::{Alert, Common, Event, Hit, RecordKind, Searchable, Tactic, Technique, Time};
 use crate::text::{DECODING_STOPPED, Untrusted};
 use crate::tool::{Call, Group, Tool};
-use crate::view::{AlertBrief, AlertRow, EntityRow, NamedTechnique, first};
+use crate::view::{AlertBrief, AlertRow, EntityRow, NamedTechnique, VerdictView, first};
 
 const CANDIDATES: usize = 50;
 /// The bytes that the decoded text and the surroundings share, and the most that the first takes.
 const CONTEXT_BYTES: usize = 6_000;
 const DECODED_BYTES: usize = 3_000;
+const REASON_BYTES: usize = 1_200;
 
 pub(super) struct GetAlert;
 
@@ -34,6 +36,12 @@ pub(super) struct Answer {
     alert: Option<Detail>,
     #[serde(skip_serializing_if = "Option::is_none")]
     event: Option<EventDetail>,
+    /// What a human decided of this alert.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<VerdictView>,
+    /// Otherwise, what was last decided of others with its title and host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    precedent: Option<VerdictView>,
     /// If this is cut, all of it follows the last of `fields`.
     #[serde(skip_serializing_if = "Option::is_none")]
     decoded: Option<Shown>,
@@ -129,6 +137,10 @@ impl Tool for GetAlert {
         let around = (is_first_page || start.owes_nearby)
             .then(|| Surroundings::of(record, bytes, &sources, call));
         let (context, nearby) = around.transpose()?.unzip();
+        let (verdict, precedent) = match hit {
+            Hit::Alert(alert) if is_first_page => decided_of(alert, call),
+            _ => (None, None),
+        };
         let coverage = sources.coverage();
 
         let (alert, event) = match hit {
@@ -141,6 +153,8 @@ impl Tool for GetAlert {
             found: true,
             alert: alert.clone(),
             event: event.clone(),
+            verdict: verdict.clone(),
+            precedent: precedent.clone(),
             decoded: decoded.clone().filter(|_| is_first_page),
             context: context.clone().filter(|_| is_first_page),
             page: Some(page),
@@ -150,6 +164,16 @@ impl Tool for GetAlert {
             notice: Notice,
         }))
     }
+}
+
+/// Its verdict, or else its precedent.
+fn decided_of(alert: &Alert, call: &Call<'_>) -> (Option<VerdictView>, Option<VerdictView>) {
+    let Some(all) = call.decided() else { return (None, None) };
+    let own = all.of(RecordKind::Alerts, &alert.identity);
+    let precedent = all.precedent(&AlertGroup::name_of(alert)).filter(|_| own.is_none());
+    let [own, precedent] =
+        [own, precedent].map(|it| Some(VerdictView::of(it?, REASON_BYTES, call.text)));
+    (own, precedent)
 }
 
 impl Detail {
@@ -193,6 +217,8 @@ fn not_one(fitting: &[Hit], has_events: bool, coverage: &Coverage, call: &Call<'
         found: false,
         alert: None,
         event: None,
+        verdict: None,
+        precedent: None,
         decoded: None,
         context: None,
         page: None,

@@ -1,6 +1,8 @@
 use crate::argument::input;
-use crate::response::{Action, HostAction, Hostname, ResponsePolicy, Subject};
-use crate::tool::{Change, Reason};
+use crate::guard::Refusal;
+use crate::response::{Action, HostAction, Hostname, Requests, Subject};
+use crate::text::Untrusted;
+use crate::tool::{Call, Change, Reason};
 
 pub(super) struct IsolateHost;
 
@@ -24,12 +26,16 @@ impl Change for IsolateHost {
 
     type Input = Input;
 
-    fn is_offered(policy: &ResponsePolicy) -> bool {
-        policy.offers(Action::Isolate)
+    fn is_offered(requests: &Requests) -> bool {
+        requests.policy.as_ref().is_some_and(|policy| policy.offers(Action::Isolate))
     }
 
-    fn subject(input: &Input) -> Subject {
-        Subject::Host(HostAction { action: Action::Isolate, host: input.hostname.clone() })
+    fn target(input: &Input) -> Untrusted {
+        input.hostname.as_str().into()
+    }
+
+    fn subject(input: &Input, _: &Requests, _: &Call<'_>) -> Result<Subject, Refusal> {
+        Ok(Subject::Host(HostAction { action: Action::Isolate, host: input.hostname.clone() }))
     }
 
     fn reason(input: &Input) -> Option<&Reason> {

@@ -33,6 +33,7 @@ mod namesakes;
 mod nearby;
 mod process_tree;
 mod record_pages;
+mod record_verdict;
 mod release_host;
 mod scan_common_ports;
 mod search;
@@ -54,6 +55,7 @@ pub(crate) use lookup::LookupTool;
 use self::discover_hosts::DiscoverHosts;
 use self::get_action_status::GetActionStatus;
 use self::isolate_host::IsolateHost;
+use self::record_verdict::RecordVerdict;
 use self::release_host::ReleaseHost;
 use self::scan_common_ports::ScanCommonPorts;
 use self::show_scope_policy::ShowScopePolicy;
@@ -96,16 +98,14 @@ pub(crate) fn for_scans(scans: &Arc<Scans>) -> Vec<Box<dyn Served>> {
     ]
 }
 
-/// The tools that come with a response policy.
+/// The tools that come with a response policy, or with verdicts.
 pub(crate) fn for_actions(requests: &Arc<Requests>) -> Vec<Box<dyn Served>> {
     fn offer<C: Change>(requests: &Arc<Requests>) -> Option<Box<dyn Served>> {
         Some(Box::new(Confirmed::<C>::offered_by(requests)?))
     }
     let status: Box<dyn Served> = Box::new(GetActionStatus(Arc::clone(requests)));
-    [offer::<IsolateHost>(requests), offer::<ReleaseHost>(requests), Some(status)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let changes = [offer::<IsolateHost>, offer::<ReleaseHost>, offer::<RecordVerdict>];
+    changes.into_iter().filter_map(|offer| offer(requests)).chain([status]).collect()
 }
 
 /// The tool behind the console's counts, which works whether or not it is listed.
@@ -127,6 +127,7 @@ pub(crate) fn built_in() -> Vec<&'static str> {
         ScanCommonPorts::NAME,
         IsolateHost::NAME,
         ReleaseHost::NAME,
+        RecordVerdict::NAME,
         GetActionStatus::NAME,
     ];
     over_records(None).iter().filter_map(|tool| tool.built_in_name()).chain(by_policy).collect()

@@ -1,6 +1,8 @@
 use super::isolate_host::Input;
-use crate::response::{Action, HostAction, ResponsePolicy, Subject};
-use crate::tool::{Change, Reason};
+use crate::guard::Refusal;
+use crate::response::{Action, HostAction, Requests, Subject};
+use crate::text::Untrusted;
+use crate::tool::{Call, Change, Reason};
 
 pub(super) struct ReleaseHost;
 
@@ -17,12 +19,16 @@ impl Change for ReleaseHost {
 
     type Input = Input;
 
-    fn is_offered(policy: &ResponsePolicy) -> bool {
-        policy.offers(Action::Release)
+    fn is_offered(requests: &Requests) -> bool {
+        requests.policy.as_ref().is_some_and(|policy| policy.offers(Action::Release))
     }
 
-    fn subject(input: &Input) -> Subject {
-        Subject::Host(HostAction { action: Action::Release, host: input.hostname.clone() })
+    fn target(input: &Input) -> Untrusted {
+        input.hostname.as_str().into()
+    }
+
+    fn subject(input: &Input, _: &Requests, _: &Call<'_>) -> Result<Subject, Refusal> {
+        Ok(Subject::Host(HostAction { action: Action::Release, host: input.hostname.clone() }))
     }
 
     fn reason(input: &Input) -> Option<&Reason> {

@@ -13,7 +13,8 @@ use crate::record::{Alert, Comment, Incident, Indicator, RecordKind, Technique, 
 use crate::text::Untrusted;
 use crate::tool::{Call, Group, Tool};
 use crate::view::{
-    AlertBrief, CommentView, IncidentBrief, IncidentRow, IntelBrief, Stage, first, window,
+    AlertBrief, CommentView, IncidentBrief, IncidentRow, IntelBrief, Stage, VerdictView, first,
+    window,
 };
 
 const ROWS_A_PAGE: usize = 50;
@@ -54,6 +55,9 @@ struct Summary {
     #[serde(flatten)]
     incident: IncidentRow,
     updated: Option<Time>,
+    /// What a human decided of it here, whatever its source says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<VerdictView>,
     description: Option<Shown>,
     /// If this is cut, all of it follows the last of `comments`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -148,6 +152,7 @@ fn summarize(
     let named = incident.iocs.iter().map(Indicator::from);
     let indicators = distinct(named.chain(alerts.iter().flat_map(Alert::indicators)));
     let verdicts = call.verdicts_worst_first(sources, &indicators)?;
+    let decided = call.decided().and_then(|all| all.of(RecordKind::Incidents, &incident.identity));
     let coverage = sources.coverage();
 
     let related_ids = text.lines(&incident.related_alerts);
@@ -184,6 +189,7 @@ fn summarize(
         summary: Some(Summary {
             incident: row.clone(),
             updated: incident.updated,
+            verdict: decided.map(|verdict| VerdictView::of(verdict, 600, text)),
             description: description.clone(),
             closing_comment: closing_comment.clone().filter(|_| pager.position().is_none()),
             comments: window(&comments, offset, count),

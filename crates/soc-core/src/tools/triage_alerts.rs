@@ -16,7 +16,9 @@ use crate::port::{
 use crate::record::{Alert, Classification, Indicator, RecordKind, Severity, Status, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, Found, Group, SimilarFields, Tool, explain_overlap};
-use crate::view::first;
+use crate::view::{VerdictView, first};
+
+const PRECEDENT_BYTES: usize = 200;
 
 pub(super) struct TriageAlerts {
     /// How far back to look when there is no `since`.
@@ -124,10 +126,7 @@ impl Tool for TriageAlerts {
         let assets = call.assets(&sources)?;
         let (ranked, all_alerts) = rank(&set.groups, &Inventory::new(&assets), &sources, call)?;
         let page: Vec<_> = ranked.iter().skip(offset).take(limit).collect();
-        let example_id = |one: &&Ranked<'_>| {
-            one.group.example_id.clone().unwrap_or_else(|| one.group.example.key.to_id().into())
-        };
-        let ids: Vec<_> = page.iter().map(example_id).collect();
+        let ids: Vec<_> = page.iter().map(|one| one.group.id_of_example()).collect();
         let examples = call.store.alerts_by_id(call.cx, &ids, 1)?;
         let message = match set.alerts {
             0 if !names_status => of_other_status(&selection, call)?,
@@ -226,6 +225,15 @@ impl Ranked<'_> {
             Subject::Address(address) => (None, Some(*address)),
             Subject::Nothing => (None, None),
         };
+        let mut flags =
+            example.map_or_else(|| text.flags(&group.title), |alert| text.alert_flags(alert));
+        let mut reasons = self.reasons(all_alerts);
+        if let Some(verdict) = call.decided().and_then(|all| all.precedent(&group.name())) {
+            let precedent = VerdictView::of(verdict, PRECEDENT_BYTES, text);
+            reasons.extend(precedent.as_precedent());
+            flags.extend(precedent.flags);
+            flags.dedup();
+        }
         Row {
             title: text.line(&group.title),
             host,
@@ -234,10 +242,9 @@ impl Ranked<'_> {
             count: group.span.count,
             first: group.span.first,
             last: group.span.last,
-            reasons: self.reasons(all_alerts),
+            reasons,
             example_id: example.map(|alert| text.id(&alert.identity)),
-            flags: example
-                .map_or_else(|| text.flags(&group.title), |alert| text.alert_flags(alert)),
+            flags,
         }
     }
 

@@ -14,6 +14,7 @@ mod stage;
 mod technique;
 mod timeline;
 mod value_type;
+mod verdict;
 
 pub(crate) use alert::{AlertBrief, AlertRow};
 pub(crate) use asset::AssetView;
@@ -27,6 +28,7 @@ pub(crate) use stage::Stage;
 pub(crate) use technique::NamedTechnique;
 pub(crate) use timeline::TimelineRow;
 pub(crate) use value_type::ValueType;
+pub(crate) use verdict::VerdictView;
 
 /// The first `count` of a list, or fewer.
 pub(crate) fn first<T: Clone>(items: &[T], count: usize) -> Vec<T> {

@@ -1,6 +1,7 @@
 //! The human side of an action, at a terminal.
 
-mod show;
+mod list;
+pub(super) mod show;
 mod signals;
 
 use std::io::{IsTerminal, stdin};
@@ -17,7 +18,7 @@ use soc_host::approver;
 use soc_host::responder::Programs;
 
 use self::signals::Signals;
-use crate::settings::Flags;
+use crate::settings::{Flags, Settings};
 use crate::{setup, terminal};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -36,9 +37,9 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// List the pending requests, and the latest of the others
+    /// List the requests that wait or need attention, and then every decision
     List {
-        /// Print every request that is kept, as JSON
+        /// Print JSON, oldest first
         #[arg(long)]
         json: bool,
     },
@@ -48,6 +49,14 @@ enum Command {
     Approve(Decision),
     /// Turn a request down
     Deny(Decision),
+    /// Say that you have seen to a request that failed, or whose result is unknown
+    Acknowledge {
+        /// The request's id
+        id: String,
+        /// What you found or did
+        #[arg(long, default_value = "", hide_default_value = true)]
+        note: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -57,6 +66,9 @@ struct Decision {
     /// Do not ask
     #[arg(long)]
     yes: bool,
+    /// What to keep with your decision
+    #[arg(long, default_value = "", hide_default_value = true)]
+    note: String,
 }
 
 struct Operator {
@@ -66,16 +78,9 @@ struct Operator {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    const NO_ACTIONS: &str = "there is no [response] section, so there are no requests. Give the \
-                              same --config and --state as the server has, or --demo";
     let mut settings = args.flags.resolve()?;
-    ensure!(settings.config.response.is_some(), NO_ACTIONS);
-    // The server's index is private to it, and evidence should not rest on what it could write.
-    if approver::is_guest_in(&settings.state) {
-        settings.index_at_home()?;
-    }
-    let desk = setup::service(&settings)?.desk(Arc::new(Programs)).context(NO_ACTIONS)?;
-    if !matches!(args.command, Command::List { .. }) {
+    let desk = open_desk(&mut settings)?;
+    if !matches!(args.command, Command::List { .. } | Command::Acknowledge { .. }) {
         settings.stores().wait_until_indexed()?;
     }
     let operator = Operator { desk, account: approver::account(), signals: Signals::install()? };
@@ -84,12 +89,24 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Watch => operator.watch(),
         Command::Approve(decision) => operator.decide(&decision, "approve", Operator::approve),
         Command::Deny(decision) => operator.decide(&decision, "deny", Operator::deny),
+        Command::Acknowledge { id, note } => operator.acknowledge(&id, &note),
     };
     Ok(if report_objection(done)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+pub(super) fn open_desk(settings: &mut Settings) -> anyhow::Result<Desk> {
+    const NO_ACTIONS: &str = "there is no [response] section and no [verdicts], so there are no \
+                              requests. Give the same --config and --state as the server has, or --demo";
+    ensure!(settings.config.response.is_some() || settings.config.verdicts.is_some(), NO_ACTIONS);
+    // The server's index is private to it, and evidence should not rest on what it could write.
+    if approver::is_guest_in(&settings.state) {
+        settings.index_at_home()?;
+    }
+    setup::service(settings)?.desk(Arc::new(Programs)).context(NO_ACTIONS)
+}
+
 /// Prints the desk's objection as a refusal, so that it does not exit as a usage error.
-fn report_objection(done: anyhow::Result<bool>) -> anyhow::Result<bool> {
+pub(super) fn report_objection(done: anyhow::Result<bool>) -> anyhow::Result<bool> {
     done.or_else(|error| {
         terminal::warn(&format!("nothing was done: {}", error.downcast::<Objection>()?));
         Ok(false)
@@ -103,16 +120,41 @@ impl Operator {
     }
 
     fn list(&self, json: bool) -> anyhow::Result<bool> {
-        let requests = self.desk.list_any(&self.context())?;
-        terminal::print_line(&if json { show::json(&requests) } else { show::table(&requests) })?;
+        let cx = self.context();
+        let (mut requests, isolated) = (self.desk.list_any(&cx)?, self.desk.isolated(&cx)?);
+        let history = self.desk.history(&cx)?;
+        // One that was decided just now is in both.
+        requests.retain(|one| {
+            one.state == ActionState::Pending && history.iter().all(|it| it.id != one.id)
+        });
+        requests.reverse();
+        requests.extend(history);
+        let text = if json {
+            requests.sort_by_key(|one| one.filed);
+            list::json(&requests, &isolated)
+        } else {
+            requests.sort_by_key(|one| (one.state != ActionState::Pending, !one.needs_attention()));
+            list::table(&requests, &isolated)
+        };
+        terminal::print_line(&text)?;
         Ok(true)
+    }
+
+    fn acknowledge(&self, id: &str, note: &str) -> anyhow::Result<bool> {
+        let id = ActionId::parse(id).ok_or(Objection::NoSuchRequest)?;
+        let needed_it = self.desk.find(&id, &self.context())?.needs_attention();
+        if needed_it {
+            self.desk.acknowledge(&id, note, &self.context())?;
+        }
+        terminal::print_line(if needed_it { "Acknowledged." } else { "It needs no attention." })?;
+        Ok(needed_it)
     }
 
     fn decide(
         &self,
         decision: &Decision,
         verb: &str,
-        act: fn(&Self, &Review<ActionRequest>) -> anyhow::Result<bool>,
+        act: fn(&Self, &Review<ActionRequest>, &str) -> anyhow::Result<bool>,
     ) -> anyhow::Result<bool> {
         let review =
             self.present(&ActionId::parse(&decision.id).ok_or(Objection::NoSuchRequest)?)?;
@@ -122,7 +164,7 @@ impl Operator {
             return Err(objection.into());
         }
         if decision.yes {
-            return act(self, &review);
+            return act(self, &review, &decision.note);
         }
         // guard: approval_needs_terminal
         if !stdin().is_terminal() {
@@ -133,7 +175,7 @@ impl Operator {
         }
         terminal::print(&format!("Type yes to {verb} this: "))?;
         if is_word(stdin().lines().next().transpose()?, "yes") {
-            return act(self, &review);
+            return act(self, &review, &decision.note);
         }
         terminal::print_line("Nothing was done.")?;
         Ok(false)
@@ -175,9 +217,9 @@ impl Operator {
         })?;
         let answer = typed.recv().ok();
         if review.objection.is_none() && is_word(answer.clone(), "yes") {
-            self.approve(&review)
+            self.approve(&review, "")
         } else if is_word(answer, "no") {
-            self.deny(&review)
+            self.deny(&review, "")
         } else {
             Ok(terminal::print_line("Left pending.").is_ok())
         }
@@ -189,16 +231,17 @@ impl Operator {
         Ok(review)
     }
 
-    fn approve(&self, review: &Review<ActionRequest>) -> anyhow::Result<bool> {
+    fn approve(&self, review: &Review<ActionRequest>, note: &str) -> anyhow::Result<bool> {
+        let request = &review.request;
         let approve =
-            || self.desk.approve(&review.request.id, &review.request.seal(), &self.context());
+            || self.desk.approve_with_note(&request.id, &request.seal(), note, &self.context());
         let ending = self.signals.defer_during(approve)?;
-        terminal::print_line(&show::ending(&ending))?;
+        terminal::print_line(&show::ending(request, &ending))?;
         Ok(ending.recorded && matches!(ending.state, ActionState::Verified | ActionState::DryRun))
     }
 
-    fn deny(&self, review: &Review<ActionRequest>) -> anyhow::Result<bool> {
-        let state = self.desk.deny_any(&review.request.id, &self.context())?.state;
+    fn deny(&self, review: &Review<ActionRequest>, note: &str) -> anyhow::Result<bool> {
+        let state = self.desk.deny_any(&review.request.id, note, &self.context())?.state;
         terminal::print_line(&format!("{}: {}", state.as_str(), state.meaning()))?;
         Ok(true)
     }

@@ -12,3 +12,4 @@ pub(crate) mod map;
 pub(crate) mod stdio;
 pub(crate) mod sync;
 pub(crate) mod token;
+pub(crate) mod verdicts;

@@ -54,11 +54,17 @@ pub(crate) struct Config {
     pub(crate) lookups: Vec<LookupConfig>,
     pub(crate) scan: Option<ScanSettings>,
     pub(crate) response: Option<ResponseSettings>,
+    pub(crate) verdicts: Option<VerdictSettings>,
     #[serde(default)]
     pub(crate) http: mcp_http::HttpSettings,
     #[serde(default)]
     pub(crate) audit: AuditSettings,
 }
+
+/// The `[verdicts]` section, which has no keys.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct VerdictSettings {}
 
 impl Config {
     pub(crate) fn load(path: &Path) -> anyhow::Result<Self> {

@@ -78,8 +78,7 @@ impl Document {
     pub(super) fn locator(&self, source: &ClusterSource) -> String {
         let format = source.mapping.format();
         if self.id.len() <= LONGEST_ID {
-            let index = Key::of([&source.name, &self.index]).0 >> 32;
-            return format!("{format}:{index:08x}:{}", hex::encode(&self.id));
+            return format!("{}:{}", index_prefix(source, &self.index), hex::encode(&self.id));
         }
         let whole = Key::of([&source.name, &self.index, &self.id]).0;
         format!("{format}:{whole:016x}:s{}", self.sequence)
@@ -114,6 +113,11 @@ impl Document {
         }
         Ok(Some(Hit { record, sort_key, locator }))
     }
+}
+
+/// What the locators of an index's documents start with.
+pub(super) fn index_prefix(source: &ClusterSource, index: &str) -> String {
+    format!("{}:{:08x}", source.mapping.format(), Key::of([&source.name, index]).0 >> 32)
 }
 
 /// What finds one document again.

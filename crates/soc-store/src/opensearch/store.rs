@@ -173,7 +173,8 @@ impl OpenSearchStore {
     fn narrowed(&self, cx: &Context, question: &Question) -> Question {
         let mut question = question.clone();
         // An id is found without a scan, however old its alert is.
-        let is_by_id = question.required().any(|one| matches!(one, Condition::Id(_)));
+        let is_by_id =
+            question.required().any(|one| matches!(one, Condition::Id(_) | Condition::Among(_)));
         // Alerts without a time are in no window.
         let is_undated = question.conjuncts().contains(&&Question::undated());
         if let Some(window) = self.source.max_window.filter(|_| !is_by_id && !is_undated) {

@@ -1,19 +1,21 @@
 //! What the records say of a host: for policy, and for the human who decides.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::{Hostname, ResponsePolicy};
 use crate::guard::{Guard, Refusal, require};
 use crate::join::{Inventory, likely_same_host};
 use crate::port::{
-    Condition, Context, Dimension, GroupKey, Grouping, PortError, Position, Question, SourceState,
-    SourceStatus, Store,
+    AlertGroup, Condition, Context, Dimension, GroupKey, Grouping, PortError, Question,
+    SourceState, SourceStatus, Store,
 };
-use crate::record::{Asset, RecordKind, Severity};
-use crate::response::Evidence;
+use crate::record::{Asset, RecordKind};
+use crate::response::{Cited, Evidence};
 use crate::text::Untrusted;
 
-const RECENT_ALERTS: usize = 4;
+/// How many titles are shown, the worst first.
+const TITLES: usize = 6;
 const SEARCHED_NAMES: usize = 8;
 
 /// The evidence on a host, and what policy needs to know besides.
@@ -48,6 +50,7 @@ impl Findings {
                 .any(|one| one.state != SourceState::Ready),
             ..Self::default()
         };
+        findings.evidence.note_stale(sources.iter().filter(may_hold), cx);
         // A file that is missing, unrecognised or still unread may be of any kind.
         let has_unread_source =
             sources.iter().any(|one| one.kind.is_none() && one.state != SourceState::Ready);
@@ -130,25 +133,33 @@ impl Findings {
                 self.add_name(asked, name);
             }
         }
-        let mut serious = Vec::new();
+        let (mut groups, mut newest) = (Vec::new(), Vec::new());
         let others = self.evidence.names.iter().filter(|name| *name != asked);
         for name in [asked].into_iter().chain(others).take(SEARCHED_NAMES) {
             let on_host = Question::from(Condition::Host(name.clone()));
-            let page = store.search_where(cx, &on_host, None, RECENT_ALERTS)?;
+            let page = store.search_where(cx, &on_host, None, 1)?;
             self.is_known |= name == asked && page.total > 0;
             self.evidence.alert_total += page.total;
-            self.evidence.alerts.extend(page.alerts.into_iter().map(|(alert, _)| alert));
-            let high = Condition::Severity { least: Some(Severity::High), most: None };
-            let page = store.search_where(cx, &on_host.and(high), None, RECENT_ALERTS)?;
-            serious.extend(page.alerts.into_iter().map(|(alert, _)| alert));
+            if page.total > 0 {
+                newest.extend(page.alerts.into_iter().map(|(alert, _)| alert));
+                groups.extend(store.triage_where(cx, &on_host, TITLES)?.groups);
+            }
         }
-        for alerts in [&mut self.evidence.alerts, &mut serious] {
-            alerts.sort_by_key(Position::of);
-            alerts.truncate(RECENT_ALERTS);
+        // guard: worst_evidence_first
+        groups.sort_by_key(|group| (Reverse(group.severity), group.example));
+        groups.truncate(TITLES);
+        let ids = Vec::from_iter(groups.iter().map(AlertGroup::id_of_example));
+        for (group, example) in groups.iter().zip(store.alerts_by_id(cx, &ids, 1)?) {
+            let cited = |alert| Cited { repeats: group.span, ..Cited::one(alert) };
+            example.into_iter().for_each(|alert| self.evidence.cite(cited(alert)));
         }
-        serious.retain(|alert| !self.evidence.alerts.contains(alert));
-        self.evidence.alerts.extend(serious);
-        self.evidence.alerts.sort_by_key(Position::of);
+        let newest = newest.into_iter().max_by_key(|alert| alert.timestamp);
+        let is_unshown =
+            |alert: &_| groups.iter().all(|it| it.name() != AlertGroup::name_of(alert));
+        newest
+            .filter(is_unshown)
+            .into_iter()
+            .for_each(|alert| self.evidence.cite(Cited::one(alert)));
         Ok(())
     }
 

@@ -2,15 +2,17 @@
 
 mod evidence;
 mod hostname;
+mod isolation;
 mod policy;
 mod request;
 mod responder;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 pub use hostname::Hostname;
+pub use isolation::Isolation;
 pub use policy::{InvalidResponseSettings, ResponsePolicy, ResponseSettings};
 pub use request::Request;
 pub use responder::{Approved, Responder};
@@ -19,7 +21,7 @@ use self::evidence::Findings;
 use self::responder::Connection;
 use super::desk::Approval;
 use super::subject::{Assessment, Kind, Plan};
-use super::{Ending, Objection};
+use super::{ActionId, ActionState, Ending, Objection, Requests};
 use crate::guard::{Guard, Refusal};
 use crate::port::{Context, PortError, Store};
 use crate::text::Untrusted;
@@ -54,7 +56,8 @@ impl Action {
 }
 
 /// An action on one host.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HostAction {
     /// What is asked for.
@@ -85,47 +88,66 @@ impl Kind for HostAction {
         vec![json!(action), json!(host)]
     }
 
-    fn is_offered(&self, policy: &ResponsePolicy) -> bool {
-        policy.offers(self.action)
+    fn particulars(&self) -> Map<String, Value> {
+        Map::new()
     }
 
-    fn settings_digest(&self, policy: &ResponsePolicy) -> String {
-        policy.digest()
+    fn meaning(&self, state: ActionState) -> &'static str {
+        state.meaning()
+    }
+
+    fn is_offered(&self, requests: &Requests) -> bool {
+        requests.policy.as_ref().is_some_and(|policy| policy.offers(self.action))
+    }
+
+    fn settings_digest(&self, requests: &Requests) -> String {
+        requests.policy.as_ref().map(ResponsePolicy::digest).unwrap_or_default()
     }
 
     fn assess(
         &self,
-        policy: &ResponsePolicy,
+        requests: &Requests,
         store: &dyn Store,
         cx: &Context,
     ) -> Result<Assessment, PortError> {
         let findings = Findings::gather(&self.host, store, cx)?;
-        let allowed = findings.check(policy).map_err(|refusal| refusal.at("hostname"));
-        Ok(Assessment { evidence: findings.evidence, allowed })
+        let policy = requests.policy.as_ref().ok_or(Guard::HostUnchecked.into());
+        let allowed = policy.and_then(|policy| findings.check(policy));
+        Ok(Assessment {
+            evidence: findings.evidence,
+            allowed: allowed.map_err(|no| no.at("hostname")),
+        })
     }
 
     fn objection(&self, refusal: &Refusal) -> Objection {
         match refusal.guard() {
             Guard::ProtectedHost => Objection::Protected,
             Guard::KnownHost => Objection::UnknownHost,
+            Guard::PendingCap | Guard::Busy => Objection::TooManyPending,
+            Guard::LedgerFailed => Objection::LedgerFailed,
             _ => Objection::Unchecked,
         }
     }
 
-    fn plan(&self, policy: &ResponsePolicy) -> Plan {
-        Plan {
+    fn plan(&self, requests: &Requests) -> Plan {
+        let of = |policy: &ResponsePolicy| Plan {
             command: policy.command(self.action, &self.host),
             verify_command: policy.verify_command(&self.host),
             time_limit: policy.time_limit(),
             dry_run: policy.is_dry_run(),
-        }
+        };
+        requests.policy.as_ref().map(of).unwrap_or_default()
     }
 
-    fn carry_out(&self, approval: &Approval, responder: &dyn Responder) -> Ending {
+    fn carry_out(&self, approval: &Approval, _: &Requests, responder: &dyn Responder) -> Ending {
         let wanted = match self.action {
             Action::Isolate => Connection::CutOff,
             Action::Release => Connection::Connected,
         };
         responder::act_and_verify(approval, &self.host, wanted, responder)
+    }
+
+    fn after_crash(&self, _: &Requests, _: &ActionId) -> ActionState {
+        ActionState::Unknown
     }
 }

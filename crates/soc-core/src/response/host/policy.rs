@@ -109,6 +109,10 @@ impl ResponsePolicy {
         self.settings.verify.as_ref().map(|argv| fill(argv, host))
     }
 
+    pub(super) fn can_verify(&self) -> bool {
+        self.settings.verify.is_some() && !self.settings.dry_run
+    }
+
     pub(super) fn protects_any(&self) -> bool {
         !self.protected.is_empty()
     }

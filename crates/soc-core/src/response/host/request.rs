@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Action, HostAction, Hostname};
 use crate::port::Context;
 use crate::record::Time;
-use crate::response::{ActionId, ActionRequest, ActionState, Desk, Objection, Review, Subject};
+use crate::response::{
+    ActionId, ActionRequest, ActionState, Desk, Details, Objection, Review, Subject,
+};
 use crate::text::Untrusted;
 
 /// An [`ActionRequest`] about a host, as a ledger holds it. Its serialized form is stable.
@@ -35,6 +37,9 @@ pub struct Request {
     pub decided_by: Option<Untrusted>,
     /// When.
     pub decided: Option<Time>,
+    /// What was added later.
+    #[serde(default, skip_serializing_if = "Details::is_empty")]
+    pub details: Details,
 }
 
 impl Request {
@@ -43,24 +48,28 @@ impl Request {
         ActionRequest::from(self.clone()).seal()
     }
 
-    /// Every stored or returned `Request` is made here. A kind of action that has no host cannot
-    /// be one, and needs a list of its own in [`Book`](crate::response::Book).
-    pub(in crate::response) fn of(request: ActionRequest) -> Self {
-        match request.subject {
-            Subject::Host(HostAction { action, host }) => Self {
-                id: request.id,
-                action,
-                host,
-                reason: request.reason,
-                requested_by: request.requested_by,
-                filed: request.filed,
-                expires: request.expires,
-                settings: request.settings,
-                state: request.state,
-                decided_by: request.decided_by,
-                decided: request.decided,
-            },
-        }
+    /// Every stored or returned `Request` is made here. A kind of action that has no host has a
+    /// list of its own in [`Book`](crate::response::Book).
+    pub(in crate::response) fn of(request: &ActionRequest) -> Option<Self> {
+        let HostAction { action, host } = match &request.subject {
+            Subject::Host(action) => action.clone(),
+            Subject::Verdict(_) => return None,
+        };
+        let request = request.clone();
+        Some(Self {
+            id: request.id,
+            action,
+            host,
+            reason: request.reason,
+            requested_by: request.requested_by,
+            filed: request.filed,
+            expires: request.expires,
+            settings: request.settings,
+            state: request.state,
+            decided_by: request.decided_by,
+            decided: request.decided,
+            details: request.details,
+        })
     }
 }
 
@@ -77,6 +86,7 @@ impl From<Request> for ActionRequest {
             state: request.state,
             decided_by: request.decided_by,
             decided: request.decided,
+            details: request.details,
         }
     }
 }
@@ -84,17 +94,21 @@ impl From<Request> for ActionRequest {
 impl Desk {
     /// [`Desk::list_any`], for the requests about a host.
     pub fn list(&self, cx: &Context) -> Result<Vec<Request>, Objection> {
-        Ok(self.list_any(cx)?.into_iter().map(Request::of).collect())
+        Ok(self.list_any(cx)?.iter().filter_map(Request::of).collect())
     }
 
     /// [`Desk::review_any`], for a request about a host.
     pub fn review(&self, id: &ActionId, cx: &Context) -> Result<Review, Objection> {
         let Review { request, evidence, command, dry_run, objection } = self.review_any(id, cx)?;
-        Ok(Review { request: Request::of(request), evidence, command, dry_run, objection })
+        let request = Request::of(&request).ok_or(Objection::NoSuchRequest)?;
+        Ok(Review { request, evidence, command, dry_run, objection })
     }
 
     /// [`Desk::deny_any`], for a request about a host.
     pub fn deny(&self, id: &ActionId, cx: &Context) -> Result<Request, Objection> {
-        self.deny_any(id, cx).map(Request::of)
+        if self.find(id, cx).is_ok_and(|request| Request::of(&request).is_none()) {
+            return Err(Objection::NoSuchRequest);
+        }
+        Request::of(&self.deny_any(id, "", cx)?).ok_or(Objection::NoSuchRequest)
     }
 }

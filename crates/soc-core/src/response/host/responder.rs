@@ -9,7 +9,8 @@ use crate::response::{ActionId, ActionState, Ending, Exit, Run};
 
 /// Proof that a human approved one action on one host, that policy allowed it then, and that the
 /// audit trail has it on disk. One exists only during
-/// [`Desk::approve`](crate::response::Desk::approve).
+/// [`Desk::approve`](crate::response::Desk::approve), and with no command to act, during
+/// [`Desk::check_again`](crate::response::Desk::check_again).
 ///
 /// ```compile_fail,E0451
 /// use soc_core::response::{Approved, Hostname, Responder};
@@ -67,6 +68,28 @@ pub(super) enum Connection {
     Connected,
 }
 
+impl Connection {
+    /// The state of an action that wanted this, after a check that ended so.
+    pub(super) fn state_after(self, check: Exit) -> ActionState {
+        let (wanted, found) = match check {
+            Exit::Code(0) => (self, Self::CutOff),
+            Exit::Code(1) => (self, Self::Connected),
+            _ => return ActionState::Unknown,
+        };
+        // guard: only_verify_verifies
+        if found == wanted { ActionState::Verified } else { ActionState::Unverified }
+    }
+}
+
+/// Checks the host of an isolation that was approved earlier.
+pub(super) fn verify_only(id: &ActionId, host: &Hostname, plan: Plan, with: &dyn Responder) -> Run {
+    with.verify(&Approved {
+        id: id.clone(),
+        host: host.clone(),
+        plan: Plan { command: None, ..plan },
+    })
+}
+
 /// Runs the responder, then checks that the host is as `wanted`.
 pub(super) fn act_and_verify(
     approval: &Approval,
@@ -82,14 +105,10 @@ pub(super) fn act_and_verify(
     let action = responder.act(approved);
     let is_checked = action.exit == Exit::Code(0) && approved.verify_command().is_some();
     let check = is_checked.then(|| responder.verify(approved));
-    // guard: only_verify_verifies
-    let state_if =
-        |found| if found == wanted { ActionState::Verified } else { ActionState::Unverified };
     let state = match (action.exit, check.as_ref().map(|check| check.exit)) {
         (Exit::Code(0), None) => ActionState::Unverified,
-        (Exit::Code(0), Some(Exit::Code(0))) => state_if(Connection::CutOff),
-        (Exit::Code(0), Some(Exit::Code(1))) => state_if(Connection::Connected),
-        (Exit::Code(0), Some(_)) | (Exit::Killed, _) => ActionState::Unknown,
+        (Exit::Code(0), Some(check)) => wanted.state_after(check),
+        (Exit::Killed, _) => ActionState::Unknown,
         (Exit::Code(_) | Exit::NotStarted, _) => ActionState::Failed,
     };
     Ending { state, action: Some(action), check, recorded: false }

@@ -240,7 +240,7 @@ fn a_request_about_a_host_is_also_a_request_of_any_kind() {
     assert!(matches!(subject, Subject::Host(asked) if asked.host == host.request.host));
     assert_eq!(any.command.unwrap(), ["/q", "remove", "--host=wks-1"]);
 
-    let denied = fixture.desk.deny_any(&id, &cx).unwrap();
+    let denied = fixture.desk.deny_any(&id, "", &cx).unwrap();
     assert_eq!((denied.state, &denied.decided_by), (ActionState::Denied, &Some("lead".into())));
     let stored = fixture.ledger.requests.lock().unwrap()[0].clone();
     assert_eq!(ActionRequest::from(stored), denied);

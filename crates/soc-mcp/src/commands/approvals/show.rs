@@ -1,132 +1,176 @@
-//! Requests as text. Whatever a model or a record chose stays on one labelled line.
+//! A request as text. Whatever a model or a record chose stays on labelled or marked lines.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serde::Serialize;
-use serde_json::json;
-use soc_core::record::{Alert, Asset, Time};
-use soc_core::response::{ActionId, ActionRequest, ActionState, Ending, Review, Run, Subject};
+use soc_core::record::{Asset, RecordKind, Time};
+use soc_core::response::{
+    ActionRequest, Cited, Difference, Ending, Evidence, Review, Run, Subject, VerdictAction,
+};
 use soc_core::text::Untrusted;
 
-const HISTORY_ROWS: usize = 20;
-const REASON_WIDTH: usize = 68;
-
-pub(super) fn table(requests: &[ActionRequest]) -> String {
-    if requests.is_empty() {
-        return "No requests. If you expected one, give the same --state as the server has.".into();
-    }
-    let (pending, history): (Vec<_>, Vec<_>) =
-        requests.iter().rev().partition(|request| request.state == ActionState::Pending);
-    let shown: Vec<_> = pending.iter().chain(history.iter().take(HISTORY_ROWS)).collect();
-    let nouns: BTreeSet<_> = shown.iter().map(|request| request.subject.noun()).collect();
-    let targets = Vec::from_iter(nouns).join("/").to_uppercase();
-    let mut rows = vec![["ID", "STATE", "ACTION", &targets, "FILED", "ASKED BY"].map(String::from)];
-    for request in shown {
-        rows.push([
-            request.id.to_string(),
-            request.state.as_str().to_owned(),
-            request.subject.verb().to_owned(),
-            target(&request.subject),
-            to_the_second(request.filed),
-            joined(&request.requested_by),
-        ]);
-    }
-    let width = rows.iter().map(|[_, _, _, target, ..]| target.len()).max().unwrap_or(0);
-    let line = |[id, state, action, target, filed, askers]: &[String; 6]| {
-        format!("{id:14}  {state:10}  {action:7}  {target:width$}  {filed:20}  {askers}")
-    };
-    let mut lines: Vec<_> = rows.iter().map(line).collect();
-    if history.len() > HISTORY_ROWS {
-        lines.push(format!("And {} older ones, which --json shows.", history.len() - HISTORY_ROWS));
-    }
-    lines.join("\n")
-}
-
-/// One request of `approvals list --json`.
-#[derive(Serialize)]
-struct Row<'r> {
-    action_id: &'r ActionId,
-    #[serde(flatten)]
-    subject: &'r Subject,
-    state: ActionState,
-    reason: Option<String>,
-    requested_by: Vec<String>,
-    filed: Time,
-    expires: Time,
-    decided_by: Option<String>,
-    decided: Option<Time>,
-}
-
-pub(super) fn json(requests: &[ActionRequest]) -> String {
-    let rows = requests.iter().map(|request| Row {
-        action_id: &request.id,
-        subject: &request.subject,
-        state: request.state,
-        reason: request.reason.as_ref().map(Untrusted::escaped),
-        requested_by: request.requested_by.iter().map(Untrusted::escaped).collect(),
-        filed: request.filed,
-        expires: request.expires,
-        decided_by: request.decided_by.as_ref().map(Untrusted::escaped),
-        decided: request.decided,
-    });
-    format!("{:#}", json!({ "requests": rows.collect::<Vec<_>>() }))
-}
+const QUOTE_WIDTH: usize = 68;
+const FLAGGED: &str = "possible injection";
 
 pub(super) fn review(review: &Review<ActionRequest>) -> String {
     let Review { request, evidence, command, dry_run, .. } = review;
     let subject = &request.subject;
     let mut lines = vec![format!("\nRequest {} ({})", request.id, request.state.as_str())];
-    let mut add = |label: &str, text: String| lines.push(format!("  {label:9} {text}"));
-    add(&capitalized(subject.noun()), target(subject));
+    lines.push(labelled(&capitalized(subject.noun()), &subject.target().shortened(256)));
     if evidence.names.len() > 1 {
-        add("Names", joined(&evidence.names));
+        lines.push(labelled("Names", &joined(&evidence.names)));
     }
-    add(
-        "Asked by",
-        format!("{} at {}", joined(&request.requested_by), to_the_second(request.filed)),
-    );
-    add("Expires", to_the_second(request.expires));
-    add("Asset", evidence.asset.as_ref().map_or_else(|| "none found".to_owned(), asset));
-    add("Alerts", format!("{} found", evidence.alert_total));
-    for one in &evidence.alerts {
-        add("", alert(one));
+    let asked = format!("{} at {}", joined(&request.requested_by), to_the_second(request.filed));
+    lines.extend([
+        labelled("Asked by", &asked),
+        labelled("Expires", &to_the_second(request.expires)),
+    ]);
+    match subject {
+        Subject::Verdict(action) => lines.extend(of_verdict(action, evidence)),
+        _ => lines.extend(of_host(evidence)),
     }
-    for kind in &evidence.not_looked_up {
-        add("Warning", format!("the {kind} are not loaded, or could not all be searched"));
+    lines.extend(evidence.named_in_reasons.iter().flat_map(|one| alert("It names", one)));
+    lines.extend(warnings(evidence).iter().map(|warning| labelled("Warning", warning)));
+    for (by, reason) in request.reasons() {
+        let flag =
+            if reason.is_possible_injection() { format!("; {FLAGGED}") } else { String::new() };
+        let by = by.shortened(80);
+        lines.push(labelled(
+            "Reason",
+            &format!("untrusted: {by} wrote this, and may have been misled{flag}"),
+        ));
+        lines.extend(quoted("", reason));
     }
-    if let Some(reason) = &request.reason {
-        add("Reason", "untrusted: the model wrote this, and may have been misled".into());
-        // Wrapped here, since text that the terminal wraps could pass for a line of ours.
-        // guard: reason_escaped
-        let reason: Vec<char> = reason.shortened(4_000).chars().collect();
-        for part in reason.chunks(REASON_WIDTH) {
-            add("", format!("| {}", String::from_iter(part)));
+    let ((verb, target), command) =
+        (what(subject), command.as_deref().unwrap_or_default().join(" "));
+    let effect = match subject {
+        Subject::Verdict(_) if evidence.writes_back => {
+            "is recorded, and written to the source as a comment".into()
         }
-    }
+        Subject::Verdict(_) => "is recorded".into(),
+        _ if *dry_run => format!("a dry run, in place of: {command}"),
+        _ => format!("runs: {command}"),
+    };
     // Last, so that no amount of text above can push it out of sight.
-    let runs = if *dry_run { "a dry run, in place of" } else { "runs" };
-    let command = command.as_deref().unwrap_or_default().join(" ");
-    add("Action", format!("{} {}; {runs}: {command}", subject.verb(), target(subject)));
+    lines.push(labelled("Action", &format!("{verb} {target}; {effect}")));
     lines.join("\n")
 }
 
-pub(super) fn ending(ending: &Ending) -> String {
-    let run = |name: &str, run: &Run| {
-        let colon = if run.output.is_empty() { "." } else { ": " };
-        format!("{name} {}{colon}{}", run.exit, run.output.escaped())
-    };
-    let lines = [
-        ending.action.as_ref().map(|action| run("The responder", action)),
-        ending.check.as_ref().map(|check| run("The check", check)),
-        Some(format!("{}: {}", ending.state.as_str(), ending.state.meaning())),
-        (!ending.recorded).then(|| "This ending could not be recorded.".to_owned()),
-    ];
-    lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+fn of_host(evidence: &Evidence) -> Vec<String> {
+    let found = evidence.asset.as_ref().map_or_else(|| "none found".to_owned(), asset);
+    let total = format!("{} found", evidence.alert_total);
+    let alerts = evidence.cited.iter().flat_map(|one| alert("", one));
+    [labelled("Asset", &found), labelled("Alerts", &total)].into_iter().chain(alerts).collect()
 }
 
-fn target(subject: &Subject) -> String {
-    subject.target().shortened(256)
+fn of_verdict(action: &VerdictAction, evidence: &Evidence) -> Vec<String> {
+    let (target, mut lines) = (&action.target, Vec::new());
+    let title = evidence.incident.as_ref().map_or(&target.title, |incident| &incident.title);
+    lines.extend(title.iter().flat_map(|title| quoted("Title", title)));
+    lines.extend(target.host.iter().flat_map(|host| quoted("Host", host)));
+    lines.extend(evidence.asset.iter().map(|one| labelled("Asset", &asset(one))));
+    let (total, span) = (evidence.alert_total, evidence.span);
+    let covered = match span.first.zip(span.last) {
+        _ if target.kind == RecordKind::Incidents => format!("{total}, which keep their status"),
+        Some((first, last)) => {
+            format!("{}, from {} to {}", target.count, to_the_second(first), to_the_second(last))
+        }
+        None => target.count.to_string(),
+    };
+    lines.push(labelled("Alerts", &covered));
+    lines.extend(evidence.cited.iter().flat_map(|one| alert("", one)));
+    lines.extend(evidence.differences.iter().flat_map(difference));
+    if target.kind == RecordKind::Alerts && total < target.count {
+        let gone = target.count - total;
+        lines.push(labelled(
+            "Warning",
+            &format!("{gone} of them are not loaded now, so are not compared"),
+        ));
+    }
+    if action.flagged > 0 || evidence.incident_is_flagged {
+        let flagged = action.flagged.max(1);
+        lines.push(labelled(
+            "Warning",
+            &format!("flagged as {FLAGGED}: {flagged} of {}", target.count),
+        ));
+    }
+    if let Some(earlier) = &evidence.precedent {
+        let latest = earlier.latest();
+        let verdict = latest.verdict.map(|kind| kind.as_str()).unwrap_or_default();
+        let (who, when) = (latest.decided_by.shortened(80), to_the_second(latest.decided));
+        lines.push(labelled("Earlier", &format!("{verdict} by {who} at {when}, {}", earlier.id)));
+    }
+    lines
+}
+
+fn difference(of: &Difference) -> Vec<String> {
+    let label = if of.distinct == 1 && of.without_value == 0 { "Same" } else { "Differ" };
+    let without = Some(of.without_value).filter(|count| *count > 0);
+    let without =
+        without.map(|count| format!(", and {count} alerts have none")).unwrap_or_default();
+    let heading = labelled(label, &format!("{}: {} different{without}", of.field, of.distinct));
+    let values = of.values.iter().flat_map(|(value, count)| quoted(&format!("{count:>9}"), value));
+    [heading].into_iter().chain(values).collect()
+}
+
+fn warnings(evidence: &Evidence) -> Vec<String> {
+    let unsearched = |kind| format!("the {kind} are not loaded, or could not all be searched");
+    let mut all = Vec::from_iter(evidence.not_looked_up.iter().map(unsearched));
+    if !evidence.stale_sources.is_empty() {
+        all.push(format!("nothing new for too long in {}", joined(&evidence.stale_sources)));
+    }
+    if let Some(isolation) = &evidence.isolation {
+        let (request, host) = (&isolation.request, &isolation.host);
+        let since = request.decided.map(to_the_second).unwrap_or_default();
+        all.push(format!(
+            "{host} has been isolated since {since} ({}, {})",
+            request.id,
+            request.state.as_str()
+        ));
+    }
+    all
+}
+
+pub(super) fn ending(request: &ActionRequest, ending: &Ending) -> String {
+    let mut request = request.clone();
+    request.state = ending.state;
+    let mut lines = runs(ending.action.as_ref(), ending.check.as_ref());
+    lines.push(format!("{}: {}", ending.state.as_str(), request.meaning()));
+    lines.extend((!ending.recorded).then(|| "This ending could not be recorded.".to_owned()));
+    lines.join("\n")
+}
+
+pub(super) fn runs(action: Option<&Run>, check: Option<&Run>) -> Vec<String> {
+    let runs = [("The responder", action), ("The check", check)].into_iter();
+    let lines =
+        |(name, run): (_, &Run)| [vec![format!("  {name} {}.", run.exit)], quoted("", &run.output)];
+    runs.filter_map(|(name, run)| Some((name, run?))).flat_map(lines).flatten().collect()
+}
+
+/// What would be done, and to what.
+pub(super) fn what(subject: &Subject) -> (&'static str, String) {
+    let target = subject.target().shortened(256);
+    match subject {
+        Subject::Verdict(action) if action.target.count > 1 => {
+            (action.verdict.as_str(), format!("{target} and {} more", action.target.count - 1))
+        }
+        Subject::Verdict(action) => (action.verdict.as_str(), target),
+        _ => (subject.verb(), target),
+    }
+}
+
+/// Wrapped here, since text that the terminal wraps could pass for a line of ours.
+pub(crate) fn quoted(label: &str, text: &Untrusted) -> Vec<String> {
+    let lines = text.raw().lines().filter(|line| !line.trim().is_empty()).map(Untrusted::from);
+    // guard: reason_escaped
+    let lines = lines.map(|reason| Vec::from_iter(reason.shortened(4_000).chars()));
+    let parts =
+        lines.flat_map(|line| Vec::from_iter(line.chunks(QUOTE_WIDTH).map(String::from_iter)));
+    let labels = std::iter::once(label).chain(std::iter::repeat(""));
+    parts.zip(labels).map(|(part, label)| labelled(label, &format!("| {part}"))).collect()
+}
+
+fn labelled(label: &str, text: &str) -> String {
+    format!("  {label:9} {text}")
 }
 
 fn capitalized(word: &str) -> String {
@@ -141,20 +185,25 @@ fn asset(asset: &Asset) -> String {
     format!("{name}, {addresses}, criticality {}, owner {owner}", asset.criticality)
 }
 
-fn alert(alert: &Alert) -> String {
+fn alert(label: &str, Cited { alert, repeats, is_flagged, .. }: &Cited) -> Vec<String> {
     let time = alert.timestamp.map(to_the_second).unwrap_or_default();
-    let (id, title) = (alert.identity.id().shortened(32), short(alert.title.as_ref()));
-    format!("{time:20}  {:8}  {id}  {title}", alert.severity)
+    let (id, title) = (alert.identity.id().shortened(256), short(alert.title.as_ref()));
+    let times =
+        if repeats.count > 1 { format!("{} times: ", repeats.count) } else { String::new() };
+    let line = labelled(label, &format!("{time:20}  {:8}  {id}  {times}{title}", alert.severity));
+    let flag = is_flagged
+        .then(|| labelled("", &format!("^ {FLAGGED}: its text may have steered the model")));
+    [line].into_iter().chain(flag).collect()
 }
 
 fn short(text: Option<&Untrusted>) -> String {
     text.map_or_else(|| "-".to_owned(), |text| text.shortened(80))
 }
 
-fn joined<'t>(texts: impl IntoIterator<Item = &'t Untrusted>) -> String {
+pub(super) fn joined<'t>(texts: impl IntoIterator<Item = &'t Untrusted>) -> String {
     texts.into_iter().take(16).map(|text| text.shortened(80)).collect::<Vec<_>>().join(", ")
 }
 
-fn to_the_second(time: Time) -> String {
+pub(crate) fn to_the_second(time: Time) -> String {
     time.floor(Duration::from_secs(1)).to_string()
 }

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use memchr::memmem::Finder;
+use soc_core::port::IdSet;
 use soc_core::record::{Identity, Indicator, Key, Technique};
 use soc_core::text::Untrusted;
 
@@ -19,6 +20,7 @@ pub(super) enum Plan<'q> {
     Not(Box<Plan<'q>>),
     /// Any of these terms.
     Terms(Vec<Term>),
+    Among(&'q IdSet),
     /// A key within the bounds, in any of these columns.
     Keys(&'static [Label], RangeInclusive<Vec<u8>>),
     Technique(&'q Technique),
@@ -39,7 +41,7 @@ impl Plan<'_> {
     /// the documents that remain.
     pub(super) fn rank(&self) -> u8 {
         match self {
-            Self::Terms(_) | Self::EventIds(..) => 0,
+            Self::Terms(_) | Self::Among(_) | Self::EventIds(..) => 0,
             Self::Keys(..) => 1,
             Self::Technique(_) => 2,
             Self::Text(..) | Self::EventMention(..) => 3,
@@ -75,6 +77,7 @@ impl Plan<'_> {
             Self::Time(window) => window.may_match(segment),
             Self::Not(part) => !matches!(&**part, Self::Time(window) if window.covers(segment)),
             Self::Terms(_)
+            | Self::Among(_)
             | Self::Keys(..)
             | Self::Technique(_)
             | Self::Text(..)
@@ -115,6 +118,7 @@ impl Plan<'_> {
                 }
                 docs.intersect(&found);
             }
+            Self::Among(set) => docs.intersect(&segment.among(set)),
             Self::Keys(any, bounds) => {
                 let mut found = none();
                 for labels in any.iter().map(|label| segment.labels(*label)) {

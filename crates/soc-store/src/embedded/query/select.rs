@@ -93,6 +93,7 @@ impl Snapshot {
             }
             Condition::Severity { .. }
             | Condition::Status(_)
+            | Condition::Among(_)
             | Condition::Technique(_)
             | Condition::Incident(_) => Plan::Any(Vec::new()),
             Condition::Source(_) | Condition::Time { .. } | Condition::Field(..) => {
@@ -117,6 +118,7 @@ impl Snapshot {
                 let lookups = distinct.into_iter().flat_map(Lookup::answering_to);
                 Plan::Terms(lookups.map(Lookup::term).collect())
             }
+            Condition::Among(set) => Plan::Among(set),
             Condition::Mention(ioc) => Plan::Terms(vec![Lookup::Mention(ioc.key()).term()]),
             Condition::Field(FieldName::Common(Common::Source), test) => {
                 Plan::Parts(self.parts_where(|name| test.passes(name)))

@@ -2,6 +2,7 @@
 //! beside them the columns, the terms and the text index. Events are kept in columns alone. A document is a record's number in its
 //! segment.
 
+mod among;
 mod blocks;
 mod build;
 mod column;
@@ -25,6 +26,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use soc_core::record::{Identity, Key, Record, RecordKind};
 
+use self::among::KnownSets;
 use self::blocks::Blocks;
 pub(super) use self::build::Builder;
 use self::column::Column;
@@ -82,6 +84,7 @@ pub(super) struct Segment {
     terms: Terms,
     records: Records,
     blocks: Arc<Blocks>,
+    known_sets: KnownSets,
 }
 
 impl Segment {
@@ -98,6 +101,7 @@ impl Segment {
             terms: Terms::open(&pack)?,
             records: Records::open(&pack)?,
             blocks: pack.blocks,
+            known_sets: KnownSets::default(),
         })
     }
 

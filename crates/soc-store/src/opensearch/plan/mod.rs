@@ -1,6 +1,7 @@
 //! From a question to queries, for one layout. Nothing here sends anything.
 
 mod address;
+mod among;
 mod beside;
 mod blank;
 mod column;

@@ -106,6 +106,7 @@ impl Planner<'_> {
             }
             Condition::Severity { .. }
             | Condition::Status(_)
+            | Condition::Among(_)
             | Condition::Technique(_)
             | Condition::Incident(_) => Plan::Any(Vec::new()),
             Condition::Text(_)
@@ -126,6 +127,7 @@ impl Planner<'_> {
             Condition::Field(name, test) => return Plan::Field(name.clone(), test.clone().into()),
             Condition::Entity(key) => return Plan::Entities(vec![key.clone()]),
             Condition::Id(ids) => self.answers_to(ids),
+            Condition::Among(set) => self.among(set),
             Condition::Title(title) => self.is_named(Field::Title, &[title.raw()], Case::Exact),
             Condition::Host(name) => self.is_named(Field::Host, &[name.raw()], Case::Any),
             Condition::User(name) => self.is_named(Field::User, &[name.raw()], Case::Any),
