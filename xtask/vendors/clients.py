@@ -18,6 +18,8 @@ from urllib.parse import urlsplit
 SERVICE, URL, SECRET = sys.argv[1:]
 ADDRESS = ("127.0.0.1", urlsplit(URL).port)
 SINCE = datetime(2026, 2, 1, tzinfo=UTC)
+# The comment that soc-mcp has added to the first alert.
+WRITTEN = 'soc-mcp act-1/1: Benign: the "backup" job.'
 
 
 def keep_to_stand_in(event: str, arguments: tuple[Any, ...]) -> None:
@@ -70,8 +72,12 @@ def thehive() -> Iterator[str]:
         pages = [endpoint.find(changed, Asc("_createdAt"), Paginate(n, n + 1)) for n in range(3)]
         first = pages[0][0]["_id"]
         assert [it["data"] for it in endpoint.find_observables(first)][:1] == ["pc-1"]
-        assert [it["message"] for it in endpoint.find_comments(first)] == ["Looking into it."]
+        assert endpoint.find_comments(first)[0]["message"] == "Looking into it."
         yield from (it["title"] for page in pages for it in page)
+    client.comment.create_in_alert("~1", {"message": "Seen."})
+    assert [it["message"] for it in client.alert.find_comments("~1")][1:] == [WRITTEN, "Seen."]
+    client.comment.create_in_case("3", {"message": "Seen."})
+    assert [it["message"] for it in client.case.find_comments("3")] == ["Seen."]
 
 
 def entra_token(secret: str, scope: str) -> Any:
@@ -122,6 +128,12 @@ def graph() -> Iterator[str]:
         found = runner.run(read(incidents, query(filter=changed, expand=["alerts"])))
         assert [len(incident.alerts) for incident in found] == [1, 4, 0]
         yield from (incident.display_name for incident in found)
+        commented = runner.run(alerts.by_alert_id("a1").get())
+        assert [it.comment for it in commented.comments] == [WRITTEN]
+        assert runner.run(incidents.by_incident_id("71").get()).comments == []
+        # Its own body is a list, against Graph's documentation, so only the path is compared.
+        post = alerts.by_alert_id("a1").comments.to_post_request_information([])
+        assert post.url.endswith("/security/alerts_v2/a1/comments")
         too_many = refusal(lambda: runner.run(read(incidents, query(top=51))))
         assert (too_many.response_status_code, too_many.error.code) == (400, "BadRequest")
 
@@ -132,6 +144,9 @@ def falcon() -> Iterator[str]:
     assert Alerts(client_id="app", client_secret="wrong", base_url=URL).token_status == 403
     client = Alerts(client_id="app", client_secret=SECRET, base_url=URL)
     assert client.get_alerts_combined(limit=1001)["status_code"] == 400
+    client.update_alerts_v3(composite_ids="c:ind:1", append_comment="Seen.")
+    commented = client.get_alerts_v2(composite_ids="c:ind:1")["body"]["resources"][0]
+    assert [it["value"] for it in commented["comments"]] == [WRITTEN, "Seen."]
     query = {
         "filter": f"updated_timestamp:>='{SINCE:%Y-%m-%dT%H:%M:%SZ}'",
         "sort": "created_timestamp|asc",

@@ -33,6 +33,8 @@ pub enum Cause {
     OtherHost,
     /// The copy cannot be read or written.
     Storage,
+    /// The record that a comment is for cannot be found at the service.
+    NoRecord,
     /// The poll was told to stop. This is never stored.
     Stopped,
     /// A cause that a later release stored.
@@ -55,6 +57,7 @@ impl Cause {
             Self::TooLarge => "too_large",
             Self::OtherHost => "other_host",
             Self::Storage => "storage",
+            Self::NoRecord => "no_record",
             Self::Stopped => "stopped",
             Self::Other => "other",
         }
@@ -88,6 +91,11 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// The pause that the service asked for, if it did.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.pause
+    }
+
     /// `message` says what happened, and after a semicolon what to do. It must not quote a reply.
     pub(crate) fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self { cause, message: message.into(), status: None, pause: None, is_retried: false }

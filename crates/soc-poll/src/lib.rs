@@ -9,6 +9,7 @@
 //! | Poll it now | [`ServiceSource::poll`] |
 //! | Poll it on its schedule | [`Poller::start`] |
 //! | See how it stands, from any process | [`ServiceSource::status`] |
+//! | Comment on one of its records, once | [`ServiceSource::add_comment`] |
 //!
 //! The *copy* is what is kept of a service. A *stream* is one sort of record in it, such as alerts.
 //! A *cursor* is the time up to which a stream has been read. A *full read* goes back as far as the
@@ -30,6 +31,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod comment;
 mod copy;
 mod failure;
 mod http;
@@ -42,6 +44,7 @@ mod source;
 pub mod stand_in;
 mod status;
 
+pub use comment::Comment;
 pub use failure::{Cause, Failure};
 pub use poll::Polled;
 pub use poller::Poller;

@@ -54,12 +54,28 @@ impl Polled {
     }
 }
 
-/// The right to poll. The system frees it when its process ends, however that happens.
+/// The right to poll, or to send a comment. The system frees it when its process ends, however that happens.
 pub(crate) struct Lock(pub(crate) File);
 
 impl Lock {
     pub(crate) fn take(folder: &Path) -> Result<Option<Self>, Failure> {
-        let file = open_private(&folder.join(LOCK))?;
+        Self::try_file(&folder.join(LOCK))
+    }
+
+    pub(crate) fn wait_for(path: &Path, reporter: &Reporter) -> Result<Self, Failure> {
+        loop {
+            let lock = Self::try_file(path)?;
+            reporter.note(|progress| progress.waits_for_other = lock.is_none());
+            reporter.report()?;
+            match lock {
+                Some(lock) => return Ok(lock),
+                None => std::thread::sleep(LOCK_RETRY),
+            }
+        }
+    }
+
+    fn try_file(path: &Path) -> Result<Option<Self>, Failure> {
+        let file = open_private(path)?;
         // guard: service_one_poll_at_a_time
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
@@ -91,15 +107,7 @@ impl ServiceSource {
         let (folder, reporter) = (self.folder(state), Reporter::new(&mut on_progress));
         self.prepare(state)?;
         let polls = State::load(&folder)?.polls;
-        let lock = loop {
-            let lock = Lock::take(&folder)?;
-            reporter.note(|progress| progress.waits_for_other = lock.is_none());
-            reporter.report()?;
-            match lock {
-                Some(lock) => break lock,
-                None => std::thread::sleep(LOCK_RETRY),
-            }
-        };
+        let lock = Lock::wait_for(&folder.join(LOCK), &reporter)?;
         let stored = State::load(&folder)?;
         // guard: service_pause_outlasts_poll
         let is_paused = self.paused_until(&stored).is_some();

@@ -69,7 +69,7 @@ pub(crate) fn bytes_of_records(folder: &Path) -> io::Result<u64> {
     Ok(bytes)
 }
 
-fn make_folder(path: &Path) -> io::Result<()> {
+pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     // guard: service_copy_is_private

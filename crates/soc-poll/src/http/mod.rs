@@ -108,6 +108,18 @@ impl<'a, 'r> Http<'a, 'r> {
         }
     }
 
+    /// Sends a request that changes something, with no retry and no redirect, and reads its JSON.
+    pub(crate) fn once<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Failure> {
+        let credentials = self.credentials()?;
+        // guard: comment_is_not_resent
+        let mut reply = self.exchange(request, credentials)?;
+        if !(200..300).contains(&reply.status) {
+            let body = reply.start();
+            return Err(self.refusal(&reply, &body));
+        }
+        reply::parse(&reply.page()?)
+    }
+
     /// The URL of a link in a reply, such as to the next page. No request goes to another origin.
     pub(crate) fn link(&self, link: &str) -> Result<Url, Failure> {
         self.source.url.join(link).map_err(|_| Failure::bad_reply("has a link that is no URL"))
@@ -150,7 +162,7 @@ impl<'a, 'r> Http<'a, 'r> {
         self.reporter.note(|progress| progress.requests += 1);
         self.reporter.report()?;
         let mut head = ureq::http::Request::builder()
-            .method(if request.body.is_some() { "POST" } else { "GET" })
+            .method(request.method)
             .uri(request.url.as_str())
             .header("Accept-Encoding", "gzip");
         for (name, value) in &request.headers {

@@ -5,27 +5,33 @@ use url::{Url, form_urlencoded};
 
 use crate::ServiceSource;
 
-/// A request that changes nothing, so it may be sent again. It has no `Debug`, for its URL's sake.
+/// One that changes something goes through [`Http::once`](super::Http::once). It has no `Debug`, for its URL's sake.
 #[derive(Clone)]
 pub(crate) struct Request {
     pub(super) url: Url,
     pub(super) headers: Vec<(&'static str, String)>,
-    /// With one, it is a POST.
+    pub(super) method: &'static str,
     pub(super) body: Option<String>,
 }
 
 impl Request {
     pub(crate) fn get(url: Url) -> Self {
-        Self { url, headers: Vec::new(), body: None }.header("Accept", "application/json")
+        Self { url, headers: Vec::new(), method: "GET", body: None }
+            .header("Accept", "application/json")
     }
 
     pub(crate) fn post_json(url: Url, body: &Value) -> Self {
-        let request = Self { body: Some(body.to_string()), ..Self::get(url) };
+        let request = Self { method: "POST", body: Some(body.to_string()), ..Self::get(url) };
         request.header("Content-Type", "application/json")
     }
 
+    pub(crate) fn patch_json(url: Url, body: &Value) -> Self {
+        Self { method: "PATCH", ..Self::post_json(url, body) }
+    }
+
     pub(crate) fn post_form(url: Url, form: &[(&str, &str)]) -> Self {
-        let request = form.iter().fold(Self::get(url), |it, (name, value)| it.field(name, value));
+        let request = Self { method: "POST", ..Self::get(url) };
+        let request = form.iter().fold(request, |it, (name, value)| it.field(name, value));
         request.header("Content-Type", "application/x-www-form-urlencoded")
     }
 

@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use soc_core::record::RecordKind;
 
 use super::fields::{self, SECOND, Stalls};
-use super::{About, Login, Service, Stream};
+use super::{About, Comments, Login, Service, Stream};
+use crate::comment::no_record;
 use crate::copy::Sink;
 use crate::http::{Http, Request, of_status};
-use crate::{Failure, ServiceSource};
+use crate::{Comment, Failure, ServiceSource};
 
 const ALERTS: Stream = Stream::of(RecordKind::Alerts);
 const OVERLAP: Duration = Duration::from_hours(1);
@@ -54,6 +55,10 @@ impl Service for Falcon {
         Some(Request::token(source, source.url(&["oauth2", "token"], &[]), member.as_slice()))
     }
 
+    fn comments(&self) -> Option<&dyn Comments> {
+        Some(self)
+    }
+
     fn poll(
         &self,
         source: &ServiceSource,
@@ -74,11 +79,7 @@ impl Service for Falcon {
             let (page, _) =
                 http.json::<Page>(&Request::post_json(url.clone(), &query.clone().into()))?;
             // guard: falcon_error_in_success
-            if let Some(error) = page.errors.iter().flatten().next() {
-                let code = error.get("code").and_then(Value::as_u64);
-                let status = code.and_then(|it| it.try_into().ok()).filter(|it| *it >= 400);
-                return Err(of_status(status.unwrap_or(500), &[], self.about().privileges));
-            }
+            page.check()?;
             if page.meta.is_none() && page.resources.is_none() {
                 return Err(Failure::bad_reply("is not a page of alerts"));
             }
@@ -93,5 +94,53 @@ impl Service for Falcon {
             let Some(after) = after.filter(|it| !it.is_null() && *it != "") else { return Ok(()) };
             stalls.count(query.insert("after".into(), after.clone()).as_ref() == Some(after))?;
         }
+    }
+}
+
+impl Comments for Falcon {
+    fn privileges(&self) -> &'static str {
+        "the scopes \"Alerts: Read\" and \"Alerts: Write\""
+    }
+
+    fn list(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        on: &Comment,
+    ) -> Result<Vec<String>, Failure> {
+        let url = source.url(&["alerts", "entities", "alerts", "v2"], &[]);
+        let request = Request::post_json(url, &json!({"composite_ids": [on.id]}));
+        let (page, _) = http.json::<Page>(&request)?;
+        page.check()?;
+        let mut alerts = page.resources.iter().flatten().flat_map(|it| fields::head::<Value>(it));
+        let alert = alerts.find(|it| it.get("composite_id").is_some_and(|id| id == on.id));
+        let alert = alert.ok_or_else(|| no_record("the service did not give the alert"))?;
+        let mut texts = fields::comment_texts(alert.get("comments").unwrap_or_default(), "value")?;
+        // The latest also stands alone.
+        texts.extend(alert.get("comment").and_then(Value::as_str).map(str::to_owned));
+        Ok(texts)
+    }
+
+    fn add(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        on: &Comment,
+        text: &str,
+    ) -> Result<(), Failure> {
+        let url = source.url(&["alerts", "entities", "alerts", "v3"], &[]);
+        let action = json!({"name": "append_comment", "value": text});
+        let body = json!({"composite_ids": [on.id], "action_parameters": [action]});
+        http.once::<Page>(&Request::patch_json(url, &body))?.check()
+    }
+}
+
+impl Page {
+    /// A reply of status 200 may still report an error.
+    fn check(&self) -> Result<(), Failure> {
+        let Some(error) = self.errors.iter().flatten().next() else { return Ok(()) };
+        let code = error.get("code").and_then(Value::as_u64);
+        let status = code.and_then(|it| it.try_into().ok()).filter(|it| *it >= 400);
+        Err(of_status(status.unwrap_or(500), &[], Falcon.about().privileges))
     }
 }

@@ -20,6 +20,19 @@ pub(super) fn without_id() -> Failure {
     Failure::bad_reply("has a record without an id")
 }
 
+/// The text of each comment, which is its field of this `name`.
+pub(super) fn comment_texts(comments: &Value, name: &str) -> Result<Vec<String>, Failure> {
+    let text = |comment: &Value| match comment.get(name)? {
+        Value::Null => Some(String::new()),
+        text => text.as_str().map(str::to_owned),
+    };
+    let texts = match comments {
+        Value::Null => Some(Vec::new()),
+        _ => comments.as_array().and_then(|all| all.iter().map(text).collect()),
+    };
+    texts.ok_or_else(|| Failure::bad_reply("has comments in an unknown form"))
+}
+
 /// A number, also where it is written as text.
 pub(super) fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.parse().ok())

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use soc_core::record::RecordKind;
 
 use super::fields::{self, SECOND, Stalls};
-use super::{About, Login, Service, Stream};
+use super::{About, Comments, Login, Service, Stream};
 use crate::copy::Sink;
 use crate::http::{Http, Request};
-use crate::{Cause, Failure, ServiceSource};
+use crate::{Cause, Comment, Failure, ServiceSource};
 
 const ALERTS: Stream = Stream::of(RecordKind::Alerts);
 const INCIDENTS: Stream = Stream::of(RecordKind::Incidents);
@@ -64,6 +64,10 @@ impl Service for Graph {
         Some(Request::token(source, source.key("token_url")?.parse().ok()?, &form))
     }
 
+    fn comments(&self) -> Option<&dyn Comments> {
+        Some(self)
+    }
+
     fn poll(
         &self,
         source: &ServiceSource,
@@ -83,6 +87,48 @@ impl Service for Graph {
     }
 }
 
+impl Comments for Graph {
+    fn privileges(&self) -> &'static str {
+        "the application permissions SecurityAlert.ReadWrite.All and SecurityIncident.ReadWrite.All"
+    }
+
+    fn list(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        on: &Comment,
+    ) -> Result<Vec<String>, Failure> {
+        let url = source.url(&path(source, Stream::of(on.kind), &[on.id_in_path()?]), &[]);
+        let (record, _) = http.json::<Value>(&Request::get(url))?;
+        if record.get("id").is_none_or(|id| id != on.id) {
+            return Err(Failure::bad_reply("is not the record that was asked for"));
+        }
+        fields::comment_texts(record.get("comments").unwrap_or_default(), "comment")
+    }
+
+    fn add(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        on: &Comment,
+        text: &str,
+    ) -> Result<(), Failure> {
+        let path = path(source, Stream::of(on.kind), &[on.id_in_path()?, "comments"]);
+        let body = json!({"@odata.type": "microsoft.graph.security.alertComment", "comment": text});
+        http.once::<Value>(&Request::post_json(source.url(&path, &[]), &body)).map(drop)
+    }
+}
+
+/// The path of a list, and then `rest`.
+fn path<'p>(source: &ServiceSource, stream: Stream, rest: &[&'p str]) -> Vec<&'p str> {
+    let mut path = vec!["security", if stream == ALERTS { "alerts_v2" } else { "incidents" }];
+    if !["v1.0", "beta"].iter().any(|it| source.url.path().trim_end_matches('/').ends_with(it)) {
+        path.insert(0, "v1.0");
+    }
+    path.extend(rest);
+    path
+}
+
 fn read(
     source: &ServiceSource,
     http: &mut Http,
@@ -94,10 +140,7 @@ fn read(
     let mut query = Vec::from_iter(filter.as_deref().map(|filter| ("$filter", filter)));
     // An incident's hosts and users are only in its alerts.
     query.extend((stream == INCIDENTS).then_some(("$expand", "alerts")));
-    let mut path = vec!["security", if stream == ALERTS { "alerts_v2" } else { "incidents" }];
-    if !["v1.0", "beta"].iter().any(|it| source.url.path().trim_end_matches('/').ends_with(it)) {
-        path.insert(0, "v1.0");
-    }
+    let path = path(source, stream, &[]);
     let (mut url, mut stalls) = (source.url(&path, &query), Stalls::default());
     loop {
         let request = Request::get(url.clone()).header("Prefer", "include-unknown-enum-members");

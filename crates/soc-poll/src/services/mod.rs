@@ -15,7 +15,7 @@ use soc_core::record::RecordKind;
 
 use crate::copy::Sink;
 use crate::http::{Http, Request};
-use crate::{Failure, ServiceSource};
+use crate::{Comment, Failure, ServiceSource};
 
 pub(crate) const ALL: &[&dyn Service] = &[
     &feed::Feed,
@@ -51,6 +51,34 @@ pub(crate) trait Service: Sync + std::panic::RefUnwindSafe {
     fn refusal(&self, _status: u16, _body: &[u8]) -> Option<Failure> {
         None
     }
+
+    /// For a service that takes `write_back`.
+    fn comments(&self) -> Option<&dyn Comments> {
+        None
+    }
+}
+
+/// The comments on a service's records.
+pub(crate) trait Comments {
+    /// Goes on from "to comment it needs".
+    fn privileges(&self) -> &'static str;
+
+    /// The text of every comment on the record. It fails unless the reply is surely that.
+    fn list(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        on: &Comment,
+    ) -> Result<Vec<String>, Failure>;
+
+    /// Adds one, by [`Http::once`].
+    fn add(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        on: &Comment,
+        text: &str,
+    ) -> Result<(), Failure>;
 }
 
 /// What is fixed about a service. Fill the rest from [`About::USUAL`].

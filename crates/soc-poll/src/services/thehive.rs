@@ -7,10 +7,10 @@ use serde_json::{Map, Value, json};
 use soc_core::record::{RecordKind, Time};
 
 use super::fields::Stalls;
-use super::{About, Service, Stream, fields};
+use super::{About, Comments, Service, Stream, fields};
 use crate::copy::Sink;
 use crate::http::{Http, Request};
-use crate::{Failure, ServiceSource};
+use crate::{Comment, Failure, ServiceSource};
 
 const ALERTS: Stream = Stream::of(RecordKind::Alerts);
 const CASES: Stream = Stream::of(RecordKind::Incidents);
@@ -33,6 +33,10 @@ impl Service for TheHive {
             ..About::USUAL
         };
         &ABOUT
+    }
+
+    fn comments(&self) -> Option<&dyn Comments> {
+        Some(self)
     }
 
     fn poll(
@@ -72,6 +76,45 @@ impl Service for TheHive {
     }
 }
 
+impl Comments for TheHive {
+    fn privileges(&self) -> &'static str {
+        "a profile with the permission manageComment"
+    }
+
+    fn list(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        on: &Comment,
+    ) -> Result<Vec<String>, Failure> {
+        let get = if on.kind == RecordKind::Alerts { "getAlert" } else { "getCase" };
+        let steps =
+            [json!({"_name": get, "idOrName": on.id_in_path()?}), json!({"_name": "comments"})];
+        let comments = Hive { source, http, refusal: None }.query(&steps)?;
+        fields::comment_texts(&comments.into(), "message")
+    }
+
+    fn add(
+        &self,
+        source: &ServiceSource,
+        http: &mut Http,
+        on: &Comment,
+        text: &str,
+    ) -> Result<(), Failure> {
+        let kind = if on.kind == RecordKind::Alerts { "alert" } else { "case" };
+        let request = post(source, &[kind, on.id_in_path()?, "comment"], &json!({"message": text}));
+        http.once::<Record>(&request).map(drop)
+    }
+}
+
+fn post(source: &ServiceSource, path: &[&str], body: &Value) -> Request {
+    let request = Request::post_json(source.url(&[&["api", "v1"], path].concat(), &[]), body);
+    match source.key("organisation") {
+        Some(organisation) => request.header("X-Organisation", organisation),
+        None => request,
+    }
+}
+
 struct Hive<'h, 'a, 'r> {
     source: &'h ServiceSource,
     http: &'h mut Http<'a, 'r>,
@@ -81,11 +124,7 @@ struct Hive<'h, 'a, 'r> {
 
 impl Hive<'_, '_, '_> {
     fn query(&mut self, steps: &[Value]) -> Result<Vec<Record>, Failure> {
-        let url = self.source.url(&["api", "v1", "query"], &[]);
-        let mut request = Request::post_json(url, &json!({"query": steps}));
-        if let Some(organisation) = self.source.key("organisation") {
-            request = request.header("X-Organisation", organisation);
-        }
+        let request = post(self.source, &["query"], &json!({"query": steps}));
         Ok(self.http.json(&request)?.0)
     }
 

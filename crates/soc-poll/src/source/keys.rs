@@ -16,7 +16,7 @@ use url::Url;
 
 use super::{Account, Limits, ServiceSource, login};
 use crate::copy::{RECORDS, expires};
-use crate::services::{ALL, About, Content};
+use crate::services::{ALL, About, Content, Service};
 
 const COMMON: [&str; 8] =
     ["service", "url", "name", "every", "stale_after", "retention", "ca_file", "write_back"];
@@ -84,6 +84,7 @@ impl Table {
             stale_after: self.age("stale_after")?.unwrap_or(every * 2 + Duration::from_mins(1)),
             history: self.age("history")?.or(about.history),
             retention: self.age("retention")?,
+            write_back: self.write_back(service)?,
             options: self.options()?,
             files: Vec::new(),
             limits: Limits::default(),
@@ -116,10 +117,19 @@ impl Table {
             };
             return Err(format!("{} takes no `{}`; {advice}", about.name, key.escape_debug()));
         }
-        match self.0.get("write_back") {
-            None | Some(Value::Bool(false)) => Ok(()),
-            _ => {
-                Err("`write_back` can only be false: this release never writes to a service".into())
+        Ok(())
+    }
+
+    fn write_back(&self, service: &dyn Service) -> Result<bool, String> {
+        match self.0.get("write_back").map(Value::as_bool) {
+            None | Some(Some(false)) => Ok(false),
+            Some(None) => Err("`write_back` takes true or false".into()),
+            Some(Some(true)) if service.comments().is_some() => Ok(true),
+            Some(Some(true)) => {
+                let able = ALL.iter().filter(|it| it.comments().is_some());
+                let able = Vec::from_iter(able.map(|it| it.about().name)).join(", ");
+                let own = service.about().name;
+                Err(format!("`write_back` is for {able}; nothing can be written to {own}"))
             }
         }
     }

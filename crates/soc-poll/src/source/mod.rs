@@ -38,6 +38,7 @@ pub struct ServiceSource {
     pub(crate) stale_after: Duration,
     pub(crate) history: Option<Duration>,
     pub(crate) retention: Option<Duration>,
+    pub(crate) write_back: bool,
     pub(crate) options: ReadOptions,
     /// With paths below the state folder.
     files: Vec<FileSource>,

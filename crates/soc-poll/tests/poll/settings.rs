@@ -38,7 +38,8 @@ fn a_mistake_is_named_by_its_key_and_never_by_its_value() {
     refused(json!({"stale_after": "5m"}), "shorter than `every`");
     refused(json!({"name": " "}), "`name` is empty");
     refused(json!({"kind": "nothing"}), "`kind`");
-    refused(json!({"write_back": true}), "`write_back` can only be false");
+    refused(json!({"write_back": true}), "`write_back` is for thehive, graph, falcon; nothing");
+    refused(json!({"write_back": "hush"}), "`write_back` takes true or false");
     refused(json!({"username": "ann"}), "`username` with one of");
     refused(json!({"api_key_env": "hush", "api_key_file": "hush"}), "one of `api_key_env`");
     refused(json!({"api_key_header": "Auth-Key"}), "needs `api_key_env`");

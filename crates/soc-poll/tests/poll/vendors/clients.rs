@@ -1,7 +1,12 @@
-//! Each vendor's own client reads the stand-in, and must find what a poll finds.
+//! Each vendor's own client reads the stand-in, and must find what a poll finds, and the
+//! comment that was written back.
 
 use std::process::{Command, Stdio};
 
+use soc_core::record::RecordKind::Alerts;
+
+use super::comments::Case;
+use super::stand_ins::Commented;
 use super::stand_ins::misp::Misp;
 use super::{Polling, StandIn, ago, falcon, graph, splunk, thehive};
 use crate::support::SECRET;
@@ -19,6 +24,13 @@ fn listed<S: StandIn>(service: &str, polling: &Polling<S>) -> Vec<String> {
         Vec::from_iter(String::from_utf8(output.stdout).unwrap().lines().map(Into::into));
     lines.sort();
     lines
+}
+
+/// With one comment written back, to this alert.
+fn commented<S: Commented>(service: S, id: &'static str) -> Polling<S> {
+    let case = Case::new(service, Alerts, id);
+    case.add().unwrap();
+    case.polling
 }
 
 fn titles<S: StandIn>(polling: &Polling<S>) -> Vec<String> {
@@ -39,21 +51,21 @@ fn pymisp() {
 #[test]
 #[ignore = "needs the vendors' clients: cargo xtask e2e vendors"]
 fn thehive4py() {
-    let hive = Polling::new(thehive::records());
+    let hive = commented(thehive::records(), "~1");
     assert_eq!(listed("thehive", &hive), titles(&hive));
 }
 
 #[test]
 #[ignore = "needs the vendors' clients: cargo xtask e2e vendors"]
 fn msgraph_sdk() {
-    let graph = Polling::new(graph::records());
+    let graph = commented(graph::records(), "a1");
     assert_eq!(listed("graph", &graph), titles(&graph));
 }
 
 #[test]
 #[ignore = "needs the vendors' clients: cargo xtask e2e vendors"]
 fn falconpy() {
-    let falcon = Polling::new(falcon::records());
+    let falcon = commented(falcon::records(), "c:ind:1");
     assert_eq!(listed("falcon", &falcon), falcon.column("alerts", "title"));
 }
 

@@ -2,6 +2,7 @@
 //! for through a store and the tools.
 
 mod clients;
+mod comments;
 mod falcon;
 mod graph;
 mod misp;

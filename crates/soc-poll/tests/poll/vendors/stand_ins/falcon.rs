@@ -1,10 +1,10 @@
-//! CrowdStrike Falcon's combined alerts, and its token endpoint.
+//! CrowdStrike Falcon's alerts with their comments, and its token endpoint.
 
 use serde_json::{Value, json};
 use soc_core::record::Time;
 use soc_poll::stand_in::{Request, Response};
 
-use super::{StandIn, Tokens, compare, holds, merged};
+use super::{Commented, StandIn, Tokens, compare, holds, merged, texts};
 use crate::support::SECRET;
 
 const PAGE: u64 = 2;
@@ -25,6 +25,7 @@ pub(crate) struct Falcon {
     pub(crate) limited_until: Option<i64>,
     /// What each `after` stands for: the sort, and the row to go on from.
     cursors: Vec<(Value, Value)>,
+    pub(crate) is_read_only: bool,
 }
 
 impl Falcon {
@@ -50,6 +51,24 @@ impl Falcon {
         let alert = self.alerts.iter_mut().find(|it| it["id"] == format!("ind:{number}")).unwrap();
         *alert = merged(alert.take(), fields);
         alert["updated_timestamp"] = json!(now);
+    }
+
+    fn named(&mut self, body: &Value) -> Option<Vec<&mut Value>> {
+        let ids = body["composite_ids"].as_array()?;
+        Some(self.alerts.iter_mut().filter(|it| ids.contains(&it["composite_id"])).collect())
+    }
+
+    /// An alert has no `comments` before its first.
+    fn update(&mut self, body: &Value, now: Time) -> Option<Value> {
+        let [action] = &body["action_parameters"].as_array()?[..] else { return None };
+        let text = action["value"].as_str().filter(|_| action["name"] == "append_comment")?;
+        let mut alerts = self.named(body)?;
+        for alert in &mut alerts {
+            let mut comments = alert["comments"].as_array().cloned().unwrap_or_default();
+            comments.push(json!({"falcon_user_id": "app", "timestamp": now, "value": text}));
+            alert["comments"] = comments.into();
+        }
+        Some(json!({"meta": {"writes": {"resources_affected": alerts.len()}}}))
     }
 
     /// `None` is a query that it refuses.
@@ -122,7 +141,27 @@ impl StandIn for Falcon {
                 };
                 response.header("X-RateLimit-Limit", 6000)
             }
+            ("POST", "/alerts/entities/alerts/v2") => match self.named(&request.json()) {
+                Some(alerts) => Response::json(200, &json!({"meta": {}, "resources": alerts})),
+                None => refusal(400, "failed to validate the query"),
+            },
+            ("PATCH", _) if self.is_read_only => refusal(403, "access denied"),
+            ("PATCH", "/alerts/entities/alerts/v3") => match self.update(&request.json(), now) {
+                Some(reply) => Response::json(200, &reply),
+                None => refusal(400, "failed to validate the request"),
+            },
             _ => refusal(404, "not found"),
         }
+    }
+}
+
+impl Commented for Falcon {
+    fn comments(&self, id: &str) -> Vec<String> {
+        let alert = self.alerts.iter().find(|it| it["composite_id"] == id).unwrap();
+        texts(alert["comments"].as_array().into_iter().flatten(), "value")
+    }
+
+    fn let_comment(&mut self, may: bool) {
+        self.is_read_only = !may;
     }
 }

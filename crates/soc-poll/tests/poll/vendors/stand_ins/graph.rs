@@ -5,7 +5,7 @@ use soc_core::record::Time;
 use soc_poll::stand_in::{Request, Response};
 use url::form_urlencoded;
 
-use super::{StandIn, Tokens, compare, holds, merged};
+use super::{Commented, StandIn, Tokens, compare, holds, merged, texts};
 use crate::support::SECRET;
 
 const TOKEN_PATH: &str = "/tenant/oauth2/v2.0/token";
@@ -23,6 +23,7 @@ pub(crate) struct Graph {
     pub(crate) empty_pages: u32,
     /// The `Retry-After` of each of the next requests.
     pub(crate) throttled: Vec<&'static str>,
+    pub(crate) is_read_only: bool,
 }
 
 /// With seven digits after the point.
@@ -85,6 +86,32 @@ impl Graph {
             return Response::json(200, &self.tokens.grant(now, 3599));
         };
         Response::json(status, &json!({"error": error, "error_description": "AADSTS: refused."}))
+    }
+
+    /// One record, or its comments. `None` is a path that it does not have.
+    fn record(&mut self, request: &Request, now: Time) -> Option<Response> {
+        let path = Vec::from_iter(request.path.strip_prefix("/v1.0/security/")?.split('/'));
+        let (records, id, rest) = match &path[..] {
+            ["alerts_v2", id, rest @ ..] => (&mut self.alerts, id, rest),
+            ["incidents", id, rest @ ..] => (&mut self.incidents, id, rest),
+            _ => return None,
+        };
+        let (record, body) = (records.iter_mut().find(|it| it["id"] == *id)?, request.json());
+        let is_fit = |text: &str| text.encode_utf16().count() <= 1000;
+        Some(match (request.method.as_str(), rest) {
+            _ if !self.tokens.accept(request, now) => refusal(401, "InvalidAuthenticationToken"),
+            ("GET", []) => Response::json(200, record),
+            ("POST", ["comments"]) if self.is_read_only => refusal(403, "Forbidden"),
+            ("POST", ["comments"]) if body["comment"].as_str().is_some_and(is_fit) => {
+                let comment = json!({
+                    "comment": body["comment"], "createdByDisplayName": "API-App:app",
+                    "createdDateTime": written(now),
+                });
+                record["comments"].as_array_mut()?.push(comment);
+                Response::json(200, &json!({"value": record["comments"]}))
+            }
+            _ => refusal(400, "BadRequest"),
+        })
     }
 
     /// `None` is a request that it refuses.
@@ -166,7 +193,7 @@ impl StandIn for Graph {
             }
             ("GET", "/v1.0/security/alerts_v2") => "alerts",
             ("GET", "/v1.0/security/incidents") => "incidents",
-            _ => return refusal(404, "ResourceNotFound"),
+            _ => return self.record(request, now).unwrap_or(refusal(404, "ResourceNotFound")),
         };
         if !self.tokens.accept(request, now) {
             return refusal(401, "InvalidAuthenticationToken");
@@ -179,5 +206,16 @@ impl StandIn for Graph {
         }
         let page = self.list(request, list == "incidents");
         page.map_or(refusal(400, "BadRequest"), |page| Response::json(200, &page))
+    }
+}
+
+impl Commented for Graph {
+    fn comments(&self, id: &str) -> Vec<String> {
+        let record = self.alerts.iter().chain(&self.incidents).find(|it| it["id"] == id).unwrap();
+        texts(record["comments"].as_array().unwrap(), "comment")
+    }
+
+    fn let_comment(&mut self, may: bool) {
+        self.is_read_only = !may;
     }
 }

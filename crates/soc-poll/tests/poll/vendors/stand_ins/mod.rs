@@ -21,6 +21,19 @@ pub(super) trait StandIn: Send + 'static {
     fn answer(&mut self, request: &Request, now: Time) -> Response;
 }
 
+/// A service that takes comments.
+pub(super) trait Commented: StandIn {
+    /// The texts on one record, oldest first.
+    fn comments(&self, id: &str) -> Vec<String>;
+
+    /// Gives or takes the account's right to comment.
+    fn let_comment(&mut self, may: bool);
+}
+
+fn texts<'c>(comments: impl IntoIterator<Item = &'c Value>, field: &str) -> Vec<String> {
+    comments.into_iter().filter_map(|it| Some(it[field].as_str()?.to_owned())).collect()
+}
+
 /// `record` with the fields of `more`.
 pub(super) fn merged(mut record: Value, more: Value) -> Value {
     record.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());

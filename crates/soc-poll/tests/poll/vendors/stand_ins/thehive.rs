@@ -1,10 +1,10 @@
-//! TheHive 5's query API.
+//! TheHive 5's query API, and its comments.
 
 use serde_json::{Value, json};
 use soc_core::record::Time;
 use soc_poll::stand_in::{Request, Response};
 
-use super::{StandIn, compare, holds, merged};
+use super::{Commented, StandIn, compare, holds, merged, texts};
 use crate::support::SECRET;
 
 const FIELDS: [&str; 7] = ["_id", "_createdAt", "_updatedAt", "date", "severity", "stage", "title"];
@@ -20,6 +20,7 @@ pub(crate) struct TheHive {
     parts: Vec<(String, Value)>,
     /// Ties come in another order at each page.
     pages: usize,
+    pub(crate) is_read_only: bool,
 }
 
 fn millis(time: Time) -> i64 {
@@ -79,6 +80,21 @@ impl TheHive {
         self.records.retain(|it| it["_id"] != format!("~{number}"));
     }
 
+    fn comment(&mut self, kind: &str, id: &str, request: &Request, now: Time) -> Response {
+        let is_kind = |it: &&Value| it["_type"].as_str().unwrap().to_lowercase() == kind;
+        let parent = self.records.iter().filter(is_kind).find(|it| is_called(it, id));
+        let number = parent.and_then(|it| it["_id"].as_str()?.strip_prefix('~')?.parse().ok());
+        match (number, request.json()["message"].as_str()) {
+            _ if self.is_read_only => refusal(403, "AuthorizationError"),
+            (None, _) => refusal(404, "NotFoundError"),
+            (_, None) => refusal(400, "BadRequest"),
+            (Some(number), Some(message)) => {
+                self.add_comment(number, now, message);
+                Response::json(201, &self.parts.last().unwrap().1)
+            }
+        }
+    }
+
     /// `None` is a query that it does not understand.
     fn query(&mut self, steps: &[Value], is_visible: bool) -> Option<Response> {
         let (first, steps) = steps.split_first()?;
@@ -88,7 +104,7 @@ impl TheHive {
         let mut rows = self.records.clone();
         rows.retain(|it| is_visible && it["_type"] == kind);
         if name.starts_with("get") {
-            rows.retain(|it| it["_id"] == first["idOrName"]);
+            rows.retain(|it| is_called(it, first["idOrName"].as_str().unwrap_or_default()));
         }
         let mut total = None;
         for step in steps {
@@ -131,6 +147,11 @@ impl TheHive {
     }
 }
 
+/// A case also goes by its number.
+fn is_called(record: &Value, id: &str) -> bool {
+    record["_id"] == id || id.parse::<u64>().is_ok_and(|number| record["number"] == number)
+}
+
 fn matches(filter: &Value, row: &Value) -> Option<bool> {
     let (name, operand) = filter.as_object()?.iter().find(|(name, _)| *name != "_name")?;
     if let Value::Array(filters) = operand {
@@ -154,7 +175,7 @@ impl StandIn for TheHive {
         json!({"service": "thehive", "url": url, "api_key_file": "secret"})
     }
 
-    fn answer(&mut self, request: &Request, _: Time) -> Response {
+    fn answer(&mut self, request: &Request, now: Time) -> Response {
         if self.is_key_revoked
             || request.header("Authorization") != Some(&format!("Bearer {SECRET}"))
         {
@@ -164,10 +185,27 @@ impl StandIn for TheHive {
         if organisation.is_some() && organisation != self.organisation {
             return refusal(403, "AuthorizationError");
         }
+        if let ["", "api", "v1", kind, id, "comment"] = Vec::from_iter(request.path.split('/'))[..]
+            && request.method == "POST"
+            && organisation == self.organisation
+        {
+            return self.comment(kind, id, request, now);
+        }
         if (request.method.as_str(), request.path.as_str()) != ("POST", "/api/v1/query") {
             return refusal(404, "NotFoundError");
         }
         let steps = request.json()["query"].as_array().cloned().unwrap_or_default();
         self.query(&steps, organisation == self.organisation).unwrap_or(refusal(400, "BadRequest"))
+    }
+}
+
+impl Commented for TheHive {
+    fn comments(&self, id: &str) -> Vec<String> {
+        let parent = &self.records.iter().find(|it| is_called(it, id)).unwrap()["_id"];
+        texts(self.parts.iter().filter(|it| *parent == it.0).map(|it| &it.1), "message")
+    }
+
+    fn let_comment(&mut self, may: bool) {
+        self.is_read_only = !may;
     }
 }
