@@ -13,6 +13,7 @@ use tokio::time::{sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::pool::{Limits, Pool, QueueKey};
+use crate::report::{Observers, logged};
 
 /// How long work gets to notice that the server is stopping.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -39,6 +40,7 @@ pub(crate) struct Runner {
     /// Sets this process's call ids apart from those of others that write the same audit trail.
     process: u64,
     calls: AtomicU64,
+    pub(crate) observers: Arc<Observers>,
 }
 
 impl Runner {
@@ -50,6 +52,7 @@ impl Runner {
             stopping: Arc::default(),
             process: getrandom::u64().unwrap_or_else(|_| std::process::id().into()),
             calls: AtomicU64::new(1),
+            observers: Arc::default(),
         }
     }
 
@@ -88,10 +91,11 @@ impl Runner {
             };
         let mut worker = spawn_blocking({
             let (service, name, cx) = (self.service.clone(), name.to_owned(), cx.clone());
+            let observers = self.observers.clone();
             move || {
                 // Work that ignores its time limit keeps its permit, so threads cannot pile up.
                 let _permit = permit;
-                logged(service.call(&name, &arguments, &cx))
+                observers.report(service.call(&name, &arguments, &cx), &cx)
             }
         });
         // A cancelled call is still awaited: its own audit record says best what was done.
@@ -150,7 +154,10 @@ impl Runner {
 
     /// Audits and logs a call whose params could not be read.
     pub(crate) fn record_malformed(&self, caller: Caller, name: &str) {
-        self.service.refuse(name, Guard::ArgumentsObject, &self.context(caller)).map(logged);
+        let cx = self.context(caller);
+        if let Some(outcome) = self.service.refuse(name, Guard::ArgumentsObject, &cx) {
+            self.observers.report(outcome, &cx);
+        }
     }
 
     /// Refuses the call from outside, unless its worker has just finished it.
@@ -163,7 +170,8 @@ impl Runner {
     ) -> Outcome {
         let refuse = {
             let (service, name, cx) = (self.service.clone(), name.to_owned(), cx.clone());
-            move || service.refuse(&name, guard, &cx).map(logged)
+            let observers = self.observers.clone();
+            move || Some(observers.report(service.refuse(&name, guard, &cx)?, &cx))
         };
         if let Ok(Some(outcome)) = spawn_blocking(refuse).await {
             return outcome;
@@ -189,14 +197,6 @@ impl Runner {
             soc_log::event("warning", [("message", "a call was still running at shutdown".into())]);
         }
     }
-}
-
-/// Writes the call's log line. The outcome of a worker that came too late has no id, and no line.
-fn logged(outcome: Outcome) -> Outcome {
-    if outcome.event().call_id.is_some() {
-        soc_log::line(&outcome.log_line());
-    }
-    outcome
 }
 
 struct CallControl {

@@ -11,9 +11,11 @@ pub mod log;
 mod pool;
 mod prompts;
 mod protocol;
+mod report;
 mod signal;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::model::{
     ClientJsonRpcMessage, ClientRequest, Implementation, JsonRpcMessage, ServerCapabilities,
@@ -85,6 +87,12 @@ impl Handler {
     /// The service behind it.
     pub fn service(&self) -> &Arc<Service> {
         self.shared.runner.service()
+    }
+
+    /// Shows `observer` each tool call as it ends, once, with the time that it took. That holds
+    /// for all clones, and for a call whose client has gone. `observer` must not block.
+    pub fn on_call(&self, observer: impl Fn(&Outcome, Duration) + Send + Sync + 'static) {
+        self.shared.runner.observers.add(Box::new(observer));
     }
 
     /// Makes one call as a transport would: pooled, timed, audited and logged. Dropping the future

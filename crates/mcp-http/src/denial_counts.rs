@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
 use serde_json::{Map, json};
 use soc_core::port::{AuditEvent, AuditSink};
 use soc_core::record::Time;
@@ -14,7 +16,11 @@ use crate::denial::{Denial, Kind};
 const MAX_SOURCES: usize = 16;
 
 #[derive(Default)]
-pub(crate) struct DenialCounts(Mutex<BTreeMap<Kind, Sum>>);
+pub(crate) struct DenialCounts {
+    sums: Mutex<BTreeMap<Kind, Sum>>,
+    /// Since the start, for `/metrics`.
+    pub(crate) totals: Family<[(&'static str, &'static str); 1], Counter>,
+}
 
 struct Sum {
     first: Time,
@@ -26,6 +32,7 @@ struct Sum {
 impl DenialCounts {
     /// Counts one denial of `source`, which is a caller's name or an address.
     pub(crate) fn count(&self, denial: Denial, source: &str) {
+        self.totals.get_or_create(&[("reason", denial.name())]).inc();
         let mut sums = self.sums();
         let sum = sums.entry(denial.kind()).or_insert_with(|| Sum {
             first: SystemTime::now().into(),
@@ -66,6 +73,6 @@ impl DenialCounts {
     }
 
     fn sums(&self) -> MutexGuard<'_, BTreeMap<Kind, Sum>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.sums.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -3,7 +3,7 @@
 //! A request passes, in this order: the connection limits (`connection`), the Host and Origin
 //! checks (`edge`), authentication (`auth`), the rate limit and the body limit (`admission`), and then
 //! rmcp (`mcp`, by way of `batch` for several messages), the console (`console`) or another route
-//! (`pages`). `routes` ties them together.
+//! (`metrics`, `pages`). `routes` ties them together.
 
 mod admission;
 mod auth;
@@ -14,6 +14,7 @@ mod denial;
 mod denial_counts;
 mod edge;
 mod mcp;
+mod metrics;
 mod pages;
 mod routes;
 mod server;
@@ -21,5 +22,6 @@ mod settings;
 
 pub use auth::NewToken;
 pub use console::Console;
+pub use metrics::Metrics;
 pub use server::Server;
 pub use settings::{HttpSettings, OAuthSettings, StartError, TokenSettings};

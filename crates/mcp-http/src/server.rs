@@ -19,6 +19,7 @@ use crate::console::Console;
 use crate::denial::Denial;
 use crate::edge::Edge;
 use crate::mcp::Mcp;
+use crate::metrics::Metrics;
 use crate::pages::{self, Probe};
 use crate::routes::Routes;
 use crate::settings::{HttpSettings, StartError};
@@ -38,6 +39,7 @@ pub struct Server {
     audit: Option<Arc<dyn AuditSink>>,
     probes: Vec<Probe>,
     console: Option<Console>,
+    metrics: Metrics,
 }
 
 impl Server {
@@ -62,6 +64,7 @@ impl Server {
             audit: None,
             probes: Vec::new(),
             console: None,
+            metrics: Metrics::default(),
         })
     }
 
@@ -77,7 +80,7 @@ impl Server {
         self
     }
 
-    /// Shows at `/healthz` whether the part `name` works. `works` must not block.
+    /// Shows at `/healthz` and `/metrics` whether the part `name` works. `works` must not block.
     #[must_use]
     pub fn health_probe(
         mut self,
@@ -95,14 +98,25 @@ impl Server {
         self
     }
 
+    /// Adds these to the figures at `/metrics`.
+    #[must_use]
+    pub fn metrics(mut self, metrics: Metrics) -> Self {
+        self.metrics = metrics;
+        self
+    }
+
     /// Serves until `shutdown` ends. Then it takes no more requests, lets those in progress finish,
     /// [stops](Handler::stop) the handler, and writes the last sums to the audit trail.
     pub async fn serve(self, handler: Handler, shutdown: impl Future<Output = ()>) {
         self.announce();
-        let Self { listener, settings, edge, admission, audit, probes, console, .. } = self;
+        let Self { listener, settings, edge, admission, audit, probes, console, metrics, .. } =
+            self;
+        let probes = Arc::new(probes);
         let console =
             console.map(|console| console.into_router(handler.clone(), admission.clone()));
-        let pages = pages::router(&admission, probes).merge(console.unwrap_or_default());
+        let pages = pages::router(&admission, probes.clone(), console.is_some())
+            .merge(metrics.into_router(handler.clone(), admission.clone(), probes))
+            .merge(console.unwrap_or_default());
         let pages = TowerToHyperService::new(pages);
         let routes = Arc::new(Routes {
             edge,
@@ -167,7 +181,9 @@ impl Server {
         let modes: Vec<_> = modes.into_iter().filter_map(|(mode, on)| on.then_some(mode)).collect();
         let open = modes.is_empty();
         let url = format!("http://{}/mcp", self.address);
-        soc_log::event("listening", [("url", url.into()), ("auth", modes.into())]);
+        let console = self.console.as_ref().map(|_| format!("http://{}/console", self.address));
+        let fields = [("url", url.into()), ("auth", modes.into())].into_iter();
+        soc_log::event("listening", fields.chain(console.map(|url| ("console", url.into()))));
         if open && self.edge.has_outside_names() {
             let message = "`allowed_hosts` suggests a gateway, and there is no token: whoever \
                            passes the gateway can use every tool";

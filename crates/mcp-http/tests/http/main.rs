@@ -11,6 +11,7 @@ mod faulty_store;
 mod fixture;
 mod issuer;
 mod limits;
+mod metrics;
 mod oauth;
 mod protocol;
 mod scopes;

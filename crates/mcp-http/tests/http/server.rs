@@ -36,7 +36,7 @@ impl TestServer {
         Self::serve(section, Fixture::open(|_| {}).0, handler, |server| server.console(console))
     }
 
-    fn serve(
+    pub(crate) fn serve(
         section: &str,
         fixture: Arc<Fixture>,
         handler: Handler,
