@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use mcp_http::Console;
-use soc_core::response::ResponsePolicy;
+use soc_core::response::{Ledger, ResponsePolicy};
 use soc_core::scan::ScanPolicy;
-use soc_core::verdict::Verdicts;
 use soc_core::{Service, ServiceBuilder};
 use soc_host::approvals::FileLedger;
 use soc_host::audit::{Access, AuditReader};
@@ -28,17 +27,23 @@ pub(crate) fn add_tools(
         let nmap = Nmap::new(state, Access::new(&config.audit)?);
         builder = builder.scans(ScanPolicy::new(scan)?, Arc::new(nmap));
     }
-    let ledger = || anyhow::Ok(Arc::new(FileLedger::new(state, Access::new(&config.audit)?)));
     if let Some(mut response) = config.response.clone() {
         // guard: demo_never_acts
         response.dry_run |= settings.demo;
-        builder = builder.actions(ResponsePolicy::new(response)?, ledger()?);
+        builder = builder.actions(ResponsePolicy::new(response)?, ledger(settings)?);
     }
     if config.verdicts.is_some() {
-        let log = FileVerdictLog::new(state, Access::new(&config.audit)?);
-        builder = builder.verdicts(Arc::new(Verdicts::new(log)), ledger()?);
+        builder = builder.verdicts(settings.verdicts()?, ledger(settings)?);
     }
     Ok(builder)
+}
+
+fn ledger(settings: &Settings) -> anyhow::Result<Arc<dyn Ledger>> {
+    let ledger = Arc::new(FileLedger::new(&settings.state, Access::new(&settings.config.audit)?));
+    Ok(match &settings.webhook {
+        Some(webhook) => webhook.watch(ledger),
+        None => ledger,
+    })
 }
 
 /// Lets the approvers of `[audit] group` watch before the first request is filed.

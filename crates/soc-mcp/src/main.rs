@@ -6,11 +6,13 @@ mod cli;
 mod commands;
 mod config;
 mod demo;
+mod outward;
 mod services;
 mod settings;
 mod setup;
 mod stores;
 mod terminal;
+mod write_back;
 
 use std::process::ExitCode;
 use std::sync::Arc;

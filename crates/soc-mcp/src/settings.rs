@@ -6,9 +6,12 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, ensure};
 use etcetera::BaseStrategy;
 use soc_core::port::Store;
-use soc_host::audit::AuditTrail;
+use soc_core::verdict::Verdicts;
+use soc_host::audit::{Access, AuditTrail};
+use soc_host::verdicts::FileVerdictLog;
 use soc_poll::Poller;
 use soc_store::FileSource;
+use soc_webhook::Webhook;
 
 use crate::config::{Config, Reading, Source};
 use crate::stores::Stores;
@@ -47,7 +50,10 @@ pub(crate) struct Settings {
     /// The state folder that holds the index: `state`, but for an approver of another account.
     pub(crate) index_state: PathBuf,
     pub(crate) demo: bool,
+    /// Dropping it waits a little for unsent messages, so every command does before it exits.
+    pub(crate) webhook: Option<Webhook>,
     trail: OnceLock<Arc<AuditTrail>>,
+    verdicts: OnceLock<Arc<Verdicts>>,
     stores: OnceLock<Stores>,
 }
 
@@ -108,11 +114,13 @@ impl Flags {
         }
         let state = self.state.map_or_else(|| default_state(self.demo), Ok)?;
         Ok(Settings {
+            webhook: config.webhook.clone().map(Webhook::new),
             config,
             index_state: state.clone(),
             state,
             demo: self.demo,
             trail: OnceLock::new(),
+            verdicts: OnceLock::new(),
             stores: OnceLock::new(),
         })
     }
@@ -132,6 +140,13 @@ impl Settings {
         }
         let opened = Arc::new(AuditTrail::open(&self.state, &self.config.audit)?);
         Ok(Arc::clone(self.trail.get_or_init(|| opened)))
+    }
+
+    /// This process's one copy of the verdicts, read on first use.
+    pub(crate) fn verdicts(&self) -> anyhow::Result<Arc<Verdicts>> {
+        let log = FileVerdictLog::new(&self.state, Access::new(&self.config.audit)?);
+        let names = self.config.writing_back().map(|service| service.name());
+        Ok(Arc::clone(self.verdicts.get_or_init(|| Verdicts::new(log).writing_back(names).into())))
     }
 
     /// This process's stores, opened on first use.

@@ -65,7 +65,8 @@ impl ScopeNames {
         let mut names = Vec::new();
         // Clients ask for all that is named, and an assistant must never be able to approve.
         // guard: approve_not_advertised
-        for scope in Scope::ALL.iter().filter(|scope| **scope != Scope::Approve) {
+        let offered = Scope::ALL.iter().filter(|scope| **scope != Scope::Approve);
+        for scope in offered.filter(|scope| **scope != Scope::Metrics) {
             for word in self.advertised.split_whitespace().filter(|_| wanted.contains(scope)) {
                 let name = word.replace(PLACEHOLDER, scope.as_str());
                 if !names.contains(&name) {

@@ -21,7 +21,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use soc_core::port::{Caller, Context, Scope};
-use soc_core::response::{ActionState, Desk};
+use soc_core::response::{ActionRequest, ActionState, Desk};
 use tokio::time::timeout;
 
 use self::calls::Calls;
@@ -45,9 +45,9 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    /// Shows how many requests wait at this desk.
+    /// Shows how many requests at this desk need a human.
     #[must_use]
-    pub fn pending_at(self, desk: Desk) -> Self {
+    pub fn requests_at(self, desk: Desk) -> Self {
         Self { desk: Some(Arc::new(desk)), ..self }
     }
 
@@ -138,18 +138,22 @@ impl Page {
 
         let dashboard = self.handler.service().dashboard();
         let sources = self.read(move |cx| Some((dashboard.sources(cx).ok()?, cx.now())));
-        let (sources, pending) = tokio::join!(sources, self.pending());
+        let (sources, requests) = tokio::join!(sources, self.requests());
         let healthy = Gauges::default();
         let checks = self.probes.iter().map(|(name, works)| (*name, works()));
         let checks = checks.chain([("sources", sources.is_some())]);
-        for (name, works) in checks.chain(pending.map(|count| ("requests", count.is_some()))) {
+        for (name, works) in checks.chain(requests.as_ref().map(|it| ("requests", it.is_some()))) {
             healthy.get_or_create(&vec![("check", name.into())]).set(works.into());
         }
         registry.register("healthy", "Whether a part of the server works", healthy);
         // A figure that cannot be read is left out, since a zero would say that all is well.
-        if let Some(Some(count)) = pending {
-            let help = "Requests that wait for a human";
-            registry.register("pending_requests", help, ConstGauge::new(count));
+        if let Some(Some(requests)) = requests {
+            let pending = requests.iter().filter(|it| it.state == ActionState::Pending).count();
+            let help = "Requests that wait for a decision";
+            registry.register("pending_requests", help, ConstGauge::new(pending));
+            let wrong = requests.iter().filter(|it| it.needs_attention()).count();
+            let help = "Actions that went wrong, and that nobody has acknowledged";
+            registry.register("actions_needing_attention", help, ConstGauge::new(wrong));
         }
         if let Some((sources, now)) = sources {
             sources::register(&sources, now, &mut registry);
@@ -158,10 +162,9 @@ impl Page {
     }
 
     /// `None` without a desk, and `Some(None)` if its requests cannot be read.
-    async fn pending(&self) -> Option<Option<usize>> {
+    async fn requests(&self) -> Option<Option<Vec<ActionRequest>>> {
         let desk = self.added.desk.clone()?;
-        let requests = self.read(move |cx| desk.list_any(cx).ok()).await;
-        Some(requests.map(|all| all.iter().filter(|it| it.state == ActionState::Pending).count()))
+        Some(self.read(move |cx| desk.list_any(cx).ok()).await)
     }
 
     /// Reads as the server itself. The scraper gets only the figures, so it needs no such scope.

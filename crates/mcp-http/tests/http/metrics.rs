@@ -47,12 +47,9 @@ impl Scraped {
 #[test]
 fn it_takes_a_token_that_may_see_it() {
     assert_eq!(TestServer::start("").request("GET", "/metrics").status(), 401);
-    let tokens = [
-        &[Scope::Read, Scope::Scan, Scope::Respond][..],
-        &[Scope::Metrics],
-        &[Scope::Approve],
-    ]
-    .map(|scopes| token(scopes[0].as_str(), scopes));
+    let tokens =
+        [&[Scope::Read, Scope::Scan, Scope::Respond][..], &[Scope::Metrics], &[Scope::Approve]]
+            .map(|scopes| token(scopes[0].as_str(), scopes));
     let section = tokens.iter().map(|it| it.config()).collect::<Vec<_>>().join("\n");
     let server = TestServer::start(&format!("allow_anonymous = true\n{section}"));
     let get = || server.request("GET", "/metrics");

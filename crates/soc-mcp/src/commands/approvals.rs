@@ -19,7 +19,8 @@ use soc_host::responder::Programs;
 
 use self::signals::Signals;
 use crate::settings::{Flags, Settings};
-use crate::{setup, terminal};
+use crate::write_back::Sender;
+use crate::{outward, setup, terminal};
 
 const POLL: Duration = Duration::from_millis(500);
 
@@ -75,6 +76,7 @@ struct Operator {
     desk: Desk,
     account: Caller,
     signals: Signals,
+    senders: Vec<Sender>,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -83,7 +85,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !matches!(args.command, Command::List { .. } | Command::Acknowledge { .. }) {
         settings.stores().wait_until_indexed()?;
     }
-    let operator = Operator { desk, account: approver::account(), signals: Signals::install()? };
+    let (account, senders) = (approver::account(), outward::senders(&settings)?);
+    let operator = Operator { desk, account, signals: Signals::install()?, senders };
     let done = match args.command {
         Command::List { json } => operator.list(json),
         Command::Watch => operator.watch(),
@@ -237,6 +240,7 @@ impl Operator {
             || self.desk.approve_with_note(&request.id, &request.seal(), note, &self.context());
         let ending = self.signals.defer_during(approve)?;
         terminal::print_line(&show::ending(request, &ending))?;
+        outward::comment_once(&self.senders, &request.id);
         Ok(ending.recorded && matches!(ending.state, ActionState::Verified | ActionState::DryRun))
     }
 

@@ -65,6 +65,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
                 cluster.name()
             ));
         }
+        if settings.config.webhook.as_ref().is_some_and(|it| it.needs_environment()) {
+            terminal::warn(
+                "the client must start the server with the webhook's URL in its environment; \
+                 `url_file` needs no such set-up",
+            );
+        }
         for service in settings.config.services().filter(|it| it.needs_environment()) {
             terminal::warn(&format!(
                 "the client must start the server with the secret of `{}` in its environment; \

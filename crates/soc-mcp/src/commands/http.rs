@@ -8,7 +8,7 @@ use mcp_http::{HttpSettings, Server};
 use soc_host::responder::Programs;
 
 use crate::settings::Flags;
-use crate::{actions, setup};
+use crate::{actions, outward, setup};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -34,8 +34,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     // First, so that unsafe settings or a taken port stop the start before any indexing.
     let server = runtime.block_on(Server::bind(http))?;
     let service = Arc::new(setup::service(&settings)?);
+    let _comments = outward::start(&settings)?;
     let _poller = settings.keep_polling()?;
     let server = server.console(actions::console(&service, &settings)?);
+    let server = server.metrics(outward::metrics(&service, &settings)?);
     let desk = service.desk(Arc::new(Programs));
     let handler = Handler::new(service, settings.title());
     let trail = settings.audit_trail()?;

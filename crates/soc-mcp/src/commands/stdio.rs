@@ -6,7 +6,7 @@ use mcp_handler::Handler;
 use soc_core::port::Caller;
 
 use crate::settings::Flags;
-use crate::setup;
+use crate::{outward, setup};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -22,6 +22,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let settings = args.flags.resolve()?;
     mcp_handler::log::install_panic_hook();
     let handler = Handler::new(Arc::new(setup::service(&settings)?), settings.title());
+    let _comments = outward::start(&settings)?;
     let _poller = settings.keep_polling()?;
     // One client needs one thread: calls run on the blocking pool.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -1,5 +1,7 @@
 //! The report goes to stdout, and progress to stderr.
 
+mod comments;
+
 use std::io::{IsTerminal, stderr};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -14,7 +16,7 @@ use soc_core::text::Untrusted;
 use soc_poll::{Cause, Failure, Polled, Progress, ServiceSource};
 
 use crate::settings::Flags;
-use crate::terminal;
+use crate::{outward, terminal};
 
 const NO_SERVICE: &str = "there is no service to poll. Give --config FILE with a [[source]] that \
     has `service` and `url`; files and clusters need no sync";
@@ -30,7 +32,7 @@ Examples:
   soc-mcp sync --config soc.toml
   soc-mcp sync --config soc.toml --json
 
-Exit status: 0 every service was read; 1 one was not fully read; 2 an error.")]
+Exit status: 0 every service was read; 1 one was not fully read, or a comment is unsent; 2 an error.")]
 pub(crate) struct Args {
     /// Print the report as JSON
     #[arg(long)]
@@ -65,13 +67,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let services: Vec<_> = settings.config.services().collect();
     ensure!(!services.is_empty(), NO_SERVICE);
     let entries = poll_all(&services, &settings.state)?;
+    let comments = comments::send_all(&outward::senders(&settings)?)?;
     if args.json {
-        terminal::print_line(&format!("{:#}", serde_json::json!({ "services": entries })))?;
+        let report = serde_json::json!({ "services": entries, "comments": comments });
+        terminal::print_line(&format!("{report:#}"))?;
     } else {
         terminal::print(&table(&entries))?;
+        terminal::print(&String::from_iter(comments.iter().map(comments::Entry::line)))?;
     }
     // guard: failed_sync_exits_1
-    Ok(ExitCode::from(u8::from(entries.iter().any(|entry| !entry.complete))))
+    let is_unread = entries.iter().any(|entry| !entry.complete);
+    // guard: unsent_comment_fails_sync
+    Ok(ExitCode::from(u8::from(is_unread || !comments.iter().all(comments::Entry::is_sent))))
 }
 
 /// Side by side, so that a slow service does not hold up the others.

@@ -12,7 +12,7 @@ pub(crate) enum Command {
     New {
         /// The caller's name in the audit trail
         name: String,
-        /// What the caller may do: read, scan, respond or approve; may be repeated
+        /// What the caller may do: read, scan, respond, approve or metrics; may be repeated
         #[arg(long, required = true, num_args = 1.., value_delimiter = ',', value_parser = scope)]
         scope: Vec<Scope>,
     },
@@ -35,5 +35,5 @@ pub(crate) fn run(Command::New { name, scope }: Command) -> anyhow::Result<ExitC
 
 fn scope(text: &str) -> Result<Scope, &'static str> {
     let known = Scope::ALL.iter().find(|scope| scope.as_str() == text);
-    known.copied().ok_or("the scopes are read, scan, respond and approve")
+    known.copied().ok_or("the scopes are read, scan, respond, approve and metrics")
 }

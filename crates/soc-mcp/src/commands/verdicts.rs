@@ -12,8 +12,8 @@ use soc_host::approver;
 
 use super::approvals::show::{quoted, to_the_second};
 use super::approvals::{open_desk, report_objection};
-use crate::settings::Flags;
-use crate::terminal;
+use crate::settings::{Flags, Settings};
+use crate::{outward, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -70,8 +70,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let desk = open_desk(&mut settings)?;
     let done = match args.command {
         Command::List { json } => list(&desk, json),
-        Command::Amend { change, verdict } => revise(&desk, &change, Some(verdict)),
-        Command::Withdraw(change) => revise(&desk, &change, None),
+        Command::Amend { change, verdict } => revise(&desk, &settings, &change, Some(verdict)),
+        Command::Withdraw(change) => revise(&desk, &settings, &change, None),
     };
     Ok(if report_objection(done.map(|()| true))? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -89,12 +89,19 @@ fn list(desk: &Desk, as_json: bool) -> anyhow::Result<()> {
     Ok(terminal::print_line(&text)?)
 }
 
-fn revise(desk: &Desk, change: &Change, to: Option<VerdictKind>) -> anyhow::Result<()> {
+fn revise(
+    desk: &Desk,
+    settings: &Settings,
+    change: &Change,
+    to: Option<VerdictKind>,
+) -> anyhow::Result<()> {
     let cx = approver::context(&approver::account());
     let id = ActionId::parse(&change.id).ok_or(Objection::NoSuchVerdict)?;
     let seen = desk.verdict(&id, &cx)?.revisions().count();
     let revised = desk.revise(&id, seen, to, &change.reason, &cx)?;
-    Ok(terminal::print_line(&to_text(&revised))?)
+    terminal::print_line(&to_text(&revised))?;
+    outward::comment_once(&outward::senders(settings)?, &id);
+    Ok(())
 }
 
 fn word(revision: &Revision) -> &'static str {

@@ -8,7 +8,7 @@ mod source;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use soc_core::response::ResponseSettings;
@@ -17,6 +17,7 @@ use soc_formats::{ReadOptions, ReadSettings};
 use soc_host::audit::AuditSettings;
 use soc_poll::ServiceSource;
 use soc_store::ClusterSource;
+use soc_webhook::WebhookSettings;
 use toml::de::{DeTable, DeValue};
 
 pub(crate) use lookup::LookupConfig;
@@ -55,6 +56,7 @@ pub(crate) struct Config {
     pub(crate) scan: Option<ScanSettings>,
     pub(crate) response: Option<ResponseSettings>,
     pub(crate) verdicts: Option<VerdictSettings>,
+    pub(crate) webhook: Option<WebhookSettings>,
     #[serde(default)]
     pub(crate) http: mcp_http::HttpSettings,
     #[serde(default)]
@@ -103,6 +105,13 @@ impl Config {
         let sections =
             Self::deserialize(toml::Deserializer::from(document)).map_err(at_own_line)?;
         distinct::check(&sources)?;
+        for (line, source) in &sources {
+            ensure!(
+                sections.verdicts.is_some()
+                    || !source.as_service().is_some_and(|it| it.writes_back()),
+                "line {line}: this source has `write_back`, which sends verdicts; add a [verdicts] section"
+            );
+        }
         let sources = sources.into_iter().map(|(_, source)| source).collect();
         Ok(Self { sources, own_formats, ..sections })
     }
@@ -124,6 +133,10 @@ impl Config {
         self.sources.iter().filter_map(Source::as_service)
     }
 
+    pub(crate) fn writing_back(&self) -> impl Iterator<Item = &ServiceSource> {
+        self.services().filter(|service| service.writes_back())
+    }
+
     /// Relative paths start at the file's folder.
     fn resolve_paths(&mut self, folder: &Path) {
         self.http.resolve_paths(folder);
@@ -131,6 +144,9 @@ impl Config {
         self.sources = self.sources.drain(..).map(|source| source.relative_to(folder)).collect();
         if let Some(response) = &mut self.response {
             resolve_programs(response, folder);
+        }
+        if let Some(webhook) = &mut self.webhook {
+            webhook.resolve_paths(folder);
         }
         for lookup in &mut self.lookups {
             lookup.file = folder.join(&lookup.file);

@@ -14,6 +14,7 @@ mod files;
 mod manual;
 mod mapping;
 mod modules;
+mod monitoring;
 mod offered;
 mod properties;
 mod protocol;

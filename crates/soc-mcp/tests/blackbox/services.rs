@@ -3,6 +3,7 @@
 mod background;
 mod commands;
 mod privacy;
+mod write_back;
 
 use std::sync::{Arc, Mutex};
 

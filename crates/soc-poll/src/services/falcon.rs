@@ -78,7 +78,6 @@ impl Service for Falcon {
         loop {
             let (page, _) =
                 http.json::<Page>(&Request::post_json(url.clone(), &query.clone().into()))?;
-            // guard: falcon_error_in_success
             page.check()?;
             if page.meta.is_none() && page.resources.is_none() {
                 return Err(Failure::bad_reply("is not a page of alerts"));
@@ -138,6 +137,7 @@ impl Comments for Falcon {
 impl Page {
     /// A reply of status 200 may still report an error.
     fn check(&self) -> Result<(), Failure> {
+        // guard: falcon_error_in_success
         let Some(error) = self.errors.iter().flatten().next() else { return Ok(()) };
         let code = error.get("code").and_then(Value::as_u64);
         let status = code.and_then(|it| it.try_into().ok()).filter(|it| *it >= 400);
