@@ -21,6 +21,8 @@ struct Hive {
     comments: Vec<(String, String)>,
     fault: Option<Fault>,
     attempts: usize,
+    /// In milliseconds. A poll leaves out a case that is older than `history`.
+    created: u64,
 }
 
 impl Hive {
@@ -37,8 +39,8 @@ impl Hive {
         let steps = body["query"].as_array().unwrap();
         let record = |id: &str, kind: &str| {
             json!({
-                "_id": id, "_type": kind, "_createdAt": 1_700_000_000_000_u64, "title": "Backup",
-                "date": 1_700_000_000_000_u64, "severity": 2, "status": "New", "stage": "New",
+                "_id": id, "_type": kind, "_createdAt": self.created, "title": "Backup",
+                "date": self.created, "severity": 2, "status": "New", "stage": "New",
                 "source": "edr", "sourceRef": id, "type": "edr", "tlp": 2, "number": 7,
             })
         };
@@ -70,7 +72,8 @@ fn source(url: &str) -> String {
 
 impl Soc {
     fn new() -> Self {
-        let hive = Arc::<Mutex<Hive>>::default();
+        let created = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() * 1000;
+        let hive = Arc::new(Mutex::new(Hive { created, ..Hive::default() }));
         let own = Arc::clone(&hive);
         let server = Server::start(move |request| own.lock().unwrap().answer(request)).unwrap();
         let more = "[[source]]\npath = 'a.json'\n[verdicts]\n";
