@@ -101,13 +101,24 @@ impl Dataset {
         StdioServer::start(Command::new(&self.binary).arg("stdio").args(self.flags(data)))
     }
 
+    /// The same under this configuration.
+    pub(super) fn serve_with(&self, data: &str, config: &str) -> Result<StdioServer> {
+        fs::write(self.path("own.toml"), config)?;
+        let flags = self.flags_with(data, "own.toml");
+        StdioServer::start(Command::new(&self.binary).arg("stdio").args(flags))
+    }
+
     pub(super) fn serve_http(&self) -> Result<HttpServer> {
         HttpServer::start(&self.binary, self.flags("data"))
     }
 
     fn flags(&self, data: &str) -> impl Iterator<Item = PathBuf> {
+        self.flags_with(data, "unlimited.toml")
+    }
+
+    fn flags_with(&self, data: &str, config: &str) -> impl Iterator<Item = PathBuf> {
         let state = format!("{data}-state");
-        let flags = [("--data", data), ("--state", &state), ("--config", "unlimited.toml")];
+        let flags = [("--data", data), ("--state", &state), ("--config", config)];
         flags.map(|(flag, name)| [flag.into(), self.path(name)]).into_iter().flatten()
     }
 

@@ -19,6 +19,7 @@ mod report;
 mod soak;
 mod stdio;
 mod usage;
+mod verdicts;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -52,6 +53,8 @@ enum Part {
     Investigation,
     /// A first poll of a feed and of a TAXII server, beside reading the same records from a file
     Polling,
+    /// Triage with a verdict on one alert in ten, beside triage without any
+    Verdicts,
 }
 
 #[derive(clap::Args)]
@@ -113,6 +116,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
     // These come first, as the others append to the log.
     if let Some(events) = events.as_ref().filter(|_| runs(Part::Investigation)) {
         investigation::run(&dataset, events, &mut report)?;
+    }
+    if runs(Part::Verdicts) {
+        verdicts::run(&dataset, &mut report)?;
     }
     if runs(Part::Engines) {
         engines::run(&dataset, indexed.alerts.seconds, &mut report)?;

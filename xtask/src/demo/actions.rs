@@ -1,4 +1,4 @@
-//! Scans inside a scope, and an isolation that waits for a human. Under `--demo` nothing runs.
+//! Scans inside a scope, and an isolation and a verdict that wait for a human. Under `--demo` nothing runs.
 
 use anyhow::Result;
 use serde_json::json;
@@ -7,7 +7,8 @@ use super::Session;
 
 pub(super) fn run(session: &mut Session) -> Result<()> {
     scans(session)?;
-    isolation(session)
+    isolation(session)?;
+    verdict(session)
 }
 
 fn scans(session: &mut Session) -> Result<()> {
@@ -69,5 +70,23 @@ fn isolation(session: &mut Session) -> Result<()> {
         .text("/action_id")?;
     session.command(&["approvals", "deny", &id, "--yes"], 0)?;
     session.call("get_action_status", json!({ "action_id": id }))?.has("/state", "denied")?;
+    Ok(())
+}
+
+fn verdict(session: &mut Session) -> Result<()> {
+    session.heading("A verdict, so that tomorrow's triage remembers");
+    session.say("Some alerts are only routine. The assistant asks to close a whole group.");
+    let routine = json!({"host": "mail-01", "query": "spam campaign"});
+    let id = session.call("triage_alerts", routine.clone())?.text("/groups/0/example_id")?;
+    let reason = "The gateway held each message, and no user opened one.";
+    let request = json!({"id": id, "verdict": "benign", "reason": reason, "whole_group": true});
+    let action = session.call("record_verdict", request)?.has("/alerts", 8)?.text("/action_id")?;
+
+    session.say("Asking closes nothing. A human sees how many they are and how they differ.");
+    session.call("triage_alerts", routine.clone())?.has("/alert_total", 8)?;
+    let shown = session.command(&["approvals", "approve", &action, "--yes"], 0)?;
+    session.check(shown.contains("Alerts    8, from"), "the group is not shown")?;
+    session.call("triage_alerts", routine)?.has("/alert_total", 0)?;
+    session.call("get_alert", json!({ "id": id }))?.has("/verdict/verdict", "benign")?;
     Ok(())
 }

@@ -17,6 +17,7 @@ const ALLOWED: [&str; 4] = [
     "--allow=scan_common_ports",
     "--allow=isolate_host",
     "--allow=release_host",
+    "--allow=record_verdict",
 ];
 
 pub(super) fn run(binary: &Path) -> Result<()> {

@@ -44,7 +44,8 @@ impl Change for RecordVerdict {
     fn subject(input: &Input, requests: &Requests, call: &Call<'_>) -> Result<Subject, Refusal> {
         require(!input.reason.is_blank(), Guard::BlankText).map_err(|no| no.at("reason"))?;
         let reach = (input.whole_group.unwrap_or(false), requests.triage_window);
-        let action = VerdictAction::on(input.id.text(), input.verdict, reach, call.store, call.cx)?;
+        let action =
+            VerdictAction::on(input.id.text(), input.verdict, reach, call.overlay, call.cx)?;
         Ok(Subject::Verdict(action.into()))
     }
 

@@ -55,11 +55,14 @@ impl<'s> Overlay<'s> {
         self.over(cx, of).map_or(Cow::Borrowed(question), |it| Cow::Owned(rewritten(question, it)))
     }
 
+    /// The status of one of the store's alerts under the verdicts.
+    pub(crate) fn status_of(&self, cx: &Context, alert: &Alert) -> Status {
+        let under = |all: &Standing| all.status(RecordKind::Alerts, &alert.identity, alert.status);
+        self.standing(cx).map_or(alert.status, under)
+    }
+
     fn mark<'a>(&self, cx: &Context, alerts: impl Iterator<Item = &'a mut Alert>) {
-        let Some(standing) = self.over(cx, Collection::Alerts) else { return };
-        for alert in alerts {
-            alert.status = standing.status(RecordKind::Alerts, &alert.identity, alert.status);
-        }
+        alerts.for_each(|alert| alert.status = self.status_of(cx, alert));
     }
 }
 

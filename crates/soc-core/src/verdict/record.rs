@@ -121,7 +121,11 @@ impl Verdict {
     pub(super) fn effect(&self) -> Effect {
         match self.latest().verdict {
             Some(VerdictKind::FalsePositive | VerdictKind::Benign) => Effect::Closes,
-            Some(VerdictKind::TruePositive) if self.target.was_closed => Effect::Reopens,
+            Some(VerdictKind::TruePositive)
+                if self.target.was_closed && !self.target.whole_group =>
+            {
+                Effect::Reopens
+            }
             Some(VerdictKind::TruePositive) => Effect::Starts,
             Some(VerdictKind::Undecided) | None => Effect::Nothing,
         }

@@ -2,6 +2,10 @@
 
 mod deciding;
 mod fixture;
+mod following_up;
+mod statuses;
+mod stored;
+mod verdicts;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;

@@ -90,12 +90,32 @@ fn a_store_of_format_one_opens_and_its_pending_request_can_be_approved() {
 }
 
 #[test]
-fn a_store_of_format_one_is_written_back_in_that_format() {
+fn a_store_of_format_one_becomes_one_of_format_two_and_loses_nothing() {
     let state = with_store(FORMAT_ONE);
     let Process(_, desk) = Process::new(state.path(), &dry_run());
     desk.list_any(&approver::context(&approver::account())).unwrap();
     let expected = FORMAT_ONE.replace("running", "unknown").replace("pending", "expired");
+    let expected = expected.replace("\"v\": 1", "\"v\": 2");
+    let expected = expected.replace("  ]\n}", "  ],\n  \"verdict_requests\": []\n}");
     assert_eq!(fs::read_to_string(state.path().join("approvals/requests.json")).unwrap(), expected);
+}
+
+#[test]
+fn decisions_that_no_longer_fit_are_retired_and_still_found() {
+    let mut stored: Value = serde_json::from_str(FORMAT_ONE).unwrap();
+    let numbered = |n| {
+        let mut request = stored["requests"][0].clone();
+        (request["id"], request["state"]) = (json!(format!("act-{n:010x}")), json!("denied"));
+        request
+    };
+    stored["requests"] = (0..503).map(numbered).collect();
+    let state = with_store(&stored.to_string());
+    fs::write(state.path().join("approvals/retired.jsonl"), "{\"left by a cra").unwrap();
+    let Process(_, desk) = Process::new(state.path(), &dry_run());
+    let cx = approver::context(&approver::account());
+    assert_eq!([desk.history(&cx).unwrap().len(), desk.list_any(&cx).unwrap().len()], [503, 500]);
+    let oldest = ActionId::parse("act-0000000000").unwrap();
+    assert_eq!(desk.find(&oldest, &cx).map(|one| one.id), Ok(oldest));
 }
 
 #[test]
@@ -111,7 +131,7 @@ fn the_approver_is_named_after_the_account() {
 #[test]
 fn a_store_that_cannot_be_read_is_left_as_it_is() {
     let good = FORMAT_ONE;
-    let newer = good.replace("\"v\": 1", "\"v\": 2");
+    let newer = good.replace("\"v\": 1", "\"v\": 3");
     for text in [newer, good.replace("wks-2", "-rf /"), good.replace(']', ""), String::new()] {
         let state = with_store(&text);
         assert_eq!(Process::new(state.path(), &dry_run()).ask("wks-9"), None);

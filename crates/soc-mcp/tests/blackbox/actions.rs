@@ -176,10 +176,9 @@ fn requests_are_listed_with_their_action_and_host() {
     assert!(table.starts_with(&start), "{table}");
     let row = run(&sandbox, &["approvals", "list", "--json"]).json()["requests"][0].take();
     let keys: Vec<_> = row.as_object().unwrap().keys().map(String::as_str).collect();
-    assert_eq!(
-        keys.join(" "),
-        "action_id action hostname state reason requested_by filed expires decided_by decided"
-    );
+    let released =
+        "action_id action hostname state reason requested_by filed expires decided_by decided";
+    assert!(released.split(' ').all(|key| keys.contains(&key)), "{keys:?}");
     assert_eq!([&row["action"], &row["hostname"]], ["isolate", "wks-1"]);
     let shown = run(&sandbox, &["approvals", "deny", &id, "--yes"]).stdout;
     assert!(
@@ -190,12 +189,12 @@ fn requests_are_listed_with_their_action_and_host() {
 
 #[test]
 fn approvals_of_a_newer_format_are_refused_and_kept() {
-    let (path, newer) = ("state/approvals/requests.json", r#"{"v": 2, "queue": []}"#);
+    let (path, newer) = ("state/approvals/requests.json", r#"{"v": 3, "queue": []}"#);
     let sandbox = with_responder(QUARANTINE);
     sandbox.write(path, newer);
     for words in [&["approvals", "list"][..], &["call", "isolate_host", "hostname=wks-1"]] {
         let ran = run(&sandbox, words);
-        assert!(ran.status == 1 && ran.stderr.contains("has format 2; upgrade soc-mcp"), "{ran:?}");
+        assert!(ran.status == 1 && ran.stderr.contains("has format 3; upgrade soc-mcp"), "{ran:?}");
     }
     assert_eq!(fs::read_to_string(sandbox.path(path)).unwrap(), newer);
 }

@@ -24,3 +24,4 @@ mod services;
 mod serving;
 mod snapshots;
 mod support;
+mod verdicts;

@@ -72,7 +72,10 @@ fn the_first_copies_of_services_are_found_and_served() {
     for (ioc, class) in
         [("listed.example.net", "suspicious"), ("shared-2.example.net", "malicious")]
     {
-        let intel = run(&sandbox, &format!("call get_threat_intel ioc={ioc}")).json();
+        // Their next poll is long overdue, so the call exits with 1.
+        let ioc = format!("ioc={ioc}");
+        let intel =
+            sandbox.run(&["call", "get_threat_intel", &ioc, "--config", "@soc.toml"]).json();
         assert_eq!(
             json!([intel["classification"], intel["coverage"]["records"]]),
             json!([class, 4])

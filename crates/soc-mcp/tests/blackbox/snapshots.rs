@@ -92,6 +92,7 @@ fn each_tools_answers_and_refusals() {
         "scan_common_ports": [{"target": "10.10.10.5"}, {"target": "10.10.10.255"}, {"target": "dc-01"}],
         "isolate_host": [{"hostname": "WKS-104", "reason": "Beaconing"}, {"hostname": "dc-01"}, {"hostname": "192.0.2.104"}],
         "release_host": [{"hostname": "wks-104"}, {"hostname": "wks-999"}],
+        "record_verdict": [{"id": "ALT-2025-0086", "verdict": "true_positive", "reason": "It runs stage2.ps1", "whole_group": true}, {"id": "ALT-0", "verdict": "benign", "reason": "A test"}],
         "get_action_status": [{"action_id": "act-0000000000"}],
         "get_tank_status": [{"tank_id": " tk-102 "}, {"tank_id": "TK-999"}, {"tank_id": "TANK-102"}, {}],
     });

@@ -14,6 +14,7 @@ mod lab;
 mod limits;
 mod many_events;
 mod many_steps;
+mod sets;
 #[path = "../suite/mod.rs"]
 mod suite;
 mod times;

@@ -1,7 +1,7 @@
 //! A format's queries stay within what a cluster accepts, however many of its paths are mapped.
 
 use serde_json::{Map, Value, json};
-use soc_core::port::{Condition, Dimension, Question, Store};
+use soc_core::port::{Condition, Dimension, IdSet, Question, Store};
 use soc_core::record::{Severity, Time};
 use soc_formats::{Field, ReadOptions, ReadSettings};
 
@@ -152,4 +152,26 @@ fn a_query_that_passes_the_limit_is_not_sent() {
     assert_eq!(mock.store().search_where(&cx(), &question, None, 0).unwrap().total, 1);
     let most = mock.requests().iter().map(|it| clauses(&it.body["query"])).max().unwrap();
     assert!(most <= MAX_CLAUSES, "{most}");
+}
+
+#[test]
+fn a_set_of_alerts_is_asked_for_index_by_index_in_lists_that_a_cluster_takes() {
+    let mock = Mock::healthy();
+    let store = mock.store();
+    let (alert, _) =
+        store.search_where(&cx(), &Question::default(), None, 1).unwrap().alerts.remove(0);
+    let id = serde_json::to_value(IdSet::of([&alert.identity])).unwrap()[0].take();
+    let many = (0..70_000_u32).map(|n| format!("{}{}", id.as_str().unwrap(), hex_digits(n)));
+    let set = serde_json::from_value(many.collect()).unwrap();
+    store.search_where(&cx(), &Condition::Among(set).into(), None, 0).unwrap();
+    let query =
+        mock.requests().iter().map(|it| it.body.to_string()).max_by_key(String::len).unwrap();
+    assert!(query.contains(r#"{"terms":{"_index":["alerts-1"]}}"#));
+    let lists = query.split(r#""_id":["#).skip(1).map(|list| list.split(']').next().unwrap());
+    assert_eq!(Vec::from_iter(lists.map(|list| list.split(',').count()))[..2], [60_000, 10_000]);
+}
+
+/// The hex of a number's digits.
+fn hex_digits(number: u32) -> String {
+    number.to_string().chars().flat_map(|digit| ['3', digit]).collect()
 }

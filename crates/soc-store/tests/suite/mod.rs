@@ -18,8 +18,8 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use soc_core::MemoryStore;
 use soc_core::port::{
-    AlertFilter, Caller, Context, Control, Dimension, Grouping, PortError, Position, Question,
-    Store,
+    AlertFilter, Caller, Condition, Context, Control, Dimension, Grouping, IdSet, PortError,
+    Position, Question, Store,
 };
 use soc_core::record::{Alert, Indicator, Key, Severity, Status, Technique};
 use soc_core::text::{Untrusted, fold};
@@ -104,6 +104,7 @@ impl Suite<'_> {
             assert_eq!(sightings(self.store), sightings(self.model), "sightings of {asked:?}");
         }
         self.check_ids(samples);
+        self.check_sets();
         self.check_refusals();
     }
 
@@ -266,6 +267,21 @@ impl Suite<'_> {
                 let by_id = |store: &dyn Store| store.alerts_by_id(&cx(), &ids, 2);
                 assert_eq!(by_id(self.store), by_id(self.model), "{ids:?}");
             }
+        }
+    }
+
+    /// Sets of the store's own alerts, as verdicts make them: a large one, and then a small one.
+    pub(crate) fn check_sets(&self) {
+        let all = paged(self.store, Question::default(), 10_000);
+        let sets = [2, all.len().max(1)].map(|step| {
+            let chosen = Vec::from_iter(all.iter().step_by(step).cloned());
+            (Condition::Among(IdSet::of(chosen.iter().map(|it| &it.identity))), chosen)
+        });
+        for (among, chosen) in &sets {
+            assert_eq!(&paged(self.store, among.clone(), 10_000), chosen);
+            let (call, others) = (cx(), !Question::from(among.clone()));
+            let triaged = self.store.triage_where(&call, &others, 1).unwrap().alerts;
+            assert_eq!((triaged, call.gaps()), ((all.len() - chosen.len()) as u64, Vec::new()));
         }
     }
 

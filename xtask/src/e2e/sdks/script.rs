@@ -132,6 +132,8 @@ impl Script {
         // A request that is pending is not filed again, so each client gets these same ids.
         let request = self.answer("isolate_host", json!({"hostname": "fs-01"}))?;
         self.answer("release_host", json!({"hostname": "web-01"}))?;
+        let verdict = json!({"id": "ALT-2025-0086", "verdict": "true_positive", "reason": "Stage 2", "whole_group": true});
+        self.answer("record_verdict", verdict)?;
         self.answer("get_action_status", json!({"action_id": at(&request, "/action_id")?}))?;
         self.refusal("isolate_host", json!({"hostname": "dc-01"}), json!("out_of_scope"))
     }

@@ -11,7 +11,7 @@ use crate::port::{
 };
 use crate::record::{Alert, Collection, Hit, Identity, Incident, RecordKind, Status, VerdictKind};
 use crate::text::Untrusted;
-use crate::verdict::Target;
+use crate::verdict::{Overlay, Target};
 
 const MAX_ALERTS: u64 = 100_000;
 const FLAGGED_EXAMPLES: usize = 3;
@@ -22,9 +22,11 @@ impl VerdictAction {
         id: &Untrusted,
         verdict: VerdictKind,
         (whole_group, window): (bool, Option<Duration>),
-        store: &dyn Store,
+        overlay: &Overlay<'_>,
         cx: &Context,
     ) -> Result<Self, Refusal> {
+        // The target notes the status that its source gave it.
+        let store = overlay.store;
         let sources = store.sources(cx)?;
         let may_hold =
             |kind| sources.iter().filter(move |one| one.kind.is_none_or(|own| own == kind));
@@ -52,7 +54,7 @@ impl VerdictAction {
                 let mut members = Members::default();
                 members.add(alert);
                 if whole_group {
-                    members.add_group_of(alert, window, store, cx)?;
+                    members.add_group_of(alert, window, overlay, cx)?;
                 }
                 Ok(members.judged(Target { whole_group, ..Target::of_alert(alert) }, verdict))
             }
@@ -90,11 +92,12 @@ impl Members {
         &mut self,
         named: &Alert,
         window: Option<Duration>,
-        store: &dyn Store,
+        store: &Overlay<'_>,
         cx: &Context,
     ) -> Result<(), Refusal> {
         let target = Target::of_alert(named);
-        let status = if named.status == Status::InProgress { named.status } else { Status::Open };
+        let is_started = store.status_of(cx, named) == Status::InProgress;
+        let status = if is_started { Status::InProgress } else { Status::Open };
         // guard: verdict_group_is_open_alerts
         let mut question = target.group_or_more().and(Condition::Status(status));
         if let Some(window) = window {

@@ -1,9 +1,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use serde_json::json;
 use soc_core::MemoryStore;
-use soc_core::port::{Caller, Context};
+use soc_core::port::{Caller, Context, SourceStatus};
+use soc_core::record::RecordKind;
 use soc_core::response::{Action, ActionRequest, ActionState, Exit, Objection, Subject};
 
 use super::fixture::{Fixture, approver, inventory_and_alerts};
@@ -43,16 +45,41 @@ fn an_approval_runs_the_responder_and_is_audited() {
 
 #[test]
 fn newer_noise_does_not_bury_a_serious_alert() {
-    let on_day = |day: u8| {
-        let severity = if [1, 9].contains(&day) { "HIGH" } else { "LOW" };
-        let timestamp = format!("2025-03-0{day}T00:00:00Z");
-        json!({"id": format!("A-{day}"), "host": "wks-1", "severity": severity, "timestamp": timestamp})
+    // One critical, four newer of one rule, then six other rules, of which the last is newest.
+    let at_hour = |hour: usize| {
+        let (severity, title) = match hour {
+            0 => ("CRITICAL", 0),
+            1..5 => ("HIGH", 1),
+            5..10 => ("MEDIUM", hour),
+            _ => ("LOW", hour),
+        };
+        let timestamp = format!("2025-03-01T{hour:02}:00:00Z");
+        json!({"id": format!("A-{hour}"), "host": "wks-1", "severity": severity, "timestamp": timestamp, "title": title.to_string()})
     };
-    let fixture = Fixture::with(by_name(), MemoryStore::new(alerts((1..=9).map(on_day).collect())));
+    let mut stale = SourceStatus::default();
+    (stale.name, stale.kind) = ("edr".into(), Some(RecordKind::Alerts));
+    (stale.newest, stale.stale_after) =
+        (Some(time("2025-03-01T10:00:00Z")), Some(Duration::from_hours(1)));
+    let store = MemoryStore::new(alerts((0..=10).map(at_hour).collect())).with_sources(vec![stale]);
+    let fixture = Fixture::with(by_name(), store);
     let review = fixture.desk.review(&fixture.ask("isolate_host", "wks-1"), &approver("lead", 1));
-    let shown = review.unwrap().evidence.alerts;
-    let ids: Vec<_> = shown.iter().map(|alert| alert.identity.id().escaped()).collect();
-    assert_eq!(ids, ["A-9", "A-8", "A-7", "A-6", "A-1"]);
+    let evidence = review.unwrap().evidence;
+    let shown = Vec::from_iter(
+        evidence.cited.iter().map(|one| (one.alert.identity.id(), one.repeats.count)),
+    );
+    let expected = json!([
+        ["A-0", 1],
+        ["A-4", 4],
+        ["A-9", 1],
+        ["A-8", 1],
+        ["A-7", 1],
+        ["A-6", 1],
+        ["A-10", 1]
+    ]);
+    assert_eq!(
+        json!([shown, evidence.alerts.len(), evidence.stale_sources]),
+        json!([expected, 7, ["edr"]])
+    );
 }
 
 #[test]
@@ -236,7 +263,7 @@ fn a_request_about_a_host_is_also_a_request_of_any_kind() {
         (subject.verb(), subject.noun(), subject.target()),
         ("release", "host", "wks-1".into())
     );
-    assert_eq!(json!(subject), json!({"action": "release", "hostname": "wks-1"}));
+    assert_eq!(json!(subject.fields()), json!({"action": "release", "hostname": "wks-1"}));
     assert!(matches!(subject, Subject::Host(asked) if asked.host == host.request.host));
     assert_eq!(any.command.unwrap(), ["/q", "remove", "--host=wks-1"]);
 

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use soc_core::port::{Caller, Context, PortError, Scope, Store};
 use soc_core::record::{Record, Severity};
 use soc_core::response::{
-    ActionId, ActionState, Approved, Book, Desk, Exit, Ledger, Objection, Request, Responder,
-    ResponsePolicy, Run,
+    ActionId, ActionRequest, ActionState, Approved, Book, Desk, Exit, Ledger, Objection, Request,
+    Responder, ResponsePolicy, Run,
 };
-use soc_core::{MemoryStore, Service};
+use soc_core::{MemoryStore, Service, ServiceBuilder};
 
 use crate::support::{NOW, Soc, Trail, alerts, asset, time};
 
@@ -20,6 +20,8 @@ type Hook = Box<dyn FnOnce() + Send>;
 #[derive(Default)]
 pub(super) struct MemoryLedger {
     pub(super) requests: Mutex<Vec<Request>>,
+    pub(super) verdict_requests: Mutex<Vec<ActionRequest>>,
+    retired: Mutex<Vec<ActionRequest>>,
     pub(super) turn: AtomicBool,
     pub(super) broken: AtomicBool,
     /// Runs once, while the next approver waits for the turn.
@@ -41,9 +43,18 @@ impl Ledger for MemoryLedger {
         }
         let mut requests = self.requests.lock().unwrap();
         let mut book = Book::new(requests.clone(), self.turn.load(SeqCst));
+        book.verdict_requests = self.verdict_requests.lock().unwrap().clone();
         work(&mut book);
         *requests = book.requests;
+        *self.verdict_requests.lock().unwrap() = book.verdict_requests;
+        self.retired.lock().unwrap().extend(book.retired);
         Ok(())
+    }
+
+    fn retired(&self, only: Option<&ActionId>) -> Result<Vec<ActionRequest>, PortError> {
+        let mut all = self.retired.lock().unwrap().clone();
+        all.retain(|one| only.is_none_or(|id| one.id == *id));
+        Ok(all)
     }
 
     fn take_turn(&self, _: Duration) -> Result<Box<dyn Send + '_>, PortError> {
@@ -68,7 +79,7 @@ pub(super) struct FakeResponder {
 impl FakeResponder {
     fn run(&self, argv: &[String], which: usize) -> Run {
         self.ran.lock().unwrap().push(argv.join(" "));
-        Run::new(self.exits.lock().unwrap()[which], "")
+        Run::new(self.exits.lock().unwrap()[which], format!("said {}", argv[1]))
     }
 }
 
@@ -146,20 +157,35 @@ impl Fixture {
         ledger: Arc<MemoryLedger>,
         trail: Trail,
     ) -> Self {
+        let builder = Service::builder().store(Arc::new(store));
+        Self::of(builder.actions(policy(changes).unwrap(), ledger.clone()), ledger, trail)
+    }
+
+    pub(super) fn of(builder: ServiceBuilder, ledger: Arc<MemoryLedger>, trail: Trail) -> Self {
         let responder = Arc::new(FakeResponder {
             ran: Mutex::default(),
             exits: Mutex::new([Exit::Code(0); 2]),
         });
         let trail = Arc::new(trail);
-        let builder = Service::builder().store(Arc::new(store)).audit(trail.clone(), false);
-        let soc = Soc::build(builder.actions(policy(changes).unwrap(), ledger.clone()));
+        let soc = Soc::build(builder.audit(trail.clone(), false));
         Self { desk: soc.service.desk(responder.clone()).unwrap(), soc, ledger, responder, trail }
     }
 
     #[track_caller]
     pub(super) fn ask(&self, tool: &str, host: &str) -> ActionId {
-        let answer = self.soc.answer(tool, json!({ "hostname": host }));
-        ActionId::parse(answer["action_id"].as_str().unwrap()).unwrap()
+        self.file(tool, json!({ "hostname": host }))
+    }
+
+    #[track_caller]
+    pub(super) fn ask_verdict(&self, id: &str, verdict: &str, whole_group: bool) -> ActionId {
+        let arguments =
+            json!({"id": id, "verdict": verdict, "reason": "Backup", "whole_group": whole_group});
+        self.file("record_verdict", arguments)
+    }
+
+    #[track_caller]
+    pub(super) fn file(&self, tool: &str, arguments: Value) -> ActionId {
+        ActionId::parse(self.soc.answer(tool, arguments)["action_id"].as_str().unwrap()).unwrap()
     }
 
     #[track_caller]
@@ -170,7 +196,7 @@ impl Fixture {
     }
 
     pub(super) fn approve_as(&self, id: &ActionId, cx: &Context) -> Result<ActionState, Objection> {
-        let seal = self.desk.review(id, cx)?.request.seal();
+        let seal = self.desk.review_any(id, cx)?.request.seal();
         self.desk.approve(id, &seal, cx).map(|ending| ending.state)
     }
 

@@ -1,5 +1,7 @@
 //! What `approvals list` prints.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::json;
 use soc_core::record::Time;
@@ -13,7 +15,9 @@ pub(super) fn table(requests: &[ActionRequest], isolated: &[Isolation]) -> Strin
     if requests.is_empty() {
         return "No requests. If you expected one, give the same --state as the server has.".into();
     }
-    let heading = ["ID", "STATE", "ACTION", "TARGET", "FILED", "ASKED BY"].map(String::from);
+    let nouns = BTreeSet::from_iter(requests.iter().map(|request| request.subject.noun()));
+    let targets = Vec::from_iter(nouns).join("/").to_uppercase();
+    let heading = ["ID", "STATE", "ACTION", &targets, "FILED", "ASKED BY"].map(String::from);
     let cells = |request: &ActionRequest| {
         let (action, target) = what(&request.subject);
         let (id, state) = (request.id.to_string(), request.state.as_str().to_owned());
