@@ -5,8 +5,9 @@ use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
+use soc_core::MemoryStore;
 use soc_core::port::{AlertFilter, Store};
-use soc_core::record::Indicator;
+use soc_core::record::{Alert, Indicator};
 use soc_store::read_sources;
 
 use crate::sandbox::{Sandbox, alerts, ids_with, is_listed, lines, seeded, total};
@@ -101,6 +102,17 @@ proptest! {
             suite.check_filter(&either);
         }
     }
+}
+
+#[test]
+fn each_set_of_alerts_selects_its_own() {
+    let sandbox = Sandbox::new(&["a"]);
+    sandbox.write(
+        "a",
+        lines((0..20).map(|n| json!({"id": format!("A-{n}"), "severity": "LOW", "title": "t"}))),
+    );
+    let (store, model) = (&sandbox.indexed(), &MemoryStore::new(Vec::<Alert>::new()));
+    Suite { store, model, same_ids: true }.check_sets();
 }
 
 #[test]
