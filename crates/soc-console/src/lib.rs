@@ -16,6 +16,7 @@ mod layout;
 mod link;
 mod login;
 mod overview;
+mod pager;
 mod reply;
 mod routes;
 mod series;

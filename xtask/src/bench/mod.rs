@@ -3,6 +3,7 @@
 
 mod alerts;
 mod cluster;
+mod console;
 mod dataset;
 mod engines;
 mod events;
@@ -55,6 +56,8 @@ enum Part {
     Polling,
     /// Triage with a verdict on one alert in ten, beside triage without any
     Verdicts,
+    /// The console's pages over a long audit trail and many sources
+    Console,
 }
 
 #[derive(clap::Args)]
@@ -71,6 +74,9 @@ pub(crate) struct Args {
     /// How many records each polled service has
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(1_000..))]
     polled: u64,
+    /// How many calls the console's audit trail holds
+    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(5_000..))]
+    calls: u64,
     #[command(flatten)]
     events: events::EventArgs,
     /// How long the soak lasts
@@ -93,6 +99,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
     if runs(Part::Polling) {
         polling::run(&binary, args.polled, &mut report)?;
     }
+    if runs(Part::Console) {
+        console::run(&binary, args.calls, &mut report)?;
+    }
     let needs_events = runs(Part::Events) || runs(Part::Investigation);
     let events = needs_events.then(|| args.events.generate(args.keep)).transpose()?;
     if let Some(data) = events.as_ref().filter(|_| runs(Part::Events)) {
@@ -101,7 +110,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
     if runs(Part::Cluster) {
         cluster::run(&binary, args.alerts, &mut report)?;
     }
-    let has_own_data = |part: &Part| matches!(part, Part::Cluster | Part::Events | Part::Polling);
+    let has_own_data =
+        |part: &Part| matches!(part, Part::Cluster | Part::Console | Part::Events | Part::Polling);
     if args.parts.iter().all(has_own_data) {
         return report.verdict();
     }

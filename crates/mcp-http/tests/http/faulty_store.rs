@@ -12,10 +12,12 @@ use soc_core::text::Untrusted;
 
 use crate::fixture::CANARY;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Fault {
     None,
     SkipsRecords,
+    /// Changes what is said of each source.
+    Describes(fn(&mut SourceStatus)),
     Panics,
     /// Until the fault is changed, and whatever the call's context says.
     Hangs,
@@ -41,12 +43,15 @@ impl FaultyStore {
 
 impl Store for FaultyStore {
     fn sources(&self, cx: &Context) -> Result<Arc<[SourceStatus]>, PortError> {
-        let hangs = |fault: &mut Fault| *fault == Fault::Hangs;
+        let hangs = |fault: &mut Fault| matches!(fault, Fault::Hangs);
         let fault = *self.changed.wait_while(self.fault.lock().unwrap(), hangs).unwrap();
-        assert!(fault != Fault::Panics, "{CANARY}");
+        assert!(!matches!(fault, Fault::Panics), "{CANARY}");
         let mut sources = self.records.sources(cx)?.to_vec();
         for source in &mut sources {
-            source.skipped = u64::from(fault == Fault::SkipsRecords);
+            source.skipped = u64::from(matches!(fault, Fault::SkipsRecords));
+            if let Fault::Describes(change) = fault {
+                change(source);
+            }
         }
         Ok(sources.into())
     }

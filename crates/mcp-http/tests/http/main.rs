@@ -4,7 +4,9 @@
 
 mod batches;
 mod console;
+mod console_activity;
 mod console_frame;
+mod console_sources;
 mod edge;
 mod faulty_store;
 #[path = "../../../mcp-handler/tests/handler/fixture.rs"]

@@ -1,30 +1,40 @@
 //! The audit trail: hash-chained JSON Lines in `audit/` under the state folder.
 //!
 //! [`AuditTrail`] writes it, from any number of threads and processes. [`AuditReader`] reads and
-//! verifies it, and changes nothing. The format is described in `docs/audit.md`.
+//! verifies it, and changes nothing. [`AuditIndex`] keeps a long one quick to search.
+//! The format is described in `docs/audit.md`.
 
 mod access;
+mod block;
+mod filter;
 mod folder;
+mod index;
 mod key;
 mod lines;
+mod losses;
 mod outage;
 mod reader;
+mod recheck;
 mod record;
 mod report;
 mod settings;
 mod trail;
 mod verify;
+mod view;
 mod writer;
 
 use std::io;
 use std::path::PathBuf;
 
 pub use access::Access;
+pub use filter::AuditFilter;
+pub use index::AuditIndex;
 pub use outage::AuditHealth;
 pub use reader::{AuditReader, Newest};
 pub use report::{Checkpoint, Fault, FaultKind, Place, Verification};
 pub use settings::AuditSettings;
 pub use trail::AuditTrail;
+pub use view::AuditView;
 
 /// Why the trail cannot be opened or read.
 #[derive(Debug, thiserror::Error)]

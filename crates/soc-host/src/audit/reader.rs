@@ -11,7 +11,7 @@ use super::folder::{CURRENT, Current, FOLDER, LOCK_TIMEOUT, closed_files, timed_
 use super::key::Key;
 use super::lines::ReverseLines;
 use super::record::{ChainFields, MAX_LINE_BYTES};
-use super::verify::{Rules, verify};
+use super::verify::{Progress, Rules, verify};
 use super::{AuditError, AuditSettings, Checkpoint, Place, Verification};
 
 /// Reads the audit trail, also while it is being written. It needs no right to write.
@@ -50,32 +50,44 @@ impl AuditReader {
 
     /// Checks the whole chain, a line at a time. Only a `checkpoint` can show a cut tail.
     pub fn verify(&self, checkpoint: Option<&Checkpoint>) -> Result<Verification, AuditError> {
-        let rules = Rules {
+        let rules = self.rules(checkpoint)?;
+        let check = || {
+            let snapshot = Snapshot::take(&self.folder)?;
+            let (torn_end, mut lines) = (snapshot.torn_end, SnapshotLines::new(snapshot));
+            let mut lines = std::iter::from_fn(|| lines.next_line().transpose());
+            Ok(Verification { torn_end, ..verify(&mut lines, &rules, Progress::default())?.0 })
+        };
+        check().map_err(|cause| self.unreadable(cause))
+    }
+
+    pub(super) fn rules<'c>(
+        &self,
+        checkpoint: Option<&'c Checkpoint>,
+    ) -> Result<Rules<'c>, AuditError> {
+        Ok(Rules {
             key: self.settings.key_file.as_deref().map(Key::load).transpose()?,
             keyed_from: self.settings.first_keyed(),
             kept_from: self.settings.first_kept(),
             checkpoint,
-        };
-        let check = || verify(SnapshotLines::new(Snapshot::take(&self.folder)?), &rules);
-        check().map_err(|cause| self.unreadable(cause))
+        })
     }
 
-    fn unreadable(&self, cause: io::Error) -> AuditError {
+    pub(super) fn unreadable(&self, cause: io::Error) -> AuditError {
         AuditError::Unreadable { path: self.folder.clone(), cause }
     }
 }
 
 /// The trail at one moment. What it covers never changes, so writers need not wait for readers.
 #[derive(Default)]
-struct Snapshot {
-    closed: Vec<PathBuf>,
+pub(super) struct Snapshot {
+    pub(super) closed: Vec<PathBuf>,
     /// With the length of its whole lines.
-    current: Option<(File, u64)>,
-    torn_end: bool,
+    pub(super) current: Option<(File, u64)>,
+    pub(super) torn_end: bool,
 }
 
 impl Snapshot {
-    fn take(folder: &Path) -> io::Result<Self> {
+    pub(super) fn take(folder: &Path) -> io::Result<Self> {
         let (path, deadline) = (folder.join(CURRENT), Instant::now() + LOCK_TIMEOUT);
         while Instant::now() < deadline {
             let current = match open_to_read(&path) {
@@ -127,7 +139,7 @@ fn open_whole(path: &Path) -> io::Result<(File, u64)> {
 }
 
 /// Every line of a snapshot, oldest first. One that is too long to be a record comes in pieces.
-pub(super) struct SnapshotLines {
+struct SnapshotLines {
     rest: Snapshot,
     reading: Option<(BufReader<io::Take<File>>, Place)>,
 }
@@ -138,11 +150,7 @@ impl SnapshotLines {
         Self { rest: snapshot, reading: None }
     }
 
-    pub(super) fn torn_end(&self) -> bool {
-        self.rest.torn_end
-    }
-
-    pub(super) fn next_line(&mut self) -> io::Result<Option<(Vec<u8>, Place)>> {
+    fn next_line(&mut self) -> io::Result<Option<(Vec<u8>, Place)>> {
         loop {
             if let Some((file, place)) = &mut self.reading {
                 let mut line = Vec::new();

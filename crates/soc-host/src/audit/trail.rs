@@ -8,6 +8,7 @@ use soc_core::port::{AuditEvent, AuditSink, PortError};
 
 use super::access::open_to_read;
 use super::folder::{FOLDER, LOCK_TIMEOUT, closed_files};
+use super::losses;
 use super::outage::{Outage, log};
 use super::writer::{LockedWriter, Writer};
 use super::{AuditError, AuditHealth, AuditSettings};
@@ -64,18 +65,25 @@ impl AuditTrail {
         then: impl FnOnce(&LockedWriter<'_>) -> io::Result<T>,
     ) -> Result<T, PortError> {
         let timeout = if self.outage().is_active() { LOCK_TIMEOUT_IN_OUTAGE } else { LOCK_TIMEOUT };
+        let mut tells_of_loss = false;
         let written = writer.with_lock(timeout, |locked| {
             let unrecorded = self.outage().unrecorded();
             // guard: audit_losses_recorded
             if let Some(detail) = unrecorded {
                 locked.note("events_lost", &detail)?;
                 self.outage().mark_recorded();
+                tells_of_loss = true;
             }
             if let Some(event) = event {
                 locked.append(event, None)?;
             }
             then(locked)
         });
+        // guard: audit_loss_marked
+        if tells_of_loss || (written.is_err() && event.is_some()) {
+            // If this fails too, the log still tells.
+            let _ = losses::mark(&self.folder, writer.access);
+        }
         let mut outage = self.outage();
         if let (Err(_), Some(event)) = (&written, event) {
             outage.count_lost(event.ts);

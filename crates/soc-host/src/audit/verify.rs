@@ -3,7 +3,6 @@
 use std::io;
 
 use super::key::Key;
-use super::reader::SnapshotLines;
 use super::record::{ChainFields, Link, VERSION};
 use super::{Checkpoint, Fault, FaultKind, Place, Verification};
 
@@ -15,18 +14,49 @@ pub(super) struct Rules<'c> {
     pub(super) checkpoint: Option<&'c Checkpoint>,
 }
 
-pub(super) fn verify(lines: SnapshotLines, rules: &Rules<'_>) -> io::Result<Verification> {
-    let found = Verification { torn_end: lines.torn_end(), ..Verification::default() };
-    let mut verifier = Verifier { lines, rules, last: Link::origin(), last_place: None, found };
-    let fault = verifier.first_fault()?;
-    let head = verifier
-        .last_place
-        .map(|_| Checkpoint { seq: verifier.last.seq, hash: verifier.last.hash });
-    Ok(Verification { fault, head, ..verifier.found })
+/// Lines of the trail, oldest first.
+type Lines<'l> = &'l mut dyn Iterator<Item = io::Result<(Vec<u8>, Place)>>;
+
+/// How far a verification has come. The default is the start of the trail.
+#[derive(Clone)]
+pub(super) struct Progress {
+    last: Link,
+    last_place: Option<Place>,
+    /// Its fault is one that no further line can mend.
+    found: Verification,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self { last: Link::origin(), last_place: None, found: Verification::default() }
+    }
+}
+
+impl Progress {
+    pub(super) fn is_broken(&self) -> bool {
+        self.found.fault.is_some()
+    }
+}
+
+/// Checks the `lines` that follow the `progress`.
+pub(super) fn verify<'r>(
+    lines: Lines<'r>,
+    rules: &'r Rules<'r>,
+    progress: Progress,
+) -> io::Result<(Verification, Progress)> {
+    let Progress { last, last_place, found } = progress;
+    let mut verifier = Verifier { lines, rules, last, last_place, found };
+    if verifier.found.fault.is_none() {
+        verifier.found.fault = verifier.first_fault()?;
+    }
+    let fault = verifier.found.fault.clone().or_else(|| verifier.fault_at_end());
+    let Verifier { last, last_place, found, .. } = verifier;
+    let head = last_place.as_ref().map(|_| Checkpoint { seq: last.seq, hash: last.hash.clone() });
+    Ok((Verification { fault, head, ..found.clone() }, Progress { last, last_place, found }))
 }
 
 struct Verifier<'r> {
-    lines: SnapshotLines,
+    lines: Lines<'r>,
     rules: &'r Rules<'r>,
     last: Link,
     last_place: Option<Place>,
@@ -35,7 +65,7 @@ struct Verifier<'r> {
 
 impl Verifier<'_> {
     fn first_fault(&mut self) -> io::Result<Option<Fault>> {
-        while let Some((line, place)) = self.lines.next_line()? {
+        while let Some((line, place)) = self.lines.next().transpose()? {
             let Some(record) = ChainFields::of(&line).filter(|record| record.hash_matches(&line))
             else {
                 return self.unexpected_line(FaultKind::Edited, place).map(Some);
@@ -71,7 +101,7 @@ impl Verifier<'_> {
             self.found.authenticated += u64::from(self.key_for(&record).is_some());
             (self.last, self.last_place) = (record.into_link(), Some(place));
         }
-        Ok(self.fault_at_end())
+        Ok(None)
     }
 
     /// The number of the record that should come next.
@@ -166,7 +196,7 @@ impl Verifier<'_> {
     }
 
     fn next_record(&mut self) -> io::Result<Option<ChainFields>> {
-        while let Some((line, _)) = self.lines.next_line()? {
+        while let Some((line, _)) = self.lines.next().transpose()? {
             if let Some(record) = ChainFields::of(&line).filter(|record| record.hash_matches(&line))
             {
                 return Ok(Some(record));

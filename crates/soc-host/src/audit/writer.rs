@@ -27,7 +27,7 @@ pub(super) struct Writer {
     state: PathBuf,
     folder: PathBuf,
     path: PathBuf,
-    access: Access,
+    pub(super) access: Access,
     key: Option<Key>,
     keyed_from: u64,
     rotate_bytes: u64,

@@ -2,6 +2,7 @@
 
 mod access;
 mod format;
+mod index;
 mod keys;
 mod recovery;
 mod tampering;

@@ -1,0 +1,72 @@
+//! What is wrong with a source, and what to do about it.
+
+use maud::{Markup, html};
+use soc_core::port::{PollState, PollStatus, SourceState, SourceStatus};
+use soc_core::record::Time;
+
+use crate::layout::{Tone, number, span_of};
+use crate::text::{long_text, text};
+
+pub(super) fn health(source: &SourceStatus, now: Time) -> (Tone, &'static str) {
+    let poll = source.poll.as_ref().map(|poll| poll.state);
+    match source.state {
+        _ if poll == Some(PollState::Failing) => (Tone::Bad, "failing"),
+        _ if poll == Some(PollState::NotPolled) => (Tone::Warn, "not polled"),
+        _ if poll == Some(PollState::Late) => (Tone::Warn, "late"),
+        SourceState::Down => (Tone::Bad, "down"),
+        SourceState::Indexing => (Tone::Warn, "indexing"),
+        _ if source.skipped > 0 || !source.problems.is_empty() => (Tone::Warn, "partial"),
+        _ if source.is_stale(now) => (Tone::Warn, "stale"),
+        _ => (Tone::Good, "ready"),
+    }
+}
+
+/// Every cause, where the badge names only the worst. A problem's own message says what to do.
+pub(super) fn explain(source: &SourceStatus, now: Time) -> Markup {
+    let problems = source.all_problems();
+    let with_line = problems.iter().filter(|problem| problem.line.is_some()).count() as u64;
+    html! {
+        @if let Some(poll) = &source.poll { (polling(poll, now)) }
+        @if let Some(most) = source.stale_after.filter(|_| source.is_stale(now)) {
+            p {
+                b { "It should change at least every " (span_of(most)) ". " }
+                "Check that whatever writes it still runs, or raise its " code { "stale_after" } "."
+            }
+        }
+        @match source.state {
+            SourceState::Down => p { b { "Nothing of it is searched." } },
+            SourceState::Indexing => p { b { "Part of it is not read yet. " } "Answers lack that part until it is. Reload in a moment." },
+            _ => {},
+        }
+        @if source.skipped > 0 {
+            p {
+                b { (number(source.skipped)) @if source.skipped == 1 { " entry" } @else { " entries" } " could not be read. " }
+                @if with_line < source.skipped {
+                    "Only the first problems are listed; " code { "soc-mcp index" } " lists them file by file."
+                }
+            }
+        }
+        @if !problems.is_empty() {
+            ul.problems { @for problem in &problems {
+                li { @if let Some(line) = problem.line { b { "Line " (line) ": " } } (long_text(&problem.message, 2_000)) }
+            } }
+        }
+    }
+}
+
+fn polling(poll: &PollStatus, now: Time) -> Markup {
+    let why = match poll.state {
+        PollState::Failing => Some("The last poll failed, so newer records may be missing."),
+        PollState::Late => Some("The next poll is overdue, so newer records may be missing."),
+        PollState::NotPolled => Some("No poll has ended yet."),
+        _ => None,
+    };
+    html! {
+        p.muted {
+            (text(&poll.service)) " service"
+            @if let Some(time) = poll.last_success { " · last read " (span_of(now.since(time))) " ago" }
+            @if let Some(time) = poll.next_poll.filter(|time| *time > now) { " · next poll in " (span_of(time.since(now))) }
+        }
+        @if let Some(why) = why { p { b { (why) } " " code { "soc-mcp sync" } " polls now, and says how it went." } }
+    }
+}
