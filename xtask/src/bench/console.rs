@@ -21,7 +21,6 @@ use crate::style::heading;
 
 const PAGE_MS: f64 = 300.0;
 const SOURCES: u64 = 500;
-const ALERTS_IN_EACH: u64 = 200;
 /// So many calls are to one tool, evenly spread, so that a page of them reads all over the trail.
 const RARE: u64 = 50;
 const FLAGS: [&str; 6] = ["--data", "logs", "--config", "soc.toml", "--state", "state"];
@@ -44,7 +43,7 @@ pub(super) fn run(binary: &Path, calls: u64, report: &mut Report) -> Result<()> 
     let config = format!("[audit]\nkey_file = \"key\"\n{}", paragraph(3)?);
     fs::write(folder.path().join("soc.toml"), config)?;
     fs::write(folder.path().join("key"), "k".repeat(32))?;
-    write_sources(&folder.path().join("logs"))?;
+    write_sources(&folder.path().join("logs"), calls / 10)?;
     project::output(product("index").args(FLAGS))?;
 
     let mut assistant = StdioServer::start(product("stdio").args(FLAGS))?;
@@ -87,11 +86,11 @@ pub(super) fn run(binary: &Path, calls: u64, report: &mut Report) -> Result<()> 
     let last = format!("/activity?upto={calls}&page={}", calls.div_ceil(50));
     page("the last page", &last, "/activity/1\"")?;
     page("a rare tool", "/activity?tool=list_sources", &format!(">{RARE} calls"))?;
-    page("refusals", "/activity?outcome=any+refusal", &format!(">{} calls", calls / 100))?;
-    page("no match", "/activity?tool=list_sources&outcome=any+refusal", "No call matches")?;
+    page("refusals", "/activity?outcome=turned+down", &format!(">{} calls", calls / 100))?;
+    page("no match", "/activity?tool=list_sources&outcome=turned+down", "No call matches")?;
     page("an old time range", &format!("/activity?until={early}"), ">500 calls")?;
     page("an old call", "/activity/2", "search_alerts")?;
-    page("the sources, with 25 charts", "/sources?page=10", "class=\"history\"")?;
+    page("the sources, with 25 charts", "/sources?page=5", "class=\"history\"")?;
 
     for (name, path, header) in [("JSON Lines", "jsonl", 0), ("CSV", "csv", 1)] {
         let (began, path) = (Instant::now(), format!("/activity.{path}?upto={calls}"));
@@ -115,12 +114,13 @@ pub(super) fn run(binary: &Path, calls: u64, report: &mut Report) -> Result<()> 
     Ok(())
 }
 
-fn write_sources(folder: &Path) -> Result<()> {
+fn write_sources(folder: &Path, count: u64) -> Result<()> {
     let mut lines = Vec::new();
     // Three in five are Suricata's.
-    alerts::write(SOURCES * ALERTS_IN_EACH * 5 / 3, &mut lines, &mut std::io::sink())?;
+    alerts::write(count * 5 / 3, &mut lines, &mut std::io::sink())?;
     let lines: Vec<_> = lines.split_inclusive(|byte| *byte == b'\n').collect();
     fs::create_dir(folder)?;
+    fs::write(folder.join("intel.csv"), "ioc,classification\n192.0.2.1,malicious\n")?;
     for (number, part) in lines.chunks(lines.len().div_ceil(SOURCES as usize)).enumerate() {
         fs::write(folder.join(format!("sensor{number}-eve.json")), part.concat())?;
     }

@@ -66,7 +66,7 @@ fn calls_are_filtered_by_time_caller_tool_and_outcome() {
     let (console, first) = with_calls();
     for (query, minutes) in [
         ("tool=get_alert&since=&until=&caller=&outcome=", vec![7]),
-        ("outcome=any+refusal", vec![80, 40, 0]),
+        ("outcome=turned+down", vec![80, 40, 0]),
         ("outcome=busy&since=2025-03-01T00:40", vec![80, 40]),
         ("since=2025-03-01&until=2025-03-01T00:06:00&caller=odd+%26+co", vec![5, 3, 1]),
         ("until=2025-03-01T01:02:00%2B01:00", vec![1, 0]),

@@ -73,8 +73,9 @@ fn each_fault_is_told_with_its_cause_and_its_remedy() {
     store.set(Fault::Describes(|source: &mut SourceStatus| match source.name.raw() {
         "bad" => {
             source.skipped = 1_200;
-            source.problems =
-                vec![Problem::new(Some(7), "no JSON"), Problem::new(Some(9), HOSTILE)];
+            source.problems = [(7, "no JSON"), (9, HOSTILE), (11, "no JSON")]
+                .map(|(line, why)| Problem::new(Some(line), why))
+                .into();
         }
         "down" => {
             source.state = SourceState::Down;
@@ -94,7 +95,8 @@ fn each_fault_is_told_with_its_cause_and_its_remedy() {
     for (name, all) in [
         (
             "bad",
-            [">partial<", "1,200 entries", "Line 7: ", "Line 9: ", "Only the first"].as_slice(),
+            [">partial<", "1,200 entries", "Lines 7, 11: ", "Line 9: ", "Only the first"]
+                .as_slice(),
         ),
         ("down", &[">down<", "Nothing of it is searched", "check the path"]),
         ("polled", &[">failing<", "last read 5 h ago", "renew the key", "soc-mcp sync"]),

@@ -74,7 +74,9 @@ fn form(view: &AuditView, query: &Query) -> Markup {
     let moment = |name: &str, label: &str, text: &str| {
         let value = time(text).ok().flatten().map(|time| time.floor(Duration::from_secs(1)));
         let value = value.map(|time| time.to_string().replace('Z', ""));
-        html! { label { (label) input type="datetime-local" step="1" name=(name) value=[value]; } }
+        // With a step of one second, a browser demands the seconds too.
+        let step = value.as_ref().filter(|value| !value.ends_with(":00")).map(|_| 1);
+        html! { label { (label) input type="datetime-local" step=[step] name=(name) value=[value]; } }
     };
     let mut outcomes = view.outcomes();
     outcomes.insert(REFUSED);

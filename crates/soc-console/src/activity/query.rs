@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use soc_core::record::Time;
 use soc_host::audit::AuditFilter;
 
-/// As an `outcome`, it stands for every code of a refusal.
-pub(super) const REFUSED: &str = "any refusal";
+/// As an `outcome`, it stands for whatever a guard or a policy did not authorize.
+pub(super) const REFUSED: &str = "turned down";
 
 /// A misspelt name is refused, as the list would seem filtered and not be.
 #[derive(Clone, Default, Deserialize, Serialize)]

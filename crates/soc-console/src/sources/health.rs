@@ -1,8 +1,9 @@
 //! What is wrong with a source, and what to do about it.
 
 use maud::{Markup, html};
-use soc_core::port::{PollState, PollStatus, SourceState, SourceStatus};
+use soc_core::port::{PollState, PollStatus, Problem, SourceState, SourceStatus};
 use soc_core::record::Time;
+use soc_core::text::Untrusted;
 
 use crate::layout::{Tone, number, span_of};
 use crate::text::{long_text, text};
@@ -47,11 +48,27 @@ pub(super) fn explain(source: &SourceStatus, now: Time) -> Markup {
             }
         }
         @if !problems.is_empty() {
-            ul.problems { @for problem in &problems {
-                li { @if let Some(line) = problem.line { b { "Line " (line) ": " } } (long_text(&problem.message, 2_000)) }
+            ul.problems { @for (message, lines) in folded(&problems) {
+                li {
+                    @if !lines.is_empty() { b { @if lines.len() > 1 { "Lines " } @else { "Line " } (lines.join(", ")) ": " } }
+                    (long_text(message, 2_000))
+                }
             } }
         }
     }
+}
+
+/// Each message once, with the lines that it is about.
+fn folded(problems: &[Problem]) -> Vec<(&Untrusted, Vec<String>)> {
+    let mut folded: Vec<(_, Vec<_>)> = Vec::new();
+    for Problem { line, message, .. } in problems {
+        let line = line.map(|line| line.to_string());
+        match folded.iter_mut().find(|(known, _)| *known == message) {
+            Some((_, lines)) => lines.extend(line),
+            None => folded.push((message, line.into_iter().collect())),
+        }
+    }
+    folded
 }
 
 fn polling(poll: &PollStatus, now: Time) -> Markup {
