@@ -25,11 +25,12 @@ const TRUSTED_FOR: Duration = Duration::from_hours(1);
 /// since the last time, and stores nothing. Its methods block.
 pub struct AuditIndex {
     reader: AuditReader,
-    /// By device and inode, which a file keeps when it is closed.
-    files: Mutex<HashMap<(u64, u64), Arc<Mutex<Scanned>>>>,
+    files: Mutex<HashMap<Identity, Arc<Mutex<Scanned>>>>,
     verified: Mutex<Verified>,
 }
 
+/// A file's device and inode, which it keeps when it is closed.
+type Identity = (u64, u64);
 /// A file's length, and its inode's time of change, which no program can set back.
 type Stamp = (u64, i64, i64);
 
