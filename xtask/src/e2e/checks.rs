@@ -12,7 +12,7 @@ use crate::project::{self, root};
 use crate::server::HttpServer;
 
 /// In the demo these are dry runs.
-const ALLOWED: [&str; 4] = [
+const ALLOWED: [&str; 5] = [
     "--allow=discover_hosts",
     "--allow=scan_common_ports",
     "--allow=isolate_host",
