@@ -161,7 +161,7 @@ impl Identity {
     }
 
     /// An id that fits this record alone.
-    pub(crate) fn sole_id(&self) -> String {
+    pub fn sole_id(&self) -> String {
         self.locator.as_ref().map_or_else(|| self.key.to_id(), |locator| locator.raw().to_owned())
     }
 

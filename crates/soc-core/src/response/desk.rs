@@ -332,7 +332,7 @@ pub(super) fn event_about(name: &'static str, request: &ActionRequest, cx: &Cont
     event
 }
 
-fn add_note(event: &mut AuditEvent, note: Option<&Untrusted>) {
+pub(super) fn add_note(event: &mut AuditEvent, note: Option<&Untrusted>) {
     if let Some(note) = note {
         event.arguments.get_or_insert_default().insert("note".into(), note.escaped().into());
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Revision, Target, Verdict};
 use crate::record::Time;
-use crate::response::ActionId;
+use crate::response::{ActionId, Remark};
 use crate::text::Untrusted;
 
 /// Services limit a comment's length; Graph's is the shortest, at 1,000 characters.
@@ -52,6 +52,18 @@ pub struct Delivery {
     pub since: Option<Time>,
     /// What is wrong, for the operator. It may quote the service, so no model sees it.
     pub problem: Option<Untrusted>,
+    /// Who has seen to it in this state. That has an entry of its own.
+    #[serde(skip)]
+    pub acknowledged: Option<Remark>,
+}
+
+impl Delivery {
+    /// Whether it is retrying or has failed, and nobody has
+    /// [acknowledged](crate::response::Desk::acknowledge_write_back) that.
+    pub fn needs_attention(&self) -> bool {
+        matches!(self.state, DeliveryState::Retrying | DeliveryState::Failed)
+            && self.acknowledged.is_none()
+    }
 }
 
 /// A comment that a service does not have yet, as far as is known.

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Delivery, Revision, Verdict};
-use crate::response::ActionId;
+use crate::response::{ActionId, Remark};
 
 /// One thing that happened to a verdict. A log stores its serialized form, which is stable.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,5 +21,10 @@ pub(crate) enum Happening {
         id: ActionId,
         revision: usize,
         delivery: Delivery,
+    },
+    /// A human has seen to the comments that needed attention then.
+    Acknowledged {
+        id: ActionId,
+        remark: Remark,
     },
 }

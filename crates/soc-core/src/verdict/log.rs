@@ -58,7 +58,7 @@ impl Verdicts {
             return Ok(());
         }
         let (id, revision) = (comment.id.clone(), comment.revision);
-        let delivery = Delivery { state, since: Some(now), problem };
+        let delivery = Delivery { state, since: Some(now), problem, acknowledged: None };
         self.append(Happening::WriteBack { id, revision, delivery })
     }
 

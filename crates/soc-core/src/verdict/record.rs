@@ -118,6 +118,11 @@ impl Verdict {
         self.later.last().unwrap_or(&self.approval)
     }
 
+    /// Whether one of its comments [needs attention](Delivery::needs_attention).
+    pub fn needs_attention(&self) -> bool {
+        self.revisions().flat_map(|one| &one.write_back).any(Delivery::needs_attention)
+    }
+
     pub(super) fn effect(&self) -> Effect {
         match self.latest().verdict {
             Some(VerdictKind::FalsePositive | VerdictKind::Benign) => Effect::Closes,

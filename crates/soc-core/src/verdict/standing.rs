@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::record::Effect;
-use super::{DeliveryState, Happening, Verdict};
+use super::{Delivery, DeliveryState, Happening, Verdict};
 use crate::port::{Condition, IdSet, Question, Subject};
 use crate::record::{Identity, Incident, Key, RecordKind, Status};
 use crate::response::ActionId;
@@ -53,7 +53,17 @@ impl Standing {
                 let held = revision.and_then(|revision| revision.write_back.as_mut());
                 // A slower process must not make a comment due again.
                 if let Some(held) = held.filter(|held| held.state != DeliveryState::Sent) {
-                    *held = delivery;
+                    // A comment that fails after it was retrying needs attention again.
+                    let acknowledged =
+                        held.acknowledged.take().filter(|_| held.state == delivery.state);
+                    *held = Delivery { acknowledged, ..delivery };
+                }
+            }
+            Happening::Acknowledged { id, remark } => {
+                let Some(Verdict { approval, later, .. }) = self.change(&id) else { return };
+                let all = std::iter::once(approval).chain(later).flat_map(|it| &mut it.write_back);
+                for held in all.filter(|held| held.needs_attention()) {
+                    held.acknowledged = Some(remark.clone());
                 }
             }
         }

@@ -7,8 +7,8 @@ use serde_json::{Map, json};
 use super::VerdictAction;
 use crate::port::{AuditEvent, Condition, Context, IdSet};
 use crate::record::VerdictKind;
-use crate::response::desk::{now, require_approver};
-use crate::response::{ActionId, Cited, Desk, Objection, Subject, details};
+use crate::response::desk::{add_note, now, require_approver};
+use crate::response::{ActionId, Cited, Desk, Objection, Remark, Subject, details};
 use crate::verdict::{Delivery, Happening, Revision, Standing, Verdict, Verdicts};
 
 impl Desk {
@@ -59,6 +59,29 @@ impl Desk {
             .inspect_err(|objection| self.record_objection(*objection, id, cx))
     }
 
+    /// Notes that a human has seen to a verdict that [needs attention](Verdict::needs_attention).
+    /// A comment that is retrying goes on being tried.
+    pub fn acknowledge_write_back(
+        &self,
+        id: &ActionId,
+        note: &str,
+        cx: &Context,
+    ) -> Result<(), Objection> {
+        let (verdict, note) = (self.verdict(id, cx)?, details::note(note)?);
+        if !verdict.needs_attention() {
+            return Ok(());
+        }
+        let mut event = event_about("action_acknowledged", &verdict, cx);
+        add_note(&mut event, note.as_ref());
+        let remark =
+            Remark { by: cx.caller().name().into(), at: now(cx), text: note.unwrap_or_default() };
+        let stored =
+            self.standing(cx)?.0.append(Happening::Acknowledged { id: id.clone(), remark });
+        stored.map_err(|_| Objection::VerdictsFailed)?;
+        self.record(&event);
+        Ok(())
+    }
+
     fn try_revise(
         &self,
         id: &ActionId,
@@ -93,7 +116,7 @@ impl Desk {
                 note: None,
                 write_back: verdicts.writes_back(&verdict.target.source).then(Delivery::default),
             };
-            let mut event = event_about(&verdict, &revision, cx);
+            let mut event = event_of_revision(&verdict, &revision, cx);
             // guard: revision_audited_first
             if !self.record(&event) {
                 return Err(Objection::AuditFailed);
@@ -121,14 +144,20 @@ impl Desk {
     }
 }
 
-fn event_about(verdict: &Verdict, revision: &Revision, cx: &Context) -> AuditEvent {
-    let name = if revision.verdict.is_some() { "verdict_amended" } else { "verdict_withdrawn" };
-    let mut event = AuditEvent::new(name, revision.decided);
+fn event_about(name: &'static str, verdict: &Verdict, cx: &Context) -> AuditEvent {
+    let mut event = AuditEvent::new(name, now(cx));
     event.call_id = Some(cx.call_id().to_owned());
     event.tool = Some(VerdictAction::TOOL.to_owned());
     event.target = Some(verdict.target.id.shortened(256));
     event.action_id = Some(verdict.id.to_string());
     event.approver = Some(cx.caller().name().to_owned());
+    event
+}
+
+fn event_of_revision(verdict: &Verdict, revision: &Revision, cx: &Context) -> AuditEvent {
+    let name = if revision.verdict.is_some() { "verdict_amended" } else { "verdict_withdrawn" };
+    let mut event = event_about(name, verdict, cx);
+    event.ts = revision.decided;
     let reason = ("reason".to_owned(), json!(revision.reason.escaped()));
     event.arguments =
         Some(Map::from_iter([("verdict".to_owned(), json!(revision.verdict)), reason]));
