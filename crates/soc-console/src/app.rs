@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use mcp_handler::Handler;
 use soc_core::port::Context;
+use soc_core::response::{Desk, Objection};
+use soc_host::approver;
+use tokio::task::spawn_blocking;
 
 use crate::Console;
 use crate::auth::Authenticator;
@@ -30,5 +33,18 @@ impl App {
         let shared = Arc::clone(self);
         let work = move |cx: &Context| work(&shared.console, cx);
         self.handler.read_for_operator(operator.caller.clone(), work).await.ok()?
+    }
+
+    /// Works at the desk, to the end even if the browser goes away. It does not wait for the pool,
+    /// so that a source which hangs keeps nobody from denying a request.
+    pub(crate) async fn at_desk<T: Send + 'static>(
+        self: &Arc<Self>,
+        operator: &Operator,
+        work: impl FnOnce(&Desk, &Context) -> Result<T, Objection> + Send + 'static,
+    ) -> Result<T, Objection> {
+        let (shared, cx) = (Arc::clone(self), approver::context(&operator.caller));
+        let work = move || work(shared.console.desk.as_ref().ok_or(Objection::NoSuchRequest)?, &cx);
+        // Only a store is expected to panic.
+        spawn_blocking(work).await.unwrap_or(Err(Objection::Unchecked))
     }
 }

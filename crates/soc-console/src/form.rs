@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequest, Request};
 use axum::response::Response;
+use maud::{Markup, html};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use soc_core::response::Details;
 
 use crate::app::App;
 use crate::login::Operator;
 use crate::reply::forged;
 use crate::session::same_secret;
+use crate::text::long_text;
 
 /// The fields of a form that came from a page which this operator was served. Such a form holds
 /// [`Operator::secret_field`].
@@ -26,10 +29,10 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Posted<T> {
     type Rejection = Response;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Response> {
-        let (mut head, body) = request.into_parts();
-        let operator = Operator::from_request_parts(&mut head, app).await?;
-        let body = Bytes::from_request(Request::from_parts(head, body), app).await;
-        let fields = body.ok().and_then(|body| checked(&body, &operator));
+        let (head, body) = request.into_parts();
+        let body = Bytes::from_request(Request::new(body), app).await.unwrap_or_default();
+        let operator = Operator::of(app, &head, &body).await?;
+        let fields = checked(&body, &operator);
         Ok(Self(operator, fields.ok_or_else(forged)?))
     }
 }
@@ -40,4 +43,34 @@ fn checked<T: DeserializeOwned>(body: &[u8], operator: &Operator) -> Option<T> {
     // guard: console_csrf
     let is_ours = same_secret(&form.csrf, &operator.form_secret);
     serde_urlencoded::from_bytes(body).ok().filter(|_| is_ours)
+}
+
+/// A box for a note, which may stay empty.
+pub(crate) fn note_field(label: &str, typed: &str) -> Markup {
+    text_field("note", label, typed, false)
+}
+
+pub(crate) fn reason_field(label: &str, typed: &str) -> Markup {
+    text_field("reason", label, typed, true)
+}
+
+fn text_field(name: &str, label: &str, typed: &str, is_required: bool) -> Markup {
+    html! {
+        label.field {
+            span { (label) }
+            textarea name=(name) rows="1" maxlength=(Details::MAX_CHARS) required[is_required] { (typed) }
+        }
+    }
+}
+
+/// Gives back what was typed, where there is no form to keep it in.
+pub(crate) fn unsaved(typed: &str) -> Markup {
+    html! {
+        @if !typed.trim().is_empty() {
+            div.quoted #unsaved {
+                p { "What you wrote was not stored:" }
+                blockquote { (long_text(&typed.into(), 4 * Details::MAX_CHARS)) }
+            }
+        }
+    }
 }

@@ -181,6 +181,11 @@ pub(crate) fn span_of(duration: Duration) -> String {
     }
 }
 
+/// Such as `1 alert` or `1,200 alerts`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
 /// With commas between the thousands.
 pub(crate) fn number(count: u64) -> String {
     match count {

@@ -1,4 +1,5 @@
-//! The operator console at `/console`: server-rendered, with no script and no outside asset.
+//! The operator console at `/console`: server-rendered, with no outside asset. Its one script
+//! keeps the queue up to date.
 //!
 //! It holds no store. Records are read through a [`Dashboard`] or a [`Desk`], and a page's reads
 //! run in the [`Handler`]'s pool, under its time limit. The server that mounts the console checks
@@ -6,24 +7,28 @@
 
 mod activity;
 mod app;
-mod approvals;
 mod auth;
 mod chain;
 mod chart;
-mod decision;
 mod form;
+mod history;
+mod isolated;
 mod layout;
 mod link;
 mod login;
-mod overview;
+mod objection;
 mod pager;
+mod queue;
+mod record;
 mod reply;
+mod request;
 mod routes;
 mod series;
 mod session;
 mod sources;
 mod table;
 mod text;
+mod verdicts;
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
 //! Addresses within the console.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use soc_core::response::ActionId;
 use url::{Position, Url};
 
 pub(crate) const HOME: &str = "/console";
@@ -12,7 +13,18 @@ pub(crate) fn request(id: &str) -> String {
 
 /// The page of a record, by its id as answers show it.
 pub(crate) fn record(id: &str) -> String {
-    format!("{HOME}/records/{}", encoded(id))
+    // A browser takes these for steps in the path, however they are encoded.
+    let joint = if matches!(id, "" | "." | "..") { "?id=" } else { "/" };
+    format!("{HOME}/records{joint}{}", encoded(id))
+}
+
+pub(crate) fn verdict(id: &ActionId) -> String {
+    format!("{HOME}/verdicts/{id}")
+}
+
+/// The list of the alerts that a verdict covers, or would.
+pub(crate) fn covered_alerts(id: &ActionId) -> String {
+    format!("{}/alerts", request(id.as_str()))
 }
 
 /// The text as one part of a path, or as a value in a query.

@@ -13,12 +13,14 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use soc_core::port::{Caller, Scope};
+use soc_core::response::ActionId;
+use soc_core::text::Untrusted;
 
 use crate::app::{App, Routes};
 use crate::auth::LoginError;
-use crate::form::Posted;
+use crate::form::{Posted, unsaved};
 use crate::layout::{self, Tone, note};
-use crate::link::{HOME, encoded, within_console};
+use crate::link::{self, HOME, encoded, within_console};
 use crate::reply::{fault, page};
 
 const PATH: &str = "/console/login";
@@ -32,6 +34,17 @@ pub(crate) struct Operator {
 }
 
 impl Operator {
+    /// Whoever sent this request, with this form.
+    pub(crate) async fn of(app: &App, request: &Parts, form: &[u8]) -> Result<Self, Response> {
+        let (caller, credential) =
+            identify(app, request).await.map_err(|refusal| turn_away(refusal, request, form))?;
+        Ok(Self { caller, form_secret: app.sessions.form_secret(credential).ok_or_else(fault)? })
+    }
+
+    pub(crate) fn is(&self, name: &Untrusted) -> bool {
+        name.raw() == self.caller.name()
+    }
+
     pub(crate) fn secret_field(&self) -> Markup {
         html! { input type="hidden" name="csrf" value=(self.form_secret); }
     }
@@ -43,6 +56,16 @@ struct Fields {
     token: String,
     /// The page that the visitor asked for.
     next: String,
+}
+
+/// What is worth keeping of a form that came too late.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Lost {
+    /// The request that it was about.
+    id: String,
+    #[serde(alias = "reason")]
+    note: String,
 }
 
 /// A form that cannot be read has no fields, since axum's own message would quote it.
@@ -82,19 +105,25 @@ impl FromRequestParts<Arc<App>> for Operator {
     type Rejection = Response;
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Response> {
-        let (caller, credential) =
-            identify(app, request).await.map_err(|refusal| turn_away(refusal, request))?;
-        Ok(Self { caller, form_secret: app.sessions.form_secret(credential).ok_or_else(fault)? })
+        Self::of(app, request, &[]).await
     }
 }
 
-fn turn_away(refusal: Refusal, request: &Parts) -> Response {
+fn turn_away(refusal: Refusal, request: &Parts, form: &[u8]) -> Response {
     let header = |name: &str| request.headers.get(name).and_then(|value| value.to_str().ok());
     if request.method == Method::POST {
         let lost =
             "Your login has ended, so nothing was approved or changed. Log in and try again.";
-        let next = within_console(header(REFERER.as_str()).unwrap_or(HOME));
-        return login_page(refusal, &next, &note(Tone::Warn, lost));
+        let form: Lost = serde_urlencoded::from_bytes(form).unwrap_or_default();
+        let next = match ActionId::parse(&form.id) {
+            Some(id) => link::request(id.as_str()),
+            None => within_console(header(REFERER.as_str()).unwrap_or(HOME)),
+        };
+        return login_page(
+            refusal,
+            &next,
+            &html! { (note(Tone::Warn, lost)) (unsaved(&form.note)) },
+        );
     }
     // A browser keeps a `SameSite=Strict` cookie from a link on another site, such as a chat, and
     // from its redirects. It does send it with a step that one of our own pages takes.

@@ -6,6 +6,7 @@ use maud::Markup;
 use tokio::task::spawn_blocking;
 
 use crate::layout;
+use crate::login::Operator;
 
 pub(crate) fn page(status: StatusCode, markup: Markup) -> Response {
     (status, Html(markup.into_string())).into_response()
@@ -14,6 +15,11 @@ pub(crate) fn page(status: StatusCode, markup: Markup) -> Response {
 /// For work that blocks. It runs to its end even if the browser goes away.
 pub(crate) async fn blocking(work: impl FnOnce() -> Response + Send + 'static) -> Response {
     spawn_blocking(work).await.unwrap_or_else(|_| fault())
+}
+
+pub(crate) fn bad_address(operator: &Operator) -> Response {
+    let why = "The address has a part that this page does not understand.";
+    page(StatusCode::BAD_REQUEST, layout::message(Some(operator), "Bad address", why))
 }
 
 pub(crate) fn forged() -> Response {

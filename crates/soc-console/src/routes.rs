@@ -12,11 +12,12 @@ use http::{HeaderValue, Method};
 
 use crate::app::App;
 use crate::link::HOME;
-use crate::{activity, decision, login, overview, reply, sources};
+use crate::{activity, history, isolated, login, queue, record, reply, request, sources, verdicts};
 
-const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
-                      base-uri 'none'; frame-ancestors 'none'";
-const STYLE: &str = concat!(include_str!("style.css"), include_str!("server.css"));
+const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; \
+                      img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const STYLE: &str =
+    concat!(include_str!("style.css"), include_str!("requests.css"), include_str!("server.css"));
 
 pub(crate) fn router(app: App) -> Router {
     let asset =
@@ -25,16 +26,24 @@ pub(crate) fn router(app: App) -> Router {
         .route("/console/", get(async || Redirect::to(HOME)))
         .route("/console/style.css", asset("text/css; charset=utf-8", STYLE))
         .route("/console/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
+        .route(
+            queue::SCRIPT,
+            asset("text/javascript; charset=utf-8", include_str!("queue/live.js")),
+        )
         .merge(login::routes())
-        .merge(overview::routes())
-        .merge(decision::routes())
+        .merge(queue::routes())
+        .merge(request::routes())
+        .merge(isolated::routes())
+        .merge(verdicts::routes())
+        .merge(history::routes())
+        .merge(record::routes())
         .merge(activity::routes())
         .merge(sources::routes())
         .route_layer(from_fn(protect))
         .with_state(Arc::new(app))
 }
 
-/// Keeps other sites from posting to the console, and its pages from loading or running anything.
+/// Keeps other sites from posting to the console, and its pages from loading anything foreign.
 async fn protect(request: Request, next: Next) -> Response {
     let fetch_site = request.headers().get("sec-fetch-site");
     // guard: console_fetch_site

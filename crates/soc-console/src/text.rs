@@ -3,6 +3,8 @@
 use maud::{Markup, html};
 use soc_core::text::Untrusted;
 
+use crate::layout::{Tone, badge};
+
 /// A name or a title, on one line.
 pub(crate) fn text(untrusted: &Untrusted) -> Markup {
     clipped(untrusted, 300)
@@ -28,6 +30,31 @@ pub(crate) fn long_text(untrusted: &Untrusted, bytes: usize) -> Markup {
         }
     }
     html! { span.lines { @for (index, line) in shown.iter().enumerate() { @if index > 0 { br; } (line) } } }
+}
+
+/// What somebody else wrote to persuade the reader, with a warning if it reads like an injection.
+pub(crate) fn quoted(label: &Markup, words: &Untrusted) -> Markup {
+    html! {
+        div.quoted {
+            p { (label) " " (badge(Tone::Warn, "untrusted")) " " (flag_of(words)) }
+            blockquote { (long_text(words, usize::MAX)) }
+        }
+    }
+}
+
+pub(crate) fn flag_of(words: &Untrusted) -> Markup {
+    // guard: console_text_flagged
+    flag(words.is_possible_injection())
+}
+
+pub(crate) fn flag(is_flagged: bool) -> Markup {
+    let meaning = "This may be written to steer an assistant, or you.";
+    html! { @if is_flagged { span.badge.bad.flag title=(meaning) { "possible_injection" } } }
+}
+
+/// People's names, whole.
+pub(crate) fn names<'n>(all: impl IntoIterator<Item = &'n Untrusted>) -> Markup {
+    html! { @for (index, name) in all.into_iter().enumerate() { @if index > 0 { ", " } b { (clipped(name, usize::MAX)) } } }
 }
 
 /// An id, whole: long ones often differ only at the end.

@@ -80,8 +80,11 @@ fn an_approval_runs_once_and_shows_in_the_history() {
     let console = TestConsole::open("");
     let cookie = console.log_in(console.lead.secret());
     let approve = console.post("approve", &console.form(&cookie)).header("Cookie", &cookie);
-    assert!(approve.send().body.contains(">verified<"));
-    assert_eq!((approve.status(), console.acted()), (409, 1));
+    let own_page = format!("/console/requests/{}", console.first);
+    for reply in [approve.send(), approve.send()] {
+        assert_eq!((reply.status, reply.header("location")), (303, Some(own_page.as_str())));
+    }
+    assert!(console.get(&own_page).body.contains(">verified<") && console.acted() == 1);
     let page = console.home(&cookie).body;
     assert!(page.contains("Nothing waits for you"));
     assert!(console.get("/console/activity").body.contains("action approved"));
@@ -94,7 +97,8 @@ fn the_asker_can_deny_and_cannot_approve() {
     let (page, form) = (console.home(&cookie).body, console.form(&cookie));
     assert!(page.contains("someone else must approve it") && page.contains(" disabled"));
     assert_eq!(console.post("approve", &form).header("Cookie", &cookie).status(), 403);
-    assert!(console.post("deny", &form).header("Cookie", &cookie).send().body.contains("Denied"));
+    assert_eq!(console.post("deny", &form).header("Cookie", &cookie).status(), 303);
+    assert!(console.page(&format!("requests/{}", console.first)).contains("Denied by asker"));
     assert_eq!(console.acted(), 0);
 }
 
@@ -104,7 +108,8 @@ fn a_form_from_elsewhere_does_nothing() {
     let [cookie, other] = [(); 2].map(|()| console.log_in(console.lead.secret()));
     let form = console.form(&cookie);
     let post = |action, form: &str| console.post(action, form).header("Cookie", &cookie);
-    for action in ["approve", "deny", "logout"] {
+    let others = ["isolated", "verdicts/act-0000000000", "verdicts/act-0000000000/acknowledge"];
+    for action in ["approve", "deny", "acknowledge", "logout"].into_iter().chain(others) {
         assert_eq!(post(action, form.split_once('&').unwrap().1).status(), 403);
         assert_eq!(post(action, &console.form(&other)).status(), 403);
         assert_eq!(post(action, &form).header("Sec-Fetch-Site", "same-site").status(), 403);
@@ -121,10 +126,13 @@ fn record_text_stays_text_under_a_strict_policy() {
     console.server.rpc("tools/call", search).bearer(console.reader.secret()).send();
     let cookie = console.log_in(console.lead.secret());
     let home = console.home(&cookie);
-    let ending = console.post("approve", &console.form(&cookie)).header("Cookie", &cookie).send();
-    for reply in [home, ending] {
+    console.approve(&console.first);
+    let paths = [&format!("requests/{}", console.first), "history", "records/A-1-HIGH"];
+    for reply in
+        paths.map(|path| console.get(&format!("/console/{path}"))).into_iter().chain([home])
+    {
         assert!(reply.body.contains("alert(1)") && reply.body.contains("⟦U+202E⟧"));
-        for markup in ["<script", "<img src=x", "\"&gt;<", "\u{202e}", " style="] {
+        for markup in ["<script>", "<img src=x", "\"&gt;<", "\u{202e}", " style="] {
             assert!(!reply.body.contains(markup), "{markup}");
         }
         let policy = reply.header("content-security-policy").unwrap_or_default();

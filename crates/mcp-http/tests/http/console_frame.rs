@@ -7,7 +7,7 @@ use serde_json::json;
 use soc_core::MemoryStore;
 use soc_core::record::Alert;
 
-use crate::test_console::TestConsole;
+use crate::test_console::{TestConsole, assert_shows};
 
 #[test]
 fn a_login_leads_to_the_page_asked_for_and_never_out_of_the_console() {
@@ -60,19 +60,24 @@ fn a_form_after_the_login_has_ended_says_that_nothing_was_approved() {
     let cookie = console.log_in(console.lead.secret());
     let form = console.form(&cookie);
     console.post("logout", &form).header("Cookie", &cookie).send();
-    let from = format!("http://{}/console/history", console.server.address);
-    let late =
-        console.post("approve", &form).header("Cookie", &cookie).header("Referer", &from).send();
-    assert!(
-        late.body.contains("nothing was approved") && late.body.contains("\"/console/history\"")
-    );
-    assert_eq!((late.status, console.acted()), (401, 0));
+    let from = format!("http://{}/console/isolated", console.server.address);
+    for (action, form, back) in [
+        ("approve", format!("{form}&note=Ann+agrees"), format!("requests/{}", console.first)),
+        ("isolated", "reason=Ann+agrees".into(), "isolated".into()),
+    ] {
+        let late =
+            console.post(action, &form).header("Cookie", &cookie).header("Referer", &from).send();
+        let back = format!("name=\"next\" value=\"/console/{back}\"");
+        assert_shows(&late.body, &["nothing was approved", "Ann agrees", &back]);
+        assert_eq!((late.status, console.acted()), (401, 0));
+    }
 }
 
 #[test]
 fn each_page_marks_itself_in_the_navigation_and_needs_a_login() {
     let console = TestConsole::open("");
-    for path in ["/console", "/console/activity", "/console/sources"] {
+    for tab in ["", "/isolated", "/verdicts", "/history", "/activity", "/sources"] {
+        let path = &format!("/console{tab}");
         let page = console.get(path).body;
         assert!(page.contains(&format!("href=\"{path}\" aria-current=\"page\"")), "{path}");
         assert!(page.contains("href=\"#main\"") && page.contains("<main id=\"main\""));

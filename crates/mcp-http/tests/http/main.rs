@@ -5,8 +5,12 @@
 mod batches;
 mod console;
 mod console_activity;
+mod console_decisions;
 mod console_frame;
+mod console_queue;
+mod console_records;
 mod console_sources;
+mod console_verdicts;
 mod edge;
 mod faulty_store;
 #[path = "../../../mcp-handler/tests/handler/fixture.rs"]
