@@ -11,7 +11,7 @@ import type { AddressInfo } from "node:net";
 import Provider from "oidc-provider";
 
 const APPLICATION = "api://soc/";
-const SCOPES = ["read", "scan", "respond", "access"].map((name) => APPLICATION + name);
+const SCOPES = ["read", "scan", "respond", "approve", "access"].map((name) => APPLICATION + name);
 const LIFETIME_SECONDS = 120;
 
 const server = createServer().listen(0, "127.0.0.1");

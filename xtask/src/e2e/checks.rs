@@ -4,11 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::checker::Checker;
-use super::nginx::{Nginx, VirtualHost};
-use crate::project::{self, root};
+use super::nginx::{Nginx, example, replace};
+use crate::project;
 use crate::server::HttpServer;
 
 /// In the demo these are dry runs.
@@ -80,22 +80,4 @@ fn configure_token(binary: &Path, config: &Path) -> Result<String> {
     fs::write(config, format!("[[http.token]]{table}"))?;
     let token = printed.lines().find(|line| line.starts_with("socmcp_"));
     Ok(token.context("no token was printed")?.to_owned())
-}
-
-/// The shipped file, with only its addresses and its certificate changed.
-fn example(site: &VirtualHost, server: &HttpServer) -> Result<String> {
-    let shipped = fs::read_to_string(root().join("examples/nginx.conf"))?;
-    [
-        ("listen 443", format!("listen {}", site.address)),
-        ("/etc/ssl/soc.example.com.pem", site.certificate.display().to_string()),
-        ("/etc/ssl/private/soc.example.com.key", site.key.display().to_string()),
-        ("http://127.0.0.1:8000", server.url().trim_end_matches("/mcp").to_owned()),
-    ]
-    .iter()
-    .try_fold(shipped, |text, (old, new)| replace(&text, old, new))
-}
-
-fn replace(text: &str, old: &str, new: &str) -> Result<String> {
-    ensure!(text.matches(old).count() == 1, "examples/nginx.conf should hold `{old}` once");
-    Ok(text.replace(old, new))
 }

@@ -10,6 +10,8 @@ use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use crate::install;
+use crate::project::root;
+use crate::server::HttpServer;
 
 /// What a `server` block needs to know.
 pub(super) struct VirtualHost {
@@ -28,9 +30,13 @@ pub(super) struct Nginx {
 }
 
 impl Nginx {
+    pub(super) fn install() -> Result<PathBuf> {
+        install::conda("nginx", &["nginx=1.31.1", "openssl=3"])
+    }
+
     /// Starts nginx with what `configure` gives inside its `http` block, and waits until it listens.
     pub(super) fn start(configure: impl FnOnce(&VirtualHost) -> Result<String>) -> Result<Self> {
-        let prefix = install::conda("nginx", &["nginx=1.31.1", "openssl=3"])?;
+        let prefix = Self::install()?;
         let folder = tempfile::tempdir()?;
         let file = |name| folder.path().join(name);
         make_certificates(&prefix.join("bin/openssl"), folder.path())?;
@@ -96,4 +102,22 @@ fn make_certificates(openssl: &Path, folder: &Path) -> Result<()> {
         ensure!(output.status.success(), "openssl: {}", String::from_utf8_lossy(&output.stderr));
     }
     Ok(())
+}
+
+/// `examples/nginx.conf`, with only its addresses and its certificate changed.
+pub(super) fn example(site: &VirtualHost, server: &HttpServer) -> Result<String> {
+    let shipped = fs::read_to_string(root().join("examples/nginx.conf"))?;
+    [
+        ("listen 443", format!("listen {}", site.address)),
+        ("/etc/ssl/soc.example.com.pem", site.certificate.display().to_string()),
+        ("/etc/ssl/private/soc.example.com.key", site.key.display().to_string()),
+        ("http://127.0.0.1:8000", server.url().trim_end_matches("/mcp").to_owned()),
+    ]
+    .iter()
+    .try_fold(shipped, |text, (old, new)| replace(&text, old, new))
+}
+
+pub(super) fn replace(text: &str, old: &str, new: &str) -> Result<String> {
+    ensure!(text.matches(old).count() == 1, "examples/nginx.conf should hold `{old}` once");
+    Ok(text.replace(old, new))
 }

@@ -9,7 +9,7 @@ use super::node::Node;
 use crate::project;
 use crate::server::HttpServer;
 
-const PROVIDER: &str = "xtask/node/signin/provider.ts";
+pub(super) const PROVIDER: &str = "xtask/node/signin/provider.ts";
 const CLIENT: &str = "xtask/node/signin/client.ts";
 
 /// What differs under `[http.oauth]` among the three servers that the client is given.

@@ -203,9 +203,12 @@ function warn(words, linkWords = "") {
   document.querySelector("#waiting p")?.replaceChildren("This page is out of date");
 }
 
-document.addEventListener("pointermove", (event) => {
-  pointer = event.pointerType === "touch" ? undefined : { x: event.clientX, y: event.clientY };
-});
+// A pointer that rests while the page loads gives only `pointerover`.
+for (const kind of /** @type {const} */ (["pointerover", "pointermove"])) {
+  document.addEventListener(kind, (event) => {
+    pointer = event.pointerType === "touch" ? undefined : { x: event.clientX, y: event.clientY };
+  });
+}
 document.documentElement.addEventListener("pointerleave", () => (pointer = undefined));
 document.addEventListener("click", (event) => {
   // A key's click has no count, and goes to the button that has the focus.

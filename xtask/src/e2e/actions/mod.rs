@@ -16,6 +16,8 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::nginx::Nginx;
+use super::node::Node;
 use crate::install;
 use crate::project::{self, root};
 
@@ -58,6 +60,9 @@ pub(super) fn network(binary: &Path) -> Result<()> {
 pub(super) fn console(binary: &Path) -> Result<()> {
     install::debian("chromium", "chromium")?;
     install::debian("chromedriver", "chromium-driver")?;
+    // Nothing can be fetched from within the namespace.
+    Nginx::install()?;
+    Node::install()?;
     start_in_namespace("-Urn", "console", binary)
 }
 
@@ -77,7 +82,8 @@ fn start_in_namespace(namespaces: &str, part: &str, binary: &Path) -> Result<()>
     unshare.args([namespaces, "--pid", "--kill-child", "--mount-proc"]);
     unshare.arg(std::env::current_exe()?).args(["in-namespace", part]).arg(binary);
     // No proxy or configuration of the caller's applies in there.
-    project::run(unshare.env_clear().env("PATH", search_path()?))
+    unshare.env_clear().env("CARGO_TARGET_DIR", project::target_dir());
+    project::run(unshare.env("PATH", search_path()?))
 }
 
 fn search_path() -> Result<std::ffi::OsString> {
