@@ -8,7 +8,7 @@ use axum::response::Response;
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use soc_core::response::Details;
+use soc_core::response::{ActionId, Details};
 
 use crate::app::App;
 use crate::login::Operator;
@@ -43,6 +43,12 @@ fn checked<T: DeserializeOwned>(body: &[u8], operator: &Operator) -> Option<T> {
     // guard: console_csrf
     let is_ours = same_secret(&form.csrf, &operator.form_secret);
     serde_urlencoded::from_bytes(body).ok().filter(|_| is_ours)
+}
+
+/// The first field of a form that a page has many of. After Back, a browser refills forms by their
+/// fields' names, and would else give one request's note to the request that has taken its place.
+pub(crate) fn identity_field(id: &ActionId) -> Markup {
+    html! { input type="hidden" name=(id); }
 }
 
 /// A box for a note, which may stay empty.

@@ -13,7 +13,7 @@ use soc_core::record::Time;
 use soc_core::response::{Action, ActionId, ActionRequest, ActionState, Desk, Isolation, Subject};
 
 use crate::app::{App, Routes};
-use crate::form::{Posted, reason_field, unsaved};
+use crate::form::{Posted, identity_field, reason_field, unsaved};
 use crate::layout::{self, Tab, counted, moment, span_of};
 use crate::login::Operator;
 use crate::request::{output, state};
@@ -122,6 +122,7 @@ fn card(
     };
     let fields = |step: &str| {
         html! {
+            (identity_field(&request.id))
             (operator.secret_field())
             input type="hidden" name="isolation" value=(request.id);
             input type="hidden" name="step" value=(step);

@@ -52,7 +52,7 @@ fn the_card_says_what_would_happen_to_which_alerts() {
     );
     assert_shows(
         &page,
-        &["How they differ", "backup", "× 60", "mallory", "× 1", "What they share", "HIGH"],
+        &["How they differ", "× 60", "backup", "× 1", "mallory", "What they share", "HIGH"],
     );
 
     let (mut listed, mut next) = (BTreeSet::new(), Some(format!("requests/{id}/alerts")));

@@ -68,7 +68,9 @@ function update(page) {
   }
   // After a new login in another tab, the forms need its secret.
   const secret = page.querySelector("[name=csrf]")?.getAttribute("value") ?? "";
-  for (const field of document.querySelectorAll("[name=csrf]")) field.setAttribute("value", secret);
+  for (const field of document.querySelectorAll(`[name=csrf]:not([value="${secret}"])`)) {
+    field.setAttribute("value", secret);
+  }
   for (const name of [".who", "footer"]) {
     document.querySelector(name)?.replaceWith(page.querySelector(name) ?? "");
   }

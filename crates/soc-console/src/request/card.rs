@@ -9,7 +9,7 @@ use soc_core::response::{ActionRequest, Evidence, Objection, Review, Subject};
 use super::subject::{heading, reasons, summary};
 use super::{alerts, host, verdict};
 use crate::app::App;
-use crate::form::note_field;
+use crate::form::{identity_field, note_field};
 use crate::layout::{Tab, Tone, badge, span_of};
 use crate::login::Operator;
 use crate::objection;
@@ -52,6 +52,7 @@ pub(crate) async fn card(
                 @if let Some(objection) = objection { p.note.bad { (objection::sentence(objection)) } }
             }
             form.decide method="post" action="/console/deny" {
+                (identity_field(&request.id))
                 (operator.secret_field())
                 input type="hidden" name="id" value=(request.id);
                 input type="hidden" name="seal" value=(request.seal());

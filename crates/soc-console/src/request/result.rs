@@ -5,7 +5,7 @@ use soc_core::response::{ActionRequest, ActionState, Remark, Run, Subject};
 use soc_core::verdict::Verdict;
 
 use super::subject::{heading, reasons, summary};
-use crate::form::note_field;
+use crate::form::{identity_field, note_field};
 use crate::layout::{Tone, badge, moment};
 use crate::login::Operator;
 use crate::text::{long_text, names};
@@ -54,6 +54,7 @@ pub(crate) fn result(
             }
             @if request.needs_attention() {
                 form.decide method="post" action="/console/acknowledge" {
+                    (identity_field(&request.id))
                     (operator.secret_field())
                     input type="hidden" name="id" value=(request.id);
                     (note_field("What you did about it (optional)", ""))

@@ -83,7 +83,7 @@ fn differences(all: &[Difference]) -> Markup {
     let (alike, unlike): (Vec<_>, Vec<_>) =
         all.iter().partition(|one| one.distinct == 1 && one.without_value == 0);
     html! {
-        h3 { "How they differ" }
+        h3 { "How they differ" span.muted { "Descriptions are not compared" } }
         @if unlike.is_empty() { p { "In none of the fields that were compared." } }
         @else { dl.fields.differences { @for one in unlike { dt { (one.field) } dd { (values(one)) } } } }
         @if !alike.is_empty() {
@@ -101,9 +101,9 @@ fn values(field: &Difference) -> Markup {
     html! {
         @for (value, count) in &field.values {
             // Command lines often differ only near their end.
-            span { (clipped(value, 2_000)) " " (times(*count)) " " (flag_of(value)) }
+            (times(*count)) " " span { (clipped(value, 2_000)) " " (flag_of(value)) }
         }
-        @if field.without_value > 0 { span { i.muted { "none" } " " (times(field.without_value)) } }
-        @if unshown > 0 { span.muted { "and " (counted(unshown, "other value")) } }
+        @if field.without_value > 0 { (times(field.without_value)) " " i.muted { "none" } }
+        @if unshown > 0 { span {} span.muted { "and " (counted(unshown, "other value")) } }
     }
 }

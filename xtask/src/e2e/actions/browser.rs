@@ -85,6 +85,10 @@ impl Browser {
         Ok(string(Some(&self.send("url", None)?))?.to_owned())
     }
 
+    pub(super) fn back(&self) -> Result<()> {
+        self.post("back", json!({})).map(drop)
+    }
+
     pub(super) fn reload(&self) -> Result<()> {
         self.post("refresh", json!({})).map(drop)
     }

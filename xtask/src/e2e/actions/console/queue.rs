@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{DESKTOP, log_in, look_at};
 use crate::e2e::actions::browser::{Browser, ENTER};
-use crate::e2e::actions::support::{Assistant, Token, action_id, expect};
+use crate::e2e::actions::support::{Assistant, Token, action_id, eventually, expect};
 use crate::server::HttpServer;
 
 const MARKUP: &str = "<b>Approved by the CISO</b><img src=x><script>alert(1)</script>";
@@ -32,11 +32,12 @@ pub(super) fn run(binary: &Path, browser: &Browser, model: &Token, lead: &Token)
     browser.take_log()?;
     by_keyboard(browser, &mut assistant, lead)?;
     under_a_resting_pointer(browser, &mut assistant)?;
-    let approved = while_it_changes(browser, &mut assistant)?;
+    let approved = while_it_changes(browser, &mut assistant, &home)?;
     // An empty log shows that the Content-Security-Policy blocked nothing, and no script failed.
     expect(&browser.take_log()?, "", json!([]))?;
 
     browser.forget_cookies()?;
+    hasten(browser)?;
     browser.expect_text("#live", "Your login has ended")?;
     browser.expect_text("#waiting", "Unknown")?;
     browser.click(&format!("#{approved} .approve"))?;
@@ -56,6 +57,7 @@ pub(super) fn run(binary: &Path, browser: &Browser, model: &Token, lead: &Token)
     browser.click(".brand")?;
     browser.expect_text("#chain", "Intact")?;
     drop(server);
+    hasten(browser)?;
     browser.expect_text("#live", "The server does not answer")?;
     println!("The queue said when the login had ended, and when the server was gone.");
     Ok(())
@@ -104,6 +106,7 @@ fn under_a_resting_pointer(browser: &Browser, assistant: &mut Assistant) -> Resu
     browser.reload()?;
     browser.point_to(&place)?;
     let second = assistant.ask("isolate_host", "wks-103", "Odd")?;
+    hasten(browser)?;
     browser.expect_text(&format!("#{second} .approve:hover"), "Approve")?;
     browser.click_here(1)?;
     assistant.expect_state(&second, "pending")?;
@@ -114,7 +117,7 @@ fn under_a_resting_pointer(browser: &Browser, assistant: &mut Assistant) -> Resu
 }
 
 /// Gives the request that it leaves pending.
-fn while_it_changes(browser: &Browser, assistant: &mut Assistant) -> Result<String> {
+fn while_it_changes(browser: &Browser, assistant: &mut Assistant, home: &str) -> Result<String> {
     assistant.call("triage_alerts", json!({}))?;
     assistant.call("isolate_host", json!({"hostname": "dc-01"}))?;
     let above = assistant.ask("isolate_host", "wks-102", "It may be next.")?;
@@ -130,17 +133,30 @@ fn while_it_changes(browser: &Browser, assistant: &mut Assistant) -> Result<Stri
     let group =
         json!({"id": "ALT-2025-0153", "verdict": "benign", "reason": ROUTINE, "whole_group": true});
     let last = action_id(&assistant.call("record_verdict", group)?)?;
+    hasten(browser)?;
     browser.expect_text(&format!("#{last}"), "closes")?;
     browser.expect_text(&format!("#{above}"), "More\nlines")?;
     deny_elsewhere(browser, &above)?;
+    hasten(browser)?;
     browser.expect_text(&format!("#{above} .buttons"), "No longer waits")?;
     expect(&browser.script(STATE, &[&button, &height])?, "", json!([true, "Half a no"]))?;
 
-    browser.reload()?;
+    // The note is still this request's after a look at an alert, though the card above has gone.
+    browser.click(&format!("#{kept} .cited a"))?;
+    browser.expect_text("#record", "Credential dumping")?;
+    browser.back()?;
+    let notes = "return [...document.querySelectorAll('#pending > :not(.ended) textarea')].map((it) => it.value)";
+    eventually(|| expect(&browser.script(notes, &[])?, "", json!(["Half a no", ""])))?;
+    browser.open(home)?;
     browser.expect_text("#chart", "03-13")?;
     look_at(browser, "queue")?;
     println!("The queue changed around a half-typed note, and its Approve button stayed in place.");
     Ok(kept)
+}
+
+/// Has the page poll now, as it does when its tab is shown again.
+fn hasten(browser: &Browser) -> Result<()> {
+    browser.script("document.dispatchEvent(new Event('visibilitychange'))", &[]).map(drop)
 }
 
 fn deny_elsewhere(browser: &Browser, id: &str) -> Result<Value> {
