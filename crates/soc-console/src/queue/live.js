@@ -148,7 +148,7 @@ function steadily(change) {
   const places = new Map([...document.querySelectorAll(".approve")].map((one) => [one, place(one)]));
   change();
   if (form?.isConnected) window.scrollBy(0, form.getBoundingClientRect().top - top);
-  if (owner && focused && !focused.isConnected) {
+  if (owner && !focused.isConnected) {
     const links = [...(document.getElementById(owner)?.querySelectorAll("a") ?? [])];
     const same = links.find((one) => one.getAttribute("href") === focused.getAttribute("href"));
     (same ?? links[0])?.focus({ preventScroll: true });

@@ -98,11 +98,15 @@ fn mentions(verdict: &Verdict, pattern: &Regex) -> bool {
     let said = verdict
         .revisions()
         .flat_map(|one| [&one.reason, &one.decided_by].into_iter().chain(&one.note));
-    let mut texts =
-        named.chain([&target.id, &target.source]).chain(&verdict.requested_by).chain(said);
-    pattern.is_match(verdict.id.as_str())
-        || texts.any(|text| pattern.is_match(text.raw()))
-        || target.src_ip.is_some_and(|address| pattern.is_match(&address.to_string()))
+    let texts = named.chain([&target.id, &target.source]).chain(&verdict.requested_by).chain(said);
+    // One search of all its texts takes less time than one of each.
+    let mut all = target.src_ip.map(|address| format!("{address}\n")).unwrap_or_default();
+    all += verdict.id.as_str();
+    for text in texts {
+        all.push('\n');
+        all += text.raw();
+    }
+    pattern.is_match(&all)
 }
 
 fn results(found: &[Arc<Verdict>], query: &Query, operator: &Operator) -> Markup {

@@ -156,10 +156,10 @@ impl Browser {
         self.send(&format!("cookie/{name}"), None)
     }
 
-    /// Saves the whole page.
+    /// Saves the page, down to 2,000 px.
     pub(super) fn screenshot(&self, path: &Path) -> Result<()> {
         let whole = "const it = document.body;
-            return {x: 0, y: 0, width: it.offsetWidth, height: Math.min(it.offsetHeight, 4000), scale: 1}";
+            return {x: 0, y: 0, width: it.offsetWidth, height: Math.min(it.offsetHeight, 2000), scale: 1}";
         let options = json!({"captureBeyondViewport": true, "clip": self.script(whole, &[])?});
         let picture = self.devtools("Page.captureScreenshot", options)?;
         Ok(std::fs::write(path, BASE64_STANDARD.decode(string(picture.get("data"))?)?)?)

@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{log_in, look_at};
+use super::{PHONE, log_in, look_at, picture};
 use crate::e2e::actions::browser::Browser;
 use crate::e2e::actions::support::{Assistant, Token, action_id, expect};
 use crate::e2e::nginx::{Nginx, example};
@@ -60,12 +60,14 @@ pub(super) fn run(binary: &Path, browser: &Browser, model: &Token, lead: &Token)
     open("")?;
     browser.expect_text("#attention", "no agent answers on wks-102\nlast seen")?;
     browser.expect_text(&format!("#{verdict}"), "closes 60 alerts")?;
+    browser.resize(PHONE)?;
+    picture(browser, "phone")?;
     look_at(browser, "attention")?;
     expect(&browser.take_log()?, "", json!([]))?;
 
     browser.allow_scripts(false)?;
     // What each click leads to, and the name of its picture.
-    for (click, selector, words, picture) in [
+    for (click, selector, words, name) in [
         (".all", "#covered", "Older", Some("covered")),
         (".cited a", "#record", "Original fields", Some("record")),
         (".brand", "#waiting", "1 gone wrong", None),
@@ -80,7 +82,7 @@ pub(super) fn run(binary: &Path, browser: &Browser, model: &Token, lead: &Token)
     ] {
         browser.click(click)?;
         browser.expect_text(selector, words)?;
-        picture.map_or(Ok(()), |name| look_at(browser, name))?;
+        name.map_or(Ok(()), |name| look_at(browser, name))?;
     }
     release(browser, lead, &open)?;
     println!(

@@ -35,16 +35,19 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     gateway::run(binary, &browser, &model, &lead)
 }
 
-/// Requires that the page fits a phone and a desktop, and saves a picture of each.
+/// Requires that the page fits a phone and a desktop, and saves a picture of it on the desktop.
 fn look_at(browser: &Browser, name: &str) -> Result<()> {
-    for (size, ending) in [(PHONE, "-phone.png"), (DESKTOP, ".png")] {
+    for size in [PHONE, DESKTOP] {
         browser.resize(size)?;
         let off_screen = browser.script(OFF_SCREEN, &[])?;
         expect(&off_screen, "", json!([]))
             .with_context(|| format!("{name} does not fit {size:?}"))?;
-        browser.screenshot(&target_dir().join("console").join(format!("{name}{ending}")))?;
     }
-    Ok(())
+    picture(browser, name)
+}
+
+fn picture(browser: &Browser, name: &str) -> Result<()> {
+    browser.screenshot(&target_dir().join(format!("console/{name}.png")))
 }
 
 fn log_in(browser: &Browser, token: &str) -> Result<()> {
