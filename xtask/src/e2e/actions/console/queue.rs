@@ -125,6 +125,8 @@ fn while_it_changes(browser: &Browser, assistant: &mut Assistant, home: &str) ->
     browser.expect_text("#live", "New request: Isolate wks-104")?;
     browser.expect_text(&format!("#{kept}"), "Credential dumping")?;
 
+    // As in a browser that does not keep its place by itself.
+    browser.script("document.body.style.overflowAnchor = 'none'", &[])?;
     let button = format!("#{kept} .approve");
     browser.fill(&format!("#{kept} textarea"), "Half a no")?;
     let height = browser.point_at(&button)?.get("y").context("no place")?.to_string();
