@@ -125,7 +125,7 @@ impl TestConsole {
         let call = self.server.rpc("tools/call", json!({"name": tool, "arguments": arguments}));
         let answer = call.bearer(who.secret()).send().body;
         assert!(answer.contains("pending"), "{answer}");
-        answer[answer.find("act-").unwrap()..][..14].to_owned()
+        format!("act-{}", between(&answer, "act-", "\"").trim_end_matches('\\'))
     }
 
     /// A form with the secret that `who` is given.

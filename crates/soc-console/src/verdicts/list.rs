@@ -8,7 +8,6 @@ use axum::extract::{Form, State};
 use axum::response::Response;
 use http::StatusCode;
 use maud::{Markup, html};
-use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 use soc_core::record::VerdictKind;
 use soc_core::response::Desk;
@@ -49,17 +48,14 @@ pub(super) async fn show(
     operator: Operator,
     query: Result<Form<Query>, FormRejection>,
 ) -> Response {
-    let Some((pattern, query)) = query.ok().and_then(|Form(query)| Some((query.pattern()?, query)))
-    else {
+    let Some(Form(query)) = query.ok().filter(|query| query.is_valid()) else {
         return reply::bad_address(&operator);
     };
     let shown = if app.console.desk.as_ref().is_some_and(Desk::has_verdicts) {
-        let asked = query.clone();
+        let (asked, words) = (query.clone(), query.search.trim().to_lowercase());
         let found = app.at_desk(&operator, move |desk, cx| {
             let mut all = desk.verdicts(cx)?;
-            all.retain(|one| {
-                asked.shows(one) && (asked.search.is_empty() || mentions(one, &pattern))
-            });
+            all.retain(|one| asked.shows(one) && (words.is_empty() || mentions(one, &words)));
             Ok(all)
         });
         match found.await {
@@ -74,12 +70,10 @@ pub(super) async fn show(
 }
 
 impl Query {
-    /// `None` if the query is not one that the form can make.
-    fn pattern(&self) -> Option<Regex> {
-        let is_known = FILTERS.iter().any(|(name, _)| *name == self.show);
-        let search = Some(self.search.trim())
-            .filter(|it| is_known && it.chars().count() <= MAX_SEARCH_CHARS)?;
-        RegexBuilder::new(&regex::escape(search)).case_insensitive(true).build().ok()
+    /// Whether the form could have made it.
+    fn is_valid(&self) -> bool {
+        FILTERS.iter().any(|(name, _)| *name == self.show)
+            && self.search.chars().count() <= MAX_SEARCH_CHARS
     }
 
     fn shows(&self, verdict: &Verdict) -> bool {
@@ -92,21 +86,18 @@ impl Query {
     }
 }
 
-fn mentions(verdict: &Verdict, pattern: &Regex) -> bool {
+/// `words` are in lower case.
+fn mentions(verdict: &Verdict, words: &str) -> bool {
     let target = &verdict.target;
     let named = [&target.title, &target.host, &target.original_id].into_iter().flatten();
     let said = verdict
         .revisions()
         .flat_map(|one| [&one.reason, &one.decided_by].into_iter().chain(&one.note));
-    let texts = named.chain([&target.id, &target.source]).chain(&verdict.requested_by).chain(said);
-    // One search of all its texts takes less time than one of each.
-    let mut all = target.src_ip.map(|address| format!("{address}\n")).unwrap_or_default();
-    all += verdict.id.as_str();
-    for text in texts {
-        all.push('\n');
-        all += text.raw();
-    }
-    pattern.is_match(&all)
+    let mut texts =
+        named.chain([&target.id, &target.source]).chain(&verdict.requested_by).chain(said);
+    verdict.id.as_str().contains(words)
+        || texts.any(|text| text.raw().to_lowercase().contains(words))
+        || target.src_ip.is_some_and(|address| address.to_string().contains(words))
 }
 
 fn results(found: &[Arc<Verdict>], query: &Query, operator: &Operator) -> Markup {
