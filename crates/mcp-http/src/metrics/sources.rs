@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use prometheus_client::registry::Registry;
-use soc_core::port::{PollState, SourceState, SourceStatus};
+use soc_core::port::{Health, SourceStatus};
 use soc_core::record::Time;
 
 use super::Gauges;
@@ -12,31 +12,15 @@ use super::Gauges;
 /// Each file of a folder is a source, so their number has no limit of its own.
 const MAX_NAMED: usize = 200;
 const MAX_NAME_BYTES: usize = 200;
-/// From the best to the worst.
-const STATES: [&str; 8] =
-    ["ready", "indexing", "stale", "partial", "late", "not_polled", "down", "failing"];
 
 /// The sources of one name and kind, which are one series.
 #[derive(Default)]
 struct Row {
-    /// The worst of them, as a place in [`STATES`].
-    state: usize,
+    /// The worst of them.
+    state: Health,
     records: u64,
     changed: Option<Time>,
     polled: Option<Time>,
-}
-
-fn state(source: &SourceStatus, now: Time) -> &'static str {
-    match (source.poll.as_ref().map(|poll| poll.state), source.state) {
-        (Some(PollState::Failing), _) => "failing",
-        (Some(PollState::NotPolled), _) => "not_polled",
-        (Some(PollState::Late), _) => "late",
-        (_, SourceState::Down) => "down",
-        (_, SourceState::Indexing) => "indexing",
-        _ if source.skipped > 0 || !source.problems.is_empty() => "partial",
-        _ if source.is_stale(now) => "stale",
-        _ => "ready",
-    }
 }
 
 pub(super) fn register(sources: &[SourceStatus], now: Time, registry: &mut Registry) {
@@ -44,8 +28,7 @@ pub(super) fn register(sources: &[SourceStatus], now: Time, registry: &mut Regis
     for source in sources {
         let kind = source.kind.map_or("unknown", |kind| kind.as_str());
         let row = rows.entry((source.name.shortened(MAX_NAME_BYTES), kind)).or_default();
-        let own = state(source, now);
-        row.state = row.state.max(STATES.iter().position(|it| *it == own).unwrap_or_default());
+        row.state = row.state.max(source.health(now));
         row.records += source.records;
         row.changed = row.changed.max(source.last_change());
         row.polled = row.polled.max(source.poll.as_ref().and_then(|poll| poll.last_success));
@@ -57,8 +40,8 @@ pub(super) fn register(sources: &[SourceStatus], now: Time, registry: &mut Regis
     let set = |gauges: &Gauges, labels: &Vec<_>, value: u64| {
         gauges.get_or_create(labels).set(value.try_into().unwrap_or(i64::MAX));
     };
-    for (place, state) in STATES.into_iter().enumerate() {
-        let count = rows.iter().filter(|(_, row)| row.state == place).count();
+    for &(health, state) in Health::NAMES {
+        let count = rows.iter().filter(|(_, row)| row.state == health).count();
         set(&counts, &vec![("state", state.into())], count as u64);
     }
     // guard: metrics_sources_bounded
@@ -70,7 +53,7 @@ pub(super) fn register(sources: &[SourceStatus], now: Time, registry: &mut Regis
                 set(gauges, &labels, now.since(time).as_secs());
             }
         }
-        labels.extend(STATES.get(row.state).map(|state| ("state", (*state).into())));
+        labels.push(("state", row.state.as_str().into()));
         set(&states, &labels, 1);
     }
     registry.register("sources", "Sources in each state", counts);

@@ -1,7 +1,7 @@
 //! What is wrong with a source, and what to do about it.
 
 use maud::{Markup, html};
-use soc_core::port::{PollState, PollStatus, Problem, SourceState, SourceStatus};
+use soc_core::port::{Health, PollState, PollStatus, Problem, SourceState, SourceStatus};
 use soc_core::record::Time;
 use soc_core::text::Untrusted;
 
@@ -9,16 +9,11 @@ use crate::layout::{Tone, number, span_of};
 use crate::text::{long_text, text};
 
 pub(super) fn health(source: &SourceStatus, now: Time) -> (Tone, &'static str) {
-    let poll = source.poll.as_ref().map(|poll| poll.state);
-    match source.state {
-        _ if poll == Some(PollState::Failing) => (Tone::Bad, "failing"),
-        _ if poll == Some(PollState::NotPolled) => (Tone::Warn, "not polled"),
-        _ if poll == Some(PollState::Late) => (Tone::Warn, "late"),
-        SourceState::Down => (Tone::Bad, "down"),
-        SourceState::Indexing => (Tone::Warn, "indexing"),
-        _ if source.skipped > 0 || !source.problems.is_empty() => (Tone::Warn, "partial"),
-        _ if source.is_stale(now) => (Tone::Warn, "stale"),
-        _ => (Tone::Good, "ready"),
+    match source.health(now) {
+        Health::Ready => (Tone::Good, "ready"),
+        Health::NotPolled => (Tone::Warn, "not polled"),
+        bad @ (Health::Down | Health::Failing) => (Tone::Bad, bad.as_str()),
+        other => (Tone::Warn, other.as_str()),
     }
 }
 

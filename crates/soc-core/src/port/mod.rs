@@ -36,7 +36,7 @@ pub use poll::{PollState, PollStatus};
 pub use position::Position;
 pub use question::{Condition, Grouping, Question};
 pub(crate) use reading::read_newest;
-pub use source::{Gap, GapKind, Problem, SourceState, SourceStatus};
+pub use source::{Gap, GapKind, Health, Problem, SourceState, SourceStatus};
 pub use store::{AlertPage, IntelHits, Store};
 pub use tally::Tally;
 pub use test::{Comparison, Test, Threshold};

@@ -22,6 +22,41 @@ pub enum SourceState {
     Down,
 }
 
+/// The worst that is to be said of a source, for its operator. The order is from good to bad.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "`SourceStatus::health` is the definition")]
+#[non_exhaustive]
+pub enum Health {
+    #[default]
+    Ready,
+    Indexing,
+    Stale,
+    Partial,
+    Late,
+    NotPolled,
+    Down,
+    Failing,
+}
+
+impl Health {
+    /// Every value, with its name.
+    pub const NAMES: &'static [(Self, &'static str)] = &[
+        (Self::Ready, "ready"),
+        (Self::Indexing, "indexing"),
+        (Self::Stale, "stale"),
+        (Self::Partial, "partial"),
+        (Self::Late, "late"),
+        (Self::NotPolled, "not_polled"),
+        (Self::Down, "down"),
+        (Self::Failing, "failing"),
+    ];
+
+    /// Its name.
+    pub fn as_str(self) -> &'static str {
+        Self::NAMES.iter().find(|(own, _)| *own == self).map_or("", |(_, name)| name)
+    }
+}
+
 /// Something in a source that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -87,6 +122,20 @@ impl SourceStatus {
     /// Whether it is the copy of a service that may have records which the copy lacks.
     pub fn lags_its_service(&self) -> bool {
         self.poll.as_ref().is_some_and(|poll| poll.state != PollState::Current)
+    }
+
+    /// How it stands. Trouble with its polling comes first, as that causes the rest.
+    pub fn health(&self, now: Time) -> Health {
+        match (self.poll.as_ref().map(|poll| poll.state), self.state) {
+            (Some(PollState::Failing), _) => Health::Failing,
+            (Some(PollState::NotPolled), _) => Health::NotPolled,
+            (Some(PollState::Late), _) => Health::Late,
+            (_, SourceState::Down) => Health::Down,
+            (_, SourceState::Indexing) => Health::Indexing,
+            _ if self.skipped > 0 || !self.problems.is_empty() => Health::Partial,
+            _ if self.is_stale(now) => Health::Stale,
+            _ => Health::Ready,
+        }
     }
 
     /// Its problems, after that of its polling.
