@@ -30,6 +30,7 @@ pub(crate) fn configure(config: &mut Config) -> anyhow::Result<()> {
     config.prompts = config.prompts.or(demo.prompts);
     config.scan = config.scan.take().or(demo.scan);
     config.response = config.response.take().or(demo.response);
+    config.verdicts = config.verdicts.take().or(demo.verdicts);
     for mut lookup in demo.lookups {
         lookup.bundled = Some(include_bytes!("../../../data/tanks.csv"));
         config.lookups.push(lookup);

@@ -83,7 +83,7 @@ fn differences(all: &[Difference]) -> Markup {
     let (alike, unlike): (Vec<_>, Vec<_>) =
         all.iter().partition(|one| one.distinct == 1 && one.without_value == 0);
     html! {
-        h3 { "How they differ" span.muted { "Descriptions are not compared" } }
+        h3 { "How they differ" }
         @if unlike.is_empty() { p { "In none of the fields that were compared." } }
         @else { dl.fields.differences { @for one in unlike { dt { (one.field) } dd { (values(one)) } } } }
         @if !alike.is_empty() {

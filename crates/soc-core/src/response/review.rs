@@ -84,7 +84,7 @@ pub struct Cited {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Difference {
-    /// The field's common name.
+    /// The field's common name, or `description`.
     pub field: &'static str,
     /// How many different values there are.
     pub distinct: u64,

@@ -139,7 +139,7 @@ fn half_a_line_from_a_crash_is_no_verdict_and_spoils_no_later_one() {
     approve(&sandbox, &ask(&sandbox, 1));
     let line = fs::read_to_string(sandbox.path(LOG)).unwrap();
     // Longer than the next line, which would otherwise cover it.
-    sandbox.write(LOG, format!("{line}{}{}", line.trim_end(), &line[..line.len() / 2]));
+    sandbox.write(LOG, format!("{line}{}{}", line.trim_end(), line.split_at(line.len() / 2).0));
     assert_eq!(closed(&sandbox), 3);
     approve(&sandbox, &ask(&sandbox, 2));
     assert_eq!(closed(&sandbox), 6);

@@ -1,36 +1,20 @@
 //! What the records say of a verdict's alerts or incident. None of it is taken from the request.
 
 use super::VerdictAction;
+use super::differences::differences;
 use crate::answer::Renderer;
 use crate::guard::{Guard, Refusal, require};
 use crate::join::Inventory;
 use crate::port::{
-    AlertGroup, Condition, Context, Count, Grouping, IdSet, Order, Paging, PortError, Question,
+    AlertGroup, Condition, Context, Grouping, IdSet, Order, Paging, PortError, Question,
     SourceState, Store,
 };
-use crate::record::{Collection, Common, FieldName, Hit, RecordKind};
+use crate::record::{Collection, Hit, RecordKind};
 use crate::response::subject::Assessment;
-use crate::response::{Cited, Difference, Evidence, Requests};
+use crate::response::{Cited, Evidence, Requests};
 use crate::verdict::{Standing, Target};
 
-/// Where the one real attack among a group's alerts would show.
-const COMPARED: [Common; 13] = [
-    Common::Severity,
-    Common::User,
-    Common::Process,
-    Common::CommandLine,
-    Common::ParentProcess,
-    Common::File,
-    Common::Hash,
-    Common::SrcIp,
-    Common::DestIp,
-    Common::DestPort,
-    Common::Domain,
-    Common::Url,
-    Common::Source,
-];
-/// How many of a field's commonest values are shown, and how many of its rarest.
-const VALUES: usize = 3;
+const FLAGGED_SHOWN: usize = 3;
 const INCIDENT_ALERTS: usize = 6;
 
 pub(super) fn gather(
@@ -131,9 +115,7 @@ fn of_alerts(
     evidence.alert_total = evidence.span.count;
     if evidence.alert_total > 1 {
         cite_examples(action, &members, evidence, store, cx)?;
-        for name in COMPARED {
-            evidence.differences.extend(difference(name, &members, store, cx)?);
-        }
+        evidence.differences = differences(&members, store, cx)?;
     }
     // Whoever files requests can write anything to the ledger.
     // guard: verdict_members_checked
@@ -156,7 +138,7 @@ fn cite_examples(
     let worst = store.triage_where(cx, members, 1)?.groups.first().map(|group| group.severity);
     let worst = members.clone().and(Condition::Severity { least: worst, most: None });
     let oldest = Paging { order: Order::Oldest, ..Paging::newest(1) };
-    let [one, few] = [1, VALUES].map(Paging::newest);
+    let [one, few] = [1, FLAGGED_SHOWN].map(Paging::newest);
     for (question, paging) in [(&flagged, few), (&worst, one), (members, one), (members, oldest)] {
         for (hit, _) in store.list(cx, Collection::Alerts, question, paging)?.hits {
             if let Hit::Alert(alert) = hit {
@@ -165,32 +147,4 @@ fn cite_examples(
         }
     }
     Ok(())
-}
-
-fn difference(
-    name: Common,
-    members: &Question,
-    store: &dyn Store,
-    cx: &Context,
-) -> Result<Option<Difference>, PortError> {
-    let count = |smallest_first, limit| {
-        let group_by = vec![FieldName::Common(name)];
-        let count = Count { group_by, smallest_first, limit, ..Count::default() };
-        store.count(cx, Collection::Alerts, members, &count)
-    };
-    let mut counts = count(false, 2 * VALUES)?;
-    if counts.group_total > counts.groups.len() as u64 {
-        counts.groups.truncate(VALUES);
-        let mut rarest = count(true, 2 * VALUES)?.groups;
-        rarest.retain(|group| !counts.groups.contains(group));
-        counts.groups.extend(rarest.into_iter().take(VALUES).rev());
-    }
-    let values = counts.groups.into_iter();
-    let values = values.filter_map(|mut group| Some((group.keys.pop()?, group.totals.span.count)));
-    Ok((counts.group_total > 0).then(|| Difference {
-        field: name.as_str(),
-        distinct: counts.group_total,
-        values: values.collect(),
-        without_value: counts.without_value,
-    }))
 }

@@ -14,7 +14,7 @@ fn alerts() -> Vec<Alert> {
             "timestamp": format!("2025-03-0{}T{:02}:00:00Z", 1 + n % 4, n % 24),
             "title": format!("Rule {}", n % 2),
             "host": format!("wks-{}", n % 5),
-            "user": (n % 7 > 0).then(|| format!("user-{}", n % 4)),
+            "user": (!n.is_multiple_of(7)).then(|| format!("user-{}", n % 4)),
             "severity": (["low", "high"][n / 20]),
             "status": Status::ALL[n % 3],
         }))
@@ -36,7 +36,7 @@ fn plain(mut answer: Value) -> Value {
 fn calls() -> Vec<(&'static str, Value)> {
     let mut filters = vec![json!({"since": "2025-03-02"})];
     for status in Status::ALL {
-        let condition = json!({"field": "status", "op": "starts_with", "values": [status.as_str()[..2]], "not": true});
+        let condition = json!({"field": "status", "op": "starts_with", "values": [status.as_str().get(..2)], "not": true});
         filters.extend([
             json!({ "status": status }),
             json!({"where": [condition], "min_severity": "high"}),

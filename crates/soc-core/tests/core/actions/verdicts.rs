@@ -144,10 +144,15 @@ fn the_approver_sees_how_many_when_and_how_they_differ() {
     let evidence = fixture.desk.review_any(&id, &approver("lead", 1)).unwrap().evidence;
     let span = json!({"count": 4, "first": "2025-03-10T01:00:00Z", "last": "2025-03-10T04:00:00Z"});
     assert_eq!(json!(evidence.span), span);
-    let differing = Vec::from_iter(evidence.differences.iter().filter(|one| one.distinct > 1));
+    let differing = Vec::from_iter(
+        evidence.differences.iter().filter(|one| one.distinct > 1 || one.without_value > 0),
+    );
     assert_eq!(
         Vec::from_iter(differing.iter().map(|one| json!([one.field, one.values]))),
-        [json!(["user", [["backup", 3], ["intruder", 1]]])]
+        [
+            json!(["user", [["backup", 3], ["intruder", 1]]]),
+            json!(["description", [[INJECTION, 1]]])
+        ]
     );
     let cited = evidence.cited.iter().chain(&evidence.named_in_reasons);
     assert_eq!(

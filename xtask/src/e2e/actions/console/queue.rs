@@ -20,7 +20,7 @@ const STATE: &str = "const box = document.querySelector(arguments[0]).getBoundin
     return [Math.abs(box.y + box.height / 2 - arguments[1]) < 3, document.activeElement.value]";
 
 pub(super) fn run(binary: &Path, browser: &Browser, model: &Token, lead: &Token) -> Result<()> {
-    fs::write("demo.toml", format!("[verdicts]\n{}\n{}", model.config, lead.config))?;
+    fs::write("demo.toml", format!("{}\n{}", model.config, lead.config))?;
     let server = HttpServer::start(binary, ["--demo", "--config", "demo.toml", "--state", "demo"])?;
     let mut assistant = Assistant::with_token(server.url(), model)?;
     let home = server.url().replace("/mcp", "/console");
