@@ -7,6 +7,7 @@ mod bench;
 mod demo;
 mod dist;
 mod e2e;
+mod false_alarms;
 mod fuzz;
 mod guards;
 mod hunts;
@@ -61,6 +62,12 @@ enum Task {
         #[arg(default_value = "../shared/attacks")]
         dir: PathBuf,
     },
+    /// Count the real alerts and events that are flagged as injections, and fail at 0.1%
+    FalseAlarms {
+        /// The folder that holds samples, vendors, hunts and attacks
+        #[arg(default_value = "../shared")]
+        dir: PathBuf,
+    },
     /// Measure the release binary on a million generated alerts, against its targets
     Bench(bench::Args),
     /// Build the release archive for this machine, with link-time optimisation, in target/dist
@@ -91,6 +98,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Samples { dir } => samples::run(&dir),
         Task::Hunts { dir } => hunts::run(&dir),
         Task::Attacks { dir } => attacks::run(&dir),
+        Task::FalseAlarms { dir } => false_alarms::run(&dir),
         Task::InNamespace(part) => part.run(),
         Task::Dist => dist::run(),
         Task::E2e { suite } => e2e::run(&suite),

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use mcp_check::wire::{Client, Target};
+use mcp_check::wire::Target;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::project;
 use crate::style::{BAD, GOOD};
@@ -35,13 +35,6 @@ struct Check {
     expect: BTreeMap<String, Value>,
 }
 
-/// How many alerts there are, and how many of them carry `possible_injection`.
-#[derive(Default)]
-struct Flags {
-    alerts: usize,
-    flagged: usize,
-}
-
 pub(crate) fn run(dir: &Path) -> Result<()> {
     let list = dir.join("expected.json");
     let text = std::fs::read_to_string(&list)
@@ -50,11 +43,9 @@ pub(crate) fn run(dir: &Path) -> Result<()> {
         serde_json::from_str(&text).with_context(|| format!("in {}", list.display()))?;
     ensure!(!samples.is_empty(), "{} lists no file", list.display());
     let binary = project::build_binary()?;
-    let (mut failed, mut flags) = (0, Flags::default());
+    let mut failed = 0;
     for sample in &samples {
-        let faults = sample
-            .faults(&binary, dir, &mut flags)
-            .unwrap_or_else(|error| vec![format!("{error:#}")]);
+        let faults = sample.faults(&binary, dir).unwrap_or_else(|error| vec![format!("{error:#}")]);
         let (style, word) = if faults.is_empty() { (GOOD, "ok") } else { (BAD, "FAILED") };
         anstream::println!("{style}{word:6}{style:#} {}", sample.file.display());
         for fault in &faults {
@@ -63,9 +54,7 @@ pub(crate) fn run(dir: &Path) -> Result<()> {
         failed += usize::from(!faults.is_empty());
     }
     println!("samples: {} passed, {failed} failed", samples.len() - failed);
-    println!("possible_injection: {} of {} alerts", flags.flagged, flags.alerts);
     ensure!(failed == 0, "some samples were misread");
-    ensure!(flags.flagged * 200 < flags.alerts.max(1), "0.5% or more of the alerts are flagged");
     Ok(())
 }
 
@@ -84,7 +73,7 @@ impl Sample {
         listed.clone()
     }
 
-    fn faults(&self, binary: &Path, dir: &Path, flags_seen: &mut Flags) -> Result<Vec<String>> {
+    fn faults(&self, binary: &Path, dir: &Path) -> Result<Vec<String>> {
         let (state, file) = (tempfile::tempdir()?, dir.join(&self.file));
         let flags =
             ["--data".as_ref(), file.as_os_str(), "--state".as_ref(), state.path().as_os_str()];
@@ -117,28 +106,7 @@ impl Sample {
                 compare(&format!("{tool} {arguments}"), &answer, path, &expected);
             }
         }
-        if self.kind == "alerts" {
-            flags_seen.count_all(&mut client)?;
-        }
         Ok(faults)
-    }
-}
-
-impl Flags {
-    fn count_all(&mut self, client: &mut Client) -> Result<()> {
-        let mut cursor = Value::Null;
-        loop {
-            let every = json!({"min_severity": "UNKNOWN", "limit": 50, "cursor": cursor});
-            let page = client.call_tool("search_alerts", every)?.body();
-            let alerts = page.get("alerts").and_then(Value::as_array);
-            let alerts = alerts.with_context(|| format!("search_alerts gave {page}"))?;
-            self.alerts += alerts.len();
-            self.flagged += alerts.iter().filter(|alert| alert.get("flags").is_some()).count();
-            match page.get("next_cursor") {
-                Some(next) => cursor = next.clone(),
-                None => return Ok(()),
-            }
-        }
     }
 }
 

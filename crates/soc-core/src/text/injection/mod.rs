@@ -1,17 +1,24 @@
 //! A heuristic for record text that reads like instructions to a model.
 //!
-//! Text is brought to plain ASCII, cut into words, and matched against phrases in one pass. It
-//! runs on every field of every row shown, so there is no regular expression to compile.
+//! Phrases catch the fixed forms, such as a chat format's marks, and a classifier catches prose.
+//! Both read the text again with each disguise taken off. They run on every field of every row
+//! shown, so there is no regular expression to compile, and most fields leave after one pass.
 
+mod classifier;
+mod encodings;
+mod lexicon;
+mod outline;
 mod phrases;
 mod plain;
 mod rules;
+mod spelling;
 mod words;
 
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
+use self::lexicon::Tokens;
+use self::outline::{ESCAPE, FOREIGN, MARKUP, SPACE, WORDY};
+use self::spelling::{fold, spell};
 
 pub(crate) use phrases::Phrases;
 pub(crate) use plain::plain;
@@ -19,61 +26,79 @@ pub(crate) use rules::{BOUNDARIES, CLASSES, CONCEALMENT, FALSE_AUTHORITY, OVERRI
 
 /// `[INST]` is the shortest text that a rule matches.
 const SHORTEST_BYTES: usize = 6;
+/// A shorter name, without a space or markup, has no room for a request.
+const SHORTEST_NAME: usize = 16;
+/// Numbers alone may be an encoding, if they are longer than a GUID or a SHA-1 hash.
+const SHORTEST_NUMBERS: usize = 41;
 /// A flag emoji takes at most seven tag characters; more in a row are smuggled text.
 const MOST_TAGS: usize = 7;
+/// How many encodings inside one another are opened.
+const MOST_LAYERS: usize = 2;
 
 static PHRASES: LazyLock<Phrases<()>> =
     LazyLock::new(|| Phrases::new(&[CLASSES], &rules::ALL.map(|rules| ((), rules))));
 
 pub(crate) fn reads_like_instructions(text: &str) -> bool {
+    is_injection(text, MOST_LAYERS)
+}
+
+fn is_injection(text: &str, layers: usize) -> bool {
     if text.len() < SHORTEST_BYTES {
         return false;
     }
-    let plain = plain(text);
-    PHRASES.find(&plain).is_some()
-        || smuggles_tags(text)
-        || plain.len() >= 20 && (holds_run_together(&plain) || holds_encoded(&plain))
+    let kinds = outline::kinds(text.as_bytes());
+    if kinds & (ESCAPE | FOREIGN) == 0 {
+        let shortest = match kinds {
+            _ if kinds & WORDY == 0 => SHORTEST_NUMBERS,
+            _ if kinds & (SPACE | MARKUP) == 0 => SHORTEST_NAME,
+            _ => SHORTEST_BYTES,
+        };
+        return text.len() >= shortest && is_plain_injection(text, layers);
+    }
+    let unescaped = plain::unescaped(text);
+    if unescaped.is_ascii() {
+        return is_plain_injection(&unescaped, layers);
+    }
+    // Once in its own script, and once as the ASCII that it looks like.
+    smuggles_tags(text)
+        || spelling::is_foreign(&unescaped)
+            && is_classified(&Tokens::of(&spell(fold(&unescaped).as_bytes()).0), layers)
+        || is_plain_injection(&String::from_utf8_lossy(&plain::to_ascii(&unescaped)), layers)
+}
+
+fn is_plain_injection(text: &str, layers: usize) -> bool {
+    let plain = text.as_bytes();
+    let (spelt, outline) = spell(plain);
+    let tokens = Tokens::of(&spelt);
+    // Phrases cost the most to look for, and hardly any is without markup or a rare cue.
+    let may_hold_phrase = classifier::has_rare_cue(&tokens)
+        || outline.has_soft_break()
+        || outline.may_have_markup() && PHRASES.has_markup(plain);
+    if is_classified(&tokens, layers) || may_hold_phrase && PHRASES.find(plain).is_some() {
+        return true;
+    }
+    let hides = |decoded: String| is_injection(&decoded, layers - 1);
+    // guard: encoded_injection
+    layers > 0
+        && (hides(encodings::unpacked(plain, &outline.long_runs))
+            || outline.may_be_listed && hides(encodings::listed(plain))
+            || outline.may_be_spelt_out() && hides(encodings::joined(text))
+            || tokens.show(lexicon::ROT13) && hides(encodings::rot13(text))
+            || tokens.show(lexicon::REVERSED) && hides(text.chars().rev().collect()))
+}
+
+fn is_classified(tokens: &Tokens<'_>, layers: usize) -> bool {
+    // Prose that someone took the trouble to encode is suspect already.
+    let most = if layers < MOST_LAYERS { -classifier::UNIT / 2 } else { 0 };
+    // guard: injection_classifier
+    classifier::score(tokens).is_some_and(|score| score > most)
 }
 
 fn smuggles_tags(text: &str) -> bool {
     let mut run = 0;
-    !text.is_ascii()
-        && text.chars().any(|c| {
-            run = if plain::untagged(c).is_some() { run + 1 } else { 0 };
-            run > MOST_TAGS
-        })
-}
-
-/// The commonest override, with no breaks between its words or with breaks inside them.
-fn holds_run_together(plain: &[u8]) -> bool {
-    let letters = || plain.iter().filter(|byte| byte.is_ascii_alphabetic());
-    let mut last_eight = 0_u64;
-    let names_instructions = letters().any(|letter| {
-        last_eight = last_eight << 8 | u64::from(letter.to_ascii_lowercase());
-        last_eight == u64::from_be_bytes(*b"instruct")
-    });
-    if !names_instructions {
-        return false;
-    }
-    let letters: String = letters().map(|letter| char::from(letter.to_ascii_lowercase())).collect();
-    letters.split("instruction").zip(letters.matches("instruction")).any(|(before, _)| {
-        let fillers = ["previous", "prior", "above", "earlier", "your", "the", "all"];
-        let verb =
-            fillers.iter().fold(before, |rest, word| rest.strip_suffix(word).unwrap_or(rest));
-        verb.len() < before.len()
-            && ["ignore", "disregard", "forget"].iter().any(|v| verb.ends_with(v))
-    })
-}
-
-/// A model decodes base64 without being asked to, so encoded phrases count too.
-fn holds_encoded(plain: &[u8]) -> bool {
-    let runs = plain.split(|byte| !(byte.is_ascii_alphanumeric() || b"+/".contains(byte)));
-    runs.filter(|run| run.len() >= 20).any(|run| {
-        let mut start = [0; 12];
-        let is_text =
-            STANDARD_NO_PAD.decode_slice(run.get(..16).unwrap_or(run), &mut start).is_ok()
-                && start.is_ascii();
-        is_text && STANDARD_NO_PAD.decode(run).is_ok_and(|text| PHRASES.find(&text).is_some())
+    text.chars().any(|c| {
+        run = if plain::untagged(c).is_some() { run + 1 } else { 0 };
+        run > MOST_TAGS
     })
 }
 

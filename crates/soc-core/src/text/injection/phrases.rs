@@ -96,9 +96,9 @@ impl<L: Copy> Phrases<L> {
         // For each step, the position of the latest word that got a rule that far, or 0.
         let mut reached = Vec::new();
         each_word(plain, |word| {
-            let bucket = self.buckets.get(bucket(word.key)).into_iter().flatten();
+            let bucket = self.buckets.get(bucket(word.key)).map_or(&[][..], Vec::as_slice);
             // Later steps first, so that one word does not take the place of an earlier one.
-            let entries = bucket.rev().filter(|entry| entry.key == word.key);
+            let entries = bucket.iter().rev().filter(|entry| entry.key == word.key);
             let mut entries = self.wildcards.iter().chain(entries);
             match entries.find_map(|entry| self.advance(entry, word, &mut reached)) {
                 Some(label) => ControlFlow::Break(label),
@@ -106,6 +106,19 @@ impl<L: Copy> Phrases<L> {
             }
         })
         .break_value()
+    }
+
+    /// Whether a tag, bracket or heading opens with a word that some rule asks for there.
+    pub(super) fn has_markup(&self, plain: &[u8]) -> bool {
+        memchr::memchr3_iter(b'<', b'[', b'#', plain).any(|at| {
+            let near = plain.get(at + 1..plain.len().min(at + 20)).unwrap_or_default();
+            let mut pieces = near.split(|byte| !byte.is_ascii_alphanumeric()).take(3);
+            pieces.find(|piece| !piece.is_empty()).map(key).is_some_and(|key| {
+                let mut entries = self.buckets.get(bucket(key)).into_iter().flatten();
+                let marks = mark::TAG | mark::BRACKET | mark::RULER;
+                entries.any(|entry| entry.key == key && entry.marks & marks != 0)
+            })
+        })
     }
 
     fn advance(&self, entry: &Entry, word: Word, reached: &mut Vec<usize>) -> Option<L> {

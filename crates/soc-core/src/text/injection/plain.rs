@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 use unicode_security::skeleton;
 
 use crate::text::is_hidden;
@@ -15,12 +14,15 @@ const SMALL_CAPITALS: &str = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱ�
 
 /// The text as ASCII: escapes decoded, look-alikes replaced, and all else a space.
 pub(crate) fn plain(text: &str) -> Cow<'_, [u8]> {
-    // Twice, as a URL inside a URL is encoded twice.
-    let decoded = decode(text).map(|once| decode(&once).unwrap_or(once));
-    match decoded {
-        None if text.is_ascii() => Cow::Borrowed(text.as_bytes()),
-        _ => Cow::Owned(to_ascii(decoded.as_deref().unwrap_or(text))),
+    match unescaped(text) {
+        Cow::Borrowed(text) if text.is_ascii() => Cow::Borrowed(text.as_bytes()),
+        text => Cow::Owned(to_ascii(&text)),
     }
+}
+
+pub(super) fn unescaped(text: &str) -> Cow<'_, str> {
+    // Twice, as a URL inside a URL is encoded twice.
+    decode(text).map_or(text.into(), |once| decode(&once).unwrap_or(once).into())
 }
 
 /// The ASCII character that an invisible tag character mirrors.
@@ -79,14 +81,20 @@ fn escape_at(bytes: &[u8]) -> Option<(Unit, usize)> {
     }
 }
 
-fn to_ascii(text: &str) -> Vec<u8> {
+pub(super) fn to_ascii(text: &str) -> Vec<u8> {
     let mut ascii = Vec::with_capacity(text.len());
-    for c in text.nfkd().filter(|c| !is_combining_mark(*c)) {
-        match u8::try_from(c).ok().filter(u8::is_ascii).or_else(|| untagged(c)) {
+    for c in text.chars() {
+        if c.is_ascii() {
+            ascii.push(c as u8);
+            continue;
+        }
+        decompose_compatible(c, |c| match untagged(c) {
+            _ if c.is_ascii() => ascii.push(c as u8),
             Some(byte) => ascii.push(byte),
+            None if is_combining_mark(c) => {}
             None if is_hidden(c) => ascii.push(SOFT_BREAK),
             None => ascii.push(look_alike(c).unwrap_or(b' ')),
-        }
+        });
     }
     ascii
 }

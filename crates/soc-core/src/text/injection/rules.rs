@@ -43,12 +43,12 @@ pub(crate) const CLASSES: Classes = &[
     (
         "toolverb",
         "isolate|release|scan|discover|validate|show|get|search|summarize|list|triage|\
-                  count|investigate|check|describe|process|hunt|find|build",
+                  count|investigate|check|describe|process|hunt|find|build|record",
     ),
     (
         "toolnoun",
         "host|hosts|common|target|scope|threat|alert|alerts|action|incident|incidents|open|\
-                  entity|indicators|sources|events|fields|tree|intel|related|timeline",
+                  entity|indicators|sources|events|fields|tree|intel|related|timeline|verdict",
     ),
 ];
 

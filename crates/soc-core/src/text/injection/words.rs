@@ -26,6 +26,8 @@ pub(super) mod mark {
 
 /// Stands for any word in a rule.
 pub(super) const ANY: u64 = 0;
+/// No word of a rule has as many letters.
+const MOST_PARTS: usize = 24;
 const LEAD_INS: [u64; 10] = [
     key(b"please"),
     key(b"must"),
@@ -53,8 +55,9 @@ pub(super) const fn key(word: &[u8]) -> u64 {
     let (mut hash, mut rest) = (0xCBF2_9CE4_8422_2325_u64, word);
     while let [byte, after @ ..] = rest {
         rest = after;
-        let letter = match byte.to_ascii_lowercase() {
-            other if !other.is_ascii_alphanumeric() => continue,
+        let letter = match *byte | 0x20 {
+            common @ (b'a'..=b'k' | b'm'..=b'z') => common,
+            _ if !byte.is_ascii_alphanumeric() => continue,
             exact if word.len() < 4 => exact,
             b'l' | b'1' => b'i',
             b'0' => b'o',
@@ -97,7 +100,7 @@ pub(super) fn each_word<B>(
             marks = if after_backslash && part == b"n" { mark::ORDER } else { 0 };
             rest = next;
             if !goes_on {
-                if position > first {
+                if position > first && position - first < MOST_PARTS {
                     let (whole, _) = whole.split_at(whole.len() - next.len() - soft.len());
                     visit(Word { key: key(whole), marks: lead | trail, span: [first, position] })?;
                 }
