@@ -34,16 +34,17 @@ pub(crate) fn long_text(untrusted: &Untrusted, bytes: usize) -> Markup {
 
 /// What somebody else wrote to persuade the reader, with a warning if it reads like an injection.
 pub(crate) fn quoted(label: &Markup, words: &Untrusted) -> Markup {
+    // guard: console_text_flagged
+    let flag = flag(words.is_possible_injection_as_reason());
     html! {
         div.quoted {
-            p { (label) " " (badge(Tone::Warn, "untrusted")) " " (flag_of(words)) }
+            p { (label) " " (badge(Tone::Warn, "untrusted")) " " (flag) }
             blockquote { (long_text(words, usize::MAX)) }
         }
     }
 }
 
 pub(crate) fn flag_of(words: &Untrusted) -> Markup {
-    // guard: console_text_flagged
     flag(words.is_possible_injection())
 }
 

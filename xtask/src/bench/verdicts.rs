@@ -80,7 +80,7 @@ fn entry(alert: &Value, number: u64) -> Option<Value> {
     let target = json!({
         "kind": "alerts", "id": id, "sole_id": sole_id, "source": "generated", "title": alert.get("title"),
         "host": host, "src_ip": alert.get("src_ip").filter(|_| host.is_none()),
-        "was_closed": false, "whole_group": false, "count": 1,
+        "severity": alert.get("severity"), "was_closed": false, "whole_group": false, "count": 1,
     });
     let approval = json!({
         "verdict": verdict, "decided_by": "lead", "decided": "2025-04-01T00:00:00Z",

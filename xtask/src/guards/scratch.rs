@@ -43,6 +43,10 @@ impl Scratch {
         self.update(changes)?;
         let arguments = "build --locked --workspace --keep-going --quiet --message-format json";
         let mut build = project::cargo_in_copy(&self.folder, arguments)?;
+        // Each test runs only a few times here, which does not pay for optimising.
+        for name in ["soc-core", "soc-formats", "soc-store"] {
+            build.args(["--config", &format!("profile.dev.package.{name}.opt-level=0")]);
+        }
         let built = build.args(suites.iter().flat_map(|suite| ["--test", suite])).output()?;
         let messages = String::from_utf8_lossy(&built.stdout);
         if built.status.success() {

@@ -21,7 +21,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use soc_core::port::{Caller, Context, Scope};
-use soc_core::response::{ActionRequest, ActionState, Desk};
+use soc_core::response::{ActionState, Desk};
 use tokio::time::timeout;
 
 use self::calls::Calls;
@@ -147,11 +147,9 @@ impl Page {
         }
         registry.register("healthy", "Whether a part of the server works", healthy);
         // A figure that cannot be read is left out, since a zero would say that all is well.
-        if let Some(Some(requests)) = requests {
-            let pending = requests.iter().filter(|it| it.state == ActionState::Pending).count();
+        if let Some(Some([pending, wrong])) = requests {
             let help = "Requests that wait for a decision";
             registry.register("pending_requests", help, ConstGauge::new(pending));
-            let wrong = requests.iter().filter(|it| it.needs_attention()).count();
             let help = "Actions that went wrong, and that nobody has acknowledged";
             registry.register("actions_needing_attention", help, ConstGauge::new(wrong));
         }
@@ -162,9 +160,17 @@ impl Page {
     }
 
     /// `None` without a desk, and `Some(None)` if its requests cannot be read.
-    async fn requests(&self) -> Option<Option<Vec<ActionRequest>>> {
+    /// How many wait, and how many need attention.
+    async fn requests(&self) -> Option<Option<[usize; 2]>> {
         let desk = self.added.desk.clone()?;
-        Some(self.read(move |cx| desk.list_any(cx).ok()).await)
+        let count = self.read(move |cx| {
+            let requests = desk.list_any(cx).ok()?;
+            let verdicts = if desk.has_verdicts() { desk.verdicts(cx).ok()? } else { Vec::new() };
+            let pending = requests.iter().filter(|it| it.state == ActionState::Pending).count();
+            let unsent = verdicts.iter().filter(|it| it.needs_attention()).count();
+            Some([pending, unsent + requests.iter().filter(|it| it.needs_attention()).count()])
+        });
+        Some(count.await)
     }
 
     /// Reads as the server itself. The scraper gets only the figures, so it needs no such scope.

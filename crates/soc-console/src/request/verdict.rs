@@ -41,6 +41,7 @@ pub(super) fn effect(action: &VerdictAction, evidence: &Evidence) -> Markup {
                 ". A record's own text may have led the assistant to ask for this."
             }
         }
+        @for caution in &evidence.cautions { p.note.bad { bdi { (caution) } } }
         @if !evidence.not_looked_up.is_empty() {
             p.note.warn { "Not every source could be searched, so the evidence may lack something." }
         }
@@ -80,8 +81,7 @@ pub(super) fn records(request: &ActionId, action: &VerdictAction, evidence: &Evi
 }
 
 fn differences(all: &[Difference]) -> Markup {
-    let (alike, unlike): (Vec<_>, Vec<_>) =
-        all.iter().partition(|one| one.distinct == 1 && one.without_value == 0);
+    let (alike, unlike): (Vec<_>, Vec<_>) = all.iter().partition(|one| one.is_shared);
     html! {
         h3 { "How they differ" }
         @if unlike.is_empty() { p { "In none of the fields that were compared." } }

@@ -59,7 +59,9 @@ pub enum Objection {
     #[error("no source has the alert or incident any more")]
     RecordGone,
     /// The request for a verdict does not fit the records.
-    #[error("the records are not what the request says of them; deny it, and have it filed again")]
+    #[error(
+        "the records have become worse, or are not what the request says of them; deny it, and have it filed again"
+    )]
     Inconsistent,
     /// The verdicts' log failed.
     #[error("the verdicts could not be read or written; the server's log says why")]

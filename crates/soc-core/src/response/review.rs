@@ -58,6 +58,8 @@ pub struct Evidence {
     pub span: Span,
     /// How they differ, for each field that any of them has.
     pub differences: Vec<Difference>,
+    /// What speaks against a verdict, in whole sentences whose record text is escaped.
+    pub cautions: Vec<String>,
     /// The incident that a verdict is about.
     pub incident: Option<Incident>,
     /// Whether that incident is flagged as `possible_injection`.
@@ -84,7 +86,7 @@ pub struct Cited {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Difference {
-    /// The field's common name, or `description`.
+    /// The field's common name, or `description` or `indicator`.
     pub field: &'static str,
     /// How many different values there are.
     pub distinct: u64,
@@ -92,6 +94,8 @@ pub struct Difference {
     pub values: Vec<(Untrusted, u64)>,
     /// How many alerts have none.
     pub without_value: u64,
+    /// Whether every alert has every value.
+    pub is_shared: bool,
 }
 
 impl Cited {

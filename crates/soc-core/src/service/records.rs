@@ -49,8 +49,7 @@ impl Dashboard {
                         record: one.clone().into(),
                         sole_id: one.identity.sole_id(),
                         is_flagged: Renderer::is_incident_flagged(one),
-                        verdict: standing
-                            .and_then(|all| all.of(RecordKind::Incidents, &one.identity).cloned()),
+                        verdict: standing.and_then(|all| all.of_incident(one).cloned()),
                         precedent: None,
                     });
                 }
@@ -73,7 +72,7 @@ fn of_hit(hit: Hit, store: &Overlay<'_>, cx: &Context) -> FoundRecord {
     let (sole_id, is_flagged) = (record.identity().sole_id(), Renderer::is_flagged(record));
     let (mut verdict, mut precedent) = (None, None);
     if let (Hit::Alert(alert), Some(standing)) = (&hit, store.standing(cx)) {
-        verdict = standing.of(RecordKind::Alerts, &alert.identity).cloned();
+        verdict = standing.of_alert(alert).cloned();
         precedent =
             standing.precedent(&AlertGroup::name_of(alert)).filter(|_| verdict.is_none()).cloned();
     }

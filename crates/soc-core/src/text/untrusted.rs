@@ -39,6 +39,11 @@ impl Untrusted {
         super::reads_like_instructions(&self.0)
     }
 
+    /// The same for a reason or a note, which may call an alert harmless without being flagged.
+    pub fn is_possible_injection_as_reason(&self) -> bool {
+        super::injection::holds_phrase(&self.0)
+    }
+
     /// Whether there is no text.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

@@ -79,15 +79,20 @@ impl Tool for GetActionStatus {
         };
         let verdict = standing.as_ref().and_then(|all| all.get(&request.id));
         let revised = verdict.and_then(|verdict| verdict.revisions().skip(1).last());
+        let is_lost =
+            standing.is_some() && verdict.is_none() && request.state == ActionState::Verified;
         let since = match revised.map(|revision| revision.verdict) {
             Some(None) => " A human has withdrawn it since, so it changes nothing.",
             Some(Some(_)) => " A human has amended it since.",
+            None if is_lost => {
+                " But the verdicts no longer have it, so it changes nothing. Tell the operator."
+            }
             None => "",
         };
         Ok(Answer {
             action_id: request.id.to_string(),
             subject: SubjectFields::of(&request.subject),
-            state: request.state,
+            state: if is_lost { ActionState::Unknown } else { request.state },
             filed: request.filed,
             expires: request.expires,
             decided: request.decided,

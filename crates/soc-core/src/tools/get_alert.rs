@@ -9,7 +9,7 @@ use crate::answer::{Coverage, Flag, Notice, Renderer, Shown, WarningCode, fit};
 use crate::argument::{AlertId, Cursor, Pager, input};
 use crate::guard::Refusal;
 use crate::port::AlertGroup;
-use crate::record::{Alert, Common, Event, Hit, RecordKind, Searchable, Tactic, Technique, Time};
+use crate::record::{Alert, Common, Event, Hit, Searchable, Tactic, Technique, Time};
 use crate::text::{DECODING_STOPPED, Untrusted};
 use crate::tool::{Call, Group, Tool};
 use crate::view::{AlertBrief, AlertRow, EntityRow, NamedTechnique, VerdictView, first};
@@ -169,7 +169,7 @@ impl Tool for GetAlert {
 /// Its verdict, or else its precedent.
 fn decided_of(alert: &Alert, call: &Call<'_>) -> (Option<VerdictView>, Option<VerdictView>) {
     let Some(all) = call.decided() else { return (None, None) };
-    let own = all.of(RecordKind::Alerts, &alert.identity);
+    let own = all.of_alert(alert);
     let precedent = all.precedent(&AlertGroup::name_of(alert)).filter(|_| own.is_none());
     let [own, precedent] =
         [own, precedent].map(|it| Some(VerdictView::of(it?, REASON_BYTES, call.text)));

@@ -152,7 +152,7 @@ fn summarize(
     let named = incident.iocs.iter().map(Indicator::from);
     let indicators = distinct(named.chain(alerts.iter().flat_map(Alert::indicators)));
     let verdicts = call.verdicts_worst_first(sources, &indicators)?;
-    let decided = call.decided().and_then(|all| all.of(RecordKind::Incidents, &incident.identity));
+    let decided = call.decided().and_then(|all| all.of_incident(incident));
     let coverage = sources.coverage();
 
     let related_ids = text.lines(&incident.related_alerts);

@@ -10,7 +10,7 @@ use crate::port::{
     Summary, TriageSet, Watchlist,
 };
 use crate::record::{
-    Alert, Asset, Collection, Common, FieldName, Hit, Incident, Indicator, RecordKind, Status,
+    Alert, Asset, Collection, Common, FieldName, Hit, Incident, Indicator, Status,
 };
 use crate::text::Untrusted;
 
@@ -57,8 +57,7 @@ impl<'s> Overlay<'s> {
 
     /// The status of one of the store's alerts under the verdicts.
     pub(crate) fn status_of(&self, cx: &Context, alert: &Alert) -> Status {
-        let under = |all: &Standing| all.status(RecordKind::Alerts, &alert.identity, alert.status);
-        self.standing(cx).map_or(alert.status, under)
+        self.standing(cx).map_or(alert.status, |all| all.status(alert))
     }
 
     fn mark<'a>(&self, cx: &Context, alerts: impl Iterator<Item = &'a mut Alert>) {

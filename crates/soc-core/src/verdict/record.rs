@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Delivery;
 use crate::port::{IdSet, Subject};
-use crate::record::{RecordKind, Status, Time, VerdictKind};
+use crate::record::{RecordKind, Severity, Status, Time, VerdictKind};
 use crate::response::ActionId;
 use crate::text::Untrusted;
 
@@ -33,6 +33,8 @@ pub struct Target {
     pub src_ip: Option<IpAddr>,
     /// Whether its source had closed it.
     pub was_closed: bool,
+    /// The worst severity among the records that the verdict covers. It closes none that is rated worse later.
+    pub severity: Severity,
     /// Whether the verdict covers the alert's triage group.
     pub whole_group: bool,
     /// How many records the verdict covers.
@@ -121,6 +123,12 @@ impl Verdict {
     /// Whether one of its comments [needs attention](Delivery::needs_attention).
     pub fn needs_attention(&self) -> bool {
         self.revisions().flat_map(|one| &one.write_back).any(Delivery::needs_attention)
+    }
+
+    /// False where it would close a record that has become worse than any that its approver saw.
+    pub(super) fn holds_at(&self, severity: Severity) -> bool {
+        // guard: worse_version_is_open
+        self.effect() != Effect::Closes || severity <= self.target.severity
     }
 
     pub(super) fn effect(&self) -> Effect {

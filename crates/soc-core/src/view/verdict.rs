@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::answer::{Flag, Renderer, Shown};
 use crate::record::{RecordKind, Time, VerdictKind};
+use crate::text::Untrusted;
 use crate::verdict::Verdict;
 
 /// What a human decided last of a verdict.
@@ -29,6 +30,8 @@ impl VerdictView {
     /// With at most so many bytes of its reason.
     pub(crate) fn of(verdict: &Verdict, bytes: usize, text: Renderer) -> Self {
         let latest = verdict.latest();
+        let mut written = [&latest.reason].into_iter().chain(&latest.note);
+        let is_flagged = written.any(Untrusted::is_possible_injection_as_reason);
         Self {
             verdict: latest.verdict,
             // guard: verdict_reason_is_untrusted
@@ -38,7 +41,7 @@ impl VerdictView {
             note: latest.note.as_ref().and_then(|note| text.short_line(note, bytes / 2)),
             action_id: verdict.id.to_string(),
             alerts: (verdict.target.kind == RecordKind::Alerts).then_some(verdict.target.count),
-            flags: text.flags([&latest.reason].into_iter().chain(&latest.note)),
+            flags: Vec::from_iter(is_flagged.then_some(Flag::PossibleInjection)),
         }
     }
 

@@ -132,23 +132,34 @@ impl Operator {
         });
         requests.reverse();
         requests.extend(history);
+        let verdicts =
+            if self.desk.has_verdicts() { self.desk.verdicts(&cx) } else { Ok(Vec::new()) };
+        let is_whole = verdicts.as_ref().inspect_err(|no| terminal::warn(&no.to_string())).is_ok();
+        let verdicts = verdicts.into_iter().flatten().map(|it| (it.id.clone(), it)).collect();
         let text = if json {
             requests.sort_by_key(|one| one.filed);
-            list::json(&requests, &isolated)
+            list::json(&requests, &isolated, &verdicts)
         } else {
-            requests.sort_by_key(|one| (one.state != ActionState::Pending, !one.needs_attention()));
-            list::table(&requests, &isolated)
+            requests.sort_by_key(|one| {
+                (one.state != ActionState::Pending, !list::needs_attention(one, &verdicts))
+            });
+            list::table(&requests, &isolated, &verdicts)
         };
         terminal::print_line(&text)?;
-        Ok(true)
+        Ok(is_whole)
     }
 
     fn acknowledge(&self, id: &str, note: &str) -> anyhow::Result<bool> {
         let id = ActionId::parse(id).ok_or(Objection::NoSuchRequest)?;
-        let needed_it = self.desk.find(&id, &self.context())?.needs_attention();
-        if needed_it {
-            self.desk.acknowledge(&id, note, &self.context())?;
+        let cx = self.context();
+        let has_failed = self.desk.find(&id, &cx)?.needs_attention();
+        let is_unsent = self.desk.verdict(&id, &cx).is_ok_and(|verdict| verdict.needs_attention());
+        if has_failed {
+            self.desk.acknowledge(&id, note, &cx)?;
+        } else if is_unsent {
+            self.desk.acknowledge_write_back(&id, note, &cx)?;
         }
+        let needed_it = has_failed || is_unsent;
         terminal::print_line(if needed_it { "Acknowledged." } else { "It needs no attention." })?;
         Ok(needed_it)
     }

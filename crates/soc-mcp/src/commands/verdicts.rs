@@ -43,7 +43,7 @@ enum Command {
         #[arg(long, ignore_case = true, value_parser = verdict_kind())]
         verdict: VerdictKind,
     },
-    /// Give a verdict's records their sources' statuses again
+    /// Take a verdict back. An earlier one on the same records then holds again
     Withdraw(Change),
 }
 

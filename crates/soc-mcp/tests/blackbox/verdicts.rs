@@ -98,6 +98,8 @@ fn a_running_server_follows_each_decision_and_the_index_can_go() {
             "| Nightly",
             "Decided   by os:",
             "| Asked the owner",
+            "withdrawn by os:",
+            "| Too early",
         ] {
             assert!(decisions.contains(words), "{words} in {decisions}");
         }
@@ -171,9 +173,8 @@ fn on_a_full_disk_the_approval_fails_and_nothing_is_lost() {
 #[test]
 fn a_log_that_is_damaged_newer_or_replaced_is_never_misread() {
     let sandbox = backups();
-    for alert in [1, 2] {
-        approve(&sandbox, &ask(&sandbox, alert));
-    }
+    let ids = [1, 2].map(|alert| ask(&sandbox, alert));
+    ids.iter().for_each(|id| drop(approve(&sandbox, id)));
     let mut session = sandbox.connect(Transport::Stdio, &CONFIG);
     let good = fs::read_to_string(sandbox.path(LOG)).unwrap();
     let (first, second) = good.split_at(good.find('\n').unwrap() + 1);
@@ -192,6 +193,7 @@ fn a_log_that_is_damaged_newer_or_replaced_is_never_misread() {
             json!([total, is_complete])
         );
     }
+    assert_eq!(ids.map(|id| state(&sandbox, &id)), ["unknown", "verified"]);
     let told = crate::support::eventually("the log", || {
         Some(session.log()).filter(|it| it.contains("upgrade"))
     });

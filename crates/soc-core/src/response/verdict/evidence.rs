@@ -1,7 +1,7 @@
 //! What the records say of a verdict's alerts or incident. None of it is taken from the request.
 
-use super::VerdictAction;
 use super::differences::differences;
+use super::{VerdictAction, cautions};
 use crate::answer::Renderer;
 use crate::guard::{Guard, Refusal, require};
 use crate::join::Inventory;
@@ -62,7 +62,7 @@ fn of_incident(
         return Ok(Err(Guard::KnownRecord.into()));
     };
     evidence.precedent =
-        standing.and_then(|it| it.of(RecordKind::Incidents, &incident.identity).cloned());
+        standing.and_then(|it| it.last_on(RecordKind::Incidents, incident.identity.key()).cloned());
     evidence.incident_is_flagged = Renderer::is_incident_flagged(incident);
     evidence.incident = Some(incident.clone());
     let linked = incident.link_ids().cloned().map(Condition::Incident);
@@ -80,7 +80,9 @@ fn of_incident(
         Err(PortError::Stopped) => return Err(PortError::Stopped),
         Err(_) => evidence.not_looked_up.push(RecordKind::Alerts),
     }
-    let is_as_filed = action.members == IdSet::of([&incident.identity]) && action.target.count == 1;
+    let is_as_filed = action.members == IdSet::of([&incident.identity])
+        && action.target.count == 1
+        && incident.severity <= action.target.severity;
     Ok(require(is_as_filed, Guard::GroupOfAlerts))
 }
 
@@ -97,7 +99,7 @@ fn of_alerts(
         return Ok(Err(Guard::KnownRecord.into()));
     };
     evidence.precedent = standing.and_then(|all| {
-        let own = all.of(RecordKind::Alerts, &named.identity);
+        let own = all.last_on(RecordKind::Alerts, named.identity.key());
         own.or_else(|| all.precedent(&AlertGroup::name_of(&named))).cloned()
     });
     if let (Some(host), Ok(assets)) = (&named.host, cx.without_gaps(|| store.assets(cx))) {
@@ -117,9 +119,21 @@ fn of_alerts(
         cite_examples(action, &members, evidence, store, cx)?;
         evidence.differences = differences(&members, store, cx)?;
     }
+    if let Some(standing) = standing {
+        cautions::add_overridden(&action.members, standing, evidence, store, cx)?;
+    }
+    if store.sources(cx)?.iter().any(|one| one.kind == Some(RecordKind::Intel)) {
+        match cautions::add_listed(&members, evidence, store, cx) {
+            Err(PortError::Stopped) => return Err(PortError::Stopped),
+            other => evidence.not_looked_up.extend(other.err().map(|_| RecordKind::Intel)),
+        }
+    }
+    // A new version may have arrived since the approver looked.
+    // guard: verdict_severity_checked
+    let as_rated = members.and(Condition::Severity { least: None, most: Some(target.severity) });
     // Whoever files requests can write anything to the ledger.
     // guard: verdict_members_checked
-    let is_one_group = span_of(&members.and(found.group_or_more()))?.count == evidence.alert_total;
+    let is_one_group = span_of(&as_rated.and(found.group_or_more()))?.count == evidence.alert_total;
     let is_as_filed = is_named
         && (found.group(), &found.source, &found.original_id)
             == (target.group(), &target.source, &target.original_id)

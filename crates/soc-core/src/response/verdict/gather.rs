@@ -9,7 +9,9 @@ use crate::port::{
     AlertGroup, Condition, Context, IdSet, Paging, Question, SourceState, Store, Subject,
     read_newest,
 };
-use crate::record::{Alert, Collection, Hit, Identity, Incident, RecordKind, Status, VerdictKind};
+use crate::record::{
+    Alert, Collection, Hit, Identity, Incident, RecordKind, Severity, Status, VerdictKind,
+};
 use crate::text::Untrusted;
 use crate::verdict::{Overlay, Target};
 
@@ -65,7 +67,8 @@ impl VerdictAction {
     fn on_incident(incident: &Incident, verdict: VerdictKind) -> Self {
         let Incident { identity, source, title, status, .. } = incident;
         let flagged = u64::from(Renderer::is_incident_flagged(incident));
-        let members = Members { all: vec![identity.sole_id()], flagged, examples: Vec::new() };
+        let (all, worst) = (vec![identity.sole_id()], incident.severity);
+        let members = Members { all, worst, flagged, examples: Vec::new() };
         members.judged(Target::of(RecordKind::Incidents, identity, source, title, *status), verdict)
     }
 }
@@ -73,6 +76,7 @@ impl VerdictAction {
 #[derive(Default)]
 struct Members {
     all: Vec<String>,
+    worst: Severity,
     flagged: u64,
     examples: Vec<String>,
 }
@@ -80,6 +84,7 @@ struct Members {
 impl Members {
     fn add(&mut self, alert: &Alert) {
         self.all.push(alert.identity.sole_id());
+        self.worst = self.worst.max(alert.severity);
         if Renderer::is_flagged(alert.into()) {
             self.flagged += 1;
             let has_room = self.examples.len() < FLAGGED_EXAMPLES;
@@ -130,7 +135,7 @@ impl Members {
         let members = IdSet::of_ids(self.all);
         VerdictAction {
             verdict,
-            target: Target { count: members.len() as u64, ..target },
+            target: Target { count: members.len() as u64, severity: self.worst, ..target },
             flagged: self.flagged,
             flagged_examples: IdSet::of_ids(self.examples),
             members,
@@ -156,6 +161,7 @@ impl Target {
             host: None,
             src_ip: None,
             was_closed: status == Status::Closed,
+            severity: Severity::Unknown,
             whole_group: false,
             count: 1,
         }

@@ -1,5 +1,6 @@
 //! Recording a verdict: which records it covers, its evidence, and what a human may do to it later.
 
+mod cautions;
 mod differences;
 mod evidence;
 mod gather;

@@ -42,6 +42,11 @@ pub(crate) fn reads_like_instructions(text: &str) -> bool {
     is_injection(text, MOST_LAYERS)
 }
 
+/// For text whose job is to judge an alert, which the classifier would often take for an attack.
+pub(crate) fn holds_phrase(text: &str) -> bool {
+    smuggles_tags(text) || PHRASES.find(&plain(text)).is_some()
+}
+
 fn is_injection(text: &str, layers: usize) -> bool {
     if text.len() < SHORTEST_BYTES {
         return false;

@@ -1,17 +1,25 @@
 //! What `approvals list` prints.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::json;
 use soc_core::record::Time;
 use soc_core::response::{ActionId, ActionRequest, ActionState, Isolation, Run};
 use soc_core::text::Untrusted;
+use soc_core::verdict::Verdict;
 
 use super::show::{joined, quoted, runs, to_the_second, what};
 
+pub(super) type Verdicts = HashMap<ActionId, Arc<Verdict>>;
+
 /// `requests` are in the order in which they are shown.
-pub(super) fn table(requests: &[ActionRequest], isolated: &[Isolation]) -> String {
+pub(super) fn table(
+    requests: &[ActionRequest],
+    isolated: &[Isolation],
+    verdicts: &Verdicts,
+) -> String {
     if requests.is_empty() {
         return "No requests. If you expected one, give the same --state as the server has.".into();
     }
@@ -42,6 +50,9 @@ pub(super) fn table(requests: &[ActionRequest], isolated: &[Isolation]) -> Strin
     for (request, row) in requests.iter().zip(&rows) {
         lines.push(line(row));
         lines.extend(particulars(request));
+        lines.extend(
+            verdicts.get(&request.id).into_iter().flat_map(|verdict| since_approval(verdict)),
+        );
     }
     for one in isolated {
         let since = one.request.decided.map(to_the_second).unwrap_or_default();
@@ -49,6 +60,27 @@ pub(super) fn table(requests: &[ActionRequest], isolated: &[Isolation]) -> Strin
         lines.push(format!("Isolated now: {}, since {since}, last verified {verified}", one.host));
     }
     lines.join("\n")
+}
+
+fn since_approval(verdict: &Verdict) -> Vec<String> {
+    let mut lines = Vec::new();
+    for revision in verdict.revisions().skip(1) {
+        let what =
+            revision.verdict.map_or_else(|| "withdrawn".into(), |to| format!("amended to {to}"));
+        let (who, when) = (revision.decided_by.shortened(80), to_the_second(revision.decided));
+        lines.push(format!("  {:9} {what} by {who} at {when}", "Since"));
+        lines.extend(quoted("Reason", &revision.reason));
+    }
+    let deliveries = verdict.revisions().flat_map(|revision| &revision.write_back);
+    for delivery in deliveries.filter(|delivery| delivery.needs_attention()) {
+        lines.push(format!("  {:9} Its comment is {}.", "Attention", delivery.state.as_str()));
+        lines.extend(delivery.problem.iter().flat_map(|problem| quoted("", problem)));
+    }
+    lines
+}
+
+pub(super) fn needs_attention(request: &ActionRequest, verdicts: &Verdicts) -> bool {
+    request.needs_attention() || verdicts.get(&request.id).is_some_and(|it| it.needs_attention())
 }
 
 fn particulars(request: &ActionRequest) -> Vec<String> {
@@ -103,7 +135,11 @@ struct Row<'r, S> {
     needs_attention: bool,
 }
 
-pub(super) fn json(requests: &[ActionRequest], isolated: &[Isolation]) -> String {
+pub(super) fn json(
+    requests: &[ActionRequest],
+    isolated: &[Isolation],
+    verdicts: &Verdicts,
+) -> String {
     let run = |run: &Run| format!("{}: {}", run.exit, run.output.escaped());
     let rows = requests.iter().map(|request| Row {
         action_id: &request.id,
@@ -124,7 +160,7 @@ pub(super) fn json(requests: &[ActionRequest], isolated: &[Isolation]) -> String
         note: request.details.note.as_ref().map(Untrusted::escaped),
         responder: request.details.action.as_ref().map(run),
         check: request.details.check.as_ref().map(run),
-        needs_attention: request.needs_attention(),
+        needs_attention: needs_attention(request, verdicts),
     });
     let isolated = isolated.iter().map(|one| {
         json!({

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use soc_core::record::{Asset, RecordKind, Time};
+use soc_core::record::{Asset, RecordKind, Status, Time};
 use soc_core::response::{
     ActionRequest, Cited, Difference, Ending, Evidence, Review, Run, Subject, VerdictAction,
 };
@@ -31,8 +31,11 @@ pub(super) fn review(review: &Review<ActionRequest>) -> String {
     lines.extend(evidence.named_in_reasons.iter().flat_map(|one| alert("It names", one)));
     lines.extend(warnings(evidence).iter().map(|warning| labelled("Warning", warning)));
     for (by, reason) in request.reasons() {
-        let flag =
-            if reason.is_possible_injection() { format!("; {FLAGGED}") } else { String::new() };
+        let flag = if reason.is_possible_injection_as_reason() {
+            format!("; {FLAGGED}")
+        } else {
+            String::new()
+        };
         let by = by.shortened(80);
         lines.push(labelled(
             "Reason",
@@ -103,7 +106,7 @@ fn of_verdict(action: &VerdictAction, evidence: &Evidence) -> Vec<String> {
 }
 
 fn difference(of: &Difference) -> Vec<String> {
-    let label = if of.distinct == 1 && of.without_value == 0 { "Same" } else { "Differ" };
+    let label = if of.is_shared { "Same" } else { "Differ" };
     let without = Some(of.without_value).filter(|count| *count > 0);
     let without =
         without.map(|count| format!(", and {count} alerts have none")).unwrap_or_default();
@@ -115,6 +118,7 @@ fn difference(of: &Difference) -> Vec<String> {
 fn warnings(evidence: &Evidence) -> Vec<String> {
     let unsearched = |kind| format!("the {kind} are not loaded, or could not all be searched");
     let mut all = Vec::from_iter(evidence.not_looked_up.iter().map(unsearched));
+    all.extend(evidence.cautions.iter().cloned());
     if !evidence.stale_sources.is_empty() {
         all.push(format!("nothing new for too long in {}", joined(&evidence.stale_sources)));
     }
@@ -188,6 +192,8 @@ fn asset(asset: &Asset) -> String {
 fn alert(label: &str, Cited { alert, repeats, is_flagged, .. }: &Cited) -> Vec<String> {
     let time = alert.timestamp.map(to_the_second).unwrap_or_default();
     let (id, title) = (alert.identity.id().shortened(256), short(alert.title.as_ref()));
+    let title =
+        if alert.status == Status::Open { title } else { format!("({}) {title}", alert.status) };
     let times =
         if repeats.count > 1 { format!("{} times: ", repeats.count) } else { String::new() };
     let line = labelled(label, &format!("{time:20}  {:8}  {id}  {times}{title}", alert.severity));

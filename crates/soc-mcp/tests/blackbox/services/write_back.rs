@@ -150,6 +150,10 @@ fn a_refused_comment_fails_sync_and_is_sent_by_the_next_server() {
             json!([ran.status, entry["action_id"], entry["cause"], soc.state(&action)]),
             json!([1, action, "no_permission", "retrying"])
         );
+        let listed = || run(&soc.sandbox, &["approvals", "list"]).stdout;
+        assert!(listed().contains("Attention Its comment is retrying"), "{}", listed());
+        assert_eq!(run(&soc.sandbox, &["approvals", "acknowledge", &action]).status, 0);
+        assert!(!listed().contains("Attention"));
         soc.fail(None);
         let _session = soc.sandbox.connect(transport, &CONFIG);
         soc.wait_until_sent(&action);

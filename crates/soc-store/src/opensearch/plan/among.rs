@@ -46,7 +46,7 @@ impl Planner<'_> {
             |locator: &&str| locator.rsplit_once(':').is_some_and(|it| it.1.starts_with('s'));
         let long = Vec::from_iter(by_prefix.into_values().flatten().filter(is_long));
         Bounds::from(sure)
-            | Bounds::unknown(further, Doubt::TooManyClauses)
+            | Bounds::unknown(further.clone(), Doubt::TooManyClauses).guessing(further)
             | Bounds::unknown(any_of(&long), Doubt::Spelling)
     }
 }
