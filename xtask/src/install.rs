@@ -50,11 +50,14 @@ pub(crate) fn filled(
     recipe: &str,
     fill: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<bool> {
+    std::fs::create_dir_all(folder.parent().unwrap_or(folder))?;
+    // `cargo xtask prefetch` may be at work on it.
+    let lock = std::fs::File::create(folder.with_added_extension("lock"))?;
+    lock.lock()?;
     let stamp = folder.with_added_extension("recipe");
     if folder.exists() && std::fs::read_to_string(&stamp).ok().as_deref() == Some(recipe) {
         return Ok(false);
     }
-    std::fs::create_dir_all(folder.parent().unwrap_or(folder))?;
     std::fs::write(&stamp, "")?;
     if folder.exists() {
         std::fs::remove_dir_all(folder)?;

@@ -77,6 +77,8 @@ enum Task {
         /// The suites to run [default: all]
         suite: Vec<String>,
     },
+    /// Compile the outside tool that takes the e2e suites longest to install
+    Prefetch,
     /// What the e2e suites start inside their network namespaces
     #[command(hide = true, subcommand)]
     InNamespace(e2e::InNamespace),
@@ -90,6 +92,7 @@ fn main() -> ExitCode {
 fn run(task: Task) -> anyhow::Result<()> {
     match task {
         Task::Demo => demo::run(),
+        Task::Prefetch => e2e::install_semver_checker().map(drop),
         Task::Test => suite::test(),
         Task::Snapshots { accept } => suite::snapshots(accept),
         Task::BreakAGuard { guard } => guards::run(&guard),

@@ -24,6 +24,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 pub(crate) use self::actions::InNamespace;
+pub(crate) use self::semver::install_checker as install_semver_checker;
 use crate::style::{self, BAD, GOOD};
 use crate::{install, project};
 

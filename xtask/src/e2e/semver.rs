@@ -4,7 +4,7 @@
 //! instead, made on the dependencies that clippy has checked already.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -20,8 +20,12 @@ const DOCUMENT: &str = "doc --quiet --locked --workspace --lib --no-deps";
 const RUSTDOC: &str = "RUSTC_BOOTSTRAP=1 exec rustdoc \"$@\" -Z unstable-options \
     --output-format json --document-private-items --document-hidden-items --cap-lints allow";
 
+pub(crate) fn install_checker() -> Result<PathBuf> {
+    install::from_crates_io("cargo-semver-checks", "0.51.0")
+}
+
 pub(super) fn run(_binary: &Path) -> Result<()> {
-    let checker = install::from_crates_io("cargo-semver-checks", "0.51.0")?;
+    let checker = install_checker()?;
     let recipe = format!("{RELEASE} {}", project::output(Command::new("rustc").arg("-V"))?);
     let released = install::tool_folder("released-api", &recipe, document_release)?;
     let current = target_dir().join("semver");

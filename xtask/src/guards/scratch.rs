@@ -43,7 +43,7 @@ impl Scratch {
         self.update(changes)?;
         let arguments = "build --locked --workspace --keep-going --quiet --message-format json";
         let mut build = project::cargo_in_copy(&self.folder, arguments)?;
-        // Each test runs only a few times here, which does not pay for optimising.
+        // Each test runs only a few times here, which does not pay for what .ci/cargo.toml asks.
         for name in ["soc-core", "soc-formats", "soc-store"] {
             build.args(["--config", &format!("profile.dev.package.{name}.opt-level=0")]);
         }

@@ -103,7 +103,9 @@ fn a_yes_that_is_piped_in_approves_nothing() {
 #[test]
 fn the_approver_sees_the_evidence_and_the_reason_cannot_pass_for_it() {
     let sandbox = Sandbox::new();
-    let reason = "reason=ok\u{1b}[2J\n  Asset     a test machine, see https://a.example";
+    let long = "x".repeat(200);
+    let reason =
+        &format!("reason=ok\u{1b}[2J\n  Asset     a test machine, see https://a.example\n{long}");
     let id =
         id_of(&sandbox.run(&["call", "isolate_host", "hostname=wks-104", reason, "--demo"]).json());
     assert!(
@@ -116,6 +118,7 @@ fn the_approver_sees_the_evidence_and_the_reason_cannot_pass_for_it() {
     assert!(starting("Reason")[0].contains("untrusted") && shown.contains("ALT-2025-"), "{shown}");
     assert!(starting("| ok⟦U+001B⟧").len() == 1 && starting("dry_run").len() == 1, "{shown}");
     assert!(starting("|   Asset")[0].ends_with("hxxps://a.example"), "{shown}");
+    assert_eq!(starting("| xxx").iter().map(|line| line.len()).max(), Some(80));
 }
 
 #[test]

@@ -19,7 +19,8 @@ const APPROVER: u32 = 61_002;
 const ASSISTANT: u32 = 61_003;
 const SHARED: &str = "--config soc.toml --state state";
 const CONFIG: &str = r#"
-source = [{ path = "assets.csv" }]
+source = [{ path = "assets.csv" }, { path = "alerts.jsonl" }]
+verdicts = {}
 audit = { required = true, group = "61001" }
 scan = { networks = ["10.10.10.0/28"] }
 
@@ -83,6 +84,8 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     std::env::set_current_dir(&scratch)?;
     file("soc-mcp", fs::read(binary)?, 0o755)?;
     file("assets.csv", "hostname,ip,owner,criticality\nwks-5,10.10.10.5,Sales,low\n", 0o644)?;
+    let alert = json!({"id": "A-1", "timestamp": "2025-03-04T10:00:00Z", "severity": "low", "title": "Backup"});
+    file("alerts.jsonl", format!("{alert}\n"), 0o644)?;
     let cut_off = folder("cut-off", APPROVER, 0o755)?;
     let token = Token::new(binary, "assistant", "read,scan,respond")?;
     file("soc.toml", CONFIG.replace("CUT_OFF", &cut_off.to_string_lossy()) + &token.config, 0o644)?;
@@ -118,6 +121,11 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     let next = assistant.ask("isolate_host", "wks-5", "Once more")?;
     approver.run(&format!("./soc-mcp approvals deny {next} --yes {SHARED}"), 0)?;
     assistant.expect_state(&next, "denied")?;
+    let verdict = json!({"id": "A-1", "verdict": "benign", "reason": "Nightly"});
+    let verdict = action_id(&assistant.call("record_verdict", verdict)?)?;
+    approver.run(&format!("./soc-mcp approvals approve {verdict} --yes {SHARED}"), 0)?;
+    expect(&assistant.call("get_alert", json!({"id": "A-1"}))?, "/alert/status", "closed")?;
+    outsider.is_denied("tee -a state/verdicts/verdicts.jsonl", 1)?;
     server.run(&format!("./soc-mcp audit verify {SHARED}"), 0)?;
     let trail = fs::read_to_string("state/audit/current.jsonl")?;
     ensure!(trail.contains(&format!("\"os:{APPROVER}\"")), "the trail names no approver");
@@ -131,7 +139,7 @@ fn cannot_approve(outsider: &Account, id: &str) -> Result<()> {
         outsider.is_denied(&format!("tee -a {path}"), 1)?;
     }
     // It can keep a state folder of its own, but its responder lacks the approver's rights.
-    outsider.run("sed /^audit/d soc.toml >~/soc.toml && cp assets.csv ~", 0)?;
+    outsider.run("sed /^audit/d soc.toml >~/soc.toml && cp assets.csv alerts.jsonl ~", 0)?;
     let own = "--config ~/soc.toml --state ~/state";
     let filed =
         outsider.run(&format!("./soc-mcp call isolate_host hostname=wks-5 {own} 2>~/log"), 0)?;

@@ -8,7 +8,7 @@ use soc_core::response::{
 };
 use soc_core::text::Untrusted;
 
-const QUOTE_WIDTH: usize = 68;
+const QUOTE_WIDTH: usize = 66;
 const FLAGGED: &str = "possible injection";
 
 pub(super) fn review(review: &Review<ActionRequest>) -> String {
@@ -166,11 +166,24 @@ pub(super) fn what(subject: &Subject) -> (&'static str, String) {
 pub(crate) fn quoted(label: &str, text: &Untrusted) -> Vec<String> {
     let lines = text.raw().lines().filter(|line| !line.trim().is_empty()).map(Untrusted::from);
     // guard: reason_escaped
-    let lines = lines.map(|reason| Vec::from_iter(reason.shortened(4_000).chars()));
-    let parts =
-        lines.flat_map(|line| Vec::from_iter(line.chunks(QUOTE_WIDTH).map(String::from_iter)));
+    let parts = lines.flat_map(|reason| wrapped(&reason.shortened(4_000)));
     let labels = std::iter::once(label).chain(std::iter::repeat(""));
     parts.zip(labels).map(|(part, label)| labelled(label, &format!("| {part}"))).collect()
+}
+
+/// Between words, unless one is longer than a line.
+fn wrapped(text: &str) -> Vec<String> {
+    let (mut lines, mut line) = (Vec::new(), Vec::<char>::new());
+    for word in text.split_inclusive(' ') {
+        for part in Vec::from_iter(word.chars()).chunks(QUOTE_WIDTH) {
+            if line.len() + part.len() > QUOTE_WIDTH {
+                lines.push(String::from_iter(line.drain(..)));
+            }
+            line.extend(part);
+        }
+    }
+    lines.push(String::from_iter(line));
+    lines
 }
 
 fn labelled(label: &str, text: &str) -> String {
