@@ -40,9 +40,12 @@ fn a_server_answers_while_a_poll_hangs_and_then_serves_its_records() {
         let sandbox = configured(&feed_at(&server, "[[source]]\npath = 'own.txt'"));
         let mut session = sandbox.connect(transport, &CONFIG);
         asked.recv_timeout(PATIENCE).unwrap();
-        let answer = look_up(&mut session);
-        assert_eq!(coverage(&answer), json!([false, ["not_polled"]]));
-        assert!(answer.to_string().contains("a poll is under way"), "{answer}");
+        // The status is that of the last look at the files, which may precede the poll.
+        eventually("the poll to show", || {
+            let answer = look_up(&mut session);
+            assert_eq!(coverage(&answer), json!([false, ["not_polled"]]));
+            answer.to_string().contains("a poll is under way").then_some(())
+        });
         drop(hold);
         wait_for_feed(&mut session);
     }
