@@ -16,8 +16,8 @@ use crate::tools;
 /// The state of the sources and counts of their records, for a caller with the `approve` scope. Get one
 /// from [`Service::dashboard`]. Its methods block, and a panic in the store becomes a refusal.
 ///
-/// These reads are not audited. They return no record, and the trail is what an operator reads to
-/// see what the assistant did: each view of that page would push the assistant's calls off it.
+/// These reads are not audited, not even those of whole records. The trail is where an operator sees
+/// what the assistant did: each view of that page would push the assistant's calls off it.
 pub struct Dashboard(pub(super) Service);
 
 impl Dashboard {
