@@ -1,5 +1,9 @@
 """A stand-in for Elasticsearch in front of the OpenSearch at the URL that is its argument.
 
+It refuses what the official client does not know, patterns on `flattened` keys, more than 1,024
+clauses, and a reader's other requests. It imitates `_ignored`, constants, runtime fields and
+`logsdb`. That proves the requests' shapes and the store's logic, not Elasticsearch's behaviour.
+
 It first has the official client check it, then prints its own URL, and ends when its input does.
 """
 

@@ -1,4 +1,18 @@
-"""Trains the classifier behind `possible_injection`. See docs/record-text.md."""
+"""Trains the classifier behind `possible_injection`. docs/record-text.md has its figures.
+
+    pip install -r xtask/injection/requirements.txt
+    python xtask/injection/train.py ../shared    # add --folds 5 to cross-validate
+
+That rewrites the model in soc-core (345 KB), and fixtures/hostile/scores.json, by which a test
+checks that Rust scores as this does. It learns from:
+
+- lexicon/: the concepts, model-written.
+- texts/: 803 injections and 412 ordinary texts, model-written and model-labelled, with 4,000 more
+  injections from a grammar, and fixtures/hostile/ordinary.json.
+- Django's translations (BSD) and AWS's API reference in botocore (Apache-2.0), taken as ordinary.
+- Public alerts and Windows events, taken as ordinary: samples/alerts and hunts/windows of the given
+  folder, credited in their SOURCES.tsv.
+"""
 
 import argparse
 import json
