@@ -40,7 +40,7 @@ enum Part {
     Lookups,
     /// Indexing and search beside SQLite FTS5 and DuckDB
     Engines,
-    /// Mixed calls over HTTP while a log grows
+    /// Mixed calls over HTTP while a feed is polled, logs rotate and records expire
     Soak,
     /// The same work on ten times the data
     Growth,
@@ -80,7 +80,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     events: events::EventArgs,
     /// How long the soak lasts
-    #[arg(long, default_value_t = 10, value_parser = value_parser!(u64).range(1..=1_440))]
+    #[arg(long, default_value_t = 60, value_parser = value_parser!(u64).range(1..=1_440))]
     soak_minutes: u64,
     /// Measure this binary instead of building one
     #[arg(long)]
