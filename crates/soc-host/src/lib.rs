@@ -3,6 +3,7 @@
 pub mod approvals;
 pub mod approver;
 pub mod audit;
+pub mod demo;
 mod lock;
 mod log;
 pub mod nmap;

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, ensure};
 use etcetera::BaseStrategy;
 use soc_core::port::Store;
+use soc_core::record::Time;
 use soc_core::verdict::Verdicts;
 use soc_host::audit::{Access, AuditTrail};
 use soc_host::verdicts::FileVerdictLog;
@@ -33,7 +34,7 @@ pub(crate) struct Flags {
     /// The folder for the index, services' copies, audit trail and approvals [default: the platform's state folder]
     #[arg(long, value_name = "DIR", global = true)]
     state: Option<PathBuf>,
-    /// Serve the bundled synthetic SOC, with scans and actions as dry runs
+    /// Serve the bundled synthetic SOC as if its week had just ended, with scans and actions as dry runs
     #[arg(long, global = true, conflicts_with_all = ["data", "events"])]
     demo: bool,
     /// List only these tools, or the groups alerts, events, intel, incidents and small
@@ -52,6 +53,7 @@ pub(crate) struct Settings {
     pub(crate) demo: bool,
     /// Dropping it waits a little for unsent messages, so every command does before it exits.
     pub(crate) webhook: Option<Webhook>,
+    demo_end: Option<Time>,
     trail: OnceLock<Arc<AuditTrail>>,
     verdicts: OnceLock<Arc<Verdicts>>,
     stores: OnceLock<Stores>,
@@ -119,6 +121,7 @@ impl Flags {
             index_state: state.clone(),
             state,
             demo: self.demo,
+            demo_end: if self.demo { demo::fixed_end()? } else { None },
             trail: OnceLock::new(),
             verdicts: OnceLock::new(),
             stores: OnceLock::new(),
@@ -152,7 +155,9 @@ impl Settings {
     /// This process's stores, opened on first use.
     pub(crate) fn stores(&self) -> &Stores {
         self.stores.get_or_init(|| match self.demo {
-            true => Stores::demo(),
+            true => Stores::demo(
+                self.demo_end.unwrap_or_else(|| demo::recent_end(&self.state, &self.config.audit)),
+            ),
             false => Stores::open(&self.config.sources, &self.state, &self.index_state),
         })
     }

@@ -10,7 +10,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use soc_core::MemoryStore;
 use soc_core::lookup::{Lookup, Table};
 use soc_core::port::Store;
-use soc_core::record::Record;
+use soc_core::record::{Record, Time};
 use soc_poll::ServiceSource;
 use soc_store::{
     ClusterSource, CombinedStore, EmbeddedStore, FileReport, FileSource, FileTable,
@@ -53,10 +53,10 @@ impl Stores {
         Self { all: combine(local, remote), files }
     }
 
-    /// The bundled records.
-    pub(crate) fn demo() -> Self {
-        let named = demo::RECORDS.iter().map(|(name, bytes)| (FileSource::new(name), *bytes));
-        Self { all: Some(Arc::new(soc_store::read_named(named))), files: None }
+    /// The bundled records, as if they had ended at `end`.
+    pub(crate) fn demo(end: Time) -> Self {
+        let store = demo::store(end).inspect_err(|error| terminal::warn(&format!("{error:#}")));
+        Self { all: store.ok().map(|store| Arc::new(store) as _), files: None }
     }
 
     /// A store that declares what the real one does, and has opened no file.

@@ -1,6 +1,7 @@
 //! From "what needs attention?" to the incident's timeline.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::Session;
@@ -11,7 +12,13 @@ pub(super) fn run(session: &mut Session) -> Result<()> {
     session.say("What is there to look at?");
     session.call("list_sources", json!({}))?.has("/coverage/complete", true)?;
 
-    session.say("What needs attention now?");
+    session.say("What happened in the last 24 hours?");
+    session
+        .call("triage_alerts", json!({"since": "24h", "limit": 2}))?
+        .has("/alert_total", 16)?
+        .has("/groups/0/title", "LOCAL SQL injection attempt")?;
+
+    session.say("Only probes and routine. What is still open from the whole week?");
     let upload = session
         .call("triage_alerts", json!({"limit": 4}))?
         .has("/groups/0/title", "Large upload to an external host")?
@@ -57,7 +64,7 @@ pub(super) fn run(session: &mut Session) -> Result<()> {
 
     session.say("It leads back to a workstation. What do we know of that?");
     session
-        .call("investigate_entity", json!({"entity": "WKS-104", "since": "2025-03-13"}))?
+        .call("investigate_entity", json!({"entity": "WKS-104", "since": "4d"}))?
         .has("/likely_same/0/entity", "wks-104.corp.example")?
         .has("/incidents/0/id", "INC-2025-0042")?;
 
@@ -107,9 +114,10 @@ pub(super) fn run(session: &mut Session) -> Result<()> {
         .has("/category", "Tor exit node")?;
 
     session.say("When did the serious alerts start?");
-    session
-        .call("count_alerts", json!({"interval": "day", "min_severity": "high"}))?
-        .has("/buckets/0/key", "2025-03-13T00:00:00Z")?;
+    let serious = json!({"interval": "day", "min_severity": "high"});
+    let first = session.call("count_alerts", serious)?.has("/total", 12)?.text("/first")?;
+    let hours = Timestamp::now().duration_since(first.parse()?).as_hours();
+    session.check(hours == 83, "they did not start three and a half days ago")?;
 
     session.say("What is the team working on, and where does this case stand?");
     session

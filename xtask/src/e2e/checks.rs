@@ -30,12 +30,13 @@ pub(super) fn run(binary: &Path) -> Result<()> {
 
     println!("stdio");
     let stdio = checker().with(ALLOWED).with(["--"]).with([binary]);
-    let stdio = stdio.with(["stdio", "--demo", "--state", "stdio-state"]);
+    // With one state folder, both servers give the demo's records the same times.
+    let stdio = stdio.with(["stdio", "--demo", "--state", "state"]);
     stdio.passes("pin --lock lock.json", "last.json")?;
     four_checks(&stdio, "stdio", "--may-skip SEC-04")?;
 
     let token = configure_token(binary, &folder.join("config.toml"))?;
-    let (config, state) = (folder.join("config.toml"), folder.join("http-state"));
+    let (config, state) = (folder.join("config.toml"), folder.join("state"));
     let flags =
         ["--demo".as_ref(), "--config".as_ref(), config.as_path(), "--state".as_ref(), &state];
     let server = HttpServer::start(binary, flags)?;

@@ -8,6 +8,7 @@ mod clusters;
 mod commands;
 mod configuration;
 mod connect;
+mod demo;
 mod event_sources;
 mod faults;
 mod files;

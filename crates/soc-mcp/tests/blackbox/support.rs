@@ -13,6 +13,8 @@ use tempfile::{NamedTempFile, TempDir};
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_soc-mcp");
 const SETTINGS_IN_ENVIRONMENT: [&str; 5] =
     ["SOC_MCP_CONFIG", "MCP_HOST", "MCP_PORT", "MCP_ALLOWED_HOSTS", "MCP_ALLOWED_ORIGINS"];
+/// The fixed clock, under which the demo has the times of its files.
+pub(crate) const DEMO_END: (&str, &str) = ("SOC_MCP_DEMO_END", "2025-03-16T20:10:00Z");
 
 pub(crate) fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -104,7 +106,7 @@ impl Sandbox {
     /// The binary with these words and `--state`, not yet started.
     pub(crate) fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
-        command.args(self.arguments(words)).stdin(Stdio::null());
+        command.args(self.arguments(words)).stdin(Stdio::null()).env(DEMO_END.0, DEMO_END.1);
         for name in SETTINGS_IN_ENVIRONMENT {
             command.env_remove(name);
         }
@@ -118,7 +120,8 @@ impl Sandbox {
     /// `soc-mcp stdio` with these flags, not yet started.
     pub(crate) fn stdio(&self, flags: &[&str]) -> Target {
         let command = [BINARY.into(), "stdio".into()].into_iter().chain(self.arguments(flags));
-        SETTINGS_IN_ENVIRONMENT.into_iter().fold(Target::stdio(command), Target::env_remove)
+        let target = Target::stdio(command).env(DEMO_END.0, DEMO_END.1);
+        SETTINGS_IN_ENVIRONMENT.into_iter().fold(target, Target::env_remove)
     }
 
     /// `soc-mcp http` with these flags, on a free loopback port.
