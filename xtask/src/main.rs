@@ -7,6 +7,7 @@ mod bench;
 mod demo;
 mod dist;
 mod e2e;
+mod eval;
 mod false_alarms;
 mod fuzz;
 mod guards;
@@ -68,6 +69,8 @@ enum Task {
         #[arg(default_value = "../shared")]
         dir: PathBuf,
     },
+    /// Put an analyst's questions to a model through the real server, and count its right answers
+    Eval(eval::Args),
     /// Measure the release binary on a million generated alerts, against its targets
     Bench(bench::Args),
     /// Build the release archive for this machine, with link-time optimisation, in target/dist
@@ -97,6 +100,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Snapshots { accept } => suite::snapshots(accept),
         Task::BreakAGuard { guard } => guards::run(&guard),
         Task::Fuzz(args) => fuzz::run(args),
+        Task::Eval(args) => eval::run(&args),
         Task::Bench(args) => bench::run(args),
         Task::Samples { dir } => samples::run(&dir),
         Task::Hunts { dir } => hunts::run(&dir),
