@@ -161,7 +161,7 @@ fn texts(values: Vec<String>) -> Vec<Untrusted> {
 
 /// The original record, without the values that are `unset`.
 pub(super) fn fields(view: &View<'_>, unset: &[String]) -> Fields {
-    let dumps = view.mapping.paths(Field::Dumps);
+    let dumps = Vec::from_iter(view.paths(Field::Dumps));
     let is_dump = |item: &Item<'_>| {
         dumps.iter().any(|path| path.name.as_str() == item.normal)
             && item.value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))

@@ -107,7 +107,7 @@ pub(super) fn event(view: &View<'_>) -> Result<Event, String> {
 
 /// What an alert has under common names, besides its own fields.
 pub(super) fn common_of_alert(view: &View<'_>) -> CommonValues {
-    let (filler, mut values) = (Filler::new(view), CommonValues::default());
+    let (filler, mut values) = (Filler::new(view), CommonValues::with_capacity(12, 256));
     filler.fill(&mut values, Field::EventClass, Common::EventClass, &[]);
     for (field, name) in [(Field::SrcIp, Common::SrcIp), (Field::DestIp, Common::DestIp)] {
         view.addresses(field).skip(1).for_each(|ip| values.push(name, &ip.to_string()));

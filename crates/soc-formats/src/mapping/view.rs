@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::hash::Hash;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use soc_core::record::{Indicator, IndicatorKind, Severity, Status, Technique, Time};
 use soc_core::text::{Untrusted, refang};
@@ -165,7 +165,9 @@ pub(super) fn elements(text: &str) -> Option<Vec<String>> {
 }
 
 pub(super) fn without_repeats<T: Clone + Eq + Hash>(mut values: Vec<T>) -> Vec<T> {
-    if values.len() > 1 {
+    // Nearly all lists are this short, and have no repeat.
+    let is_repeat = |(place, value)| values.iter().take(place).any(|earlier| earlier == value);
+    if values.len() > 8 || values.iter().enumerate().any(is_repeat) {
         let mut seen = HashSet::new();
         values.retain(|value| seen.insert(value.clone()));
     }
@@ -178,8 +180,10 @@ pub(super) fn techniques_in(text: &str) -> impl Iterator<Item = Technique> {
 }
 
 pub(super) fn addresses_in(value: &str) -> impl Iterator<Item = IpAddr> {
-    let words = value.trim().split([' ', '\n', ',', ';', '|', '"', '\'']);
-    words.filter(|word| word.len() > 1).filter_map(address)
+    let plain = value.parse::<Ipv4Addr>().ok().map(IpAddr::from);
+    let words = if plain.is_some() { "" } else { value.trim() };
+    let words = words.split([' ', '\n', ',', ';', '|', '"', '\'']);
+    plain.into_iter().chain(words.filter(|word| word.len() > 1).filter_map(address))
 }
 
 /// Reads an address with or without a port, brackets or a zone.

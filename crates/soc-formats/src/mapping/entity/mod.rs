@@ -112,7 +112,7 @@ impl Rule {
 struct Found {
     entities: Vec<Entity>,
     /// Records repeat an object in each place that it belongs, and the index keeps what is found.
-    seen: HashSet<(Vec<(EntityKind, String)>, bool)>,
+    seen: HashSet<(Vec<(EntityKind, String)>, bool), foldhash::fast::RandomState>,
 }
 
 impl Found {
@@ -171,9 +171,12 @@ impl<'d> Scope<'_, 'd> {
 }
 
 pub(super) fn entities(view: &View<'_>) -> Vec<Entity> {
-    let objects = LazyCell::new(|| Objects::of(view.document));
+    let rules =
+        Vec::from_iter(view.mapping.entities.iter().filter(|it| it.may_apply(view.document)));
+    let paths = || rules.iter().map(|rule| rule.at.as_str()).filter(|at| !at.is_empty());
+    let objects = LazyCell::new(|| Objects::of(view.document, &Vec::from_iter(paths())));
     let mut found = Found::default();
-    for rule in view.mapping.entities.iter().filter(|rule| rule.may_apply(view.document)) {
+    for rule in &rules {
         if rule.at.as_str().is_empty() {
             rule.read(&Scope { view, object: None }, &mut found);
             continue;

@@ -1,7 +1,8 @@
 //! A document's objects, so that the values of one are never mixed with another's.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
 
 use crate::document::{Document, Item, Shape, is_array_index};
 
@@ -11,6 +12,8 @@ pub(super) const ANY_DEPTH: &str = "**";
 const REFERENCED_BYTES: usize = 1 << 20;
 /// No JSON is read that is nested deeper, but a name may have any number of dots.
 const MAX_STEPS: usize = 256;
+
+type HashMap<K, V> = std::collections::HashMap<K, V, RandomState>;
 
 /// The index of an object. The record itself is 0.
 pub(super) type Id = usize;
@@ -32,13 +35,23 @@ pub(super) struct Objects<'d> {
 }
 
 impl<'d> Objects<'d> {
-    pub(super) fn of(document: &'d Document) -> Self {
+    /// It may lack the objects that are under none of these paths.
+    pub(super) fn of(document: &'d Document, paths: &[&str]) -> Self {
+        // A reference may lead anywhere.
+        let needs_all = paths.iter().any(|path| path.contains(ANY_DEPTH))
+            || document.items().any(|item| item.normal.ends_with("$ref"));
+        let is_needed = |item: &Item<'_>| {
+            let is_under = |path: &&str| item.normal.starts_with(path);
+            item.shape == Shape::Text
+                && !item.value.is_empty()
+                && (needs_all || paths.iter().any(is_under))
+        };
         let (by_id, referenced_bytes) = Default::default();
         let mut objects = Self { all: vec![Object::default()], by_id, referenced_bytes };
-        let mut known = HashMap::new();
+        let mut known = HashMap::default();
         // The way to the item before, most of which the next one shares.
         let mut way: Vec<(&str, Id)> = Vec::new();
-        for item in document.items().filter(|it| it.shape == Shape::Text && !it.value.is_empty()) {
+        for item in document.items().filter(is_needed) {
             let (mut steps, mut parent, mut depth) = (steps(item).peekable(), 0, 0);
             while let Some((written, name)) = steps.next().filter(|_| depth < MAX_STEPS) {
                 if steps.peek().is_none() {
@@ -132,11 +145,16 @@ impl<'d> Objects<'d> {
     }
 }
 
+/// `split('.')`, which is slow to start on such short texts.
+fn parts(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['.'])
+}
+
 /// Each step of an item's name: as written with its array positions, and in its normal form.
 fn steps(item: Item<'_>) -> impl Iterator<Item = (&str, &str)> {
     let mut rest = item.name;
-    item.normal.split('.').filter(|name| !is_array_index(name)).map(move |name| {
-        let mut parts = rest.split('.');
+    parts(item.normal).filter(|name| !is_array_index(name)).map(move |name| {
+        let mut parts = parts(rest);
         let first = parts.next().map_or(0, str::len);
         let positions = parts.take_while(|part| is_array_index(part)).map(|part| part.len() + 1);
         let (step, after) =
