@@ -125,6 +125,10 @@ impl Indicator {
         }
     }
 
+    pub(crate) fn own_and_host_keys(&self) -> impl Iterator<Item = &str> {
+        self.host().into_iter().chain([self]).map(Self::key)
+    }
+
     /// Calls `found` for everything that occurs whole in a raw text and could be an indicator.
     pub fn for_each_in(text: &str, found: impl FnMut(Self)) {
         for_each_in(text, found);
@@ -162,6 +166,10 @@ impl<'de> Deserialize<'de> for Indicator {
 
 /// The indicators in their order, without those whose key came before.
 pub(crate) fn distinct(indicators: impl IntoIterator<Item = Indicator>) -> Vec<Indicator> {
-    let mut seen = HashSet::new();
-    indicators.into_iter().filter(|indicator| seen.insert(indicator.key().to_owned())).collect()
+    let mut all = Vec::from_iter(indicators);
+    let mut seen =
+        HashSet::with_capacity_and_hasher(all.len(), foldhash::fast::RandomState::default());
+    let mut is_new = Vec::from_iter(all.iter().map(|one| seen.insert(one.key()))).into_iter();
+    all.retain(|_| is_new.next().unwrap_or(true));
+    all
 }

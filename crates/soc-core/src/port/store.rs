@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use super::{
     AlertFilter, Alike, Combination, Condition, Context, Count, Counts, Dimension, FieldCounts,
-    Grouping, Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Summary, TriageSet,
-    Watchlist, any_field, combination, fallback, mentions,
+    FirstGroups, Grouping, Mentions, Page, Paging, PortError, Question, Ranking, SourceStatus,
+    Span, Summary, TriageSet, Watchlist, any_field, combination, fallback, mentions,
 };
 use crate::record::{Alert, Asset, Collection, FieldName, Incident, Indicator, Intel};
 use crate::text::Untrusted;
@@ -225,6 +225,16 @@ pub trait Store: Send + Sync {
         list: &Watchlist,
     ) -> Result<TriageSet, PortError> {
         mentions::triage_by_reading(self, cx, question, at_least, list)
+    }
+
+    /// [`Store::triage_watching`], of which only the groups that rank first need be given.
+    fn triage_first(
+        &self,
+        cx: &Context,
+        question: &Question,
+        by: &Ranking<'_>,
+    ) -> Result<FirstGroups, PortError> {
+        FirstGroups::unranked(self, cx, question, by)
     }
 
     /// Every incident, each in its latest version.

@@ -22,12 +22,14 @@ pub struct CommonValues {
     // One buffer, as a store reads millions of events.
     text: String,
     ends: Vec<(Common, usize)>,
+    /// A bit for each name that has a value. Most have none.
+    names: u64,
 }
 
 impl CommonValues {
     /// With room for so many values, of so many bytes in all.
     pub fn with_capacity(values: usize, bytes: usize) -> Self {
-        Self { text: String::with_capacity(bytes), ends: Vec::with_capacity(values) }
+        Self { text: String::with_capacity(bytes), ends: Vec::with_capacity(values), names: 0 }
     }
 
     /// Adds a value, unless it is empty or the name is [derived](Common::is_derived).
@@ -35,6 +37,7 @@ impl CommonValues {
         if !value.is_empty() && !name.is_derived() {
             self.text.push_str(value);
             self.ends.push((name, self.text.len()));
+            self.names |= bit(name);
         }
     }
 
@@ -47,8 +50,14 @@ impl CommonValues {
 
     /// The values under one name, likewise.
     pub fn raw_of(&self, name: Common) -> impl Iterator<Item = &str> + Clone {
-        self.raw().filter(move |(own, _)| *own == name).map(|(_, value)| value)
+        let most = if self.names & bit(name) == 0 { 0 } else { self.ends.len() };
+        self.raw().take(most).filter(move |(own, _)| *own == name).map(|(_, value)| value)
     }
+}
+
+fn bit(name: Common) -> u64 {
+    const { assert!(Common::ALL.len() <= 64) };
+    1 << name as u32
 }
 
 impl std::fmt::Debug for CommonValues {

@@ -216,10 +216,9 @@ impl<'r> Searchable<'r> {
     pub fn mentions(self) -> Vec<String> {
         let mut keys = Vec::new();
         if let Self::Alert(alert) = self {
-            for indicator in alert.indicators() {
-                keys.extend(indicator.host().map(|host| host.key().to_owned()));
-                keys.push(indicator.key().to_owned());
-            }
+            keys.extend(
+                alert.indicators().iter().flat_map(Indicator::own_and_host_keys).map(String::from),
+            );
         }
         self.for_each_searched(|value| {
             Indicator::for_each_in(value, |found| keys.push(found.key().to_owned()));

@@ -13,9 +13,12 @@ static SCHEME: LazyLock<Regex> = LazyLock::new(|| fixed(r"(?i-u)hxxps?(?::|$)|fx
 /// Undoes the usual ways of defanging an indicator: `hxxp`, `[.]`, `(dot)`, `[:]`, `[at]`.
 pub fn refang(text: &str) -> Cow<'_, str> {
     // Most text has nothing that either pattern needs.
-    let is_suspect =
-        |pair: &[u8; 2]| matches!(pair, [b'[' | b'(' | b'{', _] | [b'x' | b'X', b'p' | b'P']);
-    if !text.as_bytes().array_windows().any(is_suspect) {
+    // It has no branch, so that the compiler vectorises it.
+    let is_suspect = |(one, next): (u8, u8)| {
+        (one == b'(') | (one | 0x20 == b'{') | ((one | 0x20 == b'x') & (next | 0x20 == b'p'))
+    };
+    let (bytes, later) = (text.as_bytes(), text.as_bytes().get(1..).unwrap_or_default());
+    if !bytes.iter().zip(later).fold(false, |any, (one, next)| any | is_suspect((*one, *next))) {
         return text.into();
     }
     let unbracketed = BRACKETED.replace_all(text, |found: &Captures<'_>| {

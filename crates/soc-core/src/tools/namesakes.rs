@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use crate::answer::Shown;
 use crate::join::thing::{Name, Thing};
-use crate::join::{likely_same_host, likely_same_user};
-use crate::port::{Condition, Dimension, GroupKey, Grouping, PortError, Question};
-use crate::record::{Entity, EntityKind};
-use crate::text::Untrusted;
+use crate::join::{host_spellings, likely_same_host, likely_same_user, short_name};
+use crate::port::{Condition, Dimension, GroupKey, Grouping, PortError, Question, Summary, Test};
+use crate::record::names::account;
+use crate::record::{Common, Entity, EntityKind, FieldName};
+use crate::text::{Untrusted, fold};
 use crate::tool::Call;
 
 /// The filter of `search_alerts` under which the entity's alerts are found.
@@ -67,6 +68,26 @@ pub(super) struct Namesake {
     alert_total: u64,
 }
 
+/// The alerts by host and by user. Those whose names are unlike the thing's may be left out.
+fn similar_names(thing: &Thing, window: &Question, call: &Call<'_>) -> Result<Summary, PortError> {
+    let by_name = Grouping::by(&[Dimension::Host, Dimension::User], usize::MAX);
+    let count = |question: &Question| call.store.aggregate_where(call.cx, question, &by_name);
+    // A cluster lists all its names sooner than it matches parts of them.
+    if call.store.uses_network() {
+        return count(window);
+    }
+    let bare = |name: &Untrusted| short_name(name).map_or_else(|| name.clone(), |(short, _)| short);
+    let hosts = Role::Host.names(thing).into_iter().map(|name| host_spellings(&bare(name)));
+    let accounts =
+        Role::User.names(thing).into_iter().map(|name| account(&fold(name.raw())).into());
+    let users =
+        Condition::Field(FieldName::Common(Common::User), Test::Contains(accounts.collect()));
+    match count(&window.clone().and(Question::Any(hosts.chain([users.into()]).collect()))) {
+        Err(PortError::Unsupported) => count(window),
+        counted => counted,
+    }
+}
+
 /// All its other roles and spellings in alerts. `role` is the one in which it is counted.
 pub(super) fn namesakes(
     thing: &Thing,
@@ -74,8 +95,7 @@ pub(super) fn namesakes(
     window: &Question,
     call: &Call<'_>,
 ) -> Result<Vec<Namesake>, PortError> {
-    let by_name = Grouping::by(&[Dimension::Host, Dimension::User], usize::MAX);
-    let names = call.store.aggregate_where(call.cx, window, &by_name)?;
+    let names = similar_names(thing, window, call)?;
     let (entity, mut found) = (&thing.asked.value, Vec::new());
     let folded = entity.folded();
     for (kind, groups) in [Role::Host, Role::User].into_iter().zip(&names.groups) {

@@ -10,9 +10,7 @@ use crate::answer::{Coverage, Flag, Notice, Shown, Sources, WarningCode, fit};
 use crate::argument::{Cursor, Filters, Limit, Selection, input};
 use crate::guard::Refusal;
 use crate::join::{AssetMatch, Inventory, MatchedBy};
-use crate::port::{
-    AlertGroup, Dimension, GroupKey, Grouping, PortError, Question, Span, Subject, Watchlist,
-};
+use crate::port::{AlertGroup, FirstGroups, PortError, Ranking, Span, Subject, Watchlist};
 use crate::record::{Alert, Classification, Indicator, RecordKind, Severity, Status, Time};
 use crate::text::Untrusted;
 use crate::tool::{Call, Found, Group, SimilarFields, Tool, explain_overlap};
@@ -112,20 +110,23 @@ impl Tool for TriageAlerts {
         }
         let list = sources.also(RecordKind::Intel, || call.store.watchlist(call.cx))?;
         let list = list.unwrap_or_else(|| Watchlist::of([]));
-        let (set, similar_fields) = call.ask(&mut selection, &sources, |selection| {
-            let set = call.store.triage_watching(
-                call.cx,
-                &selection.question(),
-                offset + limit,
-                &list,
-            )?;
-            Ok(Found { total: set.alerts, unseen: Vec::new(), answer: set })
-        })?;
-        let dated = set.groups.iter().map(|group| group.span).fold(Span::default(), Span::plus);
-        explain_overlap(&selection.question(), dated, &sources);
         let assets = call.assets(&sources)?;
-        let (ranked, all_alerts) = rank(&set.groups, &Inventory::new(&assets), &sources, call)?;
+        let inventory = Inventory::new(&assets);
+        let by = Ranking {
+            first: offset + limit,
+            list: &list,
+            intel: &|indicators| listed_as(indicators, &sources, call),
+            criticality: &|subject| criticality(asset_of(subject, &inventory)),
+        };
+        let (first_groups, similar_fields) = call.ask(&mut selection, &sources, |selection| {
+            let found = call.store.triage_first(call.cx, &selection.question(), &by)?;
+            Ok(Found { total: found.set.alerts, unseen: Vec::new(), answer: found })
+        })?;
+        let FirstGroups { set, frequencies, all_alerts } = first_groups;
+        let ranked = rank(&set.groups, &frequencies, &inventory, &by)?;
         let page: Vec<_> = ranked.iter().skip(offset).take(limit).collect();
+        let dated = page.iter().map(|one| one.group.span).fold(Span::default(), Span::plus);
+        explain_overlap(&selection.question(), dated, &sources);
         let ids: Vec<_> = page.iter().map(|one| one.group.id_of_example()).collect();
         let examples = call.store.alerts_by_id(call.cx, &ids, 1)?;
         let message = match set.alerts {
@@ -167,54 +168,58 @@ fn of_other_status(selection: &Selection, call: &Call<'_>) -> Result<Option<Stri
     }))
 }
 
-/// The groups in their order, and how many alerts there are in all.
-fn rank<'a>(
-    groups: &'a [AlertGroup],
-    inventory: &Inventory<'a>,
+fn listed_as(
+    indicators: &[Indicator],
     sources: &Sources<'_>,
     call: &Call<'_>,
-) -> Result<(Vec<Ranked<'a>>, u64), PortError> {
-    let mut indicators: Vec<&Indicator> =
-        groups.iter().flat_map(|group| &group.indicators).collect();
+) -> Result<Vec<Option<Classification>>, PortError> {
+    let verdicts = call.verdicts(sources, indicators)?;
+    Ok(verdicts.iter().map(|one| one.hit().map(|_| one.classification())).collect())
+}
+
+fn asset_of<'a>(subject: &Subject, inventory: &Inventory<'a>) -> Option<AssetMatch<'a>> {
+    match subject {
+        Subject::Host(host) => inventory.of_host(host),
+        Subject::Address(address) => inventory.of_address(*address),
+        Subject::Nothing => None,
+    }
+}
+
+fn criticality(asset: Option<AssetMatch<'_>>) -> Severity {
+    asset.map(|found| found.asset.criticality).unwrap_or_default()
+}
+
+/// The groups in the order that [`Ranking`] describes.
+fn rank<'a>(
+    groups: &'a [AlertGroup],
+    frequencies: &[u64],
+    inventory: &Inventory<'a>,
+    by: &Ranking<'_>,
+) -> Result<Vec<Ranked<'a>>, PortError> {
+    let mut indicators = Vec::from_iter(groups.iter().flat_map(|group| &group.indicators));
     indicators.sort_unstable();
     indicators.dedup();
-    let verdicts = call.verdicts(sources, &indicators.into_iter().cloned().collect::<Vec<_>>())?;
-    let bad: HashMap<_, _> = verdicts
-        .iter()
-        .filter(|one| one.hit().is_some())
-        .map(|one| (&one.indicator, one.classification()))
-        .collect();
-    let by_title = Grouping::by(&[Dimension::Title], usize::MAX);
-    let everything = call.store.aggregate_where(call.cx, &Question::default(), &by_title)?;
-    let titles = everything.groups.into_iter().next().unwrap_or_default();
-    let frequencies: HashMap<_, _> = titles.largest.into_iter().collect();
+    let verdicts = (by.intel)(&Vec::from_iter(indicators.iter().copied().cloned()))?;
+    let verdicts: HashMap<_, _> = indicators.into_iter().zip(verdicts).collect();
 
-    let weigh = |group: &'a AlertGroup| {
-        let listed = || group.indicators.iter().filter_map(|one| bad.get(one).copied());
-        let frequency = match &group.title {
-            Some(title) => frequencies.get(&GroupKey::Text(title.clone())).copied().unwrap_or(0),
-            None => titles.missing,
-        };
+    let weigh = |(group, frequency): (&'a AlertGroup, &u64)| {
+        let listed = || group.indicators.iter().filter_map(|one| *verdicts.get(one)?);
         Ranked {
             group,
             intel: listed()
                 .max()
                 .map(|worst| (worst, listed().filter(|one| *one == worst).count())),
-            asset: match &group.subject {
-                Subject::Host(host) => inventory.of_host(host),
-                Subject::Address(address) => inventory.of_address(*address),
-                Subject::Nothing => None,
-            },
-            frequency: frequency.max(group.span.count),
+            asset: asset_of(&group.subject, inventory),
+            frequency: group.span.count.max(*frequency),
         }
     };
-    let mut ranked: Vec<_> = groups.iter().map(weigh).collect();
+    let mut ranked: Vec<_> = groups.iter().zip(frequencies).map(weigh).collect();
     ranked.sort_by_key(|one| {
-        let criticality = one.asset.map(|found| found.asset.criticality).unwrap_or_default();
-        let weight = (one.group.severity, one.intel.map(|(worst, _)| worst), criticality);
+        let weight =
+            (one.group.severity, one.intel.map(|(worst, _)| worst), criticality(one.asset));
         (Reverse(weight), one.frequency, one.group.example)
     });
-    Ok((ranked, everything.span.count))
+    Ok(ranked)
 }
 
 impl Ranked<'_> {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::{Standing, Verdicts};
 use crate::port::{
-    AlertPage, Alike, Combination, Condition, Context, Count, Counts, FieldCounts, Gap, GapKind,
-    Grouping, IntelHits, Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Store,
-    Summary, TriageSet, Watchlist,
+    AlertPage, Alike, Combination, Condition, Context, Count, Counts, FieldCounts, FirstGroups,
+    Gap, GapKind, Grouping, IntelHits, Mentions, Page, Paging, PortError, Question, Ranking,
+    SourceStatus, Span, Store, Summary, TriageSet, Watchlist,
 };
 use crate::record::{
     Alert, Asset, Collection, Common, FieldName, Hit, Incident, Indicator, Status,
@@ -128,6 +128,15 @@ impl Store for Overlay<'_> {
     ) -> Result<TriageSet, PortError> {
         let question = self.asked(cx, Collection::Alerts, question);
         self.store.triage_watching(cx, &question, at_least, list)
+    }
+
+    fn triage_first(
+        &self,
+        cx: &Context,
+        question: &Question,
+        by: &Ranking<'_>,
+    ) -> Result<FirstGroups, PortError> {
+        self.store.triage_first(cx, &self.asked(cx, Collection::Alerts, question), by)
     }
 
     fn alerts_by_id(

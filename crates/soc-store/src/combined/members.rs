@@ -123,6 +123,14 @@ impl<'s> Route<'s> {
         self.targets.len()
     }
 
+    /// The store, if it goes to just one and that is up.
+    pub(super) fn only_store(&self) -> Option<&'s dyn Store> {
+        match self.targets.as_slice() {
+            [Target { member, is_down: false, .. }] => Some(&*member.store),
+            _ => None,
+        }
+    }
+
     /// The answers of the members that gave one. The others are declared as gaps, and it is an
     /// error if none answered.
     pub(super) fn ask<T: Send>(

@@ -12,9 +12,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use soc_core::port::{
-    AlertPage, Alike, Combination, Context, Count, Counts, FieldCounts, Grouping, IntelHits,
-    Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Store, Summary, TriageSet,
-    Watchlist,
+    AlertPage, Alike, Combination, Context, Count, Counts, FieldCounts, FirstGroups, Grouping,
+    IntelHits, Mentions, Page, Paging, PortError, Question, Ranking, SourceStatus, Span, Store,
+    Summary, TriageSet, Watchlist,
 };
 use soc_core::record::{
     Alert, Asset, Collection, FieldName, Hit, Incident, Indicator, RecordKind, Searchable, Value,
@@ -242,6 +242,20 @@ impl Store for CombinedStore {
         triage::merge(&route, at_least, |store, at_least| {
             store.triage_watching(cx, question, at_least, list)
         })
+    }
+
+    fn triage_first(
+        &self,
+        cx: &Context,
+        question: &Question,
+        by: &Ranking<'_>,
+    ) -> Result<FirstGroups, PortError> {
+        // A title's frequency is that in all the stores, whichever of them the question is about.
+        let alone = self.holding(cx, RecordKind::Alerts)?.only_store();
+        match alone.filter(|store| !store.uses_network()) {
+            Some(store) => store.triage_first(cx, question, by),
+            None => FirstGroups::unranked(self, cx, question, by),
+        }
     }
 
     fn watchlist(&self, cx: &Context) -> Result<Watchlist, PortError> {

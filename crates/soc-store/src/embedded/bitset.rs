@@ -53,11 +53,13 @@ impl BitSet {
     }
 
     pub(super) fn count(&self) -> u32 {
-        self.0.iter().map(|word| word.count_ones()).sum()
+        // Most sets are nearly empty, and looking for bits is quicker than counting them.
+        let runs = self.0.chunks(16).filter(|run| run.iter().fold(0, |any, word| any | word) != 0);
+        runs.flatten().map(|word| word.count_ones()).sum()
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.iter().all(|word| *word == 0)
+        self.0.chunks(16).all(|run| run.iter().fold(0, |any, word| any | word) == 0)
     }
 
     pub(super) fn intersect(&mut self, other: &Self) {

@@ -8,9 +8,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use soc_core::port::{
-    AlertPage, Alike, Combination, Context, Count, Counts, FieldCounts, Grouping, IntelHits,
-    Mentions, Page, Paging, PortError, Question, SourceStatus, Span, Store, Summary, TriageSet,
-    Watchlist,
+    AlertPage, Alike, Combination, Context, Count, Counts, FieldCounts, FirstGroups, Grouping,
+    IntelHits, Mentions, Page, Paging, PortError, Question, Ranking, SourceStatus, Span, Store,
+    Summary, TriageSet, Watchlist,
 };
 use soc_core::record::{Alert, Asset, Collection, FieldName, Incident, Indicator};
 use soc_core::text::Untrusted;
@@ -226,6 +226,15 @@ impl Store for EmbeddedStore {
         list: &Watchlist,
     ) -> Result<TriageSet, PortError> {
         self.answer(cx, |snapshot| snapshot.triage(cx, question, at_least, Some(list)))
+    }
+
+    fn triage_first(
+        &self,
+        cx: &Context,
+        question: &Question,
+        by: &Ranking<'_>,
+    ) -> Result<FirstGroups, PortError> {
+        self.answer(cx, |snapshot| snapshot.triage_first(cx, question, by))
     }
 
     fn watchlist(&self, cx: &Context) -> Result<Watchlist, PortError> {

@@ -118,14 +118,13 @@ fn each_set_of_alerts_selects_its_own() {
 #[test]
 fn a_needle_never_spans_two_values() {
     let sandbox = Sandbox::new(&["a"]);
-    // Sorted, these two values lie side by side in the index.
-    sandbox.write(
-        "a",
-        lines([json!({"id": "A-1", "severity": "LOW", "title": "xxab", "host": "xxcd"})]),
-    );
+    // Sorted, these two titles lie side by side in the index.
+    let alert = |(id, title)| json!({"id": id, "severity": "LOW", "title": title});
+    sandbox.write("a", lines([("A-1", "xxab"), ("A-2", "xxcd")].map(alert)));
     let store = sandbox.indexed();
     assert_eq!(ids_with(&store, "ab"), ["A-1"]);
-    for across in ["bx", "abx", "abxx", "xxabxxcd"] {
+    assert_eq!(ids_with(&store, "cd"), ["A-2"]);
+    for across in ["b\0x", "bx", "abx", "abxx", "xxabxxcd"] {
         assert_eq!(ids_with(&store, across), [""; 0], "{across}");
     }
 }

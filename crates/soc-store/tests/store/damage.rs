@@ -45,7 +45,7 @@ fn indexed_sandbox() -> Sandbox {
             "process": format!("run {:x}", fastrand::Rng::with_seed(n).u64(..)),
         })
     };
-    sandbox.write("log", lines((0..300).map(alert)));
+    sandbox.write("log", lines((0..900).map(alert)));
     sandbox.write("feed", (0..200).map(|n| format!("192.0.2.{n}\n")).collect::<String>());
     drop(sandbox.indexed());
     sandbox
@@ -267,8 +267,8 @@ fn damage_does_not_make_the_writer_miss_a_copy() {
     // The term under which the writer looks for copies of that alert.
     let term = <sha2::Sha256 as sha2::Digest>::digest([b"k".as_slice(), &key].concat());
     edit(&segment, |bytes| {
-        let at = memchr::memmem::find(bytes, &term[..16]).unwrap();
-        bytes[at + 15] ^= 1;
+        let at = memchr::memmem::find(bytes, &term[8..14]).unwrap();
+        bytes[at + 5] ^= 1;
     });
     sandbox.write("b", alerts([299]));
     let store = sandbox.indexed();

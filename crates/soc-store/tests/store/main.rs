@@ -23,6 +23,7 @@ mod following;
 mod format;
 mod hunt;
 mod long_files;
+mod many_alerts;
 mod mock;
 mod recovery;
 mod retention;

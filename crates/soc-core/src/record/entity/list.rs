@@ -1,12 +1,12 @@
 //! Gathers a record's entities without repeats, and settles which of them are one thing.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::everyday::is_well_known_sid;
 use super::scope::Scope;
-use super::{Entity, EntityKind, key};
-use crate::text::path::file_name;
+use super::{Entity, EntityKind, is_path, key};
+
+type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
 #[derive(Default)]
 pub(super) struct Entities {
@@ -19,16 +19,8 @@ pub(super) struct Entities {
 }
 
 impl Entities {
-    /// Adds it, and before a path the name at its end.
-    pub(super) fn add(&mut self, entity: Entity) {
-        if is_path(entity.kind, entity.value.raw()) {
-            self.add_whole(Entity { value: file_name(entity.value.raw()).into(), ..entity });
-        }
-        self.add_whole(entity);
-    }
-
     /// A repeat adds only what the first did not say.
-    pub(super) fn add_whole(&mut self, mut entity: Entity) {
+    pub(super) fn add(&mut self, mut entity: Entity) {
         let key = key(entity.value.raw()).into_owned();
         if key.is_empty() {
             return;
@@ -96,8 +88,4 @@ impl Entities {
         }
         list
     }
-}
-
-fn is_path(kind: EntityKind, text: &str) -> bool {
-    kind.has_paths() && file_name(text).len() < text.len()
 }

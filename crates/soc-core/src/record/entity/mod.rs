@@ -17,7 +17,8 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 
 use self::list::Entities;
-use super::{Alert, Common, EntityKind, EntityRole, IndicatorKind, Searchable};
+use super::{Alert, Common, EntityKind, EntityRole, Indicator, IndicatorKind, Searchable};
+use crate::text::path::file_name;
 use crate::text::{Untrusted, fold};
 
 /// The common names whose values are entities.
@@ -82,7 +83,8 @@ fn key(value: &str) -> Cow<'_, str> {
 
 /// `\\server` has its one pair by right.
 fn is_doubled(value: &str) -> bool {
-    value.trim_start_matches('\\').contains(r"\\")
+    value.contains('\\')
+        && value.trim_start_matches('\\').contains(r"\\")
         && !value.split(r"\\").any(|part| part.contains('\\'))
 }
 
@@ -98,13 +100,34 @@ impl Searchable<'_> {
     /// [`entities`](Alert::entities), the values of the common names that identify something, and
     /// last an alert's indicators and what its command lines name.
     pub fn entities(self) -> Vec<Entity> {
+        let indicators = match self {
+            Self::Alert(alert) => alert.indicators(),
+            Self::Event(_) => Vec::new(),
+        };
+        let mut all = Entities::default();
+        self.for_each_named(&indicators, |Named { kind, value, role, thing }| {
+            all.add(Entity { thing, ..Entity::new(kind, value, role) });
+        });
+        all.finish()
+    }
+
+    /// The same with their repeats. `indicators` are those of an alert.
+    fn for_each_named(self, indicators: &[Indicator], mut found: impl FnMut(Named<'_>)) {
         let (alert, common) = match self {
             Self::Alert(alert) => (Some(alert), &alert.common),
             Self::Event(event) => (None, &event.common),
         };
+        // Before a path comes the name at its end.
+        let mut add = |one: Named<'_>| {
+            if is_path(one.kind, one.value) {
+                found(Named { value: file_name(one.value), ..one });
+            }
+            found(one);
+        };
         let own = alert.map_or(&[][..], |alert| &alert.entities);
-        let mut all = Entities::default();
-        own.iter().cloned().for_each(|entity| all.add(entity));
+        for Entity { kind, value, role, thing } in own {
+            add(Named { kind: *kind, value: value.raw(), role: *role, thing: *thing });
+        }
         let things = own.iter().filter_map(|one| one.thing).max().unwrap_or(0);
         let [host, user] = [(Common::HostAlias, 1), (Common::UserAlias, 2)]
             .map(|(name, more)| common.raw_of(name).next().map(|_| things.saturating_add(more)));
@@ -120,42 +143,72 @@ impl Searchable<'_> {
                 let is_command = kind == EntityKind::Process && alert.is_some();
                 if let Some(value) = if is_command { command::program(value) } else { Some(value) }
                 {
-                    all.add(Entity { thing, ..Entity::new(kind, value, role) });
+                    add(Named { kind, value, role, thing });
                 }
             });
         }
-        if let Some(alert) = alert {
-            of_indicators(alert).for_each(|entity| all.add(entity));
-            of_command_lines(alert, &mut all);
+        indicators.iter().filter_map(of_indicator).for_each(&mut add);
+        let lines = alert.map(command_lines).unwrap_or_default();
+        for name in lines.iter().flat_map(|(line, _)| command::file_names(line)) {
+            add(Named::alone(EntityKind::File, name, EntityRole::Related));
         }
-        all.finish()
+        for (line, role) in lines.into_iter().filter(|(line, _)| command::is_identifier(line)) {
+            found(Named::alone(EntityKind::Process, line.trim(), role));
+        }
     }
 }
 
-fn of_command_lines(alert: &Alert, all: &mut Entities) {
+impl Alert {
+    /// What an index finds it by, with repeats: the [keys](Entity::key) of its
+    /// [entities](Searchable::entities), and those of its [mentions](Searchable::mentions) that need
+    /// not stand in a [searched](Searchable::for_each_searched) value.
+    pub fn for_each_key(&self, mut entity: impl FnMut(&str), mention: impl FnMut(&str)) {
+        let indicators = self.indicators();
+        indicators.iter().flat_map(Indicator::own_and_host_keys).for_each(mention);
+        Searchable::from(self).for_each_named(&indicators, |one| {
+            if !one.value.is_empty() {
+                entity(&key(one.value));
+            }
+        });
+    }
+}
+
+/// An [`Entity`], borrowed.
+#[derive(Clone, Copy)]
+struct Named<'n> {
+    kind: EntityKind,
+    value: &'n str,
+    role: EntityRole,
+    thing: Option<u32>,
+}
+
+impl<'n> Named<'n> {
+    fn alone(kind: EntityKind, value: &'n str, role: EntityRole) -> Self {
+        Self { kind, value, role, thing: None }
+    }
+}
+
+fn is_path(kind: EntityKind, text: &str) -> bool {
+    kind.has_paths() && file_name(text).len() < text.len()
+}
+
+fn command_lines(alert: &Alert) -> Vec<(&str, EntityRole)> {
     let own = alert.process.iter().map(Untrusted::raw);
     let own = own.chain(alert.common.raw_of(Common::CommandLine)).map(|it| (it, EntityRole::Actor));
     let parents = alert.common.raw_of(Common::ParentCommandLine).map(|it| (it, EntityRole::Parent));
     let mut lines = Vec::from_iter(own.chain(parents));
     lines.dedup();
-    for name in lines.iter().flat_map(|(line, _)| command::file_names(line)) {
-        all.add(Entity::new(EntityKind::File, name, EntityRole::Related));
-    }
-    for (line, role) in lines.into_iter().filter(|(line, _)| command::is_identifier(line)) {
-        all.add_whole(Entity::new(EntityKind::Process, line.trim(), role));
-    }
+    lines
 }
 
-fn of_indicators(alert: &Alert) -> impl Iterator<Item = Entity> {
-    alert.indicators().into_iter().filter_map(|indicator| {
-        let kind = match indicator.kind() {
-            IndicatorKind::Ip => EntityKind::Ip,
-            IndicatorKind::Domain => EntityKind::Domain,
-            IndicatorKind::Url => EntityKind::Url,
-            IndicatorKind::Email => EntityKind::Email,
-            IndicatorKind::Hash => EntityKind::Hash,
-            IndicatorKind::Cidr | IndicatorKind::Other => return None,
-        };
-        Some(Entity::new(kind, indicator.text().raw(), EntityRole::Related))
-    })
+fn of_indicator(indicator: &Indicator) -> Option<Named<'_>> {
+    let kind = match indicator.kind() {
+        IndicatorKind::Ip => EntityKind::Ip,
+        IndicatorKind::Domain => EntityKind::Domain,
+        IndicatorKind::Url => EntityKind::Url,
+        IndicatorKind::Email => EntityKind::Email,
+        IndicatorKind::Hash => EntityKind::Hash,
+        IndicatorKind::Cidr | IndicatorKind::Other => return None,
+    };
+    Some(Named::alone(kind, indicator.text().raw(), EntityRole::Related))
 }

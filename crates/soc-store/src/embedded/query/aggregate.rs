@@ -5,11 +5,15 @@ use std::cmp::Reverse;
 use soc_core::port::{Context, Dimension, GroupKey, Grouping, Groups, Question, Summary};
 use soc_core::record::{Severity, Status, Technique};
 
+use super::budget::MEMORY;
 use super::{Answer, Times, text};
 use crate::embedded::FastMap;
 use crate::embedded::bitset::BitSet;
 use crate::embedded::segment::{Label, Number, Segment, bytes_address, number_time, time_number};
 use crate::embedded::snapshot::Snapshot;
+
+/// The most that one key of a count takes, while its table grows.
+const KEY_BYTES: usize = 160;
 
 type Selected<'s> = [(&'s Segment, BitSet)];
 
@@ -112,6 +116,12 @@ impl Count<'_> {
     }
 
     fn by_label(&self, label: Label, key: impl Fn(&[u8]) -> Option<GroupKey>) -> Answer<Groups> {
+        let strings = |(segment, docs): &(&Segment, BitSet)| {
+            let docs = if label.is_list() { usize::MAX } else { docs.count() as usize };
+            segment.labels(label).strings.len().min(docs)
+        };
+        let _room = MEMORY
+            .reserve(self.cx, self.selected.iter().map(strings).sum::<usize>() * KEY_BYTES)?;
         // For each key that strings are compared by: the spelling that sorts first, and the count.
         let mut counts: FastMap<&[u8], (&[u8], u64)> = FastMap::default();
         let mut missing = 0;
@@ -144,7 +154,7 @@ impl Count<'_> {
 }
 
 /// How many of the documents have each string of a column, and how many have none.
-fn count_in(segment: &Segment, label: Label, docs: &BitSet) -> (Vec<u32>, u32) {
+pub(super) fn count_in(segment: &Segment, label: Label, docs: &BitSet) -> (Vec<u32>, u32) {
     let labels = segment.labels(label);
     let strings = labels.strings.len();
     if docs.count() == segment.file.docs && !label.is_list() {

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use soc_core::port::{Alike, Combination, Context, PortError, Question, ValueDigest};
 use soc_core::record::{Collection, FieldName, Key};
 
+use super::budget::MEMORY;
 use super::count::{Codes, Dictionary};
 use super::{Answer, Times};
 use crate::embedded::FastMap;
@@ -21,6 +22,9 @@ impl Snapshot {
         alike: Alike<'_>,
     ) -> Answer<Vec<Combination>> {
         let (selected, found) = (self.select_in(cx, of, question)?, AtomicUsize::new(0));
+        let records: usize = selected.iter().map(|(_, docs)| docs.count() as usize).sum();
+        let each = size_of::<Combination>() + size_of::<Option<ValueDigest>>() * alike.names.len();
+        let _room = MEMORY.reserve(cx, records.min(Combination::MOST) * each)?;
         let each = selected.par_iter().with_max_len(1).map(|(segment, docs)| {
             cx.go_on()?;
             self.combine(segment, &docs.to_vec(), alike, &found)

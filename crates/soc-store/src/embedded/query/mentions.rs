@@ -5,13 +5,13 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use soc_core::port::{Context, Mentions, Question, Watchlist};
-use soc_core::record::{Collection, Indicator};
+use soc_core::record::Collection;
 use soc_core::text::Untrusted;
 
-use super::{Answer, Times, text};
+use super::{Answer, Times};
 use crate::embedded::bitset::BitSet;
 use crate::embedded::locked;
-use crate::embedded::segment::{Label, Labels, Number, Segment};
+use crate::embedded::segment::{AlertMentions, Number, Segment};
 use crate::embedded::snapshot::Snapshot;
 
 const UNTESTED: u32 = 0;
@@ -19,61 +19,52 @@ const FAILS: u32 = 1;
 const FIRST_PASSING: u32 = 2;
 
 /// The mentions of one segment's alerts that pass a list.
-pub(super) struct AlertMentions<'s, 'l> {
-    list: &'l Watchlist,
-    /// With what is known of each of their strings. Those that pass are numbered as they are met.
-    columns: [(Label, &'s Labels, Vec<u32>); 2],
-    passing: Vec<&'s [u8]>,
+pub(super) struct Watched<'s> {
+    list: &'s Watchlist,
+    mentions: Option<&'s AlertMentions>,
+    /// What is known of each of the segment's keys. Those that pass are numbered as they are met.
+    states: Vec<u32>,
+    pub(super) passing: Vec<Untrusted>,
+    buffer: Vec<u8>,
 }
 
-impl<'s, 'l> AlertMentions<'s, 'l> {
-    pub(super) fn new(segment: &'s Segment, list: &'l Watchlist) -> Self {
-        let column = |label| {
-            let labels = segment.labels(label);
-            (label, labels, vec![UNTESTED; labels.strings.len()])
-        };
-        Self { list, columns: [Label::Indicator, Label::Mention].map(column), passing: Vec::new() }
+impl<'s> Watched<'s> {
+    pub(super) fn new(segment: &'s Segment, list: &'s Watchlist) -> Self {
+        let mentions = segment.fields.alert_mentions.as_ref().filter(|_| !list.is_empty());
+        Self { list, mentions, states: Vec::new(), passing: Vec::new(), buffer: Vec::new() }
     }
 
-    /// Calls `found` with the number and the key of each.
-    pub(super) fn for_each(&mut self, doc: u32, mut found: impl FnMut(usize, &'s [u8])) {
-        if self.list.is_empty() {
-            return;
+    /// Calls `found` with the place of each in `passing`.
+    pub(super) fn for_each(&mut self, doc: u32, mut found: impl FnMut(usize)) {
+        let Some(mentions) = self.mentions else { return };
+        if self.states.is_empty() {
+            self.states = vec![UNTESTED; mentions.len()];
         }
-        for (label, labels, states) in &mut self.columns {
-            for number in labels.all_of(doc) {
-                let Some(state) = states.get_mut(number) else { continue };
-                if *state == UNTESTED {
-                    let (bytes, next) = (labels.strings.get(number), self.passing.len() as u32);
-                    let key = text(bytes);
-                    let is_key = || *label == Label::Mention || Indicator::parse(&key).key() == key;
-                    let passes = self.list.passes(&key) && is_key();
-                    *state = if passes { FIRST_PASSING + next } else { FAILS };
-                    self.passing.extend(passes.then_some(bytes));
-                }
-                let place = state.checked_sub(FIRST_PASSING).map(|place| place as usize);
-                if let Some((place, key)) = place.and_then(|it| Some((it, self.passing.get(it)?))) {
-                    found(place, key);
-                }
+        for number in mentions.of(doc) {
+            let Some(state) = self.states.get_mut(number as usize) else { continue };
+            if *state == UNTESTED {
+                let key = mentions.key(number, &mut self.buffer);
+                let passes = self.list.passes(key);
+                *state = if passes { FIRST_PASSING + self.passing.len() as u32 } else { FAILS };
+                self.passing.extend(passes.then(|| key.into()));
             }
+            state.checked_sub(FIRST_PASSING).into_iter().for_each(|place| found(place as usize));
         }
     }
 }
 
 fn in_alerts(segment: &Segment, docs: &BitSet, list: &Watchlist) -> Vec<(Untrusted, Times)> {
-    let (mut mentions, mut all) = (AlertMentions::new(segment, list), Vec::new());
+    let (mut mentions, mut all) = (Watched::new(segment, list), Vec::new());
     let time = segment.column(Number::Time).reader();
     docs.iter().for_each(|doc| {
-        mentions.for_each(doc, |number, key| {
-            if number == all.len() {
-                all.push((text(key).as_ref().into(), Times::default()));
-            }
-            if let Some((_, times)) = all.get_mut(number) {
+        mentions.for_each(doc, |place| {
+            all.resize(all.len().max(place + 1), Times::default());
+            if let Some(times) = all.get_mut(place) {
                 times.add(time(doc));
             }
         });
     });
-    all
+    mentions.passing.into_iter().zip(all).collect()
 }
 
 fn in_events(

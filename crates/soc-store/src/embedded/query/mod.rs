@@ -1,6 +1,7 @@
 //! The answers of one [`Snapshot`](super::snapshot::Snapshot).
 
 mod aggregate;
+mod budget;
 mod combine;
 mod count;
 mod fields;
@@ -12,7 +13,7 @@ mod plan;
 mod search;
 mod select;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod triage;
 mod window;
 

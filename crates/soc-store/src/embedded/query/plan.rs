@@ -2,7 +2,6 @@
 
 use std::ops::RangeInclusive;
 
-use memchr::memmem::Finder;
 use soc_core::port::IdSet;
 use soc_core::record::{Identity, Indicator, Key, Technique};
 use soc_core::text::Untrusted;
@@ -24,8 +23,8 @@ pub(super) enum Plan<'q> {
     /// A key within the bounds, in any of these columns.
     Keys(&'static [Label], RangeInclusive<Vec<u8>>),
     Technique(&'q Technique),
-    /// Any of these texts, or any of these whole ids.
-    Text(Vec<Finder<'q>>, Vec<Term>),
+    /// A value that `query` looks in, or any of these whole ids of alerts.
+    Text(Matcher, Vec<Term>),
     Time(Window),
     Number(Number, RangeInclusive<u64>),
     /// Any of these parts, which are in ascending order.
@@ -44,10 +43,10 @@ impl Plan<'_> {
             Self::Terms(_) | Self::Among(_) | Self::EventIds(..) => 0,
             Self::Keys(..) => 1,
             Self::Technique(_) => 2,
-            Self::Text(..) | Self::EventMention(..) => 3,
+            Self::EventMention(..) => 3,
             Self::Time(_) | Self::Number(..) | Self::Parts(_) => 4,
             Self::Field(Columns::Of(_), matcher) if !matcher.is_slow() => 5,
-            Self::Field(..) => 6,
+            Self::Field(..) | Self::Text(..) => 6,
             Self::All(_) | Self::Any(_) | Self::Not(_) => 7,
         }
     }
@@ -146,12 +145,10 @@ impl Plan<'_> {
                 docs.intersect(&found);
             }
             Self::Time(window) => window.narrow(segment, docs),
-            Self::Text(needles, ids) => {
+            Self::Text(matcher, ids) => {
                 let mut found = none();
                 found.extend(ids.iter().flat_map(|id| segment.postings(*id)));
-                for needle in needles {
-                    segment.text.find(needle, &mut found);
-                }
+                segment.fields.find(&Columns::Searched, matcher, docs, &mut found);
                 docs.intersect(&found);
             }
             Self::Number(number, bounds) => {

@@ -1,9 +1,9 @@
 //! From a [`Question`] to the documents that match it.
 
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use foldhash::fast::RandomState;
-use memchr::memmem::Finder;
 use rayon::prelude::*;
 use soc_core::port::{Condition, Context, PortError, Question};
 use soc_core::record::{Collection, Common, FieldName, Identity};
@@ -18,6 +18,9 @@ use crate::embedded::segment::{
 };
 use crate::embedded::snapshot::{Served, Snapshot};
 
+/// Most questions take less time than waking a thread does. The others get help after this long.
+const ALONE: Duration = Duration::from_micros(400);
+
 impl Snapshot {
     /// The matching alerts of each segment that has any.
     pub(super) fn select(
@@ -29,28 +32,35 @@ impl Snapshot {
     }
 
     /// The same for alerts or events.
-    pub(super) fn select_in(
-        &self,
+    pub(super) fn select_in<'s>(
+        &'s self,
         cx: &Context,
         of: Collection,
         question: &Question,
-    ) -> Answer<Vec<(&Segment, BitSet)>> {
+    ) -> Answer<Vec<(&'s Segment, BitSet)>> {
         let plan = self.compile(of, question);
         let served = self.of_kind(of.into()).iter();
         let served = Vec::from_iter(served.filter(|served| plan.may_match(&served.segment)));
-        let narrow = |served: &&Served| {
-            cx.go_on()?;
-            let mut docs = served.docs.clone();
-            plan.narrow(&served.segment, &mut docs);
-            Ok(docs)
+        let narrow = |Served { segment, docs }: &'s Served| {
+            let mut docs = cx.go_on().map(|()| docs.clone());
+            docs.iter_mut().for_each(|docs| plan.narrow(segment, docs));
+            docs.map(|docs| (!docs.is_empty()).then_some((&**segment, docs))).transpose()
         };
-        // A look-up takes less time than waking a thread does.
-        let matching: Result<Vec<_>, PortError> = match plan.reads_fields() {
-            true => served.par_iter().with_max_len(1).map(narrow).collect(),
-            false => served.iter().map(narrow).collect(),
-        };
-        let selected = served.into_iter().map(|served| &*served.segment).zip(matching?);
-        Ok(selected.filter(|(_, docs)| !docs.is_empty()).collect())
+        // One segment of events takes about as long.
+        let alone =
+            if of == Collection::Events && plan.reads_fields() { Duration::ZERO } else { ALONE };
+        let (began, mut served, mut selected) = (Instant::now(), served.as_slice(), Vec::new());
+        while let [first, rest @ ..] = served
+            && (began.elapsed() < alone || rest.is_empty())
+        {
+            selected.extend(narrow(first).transpose()?);
+            served = rest;
+        }
+        if !served.is_empty() {
+            let others = served.par_iter().with_max_len(1).filter_map(|served| narrow(served));
+            selected.extend(others.collect::<Result<Vec<_>, PortError>>()?);
+        }
+        Ok(selected)
     }
 
     fn compile<'q>(&self, of: Collection, question: &'q Question) -> Plan<'q> {
@@ -107,11 +117,10 @@ impl Snapshot {
             |labels, key: &Untrusted| Plan::Keys(labels, key.raw().into()..=key.raw().into());
         match condition {
             Condition::Text(needles) => {
-                let needles = needles.iter().map(Untrusted::raw);
                 // Every derived id has a colon.
-                let ids = needles.clone().filter(|needle| needle.contains(':'));
+                let ids = needles.iter().map(Untrusted::raw).filter(|needle| needle.contains(':'));
                 let ids = ids.map(|id| Lookup::Id(id).term()).collect();
-                Plan::Text(needles.map(Finder::new).collect(), ids)
+                Plan::Text(Matcher::holding(Place::Anywhere, needles), ids)
             }
             Condition::Id(ids) => {
                 let distinct: HashSet<_, RandomState> = ids.iter().map(Untrusted::raw).collect();
@@ -129,7 +138,7 @@ impl Snapshot {
             Condition::Title(title) => equal(&[Label::Title], title),
             Condition::Host(name) => equal(&[Label::Host, Label::OtherHost], name),
             Condition::User(name) => equal(&[Label::User, Label::OtherUser], name),
-            Condition::Entity(key) => equal(&[Label::Entity], key),
+            Condition::Entity(key) => Plan::Terms(vec![Lookup::Entity(key.raw()).term()]),
             Condition::Incident(id) => equal(&[Label::Incident], id),
             Condition::Ip(network) => Plan::Keys(
                 &[Label::SrcIp, Label::DestIp, Label::OtherIp],

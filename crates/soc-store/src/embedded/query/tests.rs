@@ -12,13 +12,11 @@ use crate::embedded::now;
 use crate::embedded::segment::{Builder, Origin, Segment};
 use crate::embedded::snapshot::{Served, Snapshot};
 
-pub(super) fn segment(records: &[Record]) -> Segment {
+pub(in crate::embedded) fn segment(records: &[Record]) -> Segment {
     let folder = TempDir::new().unwrap();
     let mut builder = Builder::new(records[0].kind());
     for (position, record) in (0..).zip(records) {
-        builder
-            .add_all(&[(record.clone(), Origin { part: 1, position, repeat_of: None })])
-            .unwrap();
+        builder.add(record, Origin { part: 1, position, repeat_of: None }).unwrap();
     }
     Segment::open(folder.path(), builder.write(folder.path()).unwrap()).unwrap()
 }

@@ -1,11 +1,10 @@
 //! Gathers records of one kind in memory and writes them as a segment.
 
+use std::io;
 use std::path::Path;
-use std::{io, mem, thread};
 
 use soc_core::port::Watchlist;
-use soc_core::record::{Alert, Entity, Intel, Key, Record, RecordKind, Searchable, Time};
-use soc_core::text::fold;
+use soc_core::record::{Alert, Intel, Key, Record, RecordKind, Searchable, Time};
 
 use super::fields::FieldsBuilder;
 use super::labels::LabelsBuilder;
@@ -13,11 +12,7 @@ use super::pack::PackWriter;
 use super::records::RecordsBuilder;
 use super::schema::{Label, Lookup, Number, address_bytes, time_number};
 use super::terms::{self, Term};
-use super::text::TextBuilder;
 use super::{Origin, SegmentFile, column};
-
-/// Adding an alert takes twice as long as parsing it, so two threads share a run of so many.
-const SHARED_RUN: usize = 200;
 
 pub(in crate::embedded) struct Builder {
     kind: RecordKind,
@@ -26,7 +21,6 @@ pub(in crate::embedded) struct Builder {
     numbers: [Vec<u64>; Number::NAMES.len()],
     labels: [LabelsBuilder; Label::ALL.len()],
     terms: Vec<(Term, u32)>,
-    text: TextBuilder,
     fields: FieldsBuilder,
     stored_bytes: usize,
 }
@@ -47,7 +41,6 @@ impl Builder {
             numbers: Default::default(),
             labels: Default::default(),
             terms: Vec::new(),
-            text: TextBuilder::default(),
             fields: FieldsBuilder::default(),
             stored_bytes: 0,
         }
@@ -57,40 +50,10 @@ impl Builder {
     pub(in crate::embedded) fn memory(&self) -> usize {
         let labels: usize = self.labels.iter().map(LabelsBuilder::memory).sum();
         let columns = labels + self.fields.memory() + self.docs as usize * self.numbers.len() * 8;
-        columns + self.terms.len() * 32 + self.text.memory() + self.stored_bytes / 2
+        columns + self.terms.len() * 48 + self.stored_bytes / 2
     }
 
-    /// Adds those of the records that are of its kind.
-    pub(in crate::embedded) fn add_all(&mut self, records: &[(Record, Origin)]) -> io::Result<()> {
-        let (kind, first, mut fields) = (self.kind, self.docs, mem::take(&mut self.fields));
-        let own = || records.iter().filter(|(record, _)| record.kind() == kind);
-        let mut add_fields = || {
-            for (doc, (record, origin)) in (first..).zip(own()) {
-                match record {
-                    Record::Alert(alert) => fields.add_alert(doc, origin.part, alert),
-                    Record::Event(event) => fields.add_event(doc, origin.part, event),
-                    _ => {}
-                }
-            }
-        };
-        let mut add_rest = || own().try_for_each(|(record, origin)| self.add(record, *origin));
-        let added = if kind == RecordKind::Alerts && records.len() >= SHARED_RUN {
-            thread::scope(|scope| {
-                thread::Builder::new()
-                    .name("index fields".into())
-                    .spawn_scoped(scope, add_fields)?;
-                add_rest()
-            })
-        } else {
-            add_fields();
-            add_rest()
-        };
-        self.fields = fields;
-        added
-    }
-
-    /// All but its columns.
-    fn add(&mut self, record: &Record, origin: Origin) -> io::Result<()> {
+    pub(in crate::embedded) fn add(&mut self, record: &Record, origin: Origin) -> io::Result<()> {
         for column in &mut self.numbers {
             column.push(0);
         }
@@ -105,11 +68,12 @@ impl Builder {
             Record::Alert(alert) => {
                 self.add_version(alert.identity.key(), alert.updated);
                 self.add_alert(alert);
-                self.records.add(alert)
+                self.fields.add_alert(self.docs, origin.part, alert).map(|()| 0)
             }
             Record::Event(event) => {
                 self.add_version(event.identity.key(), None);
                 self.add_span(event.into());
+                self.fields.add_event(self.docs, origin.part, event);
                 Ok(0)
             }
             Record::Incident(incident) => {
@@ -200,38 +164,19 @@ impl Builder {
         for technique in &alert.techniques {
             label(Label::Technique, technique.as_str().as_bytes());
         }
-        let (indicators, mentions) = (alert.indicators(), alert.mentions());
-        let mut own = Vec::from_iter(indicators.iter().map(|it| it.text().raw()));
-        own.iter().for_each(|text| label(Label::Indicator, text.as_bytes()));
-        own.sort_unstable();
-        for key in mentions.iter().filter(|key| own.binary_search(&key.as_str()).is_err()) {
-            label(Label::Mention, key.as_bytes());
-        }
-        let entities = Searchable::from(alert).entities();
-        let mut keys = Vec::from_iter(entities.iter().map(Entity::key));
-        keys.sort_unstable();
-        keys.dedup();
-        keys.iter().for_each(|key| label(Label::Entity, key.raw().as_bytes()));
-
         self.add_term(Lookup::Id(alert.identity.id().raw()));
         if let Some(id) = alert.identity.original() {
             self.add_term(Lookup::OriginalId(id.raw()));
         }
-        for key in &mentions {
-            self.add_term(Lookup::Mention(key));
-        }
-
-        // A derived id matches only whole, which its term does.
-        if !alert.identity.is_derived() {
-            self.text.add(self.docs, &fold(alert.identity.id().raw()));
-        }
-        Searchable::from(alert).for_each_searched(|value| self.text.add(self.docs, &fold(value)));
+        alert.for_each_key(
+            |entity| self.terms.push((Lookup::Entity(entity).term(), self.docs)),
+            |mention| self.fields.add_mention(self.docs, mention),
+        );
     }
 
     pub(in crate::embedded) fn write(mut self, folder: &Path) -> io::Result<SegmentFile> {
         let (id, docs) = (fastrand::u64(..), self.docs);
         let mut pack = PackWriter::create(&folder.join(SegmentFile::name_of(id)))?;
-        self.text.write(&mut pack)?;
         for (name, values) in Number::NAMES.into_iter().zip(self.numbers) {
             column::write(&mut pack, name, &values)?;
         }
@@ -239,7 +184,7 @@ impl Builder {
             labels.write(&mut pack, label, docs)?;
         }
         // For events, a mention leads to the texts that hold it, and those to their documents.
-        self.terms.extend(self.fields.write(&mut pack, docs)?);
+        self.terms.extend(self.fields.write(&mut pack, self.kind, docs)?);
         terms::write(&mut pack, self.terms)?;
         self.records.write(&mut pack)?;
         Ok(SegmentFile { id, kind: self.kind, docs, digest: pack.finish()? })

@@ -47,6 +47,11 @@ impl Column {
         Ok(Self { bytes, width, mask, least, most })
     }
 
+    /// How many values there are, unless they are all the same.
+    pub(super) fn len(&self) -> usize {
+        self.bytes.len().saturating_sub(8).checked_div(self.width).unwrap_or(0)
+    }
+
     /// Reads any value. The first call checks the whole column, which suits one with a value for
     /// each document. A loop takes this once, before it starts.
     #[inline]

@@ -18,6 +18,12 @@ pub(super) fn rows_of(text: &[u8]) -> impl Iterator<Item = usize> {
     })
 }
 
+/// A bit for each character, in any ASCII letter case. A block of hashes or times is in many rows by
+/// chance, and has few of these.
+pub(super) fn characters_of(text: &[u8]) -> u64 {
+    text.iter().fold(0, |bits, byte| bits | 1 << (byte & 0x1f | (byte & 0x40) >> 1))
+}
+
 /// Writes the table of these blocks, given the rows that each is in.
 #[expect(clippy::indexing_slicing, reason = "the table is sized for every row and block")]
 pub(super) fn write<'b, B, R: Iterator<Item = usize>>(

@@ -39,16 +39,13 @@ impl LabelsBuilder {
         let name = label.name();
         let keyed = |(text, number)| (key_of(label, text), text, number);
         let mut sorted: Vec<_> = self.strings.entries().map(keyed).collect();
-        if label.is_searched() {
-            sorted.sort_unstable();
-        }
+        sorted.sort_unstable();
         strings::write(pack, name, sorted.iter().map(|(_, text, _)| *text))?;
         if label.ignores_case() {
             strings::write(pack, &format!("{name}.keys"), sorted.iter().map(|(key, ..)| &**key))?;
         }
         strings::renumber(&mut self.pairs, sorted.iter().map(|(.., number)| *number));
-        let searched = if label.is_searched() { self.pairs.as_slice() } else { &[] };
-        postings::write(pack, name, sorted.len(), searched.iter().copied())?;
+        postings::write(pack, name, sorted.len(), self.pairs.iter().copied())?;
 
         let mut slots = vec![0u32; docs as usize + 1];
         if label.is_list() {
@@ -103,6 +100,12 @@ impl Labels {
     #[inline]
     pub(in crate::embedded) fn of(&self, doc: u32) -> Option<usize> {
         (self.slots.get(doc) as usize).checked_sub(1)
+    }
+
+    /// The same, for a loop.
+    pub(in crate::embedded) fn reader(&self) -> impl Fn(u32) -> Option<usize> + Copy {
+        let slot = self.slots.reader();
+        move |doc| (slot(doc) as usize).checked_sub(1)
     }
 
     #[inline]

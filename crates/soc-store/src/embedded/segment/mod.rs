@@ -1,10 +1,10 @@
-//! A segment: an immutable file of records of one kind. It holds the compressed records, and
-//! beside them the columns, the terms and the text index. Events are kept in columns alone. A document is a record's number in its
-//! segment.
+//! A segment: an immutable file of records of one kind. Alerts and events are kept in columns, and
+//! other records whole and compressed. A document is a record's number in its segment.
 
 mod among;
 mod blocks;
 mod build;
+mod coded;
 mod column;
 mod fields;
 mod grams;
@@ -16,7 +16,6 @@ mod records;
 mod schema;
 mod strings;
 mod terms;
-mod text;
 
 use std::io;
 use std::path::Path;
@@ -24,14 +23,16 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use soc_core::record::{Identity, Key, Record, RecordKind};
+use soc_core::record::{Alert, Identity, Key, Record, RecordKind, Severity, Status, Time};
 
 use self::among::KnownSets;
 use self::blocks::Blocks;
 pub(super) use self::build::Builder;
 use self::column::Column;
 use self::fields::Fields;
-pub(super) use self::fields::{Columns, Entry, FieldColumn, Matcher, Place, TextReader};
+pub(super) use self::fields::{
+    AlertMentions, Columns, Entry, FieldColumn, Matcher, Place, TextReader,
+};
 pub(super) use self::labels::Labels;
 use self::pack::{Digest, Pack};
 use self::records::Records;
@@ -40,7 +41,6 @@ pub(super) use self::schema::{
 };
 pub(super) use self::terms::Term;
 use self::terms::Terms;
-use self::text::Text;
 use super::damaged;
 
 /// The ending of a segment's file name.
@@ -77,7 +77,6 @@ pub(super) struct Origin {
 
 pub(super) struct Segment {
     pub(super) file: SegmentFile,
-    pub(super) text: Text,
     pub(super) fields: Fields,
     numbers: Vec<Column>,
     labels: Vec<Labels>,
@@ -94,8 +93,7 @@ impl Segment {
         let labels = |label| Labels::open(&pack, label);
         Ok(Self {
             file,
-            text: Text::open(&pack)?,
-            fields: Fields::open(&pack)?,
+            fields: Fields::open(&pack, file.kind)?,
             numbers: Number::NAMES.into_iter().map(column).collect::<io::Result<_>>()?,
             labels: Label::ALL.into_iter().map(labels).collect::<io::Result<_>>()?,
             terms: Terms::open(&pack)?,
@@ -174,7 +172,27 @@ impl Segment {
         self.fields.identity(doc, Key(self.number(Number::Key, doc)))
     }
 
-    /// A record of any kind, likewise. `texts` must be a reader of this segment's fields.
+    /// When a record's activity began and was last seen, where that is not its time.
+    fn seen(&self, doc: u32) -> (Option<Time>, Option<Time>) {
+        let ((first, last), time) = (self.span(doc), self.number(Number::Time, doc));
+        (number_time(first).filter(|_| first < time), number_time(last).filter(|_| last > time))
+    }
+
+    /// Without its `source`, likewise. `texts` must be a reader of this segment's fields.
+    pub(super) fn alert(&self, doc: u32, texts: &mut TextReader<'_>) -> io::Result<Alert> {
+        let number = |number| self.number(number, doc);
+        let mut alert = self.fields.alert(doc, Key(number(Number::Key)), texts)?;
+        alert.timestamp = number_time(number(Number::Time));
+        (alert.first_seen, alert.last_seen) = self.seen(doc);
+        alert.updated = number_time(number(Number::Updated));
+        let severity = Severity::ALL.get(number(Number::Severity) as usize);
+        let words = severity.zip(Status::ALL.get(number(Number::Status) as usize));
+        let (severity, status) = words.ok_or_else(|| damaged("an alert has no status"))?;
+        (alert.severity, alert.status) = (*severity, *status);
+        Ok(alert)
+    }
+
+    /// A record of any kind, likewise.
     pub(super) fn record(&self, doc: u32, texts: &mut TextReader<'_>) -> io::Result<Record> {
         match self.file.kind {
             RecordKind::Events => {
@@ -182,12 +200,10 @@ impl Segment {
                 let time = time.ok_or_else(|| damaged("an event has no time"))?;
                 let key = Key(self.number(Number::Key, doc));
                 let mut event = self.fields.event(doc, key, time, texts)?;
-                let (first, last) = self.span(doc);
-                event.first_seen = number_time(first).filter(|first| *first < time);
-                event.last_seen = number_time(last).filter(|last| *last > time);
+                (event.first_seen, event.last_seen) = self.seen(doc);
                 Ok(Record::Event(event))
             }
-            RecordKind::Alerts => self.stored(doc).map(Record::Alert),
+            RecordKind::Alerts => self.alert(doc, texts).map(Record::Alert),
             RecordKind::Incidents => self.stored(doc).map(Record::Incident),
             RecordKind::Intel => self.stored(doc).map(Record::Intel),
             RecordKind::Assets => self.stored(doc).map(Record::Asset),

@@ -51,24 +51,19 @@ pub(in crate::embedded) enum Label {
     SrcIp,
     DestIp,
     Technique,
-    Indicator,
     OtherHost,
     OtherUser,
     OtherIp,
-    /// The keys of all its entities.
-    Entity,
-    /// An alert's mentions, but for those that `Indicator` has under the same text.
-    Mention,
     /// The network that an intel entry adds to a watchlist.
     Network,
 }
 
 impl Label {
-    pub(super) const ALL: [Self; 14] = {
+    pub(super) const ALL: [Self; 11] = {
         use Label::*;
         [
-            Title, Host, User, Incident, SrcIp, DestIp, Technique, Indicator, OtherHost, OtherUser,
-            OtherIp, Entity, Mention, Network,
+            Title, Host, User, Incident, SrcIp, DestIp, Technique, OtherHost, OtherUser, OtherIp,
+            Network,
         ]
     };
 
@@ -81,12 +76,11 @@ impl Label {
             Self::SrcIp => "src_ip",
             Self::DestIp => "dest_ip",
             Self::Technique => "technique",
-            Self::Indicator => "indicator",
+
             Self::OtherHost => "other_host",
             Self::OtherUser => "other_user",
             Self::OtherIp => "other_ip",
-            Self::Entity => "entity",
-            Self::Mention => "mention",
+
             Self::Network => "network",
         }
     }
@@ -97,21 +91,7 @@ impl Label {
 
     /// Whether a document can have several.
     pub(in crate::embedded) fn is_list(self) -> bool {
-        matches!(
-            self,
-            Self::Technique
-                | Self::Indicator
-                | Self::OtherHost
-                | Self::OtherUser
-                | Self::OtherIp
-                | Self::Entity
-                | Self::Mention
-        )
-    }
-
-    /// Whether documents are found by it. If not, its strings are unsorted and have no postings.
-    pub(super) fn is_searched(self) -> bool {
-        !matches!(self, Self::Indicator | Self::Mention | Self::Network)
+        matches!(self, Self::Technique | Self::OtherHost | Self::OtherUser | Self::OtherIp)
     }
 }
 
@@ -124,6 +104,7 @@ pub(in crate::embedded) enum Lookup<'a> {
     /// The id that answers show, and the one that the source gave, in any ASCII letter case.
     Id(&'a str),
     OriginalId(&'a str),
+    Entity(&'a str),
     Mention(&'a str),
     Listing(&'a str),
 }
@@ -140,6 +121,7 @@ impl<'a> Lookup<'a> {
             Self::RepeatOf(key) => Term::new(b'r', &key.0.to_be_bytes()),
             Self::Id(id) => Term::new(b'i', id.to_ascii_lowercase().as_bytes()),
             Self::OriginalId(id) => Term::new(b'o', id.to_ascii_lowercase().as_bytes()),
+            Self::Entity(key) => Term::new(b'e', key.as_bytes()),
             Self::Mention(key) => Term::new(b'm', key.as_bytes()),
             Self::Listing(key) => Term::new(b'l', key.as_bytes()),
         }

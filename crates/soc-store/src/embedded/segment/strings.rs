@@ -2,10 +2,9 @@
 
 use std::hash::BuildHasher;
 use std::io;
-use std::ops::Range;
 
 use super::blocks::Section;
-use super::pack::{Pack, PackWriter, bounds_at, numbers};
+use super::pack::{Pack, PackWriter, bounds_at};
 use crate::embedded::FastMap;
 
 /// Numbers strings from 0 as they first come. They share one buffer: a segment has half a million,
@@ -13,25 +12,36 @@ use crate::embedded::FastMap;
 #[derive(Default)]
 pub(super) struct Interner {
     /// By hash. A string whose hash is taken by another goes under the next free one.
-    numbers: FastMap<u64, u32>,
+    numbers: FastMap<u32, u32>,
+    /// Those of up to seven bytes, by their bytes and length. Finding one then reads nothing else.
+    short: FastMap<u64, u32>,
     ends: Vec<u32>,
     bytes: Vec<u8>,
 }
 
 impl Interner {
     pub(super) fn number_of(&mut self, text: &[u8]) -> u32 {
-        let mut hash = self.numbers.hasher().hash_one(text);
+        if text.len() < 8 {
+            let key = text.iter().fold(text.len() as u64, |key, byte| key << 8 | u64::from(*byte));
+            let next = self.ends.len() as u32;
+            let number = *self.short.entry(key).or_insert(next);
+            return if number == next { self.push(text) } else { number };
+        }
+        let mut hash = self.numbers.hasher().hash_one(text) as u32;
         while let Some(number) = self.numbers.get(&hash) {
             if self.get(*number) == text {
                 return *number;
             }
             hash = hash.wrapping_add(1);
         }
-        let number = self.ends.len() as u32;
-        self.numbers.insert(hash, number);
+        self.numbers.insert(hash, self.ends.len() as u32);
+        self.push(text)
+    }
+
+    fn push(&mut self, text: &[u8]) -> u32 {
         self.bytes.extend_from_slice(text);
         self.ends.push(self.bytes.len() as u32);
-        number
+        self.ends.len() as u32 - 1
     }
 
     pub(super) fn len(&self) -> usize {
@@ -41,6 +51,11 @@ impl Interner {
     pub(super) fn get(&self, number: u32) -> &[u8] {
         let end = |number: u32| self.ends.get(number as usize).map_or(0, |end| *end as usize);
         self.bytes.get(number.checked_sub(1).map_or(0, end)..end(number)).unwrap_or_default()
+    }
+
+    /// Equal for two that were given the same strings in the same order.
+    pub(super) fn content(&self) -> (&[u32], &[u8]) {
+        (&self.ends, &self.bytes)
     }
 
     /// Roughly what it holds, and will need to be written.
@@ -116,13 +131,5 @@ impl Strings {
         let start =
             |index| starts.get(index).map_or(0, |it: &[u8; 4]| u32::from_le_bytes(*it) as usize);
         move |index| bytes.get(start(index)..start(index + 1)).unwrap_or_default()
-    }
-
-    /// The bytes of these strings together, and where each string ends in them.
-    pub(super) fn run(&self, range: Range<usize>) -> (&[u8], impl Iterator<Item = usize>) {
-        let start = |index: usize| numbers(&self.starts, index..index + 1).next().unwrap_or(0);
-        let bounds = start(range.start)..start(range.end);
-        let ends = numbers(&self.starts, range.start + 1..range.end + 1);
-        (self.bytes.get(bounds.clone()), ends.map(move |end| end.saturating_sub(bounds.start)))
     }
 }

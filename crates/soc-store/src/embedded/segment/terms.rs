@@ -1,7 +1,7 @@
 //! Finds documents by a whole id, key or indicator.
 //!
-//! Such terms are nearly all distinct and are never matched in part, so a term is stored as its
-//! digest. That costs a fraction of what a sorted dictionary does to build, and any length fits.
+//! Such terms are nearly all distinct and are never matched in part, so a term is stored as a
+//! part of its digest. That costs a fraction of what a sorted dictionary does to build, and any length fits.
 //!
 //! Most look-ups find nothing in most segments, so a binary fuse filter is asked first. It does the
 //! job of a Bloom filter, and unlike the Bloom filter crates, xorf reads it in place from the map.
@@ -19,6 +19,9 @@ use super::pack::{Pack, PackWriter};
 use super::postings::{self, Postings};
 
 const TERMS_PER_BUCKET: usize = 5;
+/// With its bucket and the filter, these tell a term from all others: a look-up errs less than once
+/// in 10^16 segments, and then finds a record too many.
+const KEPT_BYTES: usize = 6;
 
 /// The first half of a SHA-256: too long for anyone to find a second text that has it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,17 +29,15 @@ pub(in crate::embedded) struct Term([u64; 2]);
 
 impl Term {
     pub(super) fn new(tag: u8, text: &[u8]) -> Self {
-        Self::read(&Sha256::new_with_prefix([tag]).chain_update(text).finalize())
-    }
-
-    fn read(bytes: &[u8]) -> Self {
-        let mut words = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes);
+        let digest = Sha256::new_with_prefix([tag]).chain_update(text).finalize();
+        let mut words = digest.as_chunks().0.iter().copied().map(u64::from_le_bytes);
         Self([(); 2].map(|()| words.next().unwrap_or_default()))
     }
 
-    fn bytes(self) -> [u8; 16] {
-        let [high, low] = self.0.map(u128::from);
-        (low << 64 | high).to_le_bytes()
+    /// What is stored of it. It has no bit in common with the prefix.
+    fn kept(self) -> [u8; KEPT_BYTES] {
+        let [kept @ .., _, _] = self.0[1].to_le_bytes();
+        kept
     }
 
     /// Its key in the filter. Sorted terms have sorted prefixes.
@@ -58,7 +59,7 @@ pub(super) fn write(pack: &mut PackWriter, mut pairs: Vec<(Term, u32)>) -> io::R
     let terms = || runs().filter_map(|run| run.first()).map(|(term, _)| *term);
     let count = terms().count();
     write_filter(pack, terms().map(Term::prefix).collect())?;
-    pack.section("terms", terms().map(Term::bytes))?;
+    pack.section("terms", [Vec::from_iter(terms().map(Term::kept)).as_flattened()])?;
 
     let mut buckets = Vec::new();
     for (number, term) in (0u32..).zip(terms()) {
@@ -86,7 +87,7 @@ pub(super) struct Terms {
     filter: Section,
     /// The number of each bucket's first term.
     buckets: Column,
-    /// In ascending order.
+    /// In the order of the buckets.
     terms: Section,
     postings: Postings,
 }
@@ -120,9 +121,9 @@ impl Terms {
         if !self.may_contain(term) {
             return None;
         }
-        let bucket = term.bucket(self.terms.len() / 16);
+        let bucket = term.bucket(self.terms.len() / KEPT_BYTES);
         let Range { start, end } = self.buckets.between(bucket..bucket + 1);
-        let (terms, _) = self.terms.get(start * 16..end * 16).as_chunks::<16>();
-        Some(start + terms.binary_search_by_key(&term, |bytes| Term::read(bytes)).ok()?)
+        let (terms, _) = self.terms.get(start * KEPT_BYTES..end * KEPT_BYTES).as_chunks();
+        Some(start + terms.iter().position(|kept| *kept == term.kept())?)
     }
 }

@@ -1,9 +1,8 @@
 //! Records on their way into segments.
 //!
-//! Adding a record to a segment takes about as long as parsing it. So in a long read, one
-//! run of them is added on a second thread while the next is parsed.
+//! In a long read, one run of them is added on a second thread while the next is parsed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
@@ -75,8 +74,9 @@ impl Batch {
 }
 
 fn add_all(mut builders: Builders, run: Vec<(Record, Origin)>) -> io::Result<Builders> {
-    for kind in BTreeSet::from_iter(run.iter().map(|(record, _)| record.kind())) {
-        builders.entry(kind).or_insert_with(|| Builder::new(kind)).add_all(&run)?;
+    for (record, origin) in run {
+        let kind = record.kind();
+        builders.entry(kind).or_insert_with(|| Builder::new(kind)).add(&record, origin)?;
     }
     Ok(builders)
 }

@@ -2,8 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::mem;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use soc_core::record::{self, Alert, Record};
@@ -58,6 +60,12 @@ pub(super) struct Flushed {
     pub(super) segments: Vec<Arc<Segment>>,
 }
 
+/// A batch on its way to the disk, and how far the part is with it.
+struct Writing<'t> {
+    part: Part,
+    thread: ScopedJoinHandle<'t, io::Result<Vec<Arc<Segment>>>>,
+}
+
 pub(super) struct Pass<'s> {
     shared: &'s Shared,
     file: File,
@@ -99,33 +107,37 @@ impl<'s> Pass<'s> {
         extend_checksum(&self.file, &mut self.part.reading)?;
         self.file.rewind()?;
         let input = self.file.try_clone()?.take(stamp.len);
-        let (mut flushed_at, mut written) = (Instant::now(), Ok(()));
-        let (mut work, mut looks_small) = (Work::default(), stamp.len <= SMALL_INPUT);
-        let mut handle = |event| {
-            work.add(&event);
-            self.part.reading.work = before.work + work.bytes();
-            let is_full = self.handle(event, batch)?;
-            // Calls that wait for a small file must learn at once that it is not small.
-            let turns_out_large = looks_small && self.part.reading.unpacks_to_much();
-            looks_small &= !turns_out_large;
-            if is_full || turns_out_large || flushed_at.elapsed() > HEARTBEAT {
-                on_flush(self.flush(batch)?)?;
-                flushed_at = Instant::now();
-            }
-            io::Result::Ok(())
-        };
-        let on_event = |event| {
-            if let Err(error) = handle(event) {
-                written = Err(error);
-            }
-            let stops = written.is_err() || should_stop() || shared.is_stopping();
-            if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        let outcome = match &before.resume {
-            Some(start) => soc_formats::resume(input, &options, &start.checkpoint, on_event),
-            None => soc_formats::read(input, &options, on_event).map(Resumed::Read),
-        };
-        written?;
+        let outcome = thread::scope(|scope| {
+            let (mut flushed_at, mut written, mut writing) = (Instant::now(), Ok(()), None);
+            let (mut work, mut looks_small) = (Work::default(), stamp.len <= SMALL_INPUT);
+            let mut handle = |event| {
+                work.add(&event);
+                self.part.reading.work = before.work + work.bytes();
+                let is_full = self.handle(event, batch)?;
+                // Calls that wait for a small file must learn at once that it is not small.
+                let turns_out_large = looks_small && self.part.reading.unpacks_to_much();
+                looks_small &= !turns_out_large;
+                if is_full || turns_out_large || flushed_at.elapsed() > HEARTBEAT {
+                    self.hand_over(writing.take(), &mut on_flush)?;
+                    writing = Some(self.start_writing(scope, batch)?);
+                    flushed_at = Instant::now();
+                }
+                let is_done = |it: &mut Writing<'_>| turns_out_large || it.thread.is_finished();
+                self.hand_over(writing.take_if(is_done), &mut on_flush)
+            };
+            let on_event = |event| {
+                if let Err(error) = handle(event) {
+                    written = Err(error);
+                }
+                let stops = written.is_err() || should_stop() || shared.is_stopping();
+                if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            let outcome = match &before.resume {
+                Some(start) => soc_formats::resume(input, &options, &start.checkpoint, on_event),
+                None => soc_formats::read(input, &options, on_event).map(Resumed::Read),
+            };
+            written.and_then(|()| self.hand_over(writing, &mut on_flush)).map(|()| outcome)
+        })?;
         match outcome {
             Ok(Resumed::Void) => return Ok(None),
             Ok(Resumed::Read(report)) if report.stopped => {}
@@ -194,10 +206,32 @@ impl<'s> Pass<'s> {
         batch.add(record, origin)
     }
 
-    fn flush(&mut self, batch: &mut Batch) -> io::Result<Flushed> {
-        let segments = batch.write(&self.shared.folder)?;
-        self.repeats.flushed(&segments);
-        Ok(Flushed { part: self.part.clone(), segments })
+    /// Writes the batch on another thread, while the next one is read.
+    fn start_writing<'t>(
+        &mut self,
+        scope: &'t Scope<'t, '_>,
+        batch: &mut Batch,
+    ) -> io::Result<Writing<'t>>
+    where
+        's: 't,
+    {
+        let (mut full, folder) = (mem::take(batch), &self.shared.folder);
+        let thread = thread::Builder::new().name("index writer".into());
+        let thread = thread.spawn_scoped(scope, move || full.write(folder))?;
+        self.repeats.end_batch();
+        Ok(Writing { part: self.part.clone(), thread })
+    }
+
+    /// Waits for the batch that is being written, if there is one.
+    fn hand_over(
+        &mut self,
+        writing: Option<Writing<'_>>,
+        on_flush: &mut impl FnMut(Flushed) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let Some(Writing { part, thread }) = writing else { return Ok(()) };
+        let segments = thread.join().map_err(|_| io::ErrorKind::Other)??;
+        self.repeats.written(&segments);
+        on_flush(Flushed { part, segments })
     }
 
     /// Records that the end of the file was reached.

@@ -8,6 +8,15 @@ use super::rows::Key;
 
 /// Leaves each row one code in each key. Returns the document's own row for each row that was added.
 pub(super) fn add_combinations(keys: &mut [Key]) -> Result<Vec<u32>, PortError> {
+    if let [Key { codes, ids }] = keys
+        && codes.more.is_sorted_by(|a, b| a.0 < b.0)
+    {
+        // The usual case: one field, and no document with more than two values.
+        let mut more = std::mem::take(&mut codes.more);
+        more.retain(|(row, code)| ids[*code as usize] != ids[codes.first[*row as usize] as usize]);
+        codes.first.extend(more.iter().map(|(_, code)| code));
+        return Ok(more.into_iter().map(|(row, _)| row).collect());
+    }
     let more = Vec::from_iter(keys.iter_mut().map(|key| std::mem::take(&mut key.codes.more)));
     let mut more = Vec::from_iter(more.iter().map(|own| own.iter().peekable()));
     let (mut copied, mut different) = (Vec::new(), vec![Vec::new(); keys.len()]);

@@ -17,7 +17,10 @@ use soc_core::record::{Collection, Number};
 use self::rows::Rows;
 use self::table::Table;
 pub(super) use self::values::{Codes, Dictionary};
+use super::budget::MEMORY;
 use super::{Answer, Times};
+use crate::embedded::bitset::BitSet;
+use crate::embedded::segment::Segment;
 use crate::embedded::snapshot::Snapshot;
 
 /// What the segments' records come to, besides their groups.
@@ -47,6 +50,20 @@ fn add(a: Number, b: Number) -> Result<Number, PortError> {
 }
 
 impl Snapshot {
+    /// What its table may take if no two segments share a group.
+    fn most_memory(&self, selected: &[(&Segment, BitSet)], count: &Count) -> usize {
+        let of_segment = |(segment, docs): &(&Segment, BitSet)| {
+            let (docs, values) =
+                (docs.count() as usize, |it| Dictionary::new(self, segment, it).len as usize);
+            let buckets =
+                if count.interval.is_some() && !count.group_by.is_empty() { docs } else { 1 };
+            let groups = count.group_by.iter().map(values).fold(buckets, usize::saturating_mul);
+            let distinct = count.distinct.iter().map(|it| values(it).saturating_mul(groups));
+            Table::memory_for(groups.min(docs), distinct.sum::<usize>().min(docs))
+        };
+        selected.iter().map(of_segment).sum::<usize>().min(Table::MOST_MEMORY)
+    }
+
     pub(in crate::embedded) fn count(
         &self,
         cx: &Context,
@@ -58,12 +75,16 @@ impl Snapshot {
             return Err(PortError::Unsupported.into());
         }
         let (selected, table) = (self.select_in(cx, of, question)?, Table::default());
+        let _room = MEMORY.reserve(cx, self.most_memory(&selected, count))?;
         let each =
             selected.par_iter().enumerate().with_max_len(1).map(|(index, (segment, docs))| {
                 cx.go_on()?;
                 let mut overall = Overall::default();
                 overall.times.add_all(segment, docs);
-                if count.has_groups() || count.sum.is_some() || count.distinct.is_some() {
+                let is_absent = |field| segment.fields.columns_of(field).is_empty();
+                if count.sum.is_none() && count.group_by.iter().any(is_absent) {
+                    overall.without_value = overall.times.count;
+                } else if count.has_groups() || count.sum.is_some() || count.distinct.is_some() {
                     Rows::new(self, segment, docs).count(
                         count,
                         index as u32,

@@ -24,6 +24,7 @@ const CHUNK: usize = 1024;
 /// Groups and different values share one budget of about 300 MB. A group takes as much as this
 /// many values.
 const VALUES_A_GROUP: usize = 5;
+const VALUE_BYTES: usize = 20;
 const MAX_VALUES: usize = Count::MAX_GROUPS * VALUES_A_GROUP;
 
 /// Stands for a [`Value`], or for several together: a number or address itself, or else a hash of
@@ -92,6 +93,12 @@ impl Default for Table {
 }
 
 impl Table {
+    pub(super) const MOST_MEMORY: usize = MAX_VALUES * VALUE_BYTES;
+
+    pub(super) fn memory_for(groups: usize, values: usize) -> usize {
+        (groups * VALUES_A_GROUP + values) * VALUE_BYTES
+    }
+
     pub(super) fn hash(&self, value: impl Hash) -> Id {
         let [high, low] = self.hashers.each_ref().map(|hasher| hasher.hash_one(&value));
         [high | 1 << 63, low]

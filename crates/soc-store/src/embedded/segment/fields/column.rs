@@ -1,7 +1,7 @@
 //! One field's column: its dictionary, and its documents' codes.
 //!
 //! Code 0 is "no value". Then come the integers and the IPv4 addresses, each in ascending order and
-//! spelled the usual way, and then all other values as texts, in the order in which they came.
+//! spelled the usual way, and then all other values as texts.
 //!
 //! A field that many documents have keeps each one's first code in an array. All other codes are
 //! listed with their documents, so a rare field takes room only where it stands.
@@ -73,12 +73,31 @@ impl<'t> Entry<'t> {
         .unwrap_or(Self::Text(text))
     }
 
+    /// Calls `found` with the value as it was written, without allocating.
+    #[inline]
+    pub(super) fn with_text<T>(self, found: impl FnOnce(&str) -> T) -> T {
+        match self {
+            Self::Integer(integer) => found(itoa::Buffer::new().format(integer)),
+            Self::Address(address) => {
+                let (mut text, mut len) = ([b'.'; 16], 0);
+                for octet in address.octets() {
+                    let mut digits = itoa::Buffer::new();
+                    let digits = digits.format(octet).bytes();
+                    let end = len + digits.len();
+                    text.iter_mut().skip(len).zip(digits).for_each(|(byte, digit)| *byte = digit);
+                    len = end + 1;
+                }
+                found(str::from_utf8(text.get(..len - 1).unwrap_or_default()).unwrap_or_default())
+            }
+            Self::Text(text) => found(text),
+        }
+    }
+
     /// The value as it was written.
     pub(in crate::embedded) fn text(self) -> Cow<'t, str> {
         match self {
-            Self::Integer(integer) => integer.to_string().into(),
-            Self::Address(address) => address.to_string().into(),
             Self::Text(text) => text.into(),
+            _ => self.with_text(str::to_owned).into(),
         }
     }
 }
@@ -200,16 +219,18 @@ impl<'f> FieldColumn<'f> {
         self.fields.listed.get(bytes(&self.layout.listed, 8)).as_chunks().0
     }
 
-    /// The codes of one document's values, in their order.
-    pub(super) fn codes_of(&self, doc: u32) -> impl Iterator<Item = u32> + use<'f> {
-        let (array, width) = (bytes(&self.layout.codes, 1), self.width());
-        let at = array.start + doc as usize * width;
-        let first = if array.is_empty() { &[] } else { self.fields.codes.get(at..at + width) };
-        let first = first.iter().rev().fold(0, |code, byte| code << 8 | u32::from(*byte));
+    /// The code of one of a document's values, by its place among them.
+    #[inline]
+    pub(super) fn code_at(&self, doc: u32, place: usize) -> Option<u32> {
+        let Some(later) = place.checked_sub(self.has_array().into()) else {
+            let at = self.layout.codes.start as usize + doc as usize * self.width();
+            let bytes = self.fields.codes.get(at..at + self.width()).iter().rev();
+            return Some(bytes.fold(0, |code, byte| code << 8 | u32::from(*byte)))
+                .filter(|it| *it != 0);
+        };
         let pairs = self.pairs();
-        let later = pairs.iter().skip(pairs.partition_point(|it| pair(it).0 < doc)).map(pair);
-        let listed = later.map_while(move |(own, code)| (own == doc).then_some(code));
-        (first != 0).then_some(first).into_iter().chain(listed)
+        let (own, code) = pair(pairs.get(pairs.partition_point(|it| pair(it).0 < doc) + later)?);
+        (own == doc).then_some(code)
     }
 
     /// Adds to `found` those of `docs` that have one of the codes, and maybe others that do.

@@ -1,7 +1,6 @@
 //! A [`Test`] in the index's terms: it picks the codes of a dictionary that pass.
 
 use std::collections::HashSet;
-use std::fmt::Write;
 use std::net::{IpAddr, Ipv4Addr};
 
 use foldhash::fast::RandomState;
@@ -11,9 +10,10 @@ use soc_core::port::{Comparison, Test, Threshold};
 use soc_core::record::{Number, Value};
 use soc_core::text::{Untrusted, fold};
 
+use super::digits::{Digits, Octets};
 use super::scan::Codes;
-use super::texts::{Candidates, IPV4, IPV6, NUMBERS, TIMES, Texts, sort_of};
-use super::{FieldColumn, TextReader};
+use super::texts::{Candidates, IPV4, IPV6, NUMBERS, Run, TIMES, Texts, sort_of};
+use super::{Entry, FieldColumn};
 
 /// Past this many texts, reading every block costs less than ruling blocks out.
 const MAX_NEEDLES: usize = 256;
@@ -25,6 +25,17 @@ pub(in crate::embedded) enum Place {
     Start,
     End,
     Whole,
+}
+
+impl Place {
+    fn holds(self, text: &[u8], needle: &Finder<'_>) -> bool {
+        match self {
+            Self::Anywhere => needle.find(text).is_some(),
+            Self::Start => text.starts_with(needle.needle()),
+            Self::End => text.ends_with(needle.needle()),
+            Self::Whole => text == needle.needle(),
+        }
+    }
 }
 
 pub(in crate::embedded) enum Matcher {
@@ -99,24 +110,48 @@ impl Matcher {
         texts.candidates(needles.into_iter(), sorts)
     }
 
-    pub(super) fn codes(
-        &self,
-        column: &FieldColumn<'_>,
-        candidates: &Candidates,
-        texts: &mut TextReader<'_>,
-    ) -> Codes {
+    /// Whether no integer or address can pass.
+    pub(super) fn is_for_texts_only(&self) -> bool {
+        matches!(self, Self::Holds(..) | Self::Exactly(..))
+            && [b'-', b'.'].iter().all(|mark| self.needles_of(*mark).next().is_none())
+    }
+
+    /// The codes that pass, as far as that is known without reading a text.
+    pub(super) fn fixed_codes(&self, column: &FieldColumn<'_>) -> Codes {
+        let mut codes = Codes::default();
         if matches!(self, Self::Any) {
-            return Codes::from(1..column.len() + 1);
+            codes.add_all(1..column.len() + 1);
+        } else if !self.is_for_texts_only() {
+            self.add_integers(column, &mut codes);
+            self.add_addresses(column, &mut codes);
         }
-        let (mut codes, mut buffer) = (Codes::default(), String::new());
-        self.add_integers(column, &mut codes);
-        self.add_addresses(column, &mut codes);
-        texts.for_each(column.texts(), candidates, |number, text| {
-            if self.passes(text, &mut buffer) {
-                codes.add(column.code_of(number));
-            }
-        });
         codes
+    }
+
+    /// Calls `found` with the number of each text that passes.
+    pub(super) fn for_each_passing(
+        &self,
+        run: &Run<'_>,
+        buffer: &mut String,
+        mut found: impl FnMut(u32),
+    ) {
+        // Folding ASCII moves no byte, so all can be folded and looked through at once.
+        if let Self::Holds(place, needles) = self
+            && run.text.is_ascii()
+        {
+            let all = folded(run.text, buffer).as_bytes();
+            let needles = Vec::from_iter(needles.iter().filter(|it| it.find(all).is_some()));
+            for (number, own) in run.places().take_while(|_| !needles.is_empty()) {
+                // guard: match_within_one_value
+                let text = all.get(own).unwrap_or_default();
+                if needles.iter().any(|needle| place.holds(text, needle)) {
+                    found(number);
+                }
+            }
+            return;
+        }
+        let passes = |(number, own)| self.passes(run.text.get(own)?, buffer).then_some(number);
+        run.places().filter_map(passes).for_each(found);
     }
 
     pub(super) fn passes(&self, text: &str, buffer: &mut String) -> bool {
@@ -129,12 +164,7 @@ impl Matcher {
             }
             Self::Holds(place, needles) => {
                 let text = folded(text, buffer).as_bytes();
-                needles.iter().any(|needle| match place {
-                    Place::Anywhere => needle.find(text).is_some(),
-                    Place::Start => text.starts_with(needle.needle()),
-                    Place::End => text.ends_with(needle.needle()),
-                    Place::Whole => text == needle.needle(),
-                })
+                needles.iter().any(|needle| place.holds(text, needle))
             }
             Self::Exactly(wanted, _) => text == wanted,
             Self::InNetwork(networks) => matches!(Value::typed(text),
@@ -149,20 +179,14 @@ impl Matcher {
     }
 
     /// The needles that consist of digits and this mark, and so may stand in a number or address.
-    fn needles_of(&self, mark: u8) -> Vec<&[u8]> {
-        let mut needles = match self {
-            Self::Holds(_, needles) => needles.iter().map(Finder::needle).collect(),
-            Self::Exactly(text, _) => vec![text.as_bytes()],
-            _ => Vec::new(),
+    fn needles_of(&self, mark: u8) -> impl Iterator<Item = &[u8]> {
+        let (needles, text) = match self {
+            Self::Holds(_, needles) => (needles.as_slice(), None),
+            Self::Exactly(text, _) => (&[][..], Some(text.as_bytes())),
+            _ => (&[][..], None),
         };
-        needles.retain(|needle| needle.iter().all(|byte| byte.is_ascii_digit() || *byte == mark));
-        needles
-    }
-
-    fn passes_written(&self, value: impl std::fmt::Display, buffers: &mut [String; 2]) -> bool {
-        let [text, buffer] = buffers;
-        text.clear();
-        write!(text, "{value}").is_ok() && self.passes(text, buffer)
+        let all = needles.iter().map(Finder::needle).chain(text);
+        all.filter(move |needle| needle.iter().all(|byte| byte.is_ascii_digit() || *byte == mark))
     }
 
     fn add_integers(&self, column: &FieldColumn<'_>, codes: &mut Codes) {
@@ -181,11 +205,16 @@ impl Matcher {
                     all().filter(|(_, own)| self.compares(&Value::Number(Number::from(*own))));
                 passing.for_each(|(code, _)| codes.add(code));
             }
-            _ if self.needles_of(b'-').is_empty() => {}
             _ => {
-                let mut buffers = Default::default();
-                let passing = all().filter(|(_, own)| self.passes_written(own, &mut buffers));
-                passing.for_each(|(code, _)| codes.add(code));
+                let needles = Vec::from_iter(self.needles_of(b'-').filter_map(Digits::new));
+                let mut buffer = String::new();
+                for (code, own) in all().take_while(|_| !needles.is_empty()) {
+                    if needles.iter().any(|digits| digits.are_in(own))
+                        && Entry::Integer(own).with_text(|text| self.passes(text, &mut buffer))
+                    {
+                        codes.add(code);
+                    }
+                }
             }
         }
     }
@@ -208,28 +237,24 @@ impl Matcher {
                 }
             }
             _ => {
-                let needed = Vec::from_iter(self.needles_of(b'.').into_iter().map(whole_octets));
-                if needed.is_empty() {
-                    return;
-                }
-                let mut buffers = Default::default();
-                for (code, octets) in (column.first_address_code()..).zip(column.addresses()) {
-                    if needed.iter().any(|needed| needed.iter().all(|it| octets.contains(it)))
-                        && self.passes_written(Ipv4Addr::from(*octets), &mut buffers)
-                    {
-                        codes.add(code);
+                let (first, mut passing) = (column.first_address_code(), Vec::new());
+                let mut buffer = String::new();
+                for octets in self.needles_of(b'.').filter_map(Octets::new) {
+                    for code in octets.places_in(column) {
+                        let own = column.addresses().get((code - first) as usize);
+                        let passes = |own: &[u8; 4]| {
+                            let text = Entry::Address((*own).into());
+                            octets.may_be_in(own)
+                                && text.with_text(|it| self.passes(it, &mut buffer))
+                        };
+                        passing.extend(own.is_some_and(passes).then_some(code));
                     }
                 }
+                passing.sort_unstable();
+                passing.into_iter().for_each(|code| codes.add(code));
             }
         }
     }
-}
-
-/// The numbers between a needle's dots. An address that lacks one need not be written out.
-fn whole_octets(needle: &[u8]) -> Vec<u8> {
-    let mut parts = needle.split(|byte| *byte == b'.');
-    let _ = (parts.next(), parts.next_back());
-    parts.filter_map(|part| str::from_utf8(part).ok()?.parse().ok()).collect()
 }
 
 /// [`fold`], without allocating for ASCII.

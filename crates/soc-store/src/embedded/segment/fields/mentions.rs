@@ -7,11 +7,12 @@
 use std::io;
 use std::net::Ipv4Addr;
 
+use rayon::prelude::*;
 use soc_core::port::Watchlist;
 use soc_core::record::Indicator;
 use soc_core::text::Untrusted;
 
-use super::{FieldColumn, Fields, is_searched};
+use super::{FieldColumn, Fields};
 use crate::embedded::bitset::BitSet;
 use crate::embedded::segment::pack::PackWriter;
 use crate::embedded::segment::records::decompress;
@@ -22,54 +23,61 @@ use crate::embedded::{FastMap, damaged};
 pub(super) const SECTION: &str = "mentions";
 const BLOCK_BYTES: usize = 64 << 10;
 
-/// The mentions in a run of texts.
+/// The mentions in a run of texts, or of documents.
 #[derive(Default)]
 pub(super) struct MentionsBuilder {
     keys: Interner,
-    /// A key's number, and that of a text which mentions it.
+    /// The number of a text or document, and that of a key which it mentions.
     pairs: Vec<(u32, u32)>,
-}
-
-/// The same, with each key's term.
-pub(super) struct Run {
-    mentions: MentionsBuilder,
-    terms: Vec<Term>,
 }
 
 impl MentionsBuilder {
     pub(super) fn add(&mut self, number: u32, text: &str) {
-        Indicator::for_each_in(text, |found| {
-            self.pairs.push((self.keys.number_of(found.key().as_bytes()), number));
-        });
+        Indicator::for_each_in(text, |found| self.add_key(number, found.key()));
     }
 
-    pub(super) fn finish(self) -> Run {
-        let term = |(key, _)| Lookup::Mention(str::from_utf8(key).unwrap_or_default()).term();
-        Run { terms: self.keys.entries().map(term).collect(), mentions: self }
+    pub(super) fn add_key(&mut self, number: u32, key: &str) {
+        self.pairs.push((number, self.keys.number_of(key.as_bytes())));
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        self.keys.memory() + self.pairs.len() * 64
+    }
+
+    /// Its pairs, with each key under its number among all.
+    pub(super) fn numbered_in(&self, all: &mut Interner) -> Vec<(u32, u32)> {
+        let numbers = Vec::from_iter(self.keys.entries().map(|(key, _)| all.number_of(key)));
+        let renumber = |(own, key): &(u32, u32)| Some((*own, *numbers.get(*key as usize)?));
+        self.pairs.iter().filter_map(renumber).collect()
     }
 }
 
 /// Writes the keys, and returns each one's term with the number of each text that mentions it.
-pub(super) fn write(pack: &mut PackWriter, runs: Vec<Run>) -> io::Result<Vec<(Term, u32)>> {
-    let (mut written, mut pairs) = (FastMap::default(), Vec::new());
+pub(super) fn write(
+    pack: &mut PackWriter,
+    runs: Vec<MentionsBuilder>,
+) -> io::Result<Vec<(Term, u32)>> {
+    let mut keys = Interner::default();
+    let pairs = Vec::from_iter(runs.into_iter().flat_map(|run| run.numbered_in(&mut keys)));
     let (mut blocks, mut block) = (Vec::new(), Vec::new());
-    for Run { mentions, terms } in runs {
-        for ((key, _), term) in mentions.keys.entries().zip(&terms) {
-            if written.insert(*term, ()).is_none() {
-                block.extend_from_slice(key);
-                block.push(b'\n');
-            }
-            if block.len() >= BLOCK_BYTES {
-                blocks.push(lz4_flex::compress_prepend_size(&block));
-                block.clear();
-            }
+    for (key, _) in keys.entries() {
+        block.extend_from_slice(key);
+        block.push(b'\n');
+        if block.len() >= BLOCK_BYTES {
+            blocks.push(lz4_flex::compress_prepend_size(&block));
+            block.clear();
         }
-        let with_term = |(key, text)| Some((*terms.get(key as usize)?, text));
-        pairs.extend(mentions.pairs.into_iter().filter_map(with_term));
     }
     blocks.extend((!block.is_empty()).then(|| lz4_flex::compress_prepend_size(&block)));
     strings::write(pack, SECTION, blocks.iter().map(Vec::as_slice))?;
-    Ok(pairs)
+    let terms = terms_of(&keys);
+    let with_term = |(text, key)| Some((*terms.get(key as usize)?, text));
+    Ok(pairs.into_iter().filter_map(with_term).collect())
+}
+
+pub(super) fn terms_of(keys: &Interner) -> Vec<Term> {
+    let term = |key| Lookup::Mention(str::from_utf8(keys.get(key)).unwrap_or_default()).term();
+    (0..keys.len() as u32).into_par_iter().map(term).collect()
 }
 
 /// The keys of a segment that pass a watchlist, and the values that mention them.
@@ -90,8 +98,9 @@ impl Fields {
     ) -> io::Result<Passing<'_>> {
         let (mut keys, mut in_texts) = (Vec::new(), Vec::new());
         let mut addresses: FastMap<Ipv4Addr, u32> = FastMap::default();
-        for block in 0..self.mentions.len() {
-            let block = decompress(self.mentions.get(block))?;
+        for block in self.event_mentions.iter().flat_map(|all| (0..all.len()).map(|it| all.get(it)))
+        {
+            let block = decompress(block)?;
             let lines = str::from_utf8(&block).map_err(damaged)?.split_terminator('\n');
             for key in lines.filter(|key| list.passes(key)) {
                 let (number, texts) = (keys.len() as u32, texts_of(Lookup::Mention(key).term()));
@@ -103,7 +112,7 @@ impl Fields {
         in_texts.sort_unstable();
 
         let (mut values, mut columns) = (Vec::new(), Vec::new());
-        for column in self.all_where(is_searched) {
+        for column in self.searched() {
             let mut by_code = Vec::new();
             let mut add = |code: u32, keys: Vec<u32>| {
                 values.push(keys);

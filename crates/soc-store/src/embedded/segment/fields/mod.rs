@@ -2,26 +2,32 @@
 //!
 //! A column has a dictionary of its different values, and for each document the code of its value.
 //! So a condition is tried once on each different value, and a field that a question does not name
-//! is never read. Events are stored in no other form: [`shapes`] puts one together again.
+//! is never read. Neither is stored in another form: [`alerts`] and [`shapes`] put one together again.
 
+mod alert_mentions;
+mod alerts;
 mod build;
 mod column;
+mod digits;
 mod matcher;
 mod mentions;
 mod scan;
 mod shapes;
+mod text_blocks;
 mod texts;
+mod write;
 
 use std::io;
 
-use soc_core::record::{Common, FieldName, Indicator};
+use soc_core::record::{Common, FieldName, Indicator, RecordKind};
 
+pub(in crate::embedded) use self::alert_mentions::AlertMentions;
 pub(super) use self::build::FieldsBuilder;
 pub(in crate::embedded) use self::column::{Entry, FieldColumn};
 pub(in crate::embedded) use self::matcher::{Matcher, Place};
 use self::shapes::Shapes;
 pub(in crate::embedded) use self::texts::TextReader;
-use self::texts::Texts;
+use self::texts::{Candidates, Texts};
 use super::blocks::Section;
 use super::pack::Pack;
 use super::strings::Strings;
@@ -32,14 +38,26 @@ const COMMON: u8 = b'c';
 const SEARCHED: u8 = b's';
 /// Dumps, and the values of JSON in a string, which `query` finds in that string.
 const UNSEARCHED: u8 = b'u';
+/// An alert's id, if `query` finds a part of it. This column and the next have no name.
+const ID: u8 = b'i';
+/// The texts of alerts that are no value of any field.
+const HIDDEN: u8 = b'h';
 
 fn key(tag: u8, name: &str) -> Vec<u8> {
     [&[tag], name.as_bytes()].concat()
 }
 
-/// Whether `query` looks in an event's column of this key.
-fn is_searched(key: &[u8]) -> bool {
-    !matches!(key, [UNSEARCHED, ..] | b"csource")
+/// Whether `query` looks in the column of this key.
+fn is_searched(kind: RecordKind, key: &[u8]) -> bool {
+    match kind {
+        RecordKind::Alerts => matches!(key, [SEARCHED | ID, ..] | b"cdecoded"),
+        _ => !matches!(key, [UNSEARCHED, ..] | b"csource"),
+    }
+}
+
+/// Whether the column of this key is a field's.
+fn is_named(key: &[u8]) -> bool {
+    !matches!(key, [ID | HIDDEN])
 }
 
 /// Which of a segment's columns are meant.
@@ -49,6 +67,7 @@ pub(in crate::embedded) enum Columns {
 }
 
 pub(in crate::embedded) struct Fields {
+    kind: RecordKind,
     /// In ascending order. A column's number is its place here.
     keys: Strings,
     /// Where each column's parts are in the sections below.
@@ -59,21 +78,27 @@ pub(in crate::embedded) struct Fields {
     addresses: Section,
     texts: Texts,
     /// The keys that the texts of events mention.
-    mentions: Strings,
+    event_mentions: Option<Strings>,
+    pub(in crate::embedded) alert_mentions: Option<AlertMentions>,
     shapes: Shapes,
 }
 
 impl Fields {
-    pub(super) fn open(pack: &Pack) -> io::Result<Self> {
+    pub(super) fn open(pack: &Pack, kind: RecordKind) -> io::Result<Self> {
+        let of_events =
+            (kind == RecordKind::Events).then(|| Strings::open(pack, mentions::SECTION));
+        let of_alerts = (kind == RecordKind::Alerts).then(|| AlertMentions::open(pack));
         Ok(Self {
+            kind,
             keys: Strings::open(pack, "fields.keys")?,
             layouts: pack.section("fields.layouts")?,
             codes: pack.section("fields.codes")?,
             listed: pack.section("fields.listed")?,
             integers: pack.section("fields.integers")?,
             addresses: pack.section("fields.addresses")?,
-            texts: Texts::open(pack)?,
-            mentions: Strings::open(pack, mentions::SECTION)?,
+            texts: Texts::open(pack, kind)?,
+            event_mentions: of_events.transpose()?,
+            alert_mentions: of_alerts.transpose()?,
             shapes: Shapes::open(pack)?,
         })
     }
@@ -92,6 +117,10 @@ impl Fields {
         numbers.filter(|number| test(key(*number))).map(|it| FieldColumn::new(self, it)).collect()
     }
 
+    fn searched(&self) -> Vec<FieldColumn<'_>> {
+        self.all_where(|key| is_searched(self.kind, key))
+    }
+
     /// The columns that hold a field's values. That of `source` holds the numbers of parts.
     pub(in crate::embedded) fn columns_of(&self, field: &FieldName) -> Vec<FieldColumn<'_>> {
         let keys = match field {
@@ -101,7 +130,8 @@ impl Fields {
             }
             FieldName::Any => {
                 let is_left_out = |name: Common| name == Common::Source || name.is_of_alerts();
-                return self.all_where(|key| !common_of(key).is_some_and(is_left_out));
+                return self
+                    .all_where(|key| is_named(key) && !common_of(key).is_some_and(is_left_out));
             }
         };
         let numbers = keys.iter().filter_map(|key| self.number_of(key));
@@ -112,6 +142,7 @@ impl Fields {
     pub(in crate::embedded) fn names(&self) -> impl Iterator<Item = FieldName> {
         (0..self.keys.len()).map(self.keys.reader()).filter_map(|key| match key {
             [COMMON, ..] => common_of(key).map(FieldName::Common),
+            _ if !is_named(key) => None,
             _ => Some(FieldName::Original(str::from_utf8(key.get(1..)?).ok()?.into())),
         })
     }
@@ -124,16 +155,28 @@ impl Fields {
         docs: &BitSet,
         found: &mut BitSet,
     ) {
-        let columns = match columns {
-            Columns::Of(field) => self.columns_of(field),
-            Columns::Searched => self.all_where(is_searched),
+        let of_field = match columns {
+            Columns::Of(field) => Some(self.columns_of(field)),
+            Columns::Searched => None,
         };
-        if columns.is_empty() {
+        if of_field.as_ref().is_some_and(Vec::is_empty) {
             return;
         }
-        let (mut reader, candidates) = (self.reader(), matcher.candidates(&self.texts));
+        let candidates = matcher.candidates(&self.texts);
+        if candidates.is_empty() && matcher.is_for_texts_only() {
+            return;
+        }
+        let (mut columns, mut reader) =
+            (of_field.unwrap_or_else(|| self.searched()), self.reader());
+        if self.texts.postings().is_some() {
+            // What a small dictionary finds need not be looked for in a large one.
+            columns.sort_by_key(FieldColumn::len);
+        }
         for column in columns {
-            column.find(&matcher.codes(&column, &candidates, &mut reader), docs, found);
+            let mut codes = matcher.fixed_codes(&column);
+            let mut search = Search { matcher, docs, found, codes: &mut codes };
+            search.in_texts(&self.texts, &column, &candidates, &mut reader);
+            column.find(&codes, docs, found);
         }
     }
 
@@ -145,13 +188,16 @@ impl Fields {
         test: impl Fn(&str) -> bool,
     ) -> bool {
         let (mut reader, candidates) = (self.reader(), matcher.candidates(&self.texts));
-        let (mut has, mut buffer) = (false, String::new());
+        let mut buffer = String::new();
         for column in self.columns_of(field) {
-            reader.for_each(column.texts(), &candidates, |_, text| {
-                has = has || (matcher.passes(text, &mut buffer) && test(text));
-            });
+            for number in self.texts.among(column.texts(), &candidates).flat_map(|(_, run)| run) {
+                let text = reader.get(number);
+                if matcher.passes(text, &mut buffer) && test(text) {
+                    return true;
+                }
+            }
         }
-        has
+        false
     }
 
     /// As [`Fields::find`], for the events that mention an indicator, given the texts that do, in order.
@@ -166,7 +212,7 @@ impl Fields {
         if texts.is_empty() && address.is_none() {
             return;
         }
-        for column in self.all_where(is_searched) {
+        for column in self.searched() {
             let mut codes = scan::Codes::default();
             if let Some(address) = address {
                 codes.add_all(column.addresses_between(address, address));
@@ -175,6 +221,42 @@ impl Fields {
             let later = texts.iter().skip(texts.partition_point(|text| *text < own.start));
             later.take_while(|text| **text < own.end).for_each(|it| codes.add(column.code_of(*it)));
             column.find(&codes, docs, found);
+        }
+    }
+}
+
+/// The search of one column.
+struct Search<'s> {
+    matcher: &'s Matcher,
+    docs: &'s BitSet,
+    found: &'s mut BitSet,
+    /// The matching values whose documents are yet to be found in the column's array.
+    codes: &'s mut scan::Codes,
+}
+
+impl Search<'_> {
+    fn in_texts(
+        &mut self,
+        texts: &Texts,
+        column: &FieldColumn<'_>,
+        candidates: &Candidates,
+        reader: &mut TextReader<'_>,
+    ) {
+        let (postings, mut buffer) = (texts.postings(), String::new());
+        for (block, run) in texts.among(column.texts(), candidates) {
+            let is_open = |doc| self.docs.contains(doc) && !self.found.contains(doc);
+            // guard: frequent_texts_are_read
+            let listed = postings.filter(|_| !texts.has_frequent(block));
+            if listed.is_some_and(|it| !it.of(run.start as usize..run.end as usize).any(is_open)) {
+                continue;
+            }
+            self.matcher.for_each_passing(&reader.run(block, run), &mut buffer, |number| {
+                let own = postings.map(|it| it.of(number as usize..number as usize + 1));
+                match own.filter(|docs| docs.len() > 0) {
+                    Some(docs) => self.found.extend(docs),
+                    None => self.codes.add(column.code_of(number)),
+                }
+            });
         }
     }
 }

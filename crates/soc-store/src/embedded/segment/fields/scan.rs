@@ -57,7 +57,21 @@ pub(super) fn find(array: &[u8], width: usize, codes: &Codes, docs: &BitSet, fou
     macro_rules! find_as {
         ($code:ty) => {{
             let array = array.as_chunks().0;
-            if codes.0.len() <= COMPARED_RANGES {
+            if let [only] = codes.0.as_slice()
+                && only.len() == 1
+                && width > 1
+            {
+                // One value of many is in few runs, and seeing whether it is takes least.
+                let wanted = (only.start as $code).to_le_bytes();
+                let is_it =
+                    |code: &_| <$code>::from_le_bytes(*code) == <$code>::from_le_bytes(wanted);
+                for (run, found) in array.as_chunks::<64>().0.iter().zip(found.words_mut()) {
+                    if run.iter().fold(false, |any, code| any | is_it(code)) {
+                        *found |=
+                            run.iter().rev().fold(0, |word, it| word << 1 | u64::from(is_it(it)));
+                    }
+                }
+            } else if codes.0.len() <= COMPARED_RANGES {
                 by_words(array, docs, found, |run, flags| {
                     for range in &codes.0 {
                         let (first, more) = (range.start as $code, (range.len() - 1) as $code);

@@ -1,4 +1,4 @@
-//! Puts an event together from the columns.
+//! The shapes of alerts and events, and how an event is put together from the columns.
 //!
 //! An event's shape is its format, and then the names of its values in their order. Few events
 //! differ in that, so each shape is kept once.
@@ -14,14 +14,14 @@ use crate::embedded::segment::pack::{Pack, numbers};
 use crate::embedded::segment::strings::Strings;
 use crate::embedded::{FastMap, damaged};
 
-/// Marks a format among the names.
+/// Marks a name that has no column: that of a format, or of an alert's field without a value.
 pub(super) const FORMAT: u8 = b'f';
 
 pub(super) struct Shapes {
     /// A column's tag, and then a name as it was written, with its array positions.
     names: Strings,
     column_of_name: Section,
-    /// Each is a run of the numbers of names.
+    /// An event's is a run of the numbers of names. For an alert's, see [`super::alerts`].
     shapes: Strings,
     shape_of_doc: Column,
 }
@@ -36,12 +36,23 @@ impl Shapes {
         })
     }
 
-    fn of(&self, doc: u32) -> impl Iterator<Item = usize> {
-        let shape = self.shapes.get(self.shape_of_doc.get(doc) as usize);
-        shape.as_chunks().0.iter().map(|name| u32::from_le_bytes(*name) as usize)
+    pub(super) fn bytes_of(&self, doc: u32) -> &[u8] {
+        self.shapes.get(self.shape_of_doc.get(doc) as usize)
     }
 
-    fn text_of(&self, name: usize) -> io::Result<&str> {
+    fn of(&self, doc: u32) -> impl Iterator<Item = usize> {
+        self.bytes_of(doc).as_chunks().0.iter().map(|name| u32::from_le_bytes(*name) as usize)
+    }
+
+    pub(super) fn column_of(&self, name: usize) -> usize {
+        numbers(&self.column_of_name, name..name + 1).next().unwrap_or(0)
+    }
+
+    pub(super) fn tag_of(&self, name: usize) -> Option<u8> {
+        self.names.get(name).first().copied()
+    }
+
+    pub(super) fn text_of(&self, name: usize) -> io::Result<&str> {
         str::from_utf8(self.names.get(name).get(1..).unwrap_or_default()).map_err(damaged)
     }
 }
@@ -66,13 +77,12 @@ impl Fields {
         let mut event = Event::with_identity(self.identity(doc, key)?, time);
         let mut columns = FastMap::default();
         for name in self.shapes.of(doc).skip(1) {
-            let number = numbers(&self.shapes.column_of_name, name..name + 1).next().unwrap_or(0);
-            let (column, codes) = columns.entry(number).or_insert_with(|| {
-                let column = FieldColumn::new(self, number);
-                let codes = column.codes_of(doc);
-                (column, codes)
-            });
-            let code = codes.next().ok_or_else(|| damaged("an event lacks a value"))?;
+            let number = self.shapes.column_of(name);
+            let (column, read) =
+                columns.entry(number).or_insert_with(|| (FieldColumn::new(self, number), 0));
+            let code =
+                column.code_at(doc, *read).ok_or_else(|| damaged("an event lacks a value"))?;
+            *read += 1;
             let value = column.entry(code, texts).text();
             match self.shapes.names.get(name) {
                 key @ [COMMON, ..] => {

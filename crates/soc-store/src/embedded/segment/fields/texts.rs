@@ -1,32 +1,30 @@
-//! The texts of all of a segment's dictionaries, in blocks that are each compressed with LZ4.
+//! The texts of all of a segment's dictionaries, in blocks.
 //!
-//! A search unpacks only the blocks that may hold what it looks for: for a text, those that have
+//! A search reads only the blocks that may hold what it looks for: for a text, those that have
 //! its [sequences](super::super::grams), and for a number, time or address, those that have one.
+//!
+//! Events are many and mostly counted, so each block of their texts is compressed with LZ4. Alerts
+//! are read by the hundred, so each of their texts is [coded](super::super::coded) alone, and lists
+//! the alerts that have it.
 
 use std::io;
 use std::ops::Range;
 
-use rayon::prelude::*;
-use soc_core::record::Value;
-use soc_core::text::fold;
+use soc_core::record::{RecordKind, Value};
 
-use super::mentions::{self, MentionsBuilder};
 use crate::embedded::FastMap;
 use crate::embedded::bitset::ones;
-use crate::embedded::segment::Term;
 use crate::embedded::segment::blocks::Section;
-use crate::embedded::segment::grams::{self, Grams, ROWS, rows_of};
-use crate::embedded::segment::pack::{Pack, PackWriter, bounds_at};
+use crate::embedded::segment::coded::CodedStrings;
+use crate::embedded::segment::grams::{Grams, characters_of};
+use crate::embedded::segment::pack::{Pack, bounds_at};
+use crate::embedded::segment::postings::Postings;
 use crate::embedded::segment::records::decompress;
-use crate::embedded::segment::strings::{self, Strings};
+use crate::embedded::segment::strings::Strings;
 
-/// Follows each text. No UTF-8 holds this byte.
-const END: u8 = 0xff;
-/// A block ends with the text that takes it to this size, or into this many rows of the table.
-const BLOCK_BYTES: usize = 16 << 10;
-const BLOCK_ROWS: usize = ROWS * 2 / 5;
-/// One thread cuts this many texts into blocks.
-const RUN: usize = 4096;
+pub(super) const SECTION: &str = "texts";
+/// Follows each text of a packed block. No UTF-8 holds this byte.
+pub(super) const END: u8 = 0xff;
 /// A reader keeps the blocks that it has unpacked up to this size.
 const CACHED_BYTES: usize = 4 << 20;
 
@@ -35,9 +33,9 @@ pub(super) fn sort_of(value: &Value) -> u8 {
     match value {
         Value::Number(number) if number.as_integer().is_some() => 1,
         Value::Number(_) => 2,
-        Value::Time(_) => 4,
-        Value::Address(address) if address.is_ipv4() => 8,
-        Value::Address(_) => 16,
+        Value::Time(_) => TIMES,
+        Value::Address(address) if address.is_ipv4() => IPV4,
+        Value::Address(_) => IPV6,
         Value::Text(_) => 0,
     }
 }
@@ -46,93 +44,45 @@ pub(super) const NUMBERS: u8 = 1 | 2;
 pub(super) const TIMES: u8 = 4;
 pub(super) const IPV4: u8 = 8;
 pub(super) const IPV6: u8 = 16;
-
-struct Packed {
-    bytes: Box<[u8]>,
-    texts: u32,
-    sorts: u8,
-    rows: Vec<u64>,
-}
-
-/// Writes texts, each with whether its mentions are wanted, and returns those.
-pub(super) fn write(pack: &mut PackWriter, texts: &[(&str, bool)]) -> io::Result<Vec<(Term, u32)>> {
-    let cut = |(run, mut rest): (usize, &[(&str, bool)])| {
-        let (mut blocks, mut first) = (Vec::new(), (run * RUN) as u32);
-        let mut mentions = MentionsBuilder::default();
-        while !rest.is_empty() {
-            let block = pack_block(rest, first, &mut mentions);
-            first += block.texts;
-            rest = rest.get(block.texts as usize..).unwrap_or_default();
-            blocks.push(block);
-        }
-        (blocks, mentions.finish())
-    };
-    let (runs, mentions): (Vec<_>, Vec<_>) = texts.par_chunks(RUN).enumerate().map(cut).unzip();
-    let blocks = Vec::from_iter(runs.into_iter().flatten());
-    strings::write(pack, "texts", blocks.iter().map(|block| &*block.bytes))?;
-    let mut firsts = vec![0];
-    firsts.extend(blocks.iter().scan(0, |end, block| {
-        *end += block.texts;
-        Some(*end)
-    }));
-    pack.numbers("texts.firsts", &firsts)?;
-    pack.section("texts.sorts", blocks.iter().map(|block| [block.sorts]))?;
-    grams::write(pack, "texts.grams", &blocks, |block| {
-        let words = (0..).step_by(64).zip(&block.rows);
-        words.flat_map(|(base, word): (usize, _)| ones(*word).map(move |bit| base + bit as usize))
-    })?;
-    mentions::write(pack, mentions)
-}
-
-/// One block of the first few texts. `first` is the number of the first.
-#[expect(clippy::indexing_slicing, reason = "a row is below `ROWS`")]
-fn pack_block(texts: &[(&str, bool)], first: u32, mentions: &mut MentionsBuilder) -> Packed {
-    let mut bytes = Vec::with_capacity(2 * BLOCK_BYTES);
-    let (mut is_in_row, mut rows, mut sorts, mut taken) = ([false; ROWS], 0, 0, 0);
-    for (text, has_mentions) in texts {
-        let folded = if text.is_ascii() { (*text).into() } else { fold(text) };
-        for row in rows_of(folded.as_bytes()) {
-            rows += usize::from(!std::mem::replace(&mut is_in_row[row], true));
-        }
-        let sort = Value::typed(text).map_or(0, |value| sort_of(&value));
-        sorts |= sort;
-        // A number of 32 digits is also a hash.
-        if *has_mentions && (sort & NUMBERS == 0 || text.len() >= 32) {
-            mentions.add(first + taken, text);
-        }
-        bytes.extend_from_slice(text.as_bytes());
-        bytes.push(END);
-        taken += 1;
-        if bytes.len() >= BLOCK_BYTES || rows >= BLOCK_ROWS {
-            break;
-        }
-    }
-    let word = |rows: &[bool]| rows.iter().rev().fold(0, |word, row| word << 1 | u64::from(*row));
-    Packed {
-        bytes: lz4_flex::compress_prepend_size(&bytes).as_slice().into(),
-        texts: taken,
-        sorts,
-        rows: is_in_row.chunks(64).map(word).collect(),
-    }
-}
+/// Marks a block with a text whose alerts are not listed.
+pub(super) const FREQUENT: u8 = 32;
 
 pub(super) struct Texts {
-    blocks: Strings,
+    stored: Stored,
     /// The number of each block's first text, and then how many texts there are.
     firsts: Section,
     sorts: Section,
+    characters: Section,
     grams: Grams,
+}
+
+enum Stored {
+    Packed(Strings),
+    Coded(Box<(CodedStrings, Postings)>),
 }
 
 /// The blocks that must be read, in ascending order.
 pub(super) struct Candidates(Vec<usize>);
 
+impl Candidates {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl Texts {
-    pub(super) fn open(pack: &Pack) -> io::Result<Self> {
+    pub(super) fn open(pack: &Pack, kind: RecordKind) -> io::Result<Self> {
+        let stored = match kind {
+            RecordKind::Alerts => Stored::Coded(
+                (CodedStrings::open(pack, SECTION)?, Postings::open(pack, SECTION)?).into(),
+            ),
+            _ => Stored::Packed(Strings::open(pack, SECTION)?),
+        };
         Ok(Self {
-            blocks: Strings::open(pack, "texts")?,
+            stored,
             firsts: pack.section("texts.firsts")?,
             sorts: pack.section("texts.sorts")?,
+            characters: pack.section("texts.characters")?,
             grams: Grams::open(pack, "texts.grams")?,
         })
     }
@@ -143,20 +93,60 @@ impl Texts {
         needles: impl Iterator<Item = &'n [u8]>,
         sorts: u8,
     ) -> Candidates {
-        let mut all = vec![0; self.blocks.len().div_ceil(8)];
+        let mut found = Vec::new();
         if sorts != 0 {
-            let bits = |eight: &[u8]| {
-                eight.iter().rev().fold(0, |bits, own| bits << 1 | u8::from(own & sorts != 0))
-            };
-            all = self.sorts.whole().chunks(8).map(bits).collect();
+            let all = self.sorts.whole().iter().enumerate();
+            found.extend(all.filter(|(_, own)| *own & sorts != 0).map(|(block, _)| block));
         }
+        let (characters, mut is_found) = (self.characters.whole().as_chunks().0, Vec::new());
         for needle in needles {
-            all.iter_mut().zip(self.grams.candidates(needle)).for_each(|(all, own)| *all |= own);
+            let needed = characters_of(needle);
+            let has_them = |own: &[u8; 8]| u64::from_le_bytes(*own) & needed == needed;
+            let mut blocks = self.grams.candidates(needle);
+            is_found.resize(blocks.len(), 0);
+            blocks.iter_mut().zip(&is_found).for_each(|(bits, known): (_, &u8)| *bits &= !known);
+            for (byte, bits) in blocks.into_iter().enumerate().filter(|(_, bits)| *bits != 0) {
+                for block in ones(bits.into()).map(|bit| byte * 8 + bit as usize) {
+                    if let Some(known) = is_found.get_mut(byte)
+                        && characters.get(block).is_some_and(has_them)
+                    {
+                        *known |= 1 << (block % 8);
+                        found.push(block);
+                    }
+                }
+            }
         }
-        let of_byte =
-            |(first, bits): (usize, u8)| ones(bits.into()).map(move |it| first + it as usize);
-        let blocks = (0..).step_by(8).zip(all).flat_map(of_byte);
-        Candidates(blocks.take_while(|block| *block < self.blocks.len()).collect())
+        found.sort_unstable();
+        found.dedup();
+        Candidates(found)
+    }
+
+    /// Those of these texts that are in a candidate block, a block at a time and after its number.
+    pub(super) fn among(
+        &self,
+        texts: Range<u32>,
+        candidates: &Candidates,
+    ) -> impl Iterator<Item = (usize, Range<u32>)> {
+        // A search of any field comes here for every column, and mostly with few candidates.
+        let firsts = self.firsts.whole().as_chunks().0;
+        let first = |block| firsts.get(block).map_or(0, |first| u32::from_le_bytes(*first));
+        let Range { start, end } = texts;
+        let before = candidates.0.partition_point(|block| first(block + 1) <= start);
+        let own =
+            move |block: &usize| (*block, start.max(first(*block))..end.min(first(block + 1)));
+        candidates.0.iter().skip(before).map(own).take_while(|(_, texts)| !texts.is_empty())
+    }
+
+    /// The alerts of each text. A frequent text has none here, and neither has an event's.
+    pub(super) fn postings(&self) -> Option<&Postings> {
+        match &self.stored {
+            Stored::Packed(_) => None,
+            Stored::Coded(coded) => Some(&coded.1),
+        }
+    }
+
+    pub(super) fn has_frequent(&self, block: usize) -> bool {
+        self.sorts.whole().get(block).is_some_and(|sorts| sorts & FREQUENT != 0)
     }
 
     fn block_of(&self, text: u32) -> usize {
@@ -175,6 +165,16 @@ struct Unpacked {
 }
 
 impl Unpacked {
+    /// A damaged block reads as empty, and its checksum has then made the segment unsound.
+    fn new(block: &[u8], texts: Range<u32>) -> Self {
+        let mut bytes = decompress(block).unwrap_or_default();
+        let mut starts = Vec::with_capacity(texts.len().min(bytes.len()) + 1);
+        starts.push(0);
+        starts.extend(memchr::memchr_iter(END, &bytes).map(|end| end as u32 + 1));
+        bytes.iter_mut().for_each(|byte| *byte = if *byte == END { 0 } else { *byte });
+        Self { texts, bytes: String::from_utf8(bytes).unwrap_or_default(), starts }
+    }
+
     fn get(&self, text: u32) -> &str {
         let index = text.wrapping_sub(self.texts.start) as usize;
         let Some([start, next]) = self.starts.get(index..).and_then(<[u32]>::first_chunk) else {
@@ -184,9 +184,28 @@ impl Unpacked {
     }
 }
 
+/// Neighbouring texts.
+pub(super) struct Run<'r> {
+    first: u32,
+    /// All of them, with one byte after each.
+    pub(super) text: &'r str,
+    starts: &'r [u32],
+}
+
+impl Run<'_> {
+    /// The number of each, and where it is in `text`.
+    pub(super) fn places(&self) -> impl Iterator<Item = (u32, Range<usize>)> {
+        let base = self.starts.first().copied().unwrap_or(0);
+        let place =
+            move |[start, next]: &[u32; 2]| (start - base) as usize..(next - base) as usize - 1;
+        (self.first..).zip(self.starts.array_windows().map(place))
+    }
+}
+
 /// Reads texts, and keeps some of the blocks that it has unpacked.
 pub(in crate::embedded) struct TextReader<'t> {
     texts: &'t Texts,
+    decoded: Vec<u8>,
     present: Unpacked,
     /// By the number of their first text.
     earlier: FastMap<u32, Unpacked>,
@@ -195,48 +214,51 @@ pub(in crate::embedded) struct TextReader<'t> {
 
 impl<'t> TextReader<'t> {
     pub(super) fn new(texts: &'t Texts) -> Self {
-        Self { texts, present: Unpacked::default(), earlier: FastMap::default(), earlier_bytes: 0 }
+        let (decoded, present, earlier) = Default::default();
+        Self { texts, decoded, present, earlier, earlier_bytes: 0 }
     }
 
     #[inline]
     pub(super) fn get(&mut self, text: u32) -> &str {
-        if !self.present.texts.contains(&text) {
-            self.turn_to(self.texts.block_of(text));
-        }
-        self.present.get(text)
-    }
-
-    /// Calls `found` for each of these texts that is in a candidate block.
-    pub(super) fn for_each(
-        &mut self,
-        texts: Range<u32>,
-        candidates: &Candidates,
-        mut found: impl FnMut(u32, &str),
-    ) {
-        if texts.is_empty() {
-            return;
-        }
-        // A search of any field comes here for every column, and mostly with few candidates.
-        let firsts = self.texts.firsts.whole().as_chunks().0;
-        let first = |block| firsts.get(block).map_or(0, |first| u32::from_le_bytes(*first));
-        let before = candidates.0.partition_point(|block| first(block + 1) <= texts.start);
-        for block in candidates.0.iter().skip(before).take_while(|it| first(**it) < texts.end) {
-            self.turn_to(*block);
-            let own = &self.present.texts;
-            for text in texts.start.max(own.start)..texts.end.min(own.end) {
-                found(text, self.present.get(text));
+        match &self.texts.stored {
+            Stored::Coded(coded) => coded.0.get(text as usize, &mut self.decoded),
+            Stored::Packed(blocks) => {
+                if !self.present.texts.contains(&text) {
+                    self.turn_to(blocks, self.texts.block_of(text));
+                }
+                self.present.get(text)
             }
         }
     }
 
-    fn turn_to(&mut self, block: usize) {
+    /// These texts of one block, all at once.
+    pub(super) fn run(&mut self, block: usize, texts: Range<u32>) -> Run<'_> {
+        match &self.texts.stored {
+            Stored::Packed(blocks) => self.turn_to(blocks, block),
+            Stored::Coded(coded) => {
+                let Unpacked { bytes, starts, .. } = &mut self.present;
+                let range = texts.start as usize..texts.end as usize;
+                let decoded = coded.0.get_all(range, &mut self.decoded, starts);
+                decoded.clone_into(bytes);
+                self.present.texts = texts.clone();
+            }
+        }
+        let Unpacked { texts: held, bytes, starts } = &self.present;
+        let place = |text: u32| text.wrapping_sub(held.start) as usize;
+        let starts = starts.get(place(texts.start)..=place(texts.end)).unwrap_or_default();
+        let [first, end] =
+            [starts.first(), starts.last()].map(|it| it.map_or(0, |it| *it as usize));
+        Run { first: texts.start, text: bytes.get(first..end).unwrap_or_default(), starts }
+    }
+
+    fn turn_to(&mut self, blocks: &Strings, block: usize) {
         let Range { start, end } = bounds_at(&self.texts.firsts, block);
         let texts = start as u32..end as u32;
         if texts == self.present.texts {
             return;
         }
         let next = self.earlier.remove(&texts.start).unwrap_or_else(|| {
-            let unpacked = self.unpack(block, texts);
+            let unpacked = Unpacked::new(blocks.get(block), texts);
             self.earlier_bytes += unpacked.bytes.len();
             unpacked
         });
@@ -247,15 +269,5 @@ impl<'t> TextReader<'t> {
         } else if !last.texts.is_empty() {
             self.earlier.insert(last.texts.start, last);
         }
-    }
-
-    /// A damaged block reads as empty, and its checksum has then made the segment unsound.
-    fn unpack(&self, block: usize, texts: Range<u32>) -> Unpacked {
-        let mut bytes = decompress(self.texts.blocks.get(block)).unwrap_or_default();
-        let mut starts = Vec::with_capacity(texts.len().min(bytes.len()) + 1);
-        starts.push(0);
-        starts.extend(memchr::memchr_iter(END, &bytes).map(|end| end as u32 + 1));
-        bytes.iter_mut().for_each(|byte| *byte = if *byte == END { 0 } else { *byte });
-        Unpacked { texts, bytes: String::from_utf8(bytes).unwrap_or_default(), starts }
     }
 }
