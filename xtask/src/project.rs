@@ -103,6 +103,11 @@ pub(crate) fn build_optimised(package: &str) -> Result<PathBuf> {
     build(package, &format!("--profile dist --package {package}"))
 }
 
+/// The same with the features that the product's crates have, so that none is compiled again.
+pub(crate) fn build_beside_product(package: &str) -> Result<PathBuf> {
+    build(package, &format!("--profile dist --package soc-mcp --package {package}"))
+}
+
 fn build(program: &str, flags: &str) -> Result<PathBuf> {
     let messages = output(&mut cargo(&format!(
         "build --locked {flags} --bin {program} --message-format json-render-diagnostics"

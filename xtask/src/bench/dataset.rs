@@ -109,7 +109,11 @@ impl Dataset {
     }
 
     pub(super) fn serve_http(&self) -> Result<HttpServer> {
-        HttpServer::start(&self.binary, self.flags("data"))
+        self.serve_http_on("data")
+    }
+
+    pub(super) fn serve_http_on(&self, data: &str) -> Result<HttpServer> {
+        HttpServer::start(&self.binary, self.flags(data))
     }
 
     fn flags(&self, data: &str) -> impl Iterator<Item = PathBuf> {

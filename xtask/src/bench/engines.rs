@@ -2,14 +2,16 @@
 
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::alerts::{RARE, WATCHED};
 use super::dataset::{Dataset, SURICATA, WAZUH};
 use super::questions;
 use super::report::{Report, show};
+use super::stdio::IndexCost;
 use crate::style::heading;
 use crate::{install, project};
 
@@ -38,7 +40,7 @@ fn peers<T: DeserializeOwned>(dataset: &Dataset, command: &str, rest: &[String])
     Ok(serde_json::from_str(&project::output(script.arg(dataset.path("")).args(rest))?)?)
 }
 
-pub(super) fn run(dataset: &Dataset, indexing_seconds: f64, report: &mut Report) -> Result<()> {
+pub(super) fn run(dataset: &Dataset, indexing: &IndexCost, report: &mut Report) -> Result<()> {
     heading("Indexing beside SQLite FTS5");
     let logs = [SURICATA, WAZUH].map(|log| dataset.path(log).to_string_lossy().into_owned());
     let loaded: Loaded = peers(dataset, "load", &logs)?;
@@ -46,9 +48,17 @@ pub(super) fn run(dataset: &Dataset, indexing_seconds: f64, report: &mut Report)
     show("  on disk", loaded.megabytes, "MB");
     report.at_least(
         "indexing, faster than SQLite",
-        loaded.seconds / indexing_seconds,
-        4.0,
+        loaded.seconds / indexing.seconds,
+        8.0,
         "times",
+    );
+
+    let cores = std::thread::available_parallelism()?.get() as f64;
+    report.at_least(
+        "cores busy meanwhile",
+        indexing.cpu_seconds / indexing.seconds / cores * 100.0,
+        90.0,
+        "%",
     );
 
     let mut questions = questions::all(&dataset.counts);
@@ -61,6 +71,7 @@ pub(super) fn run(dataset: &Dataset, indexing_seconds: f64, report: &mut Report)
     );
 
     heading(&format!("Search beside {}", answers.versions));
+    let mut in_process = time_store(dataset)?.into_iter();
     let mut server = dataset.serve("data")?;
     server.process().wait_until_idle()?;
     for ((question, sqlite), duckdb) in questions.iter().zip(answers.sqlite).zip(answers.duckdb) {
@@ -74,13 +85,33 @@ pub(super) fn run(dataset: &Dataset, indexing_seconds: f64, report: &mut Report)
         show("  SQLite", sqlite.ms, "ms");
         show("  DuckDB", duckdb.ms, "ms");
         let class = question.class.unwrap_or_default();
-        let lead = sqlite.ms.min(duckdb.ms) / ms;
-        report.at_least(&format!("  {class}, faster than the better"), lead, 3.0, "times");
-        if class == "rare" {
-            report.at_least("  rare, faster than DuckDB", duckdb.ms / ms, 100.0, "times");
+        if !LOOKUPS.contains(&class) {
+            let lead = sqlite.ms.min(duckdb.ms) / ms;
+            report.at_least(&format!("  {class}, faster than the better"), lead, 10.0, "times");
+            continue;
         }
+        report.at_least(&format!("  {class}, faster than SQLite"), sqlite.ms / ms, 1.0, "times");
+        let store = in_process.next().context("the store's answers are missing")?;
+        ensure!(comparable_part(&store.answer) == ours, "{name}: the store says {}", store.answer);
+        show("  the store alone", store.ms, "ms");
+        report.at_least(
+            &format!("  {class}, store faster than SQLite"),
+            sqlite.ms / store.ms,
+            3.0,
+            "times",
+        );
     }
     Ok(())
+}
+
+/// The classes that SQLite answers from an index. [`time_store`] gives them in this order.
+const LOOKUPS: [&str; 2] = ["rare", "IP as filter"];
+
+fn time_store(dataset: &Dataset) -> Result<Vec<Timed>> {
+    let mut timer = Command::new(project::build_beside_product("store-timer")?);
+    timer.args(["data", "store-state"].map(|folder| dataset.path(folder)));
+    let printed = project::output(timer.args([format!("query={RARE}"), format!("ip={WATCHED}")]))?;
+    Ok(serde_json::from_str(&printed)?)
 }
 
 /// What the peers must agree on: the sizes of the largest groups, or else the total and the

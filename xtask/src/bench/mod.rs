@@ -5,6 +5,7 @@ mod alerts;
 mod cluster;
 mod console;
 mod dataset;
+mod distinct;
 mod engines;
 mod events;
 mod failover;
@@ -22,7 +23,7 @@ mod stdio;
 mod usage;
 mod verdicts;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -40,6 +41,8 @@ enum Part {
     Lookups,
     /// Indexing and search beside SQLite FTS5 and DuckDB
     Engines,
+    /// Triage of alerts whose hosts and titles all differ, alone and four at once
+    Distinct,
     /// Mixed calls over HTTP while a feed is polled, logs rotate and records expire
     Soak,
     /// The same work on ten times the data
@@ -63,7 +66,7 @@ enum Part {
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The parts to run
-    #[arg(long, value_delimiter = ',', default_value = "product,lookups,engines")]
+    #[arg(long, value_delimiter = ',', default_value = "product,lookups,engines,distinct")]
     parts: Vec<Part>,
     /// How many alerts to generate. The targets are set for the default
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(20_000..))]
@@ -82,6 +85,9 @@ pub(crate) struct Args {
     /// How long the soak lasts
     #[arg(long, default_value_t = 60, value_parser = value_parser!(u64).range(1..=1_440))]
     soak_minutes: u64,
+    /// Run the parts so many times, and end with the range of each figure that has a target
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u64).range(1..=100))]
+    runs: u64,
     /// Measure this binary instead of building one
     #[arg(long)]
     binary: Option<PathBuf>,
@@ -92,58 +98,70 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let binary = args.binary.map_or_else(|| project::build_optimised("soc-mcp"), Ok)?;
-    let runs = |part| args.parts.contains(&part);
+    let binary = args.binary.clone().map_or_else(|| project::build_optimised("soc-mcp"), Ok)?;
     let mut report = Report::default();
+    for _ in 0..args.runs {
+        run_once(&args, &binary, &mut report)?;
+    }
+    if args.runs > 1 {
+        report.show_ranges();
+    }
+    report.verdict()
+}
 
+fn run_once(args: &Args, binary: &Path, report: &mut Report) -> Result<()> {
+    let runs = |part| args.parts.contains(&part);
     if runs(Part::Polling) {
-        polling::run(&binary, args.polled, &mut report)?;
+        polling::run(binary, args.polled, report)?;
     }
     if runs(Part::Console) {
-        console::run(&binary, args.calls, &mut report)?;
+        console::run(binary, args.calls, report)?;
     }
     let needs_events = runs(Part::Events) || runs(Part::Investigation);
     let events = needs_events.then(|| args.events.generate(args.keep)).transpose()?;
     if let Some(data) = events.as_ref().filter(|_| runs(Part::Events)) {
-        events::run(&binary, data, &args.events, &mut report)?;
+        events::run(binary, data, &args.events, report)?;
     }
     if runs(Part::Cluster) {
-        cluster::run(&binary, args.alerts, &mut report)?;
+        cluster::run(binary, args.alerts, report)?;
     }
     let has_own_data =
         |part: &Part| matches!(part, Part::Cluster | Part::Console | Part::Events | Part::Polling);
     if args.parts.iter().all(has_own_data) {
-        return report.verdict();
+        return Ok(());
     }
-    let dataset = Dataset::generate(&binary, args.alerts, args.indicators, args.keep)?;
+    let dataset = Dataset::generate(binary, args.alerts, args.indicators, args.keep)?;
     if runs(Part::Failover) {
         failover::run(&dataset)?;
     }
     if args.parts.iter().all(|part| has_own_data(part) || *part == Part::Failover) {
-        return report.verdict();
+        return Ok(());
     }
-    let indexed = product::index(&dataset, &mut report)?;
+    let indexed = product::index(&dataset, report)?;
     // These come first, as the others append to the log.
     if let Some(events) = events.as_ref().filter(|_| runs(Part::Investigation)) {
-        investigation::run(&dataset, events, &mut report)?;
+        investigation::run(&dataset, events, report)?;
     }
     if runs(Part::Verdicts) {
-        verdicts::run(&dataset, &mut report)?;
+        verdicts::run(&dataset, report)?;
     }
     if runs(Part::Engines) {
-        engines::run(&dataset, indexed.alerts.seconds, &mut report)?;
+        engines::run(&dataset, &indexed.alerts, report)?;
     }
     if runs(Part::Lookups) {
-        lookups::run(&dataset, &mut report)?;
+        lookups::run(&dataset, report)?;
+    }
+    if runs(Part::Distinct) {
+        distinct::run(&dataset, report)?;
     }
     if runs(Part::Growth) {
-        growth::run(&dataset, &indexed, &mut report)?;
+        growth::run(&dataset, &indexed, report)?;
     }
     if runs(Part::Product) {
-        product::run(&dataset, &mut report)?;
+        product::run(&dataset, report)?;
     }
     if runs(Part::Soak) {
-        soak::run(&dataset, Duration::from_mins(args.soak_minutes), &mut report)?;
+        soak::run(&dataset, Duration::from_mins(args.soak_minutes), report)?;
     }
-    report.verdict()
+    Ok(())
 }

@@ -41,11 +41,13 @@ pub(super) fn index(dataset: &Dataset, report: &mut Report) -> Result<Indexed> {
     };
     let of_alerts = dataset.megabytes("data-state/index");
     details(&alerts, of_alerts);
+    let of_input = of_alerts / dataset.megabytes("data");
 
     let indicators = server.index(dataset.add_other_records()?)?;
     let disk_mb = dataset.megabytes("data-state/index");
     show("indicators indexed", dataset.indicators as f64 / indicators.seconds, "/s");
     details(&indicators, disk_mb - of_alerts);
+    report.under("index of alerts, against the input", of_input, 0.6, "times");
     std::thread::sleep(Duration::from_secs(3));
     report.under(
         "private memory, idle after indexing",
