@@ -18,7 +18,7 @@ jobs:
       options: --privileged
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           # The API is compared with a released commit.
           fetch-depth: 0
@@ -28,7 +28,7 @@ jobs:
         with:
           tool: cargo-semver-checks@0.51.0
       - run: rustup component add clippy rustfmt
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
       - run: bash .ci/run

@@ -1,11 +1,14 @@
 //! Installs what a task lacks, or fails saying what to install.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use crate::project::{cargo, root, run, target_dir};
+
+const PYTHON: [&str; 2] = ["python=3.12", "uv=0.12"];
 
 fn find(program: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -102,6 +105,11 @@ pub(crate) fn from_crates_io(name: &str, version: &str) -> Result<PathBuf> {
     Ok(folder.join("bin").join(name))
 }
 
+/// The folder of the programs `python`, `uv` and `uvx`.
+pub(crate) fn python_programs() -> Result<PathBuf> {
+    Ok(conda("python", &PYTHON)?.join("bin"))
+}
+
 /// The interpreter of an environment that holds `xtask/python/requirements.txt`: the MCP SDK,
 /// FastMCP, DuckDB, chdb, ruff and mypy.
 pub(crate) fn python() -> Result<PathBuf> {
@@ -110,10 +118,9 @@ pub(crate) fn python() -> Result<PathBuf> {
 
 /// The interpreter of an environment of this name that holds just these requirements.
 pub(crate) fn python_with(name: &str, requirements: &str) -> Result<PathBuf> {
-    const BASE: [&str; 2] = ["python=3.12", "uv=0.12"];
-    let base = conda("python", &BASE)?.join("bin");
+    let base = python_programs()?;
     let requirements = root().join(requirements);
-    let recipe = format!("{BASE:?}\n{}", std::fs::read_to_string(&requirements)?);
+    let recipe = format!("{PYTHON:?}\n{}", std::fs::read_to_string(&requirements)?);
     let environment = tool_folder(name, &recipe, |folder| {
         let uv = |arguments: &[&str]| {
             let mut uv = Command::new(base.join("uv"));
@@ -124,4 +131,26 @@ pub(crate) fn python_with(name: &str, requirements: &str) -> Result<PathBuf> {
         run(uv(&["pip", "sync"]).arg(folder.join("bin/python")).arg(&requirements))
     })?;
     Ok(environment.join("bin/python"))
+}
+
+/// A `PATH` that begins with Node.js.
+pub(crate) fn node_search_path() -> Result<OsString> {
+    let programs = conda("node", &["nodejs=22.22"])?.join("bin");
+    let system = std::env::var_os("PATH").unwrap_or_default();
+    Ok(std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&system)))?)
+}
+
+/// A tool folder with the npm packages that a folder of the checkout pins.
+pub(crate) fn node_packages(name: &str, pins: &str) -> Result<PathBuf> {
+    let (pins, search_path) = (root().join(pins), node_search_path()?);
+    let recipe = std::fs::read_to_string(pins.join("package-lock.json"))?;
+    tool_folder(name, &recipe, |folder| {
+        std::fs::create_dir_all(folder)?;
+        for name in ["package.json", "package-lock.json"] {
+            std::fs::copy(pins.join(name), folder.join(name))?;
+        }
+        let mut npm = Command::new("npm");
+        npm.args(["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]);
+        run(npm.env("PATH", search_path).current_dir(folder))
+    })
 }

@@ -73,8 +73,8 @@ enum Task {
     Eval(eval::Args),
     /// Measure the release binary on a million generated alerts, against its targets
     Bench(bench::Args),
-    /// Build the release archive for this machine, with link-time optimisation, in target/dist
-    Dist,
+    /// Build this machine's archive, wheel, Claude Desktop bundle and server.json, in target/dist
+    Dist(dist::Home),
     /// Run the product with real outside programs, installing what is missing
     E2e {
         /// The suites to run [default: all]
@@ -107,7 +107,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Attacks { dir } => attacks::run(&dir),
         Task::FalseAlarms { dir } => false_alarms::run(&dir),
         Task::InNamespace(part) => part.run(),
-        Task::Dist => dist::run(),
+        Task::Dist(home) => dist::run(&home),
         Task::E2e { suite } => e2e::run(&suite),
     }
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::install;
-use crate::project::{self, root};
+use crate::project::root;
 
 /// The scripts in this folder have packages of their own, beside the shared ones.
 const PROVIDER: &str = "xtask/node/signin";
@@ -22,12 +22,9 @@ pub(super) struct Node {
 
 impl Node {
     pub(super) fn install() -> Result<Self> {
-        let programs = install::conda("node", &["nodejs=22.22"])?.join("bin");
-        let system = std::env::var_os("PATH").unwrap_or_default();
-        let search_path =
-            std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&system)))?;
-        let packages = install_packages("node-packages", "xtask/node", &search_path)?;
-        let provider = install_packages("node-provider", PROVIDER, &search_path)?;
+        let search_path = install::node_search_path()?;
+        let packages = install::node_packages("node-packages", "xtask/node")?;
+        let provider = install::node_packages("node-provider", PROVIDER)?;
         Ok(Self { packages, provider, search_path })
     }
 
@@ -56,19 +53,4 @@ impl Node {
         std::os::unix::fs::symlink(self.provider.join("node_modules"), own.join("node_modules"))?;
         Ok(staging)
     }
-}
-
-/// A tool folder with the packages that a folder of the checkout pins.
-fn install_packages(name: &str, pins: &str, search_path: &OsStr) -> Result<PathBuf> {
-    let pins = root().join(pins);
-    let recipe = fs::read_to_string(pins.join("package-lock.json"))?;
-    install::tool_folder(name, &recipe, |folder| {
-        fs::create_dir_all(folder)?;
-        for name in ["package.json", "package-lock.json"] {
-            fs::copy(pins.join(name), folder.join(name))?;
-        }
-        let mut npm = Command::new("npm");
-        npm.args(["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]);
-        project::run(npm.env("PATH", search_path).current_dir(folder))
-    })
 }
