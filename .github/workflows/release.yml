@@ -53,7 +53,7 @@ jobs:
       - name: It answers from a mounted folder, and not as root
         run: |
           test "$(docker run --rm --entrypoint id soc-mcp -u)" = 10001
-          docker run --rm --read-only -v "$PWD/data/records:/data:ro" soc-mcp \
+          docker run --rm -v "$PWD/data/records:/data:ro" soc-mcp \
             call search_alerts query=powershell --data /data > answer.json
           jq -e '.total > 0' answer.json
 

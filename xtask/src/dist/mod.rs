@@ -38,7 +38,9 @@ pub(crate) fn run(home: &Home) -> Result<()> {
         flags.extend(wheel::OLD_GLIBC);
     }
     let wheel = wheel::build(home, &flags, &target_dir(), &target_dir().join("dist"))?;
-    let Release { wheel, archive, bundle, server_json } = complete(home, wheel)?;
+    let scratch = tempfile::tempdir()?;
+    let binary = wheel::program(&wheel, scratch.path())?;
+    let Release { wheel, archive, bundle, server_json } = complete(home, wheel, &binary)?;
     for file in [wheel, archive, bundle, server_json] {
         println!("{}", file.display());
     }
@@ -49,13 +51,11 @@ pub(crate) fn run(home: &Home) -> Result<()> {
 }
 
 /// Packs the wheel's program in the other forms, beside the wheel.
-pub(crate) fn complete(home: &Home, wheel: PathBuf) -> Result<Release> {
+pub(crate) fn complete(home: &Home, wheel: PathBuf, binary: &Path) -> Result<Release> {
     let folder = wheel.parent().context("the wheel is in no folder")?;
-    let scratch = tempfile::tempdir()?;
-    let binary = wheel::program(&wheel, scratch.path())?;
     let name = format!("soc-mcp-{VERSION}-{}", host()?);
-    let archive = archive::pack(&binary, folder, &name)?;
-    let bundle = bundle::pack(home, &binary, folder, &name)?;
+    let archive = archive::pack(binary, folder, &name)?;
+    let bundle = bundle::pack(home, binary, folder, &name)?;
     for file in [&wheel, &archive, &bundle] {
         let line = format!("{}  {}\n", sha256(file)?, file_name(file)?);
         fs::write(file.with_added_extension("sha256"), line)?;

@@ -88,7 +88,7 @@ fn page(home: &Home) -> String {
 }
 
 /// Unpacks the wheel into `folder`, and gives the path of its program.
-pub(super) fn program(wheel: &Path, folder: &Path) -> Result<PathBuf> {
+pub(crate) fn program(wheel: &Path, folder: &Path) -> Result<PathBuf> {
     project::run(Command::new(python()?).args(["-m", "zipfile", "-e"]).arg(wheel).arg(folder))?;
     let mut files = project::files_below(folder)?;
     files.retain(|file| file.ends_with("scripts/soc-mcp"));

@@ -20,8 +20,13 @@ const AS_TESTED: [&str; 4] =
 pub(super) fn every_form_answers(outside: &Path, pipx: &Path) -> Result<()> {
     let home = Home { repository: Some("OWNER/NAME".to_owned()), pypi: true };
     let (target, folder) = (outside.join("target"), outside.join("dist"));
-    let flags = [AS_TESTED.as_slice(), &["--compatibility", "linux"]].concat();
-    let release = dist::complete(&home, wheel::build(&home, &flags, &target, &folder)?)?;
+    let flags =
+        [AS_TESTED.as_slice(), &["--compatibility", "linux", "--compression-level", "1"]].concat();
+    let wheel = wheel::build(&home, &flags, &target, &folder)?;
+    let binary = wheel::program(&wheel, &outside.join("wheel"))?;
+    // Its symbols are a third of it, and slow to pack.
+    project::run(Command::new("strip").arg(&binary))?;
+    let release = dist::complete(&home, wheel, &binary)?;
     a_newer_glibc_is_refused(&home, &target)?;
 
     let mut checksums = project::files_below(&folder)?;
