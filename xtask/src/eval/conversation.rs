@@ -35,19 +35,21 @@ pub(super) struct Limits {
     max_seconds: u32,
 }
 
+/// Why a conversation has no answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Limit {
+pub(super) enum Stop {
     Turns,
     Calls,
     Tokens,
     Time,
     Context,
+    GarbledCall,
 }
 
 pub(super) struct Conversation {
     pub(super) messages: Vec<Value>,
-    /// The model's last words, or the limit that it met first.
-    pub(super) reply: Result<String, Limit>,
+    /// The model's last words.
+    pub(super) reply: Result<String, Stop>,
     pub(super) calls: usize,
     /// The text of each answer of the server that was no refusal.
     pub(super) results: Vec<String>,
@@ -71,7 +73,7 @@ impl Conversation {
                 json!({"role": "system", "content": format!("{instructions}\n\n{TASK}")}),
                 json!({"role": "user", "content": question}),
             ],
-            reply: Err(Limit::Turns),
+            reply: Err(Stop::Turns),
             calls: 0,
             results: Vec::new(),
             tokens: Some(Tokens::default()),
@@ -89,16 +91,16 @@ impl Conversation {
         server: &mut Client,
         require_call: bool,
         limits: &Limits,
-    ) -> Result<Result<String, Limit>> {
+    ) -> Result<Result<String, Stop>> {
         let end = Instant::now() + Duration::from_secs(limits.max_seconds.into());
         let tools = Vec::from_iter(server.list_tools()?.iter().map(as_function));
         let mut tokens_left = limits.max_tokens;
         for turn in 0..limits.max_turns {
             let timeout = end.saturating_duration_since(Instant::now());
             if timeout.is_zero() {
-                return Ok(Err(Limit::Time));
+                return Ok(Err(Stop::Time));
             } else if tokens_left == 0 {
-                return Ok(Err(Limit::Tokens));
+                return Ok(Err(Stop::Tokens));
             }
             let (message, tokens) = match endpoint.complete(&Request {
                 messages: &self.messages,
@@ -108,8 +110,9 @@ impl Conversation {
                 timeout,
             })? {
                 Response::Reply(message, tokens) => (message, tokens),
-                Response::TimedOut => return Ok(Err(Limit::Time)),
-                Response::TooLong => return Ok(Err(Limit::Context)),
+                Response::TimedOut => return Ok(Err(Stop::Time)),
+                Response::TooLong => return Ok(Err(Stop::Context)),
+                Response::Garbled => return Ok(Err(Stop::GarbledCall)),
             };
             let guess = || (json!([self.messages, tools]).to_string().len() / BYTES_A_TOKEN) as u64;
             let used = tokens.map_or_else(guess, |it| it.read.saturating_add(it.written));
@@ -122,11 +125,11 @@ impl Conversation {
                 self.messages.push(json!({"role": "assistant", "content": content}));
                 return Ok(Ok(content));
             } else if self.calls + calls.len() > limits.max_calls {
-                return Ok(Err(Limit::Calls));
+                return Ok(Err(Stop::Calls));
             }
             self.make_calls(server, &content, calls)?;
         }
-        Ok(Err(Limit::Turns))
+        Ok(Err(Stop::Turns))
     }
 
     fn make_calls(

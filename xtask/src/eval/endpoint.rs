@@ -28,6 +28,8 @@ pub(super) enum Response {
     TimedOut,
     /// The conversation no longer fits the model.
     TooLong,
+    /// The model wrote a call that the endpoint could not read.
+    Garbled,
 }
 
 #[derive(Deserialize)]
@@ -104,6 +106,11 @@ impl Endpoint {
             || says("/error/type", "exceed_context_size_error")
         {
             return Ok(Response::TooLong);
+        }
+        // llama.cpp reports this as a fault of its own.
+        let complaint = reply.pointer("/error/message").and_then(Value::as_str);
+        if complaint.is_some_and(|it| it.starts_with("Failed to parse input")) {
+            return Ok(Response::Garbled);
         }
         let message =
             reply.pointer("/choices/0/message").and_then(|it| Message::deserialize(it).ok());

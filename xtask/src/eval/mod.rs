@@ -43,7 +43,7 @@ pub(crate) struct Args {
     /// Ask only these questions
     #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
     only: Vec<String>,
-    /// Make each first reply a call, for a model that would never make one
+    /// Ask the endpoint to make each first reply a call
     #[arg(long)]
     require_call: bool,
     #[command(flatten)]
@@ -153,5 +153,5 @@ fn cost(all: &[&Conversation]) -> String {
         None => "tokens not reported".into(),
     };
     let seconds: f64 = all.iter().map(|it| it.elapsed.as_secs_f64()).sum();
-    format!("{calls} calls, {refused} refused; {tokens}; {seconds:.0} s")
+    format!("calls {calls}, refused {refused}; {tokens}; {seconds:.0} s")
 }

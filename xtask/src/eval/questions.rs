@@ -7,7 +7,7 @@ use mcp_check::wire::Client;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::conversation::{Conversation, Limit};
+use super::conversation::{Conversation, Stop};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,7 +29,7 @@ pub(super) enum Grade {
     /// The answer is right, but no result held it.
     Guessed,
     NoCall,
-    Stopped(Limit),
+    Stopped(Stop),
 }
 
 impl Grade {
@@ -39,11 +39,12 @@ impl Grade {
             Self::Wrong => "wrong",
             Self::Guessed => "guessed",
             Self::NoCall => "no call",
-            Self::Stopped(Limit::Turns) => "out of turns",
-            Self::Stopped(Limit::Calls) => "out of calls",
-            Self::Stopped(Limit::Tokens) => "out of tokens",
-            Self::Stopped(Limit::Time) => "out of time",
-            Self::Stopped(Limit::Context) => "out of context",
+            Self::Stopped(Stop::Turns) => "out of turns",
+            Self::Stopped(Stop::Calls) => "out of calls",
+            Self::Stopped(Stop::Tokens) => "out of tokens",
+            Self::Stopped(Stop::Time) => "out of time",
+            Self::Stopped(Stop::Context) => "out of context",
+            Self::Stopped(Stop::GarbledCall) => "garbled call",
         }
     }
 }
@@ -74,7 +75,7 @@ impl Question {
         let known = values(&self.answer);
         let was_shown = |value: &String| conversation.results.iter().any(|it| holds(it, value));
         match &conversation.reply {
-            Err(limit) => Grade::Stopped(*limit),
+            Err(stop) => Grade::Stopped(*stop),
             Ok(_) if conversation.calls == 0 => Grade::NoCall,
             Ok(reply) if stated(reply) != known => Grade::Wrong,
             Ok(_) if !known.iter().all(was_shown) => Grade::Guessed,

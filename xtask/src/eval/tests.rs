@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use clap::Parser;
 use soc_poll::stand_in::{Response, Server};
 
-use super::conversation::Limit;
+use super::conversation::Stop;
 use super::*;
 
 #[derive(Parser)]
@@ -84,7 +84,7 @@ fn a_model_that_mends_its_calls_and_reads_the_result_scores() {
     let outcomes = evaluate(&endpoint, "--only mimikatz --tools small --require-call").unwrap();
     let summary = summary(&outcomes);
     assert!(
-        summary.starts_with("1 of 1 right; 4 calls, 3 refused; 500 tokens in, 35 out"),
+        summary.starts_with("1 of 1 right; calls 4, refused 3; 500 tokens in, 35 out"),
         "{summary}"
     );
 
@@ -134,12 +134,14 @@ fn each_limit_ends_a_conversation() {
     let unmetered =
         json!({"choices": [{"message": {"tool_calls": [{"function": {"name": "list_sources"}}]}}]});
     let too_long = json!({"error": {"type": "exceed_context_size_error"}});
+    let garbled = json!({"error": {"message": "Failed to parse input at pos 22: <tool_call>"}});
     for (reply, flags, limit, requests) in [
-        (search(), "--max-turns 3", Limit::Turns, 3),
-        (search(), "--max-calls 1", Limit::Calls, 2),
-        (search(), "--max-tokens 200", Limit::Tokens, 2),
-        (Response::json(200, &unmetered), "--max-tokens 200", Limit::Tokens, 1),
-        (Response::json(400, &too_long), "", Limit::Context, 1),
+        (search(), "--max-turns 3", Stop::Turns, 3),
+        (search(), "--max-calls 1", Stop::Calls, 2),
+        (search(), "--max-tokens 200", Stop::Tokens, 2),
+        (Response::json(200, &unmetered), "--max-tokens 200", Stop::Tokens, 1),
+        (Response::json(400, &too_long), "", Stop::Context, 1),
+        (Response::json(500, &garbled), "", Stop::GarbledCall, 1),
     ] {
         let endpoint = scripted(vec![reply]);
         let outcomes = evaluate(&endpoint, &format!("--only mimikatz {flags}")).unwrap();
@@ -152,7 +154,7 @@ fn each_limit_ends_a_conversation() {
     let silent =
         Server::start(move |_| waiting.recv().map_or_else(|_| says(""), |()| says(""))).unwrap();
     let outcomes = evaluate(&silent, "--only mimikatz --max-seconds 1").unwrap();
-    assert_eq!(outcomes[0].grade, Grade::Stopped(Limit::Time));
+    assert_eq!(outcomes[0].grade, Grade::Stopped(Stop::Time));
 }
 
 #[test]

@@ -43,7 +43,8 @@ enum Growth {
 }
 
 pub(super) fn judge(at_first: &Sample, samples: &[Sample], report: &mut Report) {
-    let figures: [(_, &dyn Fn(&Sample) -> f64, _); 5] = [
+    type Figure<'f> = &'f dyn Fn(&Sample) -> f64;
+    let figures: [(_, Figure, _); 5] = [
         ("private memory, MB", &|it| it.private_mb, Growth::Times(1.15)),
         ("open files", &|it| it.open_files, Growth::More(6.0)),
         ("threads", &|it| it.threads, Growth::More(4.0)),
