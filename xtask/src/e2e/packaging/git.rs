@@ -45,10 +45,25 @@ pub(in crate::e2e) fn run(_binary: &Path) -> Result<()> {
         }
     }
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    user.asks_program(&home.join("bin/soc-mcp"))?;
+    let program = home.join("bin/soc-mcp");
+    remove_original(&program)?;
+    user.asks_program(&program)?;
     println!(
         "`cargo install --git` gave a program that found the alert. Third-party crates compiled again: {:?}",
         others.iter().filter_map(|it| it.package_id.rsplit('#').next()).collect::<Vec<_>>()
     );
+    Ok(())
+}
+
+/// Cargo's messages do not name the file of which the installed program is a copy.
+fn remove_original(program: &Path) -> Result<()> {
+    let bytes = fs::read(program)?;
+    for entry in fs::read_dir(target_dir().join("debug/deps"))? {
+        let file = entry?.path();
+        let is_as_long = file.metadata().is_ok_and(|it| it.len() == bytes.len() as u64);
+        if is_as_long && fs::read(&file)? == bytes {
+            fs::remove_file(file)?;
+        }
+    }
     Ok(())
 }
