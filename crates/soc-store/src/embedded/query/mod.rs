@@ -5,6 +5,7 @@ mod budget;
 mod combine;
 mod count;
 mod fields;
+mod ids;
 mod intel;
 #[cfg(test)]
 mod large_tests;

@@ -14,12 +14,13 @@ use soc_core::record::{FieldName, Number, Value};
 
 use super::combinations::add_combinations;
 use super::slots::{NO_SLOT, Slots};
-use super::table::{Found, Id, Running, Table};
+use super::table::{Found, Running, Table};
 use super::values::{Codes, Dictionary};
 use super::{Overall, add};
 use crate::embedded::FastMap;
 use crate::embedded::bitset::BitSet;
 use crate::embedded::query::Times;
+use crate::embedded::query::ids::Id;
 use crate::embedded::segment::{self, Entry, Segment, number_time};
 use crate::embedded::snapshot::Snapshot;
 
@@ -105,7 +106,7 @@ impl<'s> Rows<'s> {
             let ids = others.iter().zip(&codes[1..]).map(|(key, code)| key.ids[*code as usize]);
             match times.count {
                 0 => Id::default(),
-                _ => ids.fold(first.ids[codes[0] as usize], |all, id| table.hash((all, id))),
+                _ => ids.fold(first.ids[codes[0] as usize], |all, id| table.ids.hash((all, id))),
             }
         };
         found.ids = codes_of.iter().zip(&found.times).map(id).collect();
@@ -124,7 +125,9 @@ impl<'s> Rows<'s> {
                 let row = original(row);
                 for code in codes.more_of(row as u32).chain([codes.first[row]]) {
                     if code != 0 && seen.insert(u64::from(*slot) << 32 | u64::from(code)) {
-                        pairs.push(table.hash((found.ids[*slot as usize], values[code as usize])));
+                        pairs.push(
+                            table.ids.hash((found.ids[*slot as usize], values[code as usize])),
+                        );
                         owners.push(*slot);
                     }
                 }

@@ -2,18 +2,17 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::hash::{BuildHasher, Hash};
 use std::net::IpAddr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use foldhash::quality::RandomState;
 use soc_core::port::{Count, PortError};
 use soc_core::record::{Number, Value};
 use soc_core::text::fold;
 
 use super::add;
 use crate::embedded::query::Times;
+use crate::embedded::query::ids::{Id, Ids};
 use crate::embedded::segment::Entry;
 use crate::embedded::{FastMap, locked};
 
@@ -26,10 +25,6 @@ const CHUNK: usize = 1024;
 const VALUES_A_GROUP: usize = 5;
 const VALUE_BYTES: usize = 20;
 const MAX_VALUES: usize = Count::MAX_GROUPS * VALUES_A_GROUP;
-
-/// Stands for a [`Value`], or for several together: a number or address itself, or else a hash of
-/// 127 bits under keys that are new for each count. No value has the default.
-pub(super) type Id = [u64; 2];
 
 /// One line of the processor's cache.
 #[derive(Clone, Copy, Default)]
@@ -75,7 +70,7 @@ impl Shard {
 }
 
 pub(super) struct Table {
-    hashers: [RandomState; 2],
+    pub(super) ids: Ids,
     groups: Vec<Mutex<Shard>>,
     values: Vec<Mutex<HashSet<Id, foldhash::fast::RandomState>>>,
     used: AtomicUsize,
@@ -84,7 +79,7 @@ pub(super) struct Table {
 impl Default for Table {
     fn default() -> Self {
         Self {
-            hashers: Default::default(),
+            ids: Ids::default(),
             groups: (0..SHARDS).map(|_| Mutex::default()).collect(),
             values: (0..SHARDS).map(|_| Mutex::default()).collect(),
             used: AtomicUsize::new(0),
@@ -97,11 +92,6 @@ impl Table {
 
     pub(super) fn memory_for(groups: usize, values: usize) -> usize {
         (groups * VALUES_A_GROUP + values) * VALUE_BYTES
-    }
-
-    pub(super) fn hash(&self, value: impl Hash) -> Id {
-        let [high, low] = self.hashers.each_ref().map(|hasher| hasher.hash_one(&value));
-        [high | 1 << 63, low]
     }
 
     /// Sets `is_cased` if the entry is a text that another spelling may sort before.
@@ -118,11 +108,11 @@ impl Table {
             Some(Value::Address(IpAddr::V4(address))) => {
                 self.id_of(Entry::Address(address), is_cased)
             }
-            Some(value) => self.hash(value),
+            Some(value) => self.ids.hash(value),
             None => {
                 let folded = fold(text);
                 *is_cased |= matches!(folded, Cow::Owned(_));
-                self.hash(folded)
+                self.ids.hash(folded)
             }
         }
     }

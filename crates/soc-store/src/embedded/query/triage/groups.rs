@@ -6,15 +6,16 @@
 
 #![expect(clippy::indexing_slicing, reason = "each list is sized for what it is indexed by")]
 
-use std::hash::Hash;
-
 use soc_core::port::{Context, PortError};
 use soc_core::record::Severity;
 
 use crate::embedded::FastMap;
 use crate::embedded::bitset::BitSet;
 use crate::embedded::query::Answer;
-use crate::embedded::segment::{Label, Number, Segment, bytes_address};
+use crate::embedded::query::aggregate::count_in;
+use crate::embedded::query::ids::{Id, Ids};
+use crate::embedded::segment::{Label, Number, Segment};
+use crate::embedded::snapshot::Served;
 
 /// An entry is a subject's number, and below that a severity in so many bits.
 const SEVERITY_BITS: u32 = 3;
@@ -63,7 +64,8 @@ impl Numbered<'_> {
 /// The selected alerts, with a number for each title and subject.
 pub(super) struct Numbering<'s> {
     pub(super) segments: Vec<Numbered<'s>>,
-    pub(super) titles: FastMap<&'s [u8], u32>,
+    ids: Ids,
+    titles: FastMap<Id, u32>,
     /// One more than the highest number of a subject.
     pub(super) subjects: usize,
     /// How many of the alerts have each title.
@@ -72,7 +74,7 @@ pub(super) struct Numbering<'s> {
 
 impl<'s> Numbering<'s> {
     pub(super) fn new(cx: &Context, selected: &'s [(&Segment, BitSet)]) -> Answer<Self> {
-        let (mut titles, mut hosts, mut addresses) = Default::default();
+        let (ids, mut titles, mut hosts, mut addresses): (Ids, _, _, _) = Default::default();
         let (mut segments, mut counts, mut subjects) = (Vec::new(), vec![0], 0);
         for (segment, docs) in selected {
             cx.go_on()?;
@@ -92,18 +94,40 @@ impl<'s> Numbering<'s> {
             counts[0] += untitled;
             let [title, host, address] = columns.map(|it| it.keys.reader());
             let (own_counts, mut last_title) = (of_title.clone(), counts.len() as u32 - 1);
-            number(&mut of_title, &mut titles, &mut last_title, title);
+            number(&mut of_title, &mut titles, &mut last_title, |it| ids.hash(title(it)));
             counts.resize(last_title as usize + 1, 0);
             of_title.iter().zip(own_counts).for_each(|(title, own)| counts[*title as usize] += own);
-            number(&mut of_host, &mut hosts, &mut subjects, host);
-            number(&mut of_address, &mut addresses, &mut subjects, |it| bytes_address(address(it)));
+            number(&mut of_host, &mut hosts, &mut subjects, |it| ids.hash(host(it)));
+            number(&mut of_address, &mut addresses, &mut subjects, |it| ids.hash(address(it)));
             if subjects >> (u32::BITS - SEVERITY_BITS) != 0 {
                 return Err(PortError::TooLarge.into());
             }
             let (titles, hosts, addresses) = (of_title, of_host, of_address);
             segments.push(Numbered { segment, docs, titles, hosts, addresses });
         }
-        Ok(Self { segments, titles, subjects: subjects as usize + 1, counts })
+        Ok(Self { segments, ids, titles, subjects: subjects as usize + 1, counts })
+    }
+
+    /// How many of all these alerts have each title. No title can be looked up afterwards.
+    pub(super) fn frequencies(&mut self, cx: &Context, all: &[Served]) -> Answer<Vec<u64>> {
+        let (titles, mut frequencies) =
+            (std::mem::take(&mut self.titles), vec![0; self.counts.len()]);
+        let numbered =
+            FastMap::from_iter(self.segments.iter().map(|it| (it.segment.file.id, &it.titles)));
+        for Served { segment, docs } in all {
+            cx.go_on()?;
+            let (counts, untitled) = count_in(segment, Label::Title, docs);
+            let (known, title) =
+                (numbered.get(&segment.file.id), segment.labels(Label::Title).keys.reader());
+            frequencies[0] += u64::from(untitled);
+            for (own, count) in counts.into_iter().enumerate() {
+                let number = known.and_then(|known| known.get(own)).filter(|number| **number != 0);
+                if let Some(number) = number.or_else(|| titles.get(&self.ids.hash(title(own)))) {
+                    frequencies[*number as usize] += u64::from(count);
+                }
+            }
+        }
+        Ok(frequencies)
     }
 
     pub(super) fn alerts(&self) -> u64 {
@@ -112,14 +136,11 @@ impl<'s> Numbering<'s> {
 }
 
 /// Replaces each entry that is not 0 by the number of its key among all.
-fn number<K: Hash + Eq>(
-    used: &mut [u32],
-    all: &mut FastMap<K, u32>,
-    last: &mut u32,
-    key: impl Fn(usize) -> K,
-) {
-    for (own, number) in used.iter_mut().enumerate().filter(|(_, used)| **used != 0) {
-        *number = *all.entry(key(own)).or_insert_with(|| {
+fn number(used: &mut [u32], all: &mut FastMap<Id, u32>, last: &mut u32, id: impl Fn(usize) -> Id) {
+    // In two loops, the processor can wait for the memory of many look-ups at once.
+    let ids = Vec::from_iter((0..used.len()).filter(|own| used[*own] != 0).map(id));
+    for (number, id) in used.iter_mut().filter(|used| **used != 0).zip(ids) {
+        *number = *all.entry(id).or_insert_with(|| {
             *last += 1;
             *last
         });

@@ -7,7 +7,6 @@ mod rank;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
 use soc_core::port::{
     AlertGroup, Context, FirstGroups, Position, Question, Ranking, Subject, TriageSet, Watchlist,
 };
@@ -15,14 +14,13 @@ use soc_core::record::{Indicator, Key, RecordKind, Severity};
 use soc_core::text::Untrusted;
 
 use self::groups::{Groups, Numbering};
-use super::aggregate::count_in;
 use super::budget::MEMORY;
 use super::mentions::Watched;
 use super::search::SortKey;
 use super::{Answer, Times, text};
 use crate::embedded::bitset::BitSet;
 use crate::embedded::segment::{Label, Number, Segment, bytes_address, number_time};
-use crate::embedded::snapshot::{Served, Snapshot};
+use crate::embedded::snapshot::Snapshot;
 
 /// The most that grouping and ranking take for each alert, and for each different title or subject.
 const ALERT_BYTES: usize = 48;
@@ -55,8 +53,9 @@ impl Snapshot {
         let selected = self.select(cx, question)?;
         let _room = MEMORY.reserve(cx, most_memory(&selected, ALERT_BYTES))?;
         let mut alerts = Numbering::new(cx, &selected)?;
-        let (frequencies, all_alerts) = self.frequencies(cx, &alerts)?;
-        alerts.titles = Default::default();
+        let all = self.of_kind(RecordKind::Alerts);
+        let all_alerts = all.iter().map(|served| u64::from(served.docs.count())).sum();
+        let frequencies = alerts.frequencies(cx, all)?;
         let (mut groups, total) = Groups::worst(cx, &alerts, by.first)?;
         rank::keep_first(cx, &mut groups, (&alerts, &frequencies), by)?;
         let built = build(cx, &alerts, &groups, Some(by.list))?.into_iter();
@@ -67,31 +66,6 @@ impl Snapshot {
             frequencies,
             all_alerts,
         })
-    }
-
-    /// How many of all alerts have each of the selected ones' titles, and how many there are.
-    fn frequencies(&self, cx: &Context, alerts: &Numbering<'_>) -> Answer<(Vec<u64>, u64)> {
-        let of_segment = |Served { segment, docs }: &Served| {
-            let (counts, untitled) = count_in(segment, Label::Title, docs);
-            let title = segment.labels(Label::Title).keys.reader();
-            let numbered = |(own, count)| Some((*alerts.titles.get(title(own))?, count));
-            let counts = counts.into_iter().enumerate().filter_map(numbered).chain([(0, untitled)]);
-            (Vec::from_iter(counts), docs.count())
-        };
-        let (mut frequencies, mut all) = (vec![0; alerts.titles.len() + 1], 0);
-        for some in self.of_kind(RecordKind::Alerts).chunks(16) {
-            cx.go_on()?;
-            for (counts, docs) in some.par_iter().map(of_segment).collect::<Vec<_>>() {
-                all += u64::from(docs);
-                for (title, count) in counts {
-                    frequencies
-                        .get_mut(title as usize)
-                        .into_iter()
-                        .for_each(|it| *it += u64::from(count));
-                }
-            }
-        }
-        Ok((frequencies, all))
     }
 }
 
