@@ -6,13 +6,14 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 use soc_core::port::{Caller, Context, Control};
-use soc_core::{Guard, Outcome, Service};
+use soc_core::{Guard, Outcome, Service, ToolDefinition};
 use tokio::sync::watch;
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::pool::{Limits, Pool, QueueKey};
+use crate::job::Job;
+use crate::pool::{Limits, Permit, Pool, QueueKey};
 use crate::report::{Observers, logged};
 
 /// How long work gets to notice that the server is stopping.
@@ -68,43 +69,61 @@ impl Runner {
         stop: CancellationToken,
         progress: Option<ProgressSender>,
     ) -> Outcome {
-        let started = Instant::now();
         let tool = self.service.tool(name);
-        let limit = tool.map_or(self.longest_call, |tool| tool.time_limit().min(self.longest_call));
-        // From here on only the declared name is used: a caller's own spelling is kept nowhere.
-        let name = tool.map_or("", |tool| tool.name());
-        // guard: scans_apart
-        let scans = tool.is_some_and(|tool| tool.is_scan() && caller.may(tool.scope()));
-        let queue = if scans { QueueKey::Scan } else { QueueKey::Tool(name) };
-
+        let queue = queue_of(tool, &caller);
         // guard: abandoned_work_stops
         let _stop_on_return = stop.clone().drop_guard();
-        let control =
-            CallControl { started, stop: stop.clone(), stopping: self.stopping.clone(), progress };
-        let cx = Arc::new(self.context(caller).with_control(control));
+        let job = self.job(caller, tool, stop.clone(), progress);
 
-        let permit =
-            match stop.run_until_cancelled(self.pool.acquire(cx.caller().name(), queue)).await {
-                Some(Some(permit)) if cx.go_on().is_ok() => permit,
-                Some(None) => return self.end(name, Guard::Busy, &cx, None).await,
-                _ => return self.end(name, Guard::TimeLimit, &cx, None).await,
-            };
+        let turn = self.pool.acquire(job.cx.caller().name(), queue);
+        let permit = match stop.run_until_cancelled(turn).await {
+            Some(Some(permit)) if job.cx.go_on().is_ok() => permit,
+            Some(None) => return job.end(Guard::Busy, None).await,
+            _ => return job.end(Guard::TimeLimit, None).await,
+        };
         let mut worker = spawn_blocking({
-            let (service, name, cx) = (self.service.clone(), name.to_owned(), cx.clone());
-            let observers = self.observers.clone();
-            move || {
-                // Work that ignores its time limit keeps its permit, so threads cannot pile up.
-                let _permit = permit;
-                observers.report(service.call(&name, &arguments, &cx), &cx)
-            }
+            let job = job.clone();
+            move || job.work(permit, &arguments)
         });
         // A cancelled call is still awaited: its own audit record says best what was done.
         // guard: time_limit
-        match timeout_at((started + limit).into(), &mut worker).await {
+        match timeout_at(job.deadline.into(), &mut worker).await {
             Ok(Ok(outcome)) => outcome,
-            Ok(Err(_)) => self.end(name, Guard::Fault, &cx, None).await,
-            Err(_) => self.end(name, Guard::TimeLimit, &cx, Some(worker)).await,
+            Ok(Err(_)) => job.end(Guard::Fault, None).await,
+            Err(_) => job.end(Guard::TimeLimit, Some(worker)).await,
         }
+    }
+
+    /// Begins a call, if it need not wait for its turn.
+    pub(crate) fn admit(
+        &self,
+        caller: Caller,
+        name: &str,
+        stop: CancellationToken,
+    ) -> Option<(Arc<Job>, Permit)> {
+        let tool = self.service.tool(name);
+        let permit = self.pool.try_acquire(caller.name(), queue_of(tool, &caller))?;
+        (!self.stopping.load(Ordering::Relaxed))
+            .then(|| (self.job(caller, tool, stop, None), permit))
+    }
+
+    fn job(
+        &self,
+        caller: Caller,
+        tool: Option<&ToolDefinition>,
+        stop: CancellationToken,
+        progress: Option<ProgressSender>,
+    ) -> Arc<Job> {
+        let started = Instant::now();
+        let limit = tool.map_or(self.longest_call, |tool| tool.time_limit().min(self.longest_call));
+        let control = CallControl { started, stop, stopping: self.stopping.clone(), progress };
+        Arc::new(Job {
+            service: self.service.clone(),
+            observers: self.observers.clone(),
+            name: tool.map_or("", ToolDefinition::name).to_owned(),
+            cx: self.context(caller).with_control(control),
+            deadline: started + limit,
+        })
     }
 
     pub(crate) async fn read_for_operator<T: Send + 'static>(
@@ -160,32 +179,6 @@ impl Runner {
         }
     }
 
-    /// Refuses the call from outside, unless its worker has just finished it.
-    async fn end(
-        &self,
-        name: &str,
-        guard: Guard,
-        cx: &Arc<Context>,
-        worker: Option<JoinHandle<Outcome>>,
-    ) -> Outcome {
-        let refuse = {
-            let (service, name, cx) = (self.service.clone(), name.to_owned(), cx.clone());
-            let observers = self.observers.clone();
-            move || Some(observers.report(service.refuse(&name, guard, &cx)?, &cx))
-        };
-        if let Ok(Some(outcome)) = spawn_blocking(refuse).await {
-            return outcome;
-        }
-        if let Some(worker) = worker
-            && let Ok(outcome) = worker.await
-        {
-            return outcome;
-        }
-        // The audit sink panicked, and took the call's outcome with it. The call has ended, so
-        // this runs nothing, and only returns the refusal that the service gives a late worker.
-        self.service.call("", &Value::Null, cx)
-    }
-
     pub(crate) async fn stop(&self) {
         self.stopping.store(true, Ordering::Relaxed);
         let idle = async {
@@ -197,6 +190,12 @@ impl Runner {
             soc_log::event("warning", [("message", "a call was still running at shutdown".into())]);
         }
     }
+}
+
+fn queue_of<'t>(tool: Option<&'t ToolDefinition>, caller: &Caller) -> QueueKey<'t> {
+    // guard: scans_apart
+    let scans = tool.is_some_and(|tool| tool.is_scan() && caller.may(tool.scope()));
+    if scans { QueueKey::Scan } else { QueueKey::Tool(tool.map_or("", ToolDefinition::name)) }
 }
 
 struct CallControl {

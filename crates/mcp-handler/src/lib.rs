@@ -6,8 +6,10 @@
 pub mod batch;
 mod call;
 mod errors;
+mod job;
 mod lists;
 pub mod log;
+mod plain;
 mod pool;
 mod prompts;
 mod protocol;
@@ -29,6 +31,8 @@ use tokio_util::sync::CancellationToken;
 use call::Runner;
 pub use errors::without_input;
 pub use lists::mistyped_cursor;
+use plain::PlainTool;
+pub use plain::{INLINE_REVISION, PlainCall};
 pub use pool::Limits;
 pub use signal::termination;
 
@@ -55,6 +59,7 @@ struct Shared {
     /// The server's name and version, for `_meta`.
     identity: Value,
     tools: Vec<(Scope, Tool)>,
+    plain_tools: Vec<Arc<PlainTool>>,
 }
 
 impl Handler {
@@ -73,8 +78,10 @@ impl Handler {
             .with_server_info(server)
             .with_instructions(service.instructions());
         let tools = service.tools().map(|tool| (tool.scope(), protocol::listing(tool))).collect();
+        let plain_tools = service.tools().map(|tool| PlainTool::new(tool, &identity)).collect();
         let runner = Runner::new(service, limits);
-        Self { shared: Arc::new(Shared { runner, info, identity, tools }), caller: None }
+        let shared = Arc::new(Shared { runner, info, identity, tools, plain_tools });
+        Self { shared, caller: None }
     }
 
     /// Serves as `caller` every request that does not come over HTTP.

@@ -90,6 +90,27 @@ impl Pool {
 
     /// Waits for the call's turn. `None` if there is no room for it.
     pub(crate) async fn acquire(&self, caller: &str, key: QueueKey<'_>) -> Option<Permit> {
+        let (mut permit, levels) = self.enqueue(caller, key)?;
+        let turn = async {
+            for level in levels {
+                permit.held.push(level.acquire_owned().await.ok()?);
+            }
+            Some(permit)
+        };
+        timeout(self.limits.longest_wait, turn).await.ok()?
+    }
+
+    /// `None` unless it is the call's turn at once.
+    pub(crate) fn try_acquire(&self, caller: &str, key: QueueKey<'_>) -> Option<Permit> {
+        let (mut permit, levels) = self.enqueue(caller, key)?;
+        for level in levels {
+            permit.held.push(level.try_acquire_owned().ok()?);
+        }
+        Some(permit)
+    }
+
+    /// A place in the queue, and the levels at which the call still needs a permit.
+    fn enqueue(&self, caller: &str, key: QueueKey<'_>) -> Option<(Permit, Vec<Arc<Semaphore>>)> {
         let (mut permit, per_caller, queue) = self.register(caller, key);
         // guard: busy
         permit.held.push(queue.admitted.try_acquire_owned().ok()?);
@@ -99,13 +120,7 @@ impl Pool {
             }
             QueueKey::Scan => vec![queue.running, self.scanning.clone()],
         };
-        let turn = async {
-            for level in levels {
-                permit.held.push(level.acquire_owned().await.ok()?);
-            }
-            Some(permit)
-        };
-        timeout(self.limits.longest_wait, turn).await.ok()?
+        Some((permit, levels))
     }
 
     pub(crate) fn is_idle(&self) -> bool {

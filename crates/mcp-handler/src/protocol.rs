@@ -20,7 +20,7 @@ use crate::errors::{self, NO_CALLER, UNKNOWN_TOOL};
 use crate::lists::require_first_page;
 use crate::{Handler, NoProgress};
 
-const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
 #[expect(
     clippy::expect_used,

@@ -35,6 +35,6 @@ pub(crate) fn logged(outcome: Outcome) -> Outcome {
 }
 
 /// Whether it is that of a worker whose call was ended, and reported, from outside.
-fn is_late(outcome: &Outcome) -> bool {
+pub(crate) fn is_late(outcome: &Outcome) -> bool {
     outcome.event().call_id.is_none()
 }

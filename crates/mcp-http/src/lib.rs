@@ -16,6 +16,7 @@ mod edge;
 mod mcp;
 mod metrics;
 mod pages;
+mod plain;
 mod routes;
 mod server;
 mod settings;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use http::header::{ALLOW, CONTENT_TYPE};
 use http::request::Parts;
-use http::{Request, StatusCode};
+use http::{HeaderValue, Request, StatusCode};
 use http_body_util::BodyExt;
 use mcp_handler::{Handler, mistyped_cursor, without_input};
 use rmcp::ErrorData;
@@ -19,6 +19,7 @@ use soc_core::port::Caller;
 use tokio::task::spawn_blocking;
 
 use crate::denial::{json_response, plain_error};
+use crate::plain::has_plain_head;
 
 pub(crate) struct Mcp {
     service: StreamableHttpService<Handler, NeverSessionManager>,
@@ -45,7 +46,20 @@ impl Mcp {
         Self { service, handler }
     }
 
-    pub(crate) async fn answer(&self, caller: Caller, mut request: Parts, sent: Bytes) -> Response {
+    pub(crate) async fn answer(&self, caller: Caller, request: Parts, sent: Bytes) -> Response {
+        // guard: plain_call_headers
+        match self.handler.plain_call(&sent).filter(|call| has_plain_head(&request, call)) {
+            Some(call) => {
+                let reply = Body::from(self.handler.answer(caller, call).await);
+                ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], reply)
+                    .into_response()
+            }
+            // Boxed, as every request would otherwise carry its large future about.
+            None => Box::pin(self.through_rmcp(caller, request, sent)).await,
+        }
+    }
+
+    async fn through_rmcp(&self, caller: Caller, mut request: Parts, sent: Bytes) -> Response {
         request.extensions.insert(caller.clone());
         let request = Request::from_parts(request, Body::from(sent.clone()));
         let (head, body) = self.service.handle(request).await.into_parts();

@@ -1,9 +1,11 @@
 //! Serves soc-mcp on stdin and stdout.
 
 mod batches;
-mod lines;
+mod direct;
 mod parse;
+mod reader;
 mod transport;
+mod writer;
 
 use std::io::{self, Read, Write};
 use std::time::Duration;
@@ -11,12 +13,17 @@ use std::time::Duration;
 use mcp_handler::Handler;
 use rmcp::ServiceExt;
 use soc_core::port::Caller;
+use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use direct::Direct;
 use transport::LineTransport;
 
 /// How long the last answers get to leave after a signal.
 const LAST_WRITES: Duration = Duration::from_secs(2);
+
+/// How a thread ended.
+type Ended = oneshot::Receiver<io::Result<()>>;
 
 /// Serves one client, as `caller`, on this process's stdin and stdout. End of input, a broken pipe,
 /// SIGINT and SIGTERM all end it without an error.
@@ -36,10 +43,12 @@ pub async fn serve_streams(
     output: impl Write + Send + 'static,
     shutdown: impl Future<Output = ()>,
 ) -> io::Result<()> {
-    let (incoming, mut read) = lines::read(input)?;
-    let (outgoing, mut written) = lines::write(output)?;
+    let (outgoing, output, mut written) = writer::start(output)?;
+    let direct = Direct::new(handler.clone(), caller.clone(), &outgoing, output);
+    let (incoming, mut read, watch_reader) = reader::start(input, direct.clone())?;
+    let watching = tokio::spawn(watch_reader);
     let (transport, hang_up) =
-        LineTransport::new(incoming, outgoing, handler.clone(), caller.clone());
+        LineTransport::new(incoming, outgoing, direct, handler.clone(), caller.clone());
     let server = handler.clone().for_caller(caller);
     tokio::spawn(async move {
         // The handshake fails only when a stream has closed, which its thread reports.
@@ -58,6 +67,7 @@ pub async fn serve_streams(
         Some(result) => result.ok(),
         None => timeout(LAST_WRITES, written).await.ok().and_then(Result::ok),
     };
+    watching.abort();
     soc_log::flush();
     read.try_recv().map_or(Ok(()), ignore_hang_up)?;
     written.map_or(Ok(()), ignore_hang_up)

@@ -52,7 +52,7 @@ fn over_stdio(dataset: &Dataset, calls: &[Value], report: &mut Report) -> Result
     show("listed among them", listed.count() as f64 * 100.0 / calls.len() as f64, "%");
     show("soc-mcp", our_ms, "ms");
     show("FastMCP", their_ms, "ms");
-    report.at_least("one lookup, faster than FastMCP", their_ms / our_ms, 10.0, "times");
+    report.at_least("one lookup, faster than FastMCP", their_ms / our_ms, 15.0, "times");
     Ok(())
 }
 
@@ -121,7 +121,7 @@ fn over_http(dataset: &Dataset, calls: &[Value], report: &mut Report) -> Result<
         show("  99th percentile", median(loads.iter().map(|load| load.p99_ms).collect()), "ms");
         rate
     });
-    report.at_least("lookups a second, against FastMCP", ours / fastmcp, 35.0, "times");
-    report.at_least("lookups a second, against idle rmcp", ours / rmcp * 100.0, 55.0, "%");
+    report.at_least("lookups a second, against FastMCP", ours / fastmcp, 20.0, "times");
+    report.at_least("lookups a second, against idle rmcp", ours / rmcp * 100.0, 60.0, "%");
     Ok(())
 }

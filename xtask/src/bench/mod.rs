@@ -11,6 +11,7 @@ mod events;
 mod failover;
 mod growth;
 mod investigation;
+mod large;
 mod lookups;
 mod outcomes;
 mod polling;
@@ -61,6 +62,8 @@ enum Part {
     Verdicts,
     /// The console's pages over a long audit trail and many sources
     Console,
+    /// Searches, triage and a timeline of 50 alerts of 3.6 MB each
+    Large,
 }
 
 #[derive(clap::Args)]
@@ -117,6 +120,9 @@ fn run_once(args: &Args, binary: &Path, report: &mut Report) -> Result<()> {
     if runs(Part::Console) {
         console::run(binary, args.calls, report)?;
     }
+    if runs(Part::Large) {
+        large::run(&binary, &mut report)?;
+    }
     let needs_events = runs(Part::Events) || runs(Part::Investigation);
     let events = needs_events.then(|| args.events.generate(args.keep)).transpose()?;
     if let Some(data) = events.as_ref().filter(|_| runs(Part::Events)) {
@@ -125,8 +131,9 @@ fn run_once(args: &Args, binary: &Path, report: &mut Report) -> Result<()> {
     if runs(Part::Cluster) {
         cluster::run(binary, args.alerts, report)?;
     }
-    let has_own_data =
-        |part: &Part| matches!(part, Part::Cluster | Part::Console | Part::Events | Part::Polling);
+    let has_own_data = |part: &Part| {
+        matches!(part, Part::Cluster | Part::Console | Part::Events | Part::Large | Part::Polling)
+    };
     if args.parts.iter().all(has_own_data) {
         return Ok(());
     }

@@ -29,6 +29,7 @@ pub(crate) struct Fixture {
     started: AtomicUsize,
     stopped: AtomicUsize,
     events: Mutex<Vec<AuditEvent>>,
+    last_thread: Mutex<Option<String>>,
 }
 
 impl Fixture {
@@ -73,6 +74,11 @@ impl Fixture {
 
     pub(crate) fn audited(&self) -> Vec<AuditEvent> {
         self.events.lock().unwrap().clone()
+    }
+
+    /// The name of the thread that audited the last call.
+    pub(crate) fn last_thread(&self) -> Option<String> {
+        self.last_thread.lock().unwrap().clone()
     }
 
     fn wait(&self, cx: &Context, obeys: bool) -> Result<(), PortError> {
@@ -121,6 +127,7 @@ impl Scanner for Fixture {
 
 impl AuditSink for Fixture {
     fn append(&self, event: &AuditEvent) -> Result<(), PortError> {
+        *self.last_thread.lock().unwrap() = std::thread::current().name().map(Into::into);
         self.events.lock().unwrap().push(event.clone());
         Ok(())
     }

@@ -17,8 +17,11 @@ mod faulty_store;
 mod fixture;
 mod issuer;
 mod limits;
+#[path = "../../../mcp-handler/tests/handler/messages.rs"]
+mod messages;
 mod metrics;
 mod oauth;
+mod plain;
 mod protocol;
 mod scopes;
 mod server;

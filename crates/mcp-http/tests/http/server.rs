@@ -127,6 +127,11 @@ impl Request<'_> {
         self
     }
 
+    pub(crate) fn method(mut self, method: &str) -> Self {
+        self.line = format!("{method} {}", self.line.split_once(' ').unwrap().1);
+        self
+    }
+
     pub(crate) fn bearer(self, token: &str) -> Self {
         self.header("Authorization", &format!("Bearer {token}"))
     }

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, PipeWriter, Write};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
-use mcp_handler::Handler;
+use mcp_handler::{Handler, Limits};
 use serde_json::{Value, json};
 use soc_core::port::Caller;
 use tokio_util::sync::CancellationToken;
@@ -23,7 +23,11 @@ pub(crate) struct Client {
 impl Client {
     /// Before any handshake.
     pub(crate) fn connect(caller: Caller) -> Self {
-        let (fixture, handler) = Fixture::open(|_| {});
+        Self::with_limits(caller, |_| {})
+    }
+
+    pub(crate) fn with_limits(caller: Caller, limits: impl FnOnce(&mut Limits)) -> Self {
+        let (fixture, handler) = Fixture::open(limits);
         let ((stdin, input), (replies, stdout)) = (io::pipe().unwrap(), io::pipe().unwrap());
         let signal = CancellationToken::new();
         let shutdown = signal.clone().cancelled_owned();
@@ -64,8 +68,17 @@ impl Client {
         self.write(format!("{message}\n"));
     }
 
+    /// Whether the server still took it.
+    pub(crate) fn try_send(&mut self, message: &Value) -> bool {
+        self.input.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).is_ok()
+    }
+
+    pub(crate) fn receive_text(&self) -> String {
+        self.output.recv_timeout(TIMEOUT).expect("a reply")
+    }
+
     pub(crate) fn receive(&self) -> Value {
-        serde_json::from_str(&self.output.recv_timeout(TIMEOUT).expect("a reply")).unwrap()
+        serde_json::from_str(&self.receive_text()).unwrap()
     }
 
     pub(crate) fn ask(&mut self, method: &str, params: Value) -> Value {
@@ -81,7 +94,7 @@ impl Client {
         self.output = mpsc::sync_channel(0).1;
     }
 
-    fn has_ended(&self) -> bool {
+    pub(crate) fn has_ended(&self) -> bool {
         self.server.is_finished()
     }
 
@@ -102,6 +115,11 @@ pub(crate) fn request(id: u64, method: &str, params: Value) -> Value {
 /// A call that one of the fixture's lookups accepts.
 pub(crate) fn lookup(id: u64, tool: &str) -> Value {
     request(id, "tools/call", json!({"name": tool, "arguments": tank()}))
+}
+
+/// The same, in a form that is left to rmcp.
+pub(crate) fn lookup_for_rmcp(id: u64, tool: &str) -> Value {
+    request(id, "tools/call", json!({"name": tool, "arguments": tank(), "_meta": {}}))
 }
 
 /// The `_meta` that takes the place of a handshake from 2026-07-28.

@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use soc_core::port::Caller;
 
-use crate::client::{Client, lookup, request};
+use crate::client::{Client, lookup, lookup_for_rmcp, request};
 use crate::fixture::eventually;
 
 #[test]
@@ -17,7 +17,7 @@ fn no_input_at_all_is_a_clean_exit() {
 #[test]
 fn a_long_call_on_a_last_line_with_no_newline_is_answered() {
     let mut client = Client::ready();
-    client.write(lookup(1, "slow").to_string());
+    client.write(lookup_for_rmcp(1, "slow").to_string());
     client.close_input();
     eventually("the work began", || client.fixture.started() == 1);
     // Longer than rmcp by itself would wait.

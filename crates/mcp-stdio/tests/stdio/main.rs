@@ -4,8 +4,11 @@
 
 mod batches;
 mod client;
+mod direct;
 mod ending;
 mod errors;
 #[path = "../../../mcp-handler/tests/handler/fixture.rs"]
 mod fixture;
+#[path = "../../../mcp-handler/tests/handler/messages.rs"]
+mod messages;
 mod protocol;

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use soc_core::ToolDefinition;
 use soc_core::port::{Caller, Scope};
 
-use crate::client::{Client, inline, lookup, request};
+use crate::client::{Client, inline, lookup, lookup_for_rmcp, request};
 use crate::fixture::{eventually, tank};
 
 #[test]
@@ -72,7 +72,7 @@ fn a_caller_sees_only_the_tools_of_its_scopes() {
 #[test]
 fn a_cancelled_call_stops_and_is_audited_but_not_answered() {
     let mut client = Client::ready();
-    client.send(&lookup(7, "slow"));
+    client.send(&lookup_for_rmcp(7, "slow"));
     eventually("the work began", || client.fixture.started() == 1);
     let params = json!({"requestId": 7});
     client.send(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}));

@@ -34,7 +34,7 @@ pub(crate) fn fit_within<A: Serialize>(
     let (fewest, most) = rows.into_inner();
     let whole = with_rows(most);
     // guard: answer_fitted
-    if fits_within(bytes, &whole) {
+    if fewest == most || fits_within(bytes, &whole) {
         return whole;
     }
     let fewer: Vec<usize> = (fewest + 1..most).collect();

@@ -7,5 +7,7 @@ mod warning;
 
 pub(crate) use budget::{MAX_ANSWER_BYTES, fit, fit_within, fits, size};
 pub(crate) use coverage::{Coverage, Sources};
-pub(crate) use render::{FieldPart, FieldValues, Flag, Notice, Renderer, Shown, embedded_bytes};
+pub(crate) use render::{
+    FieldPart, FieldValues, Flag, Flagger, Notice, Renderer, Shown, embedded_bytes, flags_if,
+};
 pub(crate) use warning::WarningCode;

@@ -1,5 +1,6 @@
 //! The only way from record text into an answer.
 
+mod flags;
 mod highlights;
 mod values;
 
@@ -9,14 +10,15 @@ use std::net::IpAddr;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 
+pub(crate) use flags::{Flag, Flagger, flags_if};
 pub(crate) use highlights::embedded_bytes;
 pub(crate) use values::FieldValues;
 
 use super::MAX_ANSWER_BYTES;
 use crate::argument::EntityName;
 use crate::port::GroupKey;
-use crate::record::{Alert, Fields, Identity, Incident, Indicator, IndicatorKind, Searchable};
-use crate::text::{CUT_END, CUT_START, Layout, Untrusted, escape, reads_like_instructions};
+use crate::record::{Fields, Identity, Indicator, IndicatorKind};
+use crate::text::{CUT_END, CUT_START, Layout, Untrusted, escape};
 
 /// Record text that has been escaped and capped. Only a [`Renderer`] makes one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -41,13 +43,6 @@ impl Shown {
 pub(crate) struct FieldPart {
     name: Option<Shown>,
     value: Shown,
-}
-
-/// A mark on a record.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Flag {
-    PossibleInjection,
 }
 
 /// The sentence that tells the model what record text is.
@@ -131,31 +126,6 @@ impl Renderer {
         Shown(identity.sole_id())
     }
 
-    /// The flags of a record that holds these texts.
-    pub(crate) fn flags<'t>(self, texts: impl IntoIterator<Item = &'t Untrusted>) -> Vec<Flag> {
-        flags_of(texts.into_iter().map(Untrusted::raw))
-    }
-
-    /// Whether `get_alert` flags it.
-    pub(crate) fn is_flagged(record: Searchable<'_>) -> bool {
-        !Self { free_text: true }.record_flags(record).is_empty()
-    }
-
-    pub(crate) fn is_incident_flagged(incident: &Incident) -> bool {
-        !Self { free_text: true }.incident_flags(incident).is_empty()
-    }
-
-    pub(crate) fn alert_flags(self, alert: &Alert) -> Vec<Flag> {
-        let original = alert.original();
-        let fields = original.raw().filter(|field| field.searched);
-        let mapped = [&alert.title, &alert.description].into_iter().flatten();
-        let named = mapped.chain([alert.identity.id(), &alert.source]).map(Untrusted::raw);
-        // guard: decoded_is_flagged
-        let decoded = Searchable::from(alert).decoded();
-        let named = named.chain(decoded.iter().map(String::as_str));
-        flags_of(fields.flat_map(|field| [field.name, field.value]).chain(named))
-    }
-
     /// More than a page of an original record, from a field and a byte of its value on. A long
     /// value comes in several parts. With each part goes where the next one starts.
     pub(crate) fn field_parts(
@@ -219,8 +189,11 @@ fn cut(text: &str, from: usize, layout: Layout, bytes: usize) -> (String, Option
     // guard: field_cap
     let escaped = escape(text.get(from..).unwrap_or_default(), layout, bytes);
     let rest = Some(from + escaped.consumed).filter(|rest| *rest < text.len());
-    let (start, end) = (if from > 0 { CUT_START } else { "" }, rest.map_or("", |_| CUT_END));
-    (format!("{start}{}{end}", escaped.text), rest)
+    let mut shown = if from > 0 { [CUT_START, &escaped.text].concat() } else { escaped.text };
+    if rest.is_some() {
+        shown.push_str(CUT_END);
+    }
+    (shown, rest)
 }
 
 /// Escapes further characters. `is_lost` is told whether one is the first or the last.
@@ -233,16 +206,6 @@ fn escape_where(shown: &str, is_lost: impl Fn(char, bool) -> bool) -> String {
     shown.chars().enumerate().map(show).collect()
 }
 
-/// Where in `text` the byte `folded_at` of its fold comes from.
-fn unfolded(text: &str, folded_at: usize) -> usize {
-    let mut folded = 0;
-    let reaches = |(_, c): &(usize, char)| {
-        folded += c.to_lowercase().map(char::len_utf8).sum::<usize>();
-        folded > folded_at
-    };
-    text.char_indices().find(reaches).map_or(text.len(), |(at, _)| at)
-}
-
 fn is_address_or_hash(text: &str) -> bool {
     let only_digits_and_marks =
         text.bytes().all(|b| b.is_ascii_hexdigit() || b".:/[]".contains(&b));
@@ -252,9 +215,4 @@ fn is_address_or_hash(text: &str) -> bool {
                 Indicator::parse(text).kind(),
                 IndicatorKind::Ip | IndicatorKind::Cidr | IndicatorKind::Hash
             ))
-}
-
-fn flags_of<'t>(mut texts: impl Iterator<Item = &'t str>) -> Vec<Flag> {
-    // guard: injection_flag
-    texts.any(reads_like_instructions).then_some(Flag::PossibleInjection).into_iter().collect()
 }

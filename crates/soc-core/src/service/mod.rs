@@ -2,6 +2,7 @@
 
 mod builder;
 mod dashboard;
+mod ids;
 mod lint;
 mod outcome;
 mod prompts;
@@ -172,9 +173,8 @@ impl Service {
         let (audit, audit_required) = (self.audit.as_deref(), self.audit_required);
         let overlay = &self.overlay();
         let call = Call { cx, text: self.text, store: overlay, overlay, audit, audit_required };
-        let mut answer = tool.serve(&arguments, &call)?;
-        self.unlisted.remove_from_answer(&mut answer);
-        let answer = Answer::new(answer);
+        let answer =
+            self.unlisted.remove_from_answer(Answer::new(tool.serve(&arguments, &call)?)?)?;
         require(answer.text().len() <= MAX_ANSWER_BYTES, Guard::AnswerSize)?;
         Ok(answer)
     }

@@ -1,29 +1,46 @@
 //! How a call ended, for the client, the log and the audit trail.
 
-use serde_json::{Value, json};
+use std::sync::OnceLock;
 
+use serde::Serialize;
+use serde_json::Value;
+
+use super::ids::Reading;
 use crate::guard::{Code, Guard, Refusal};
 use crate::port::{AuditEvent, Context};
-
-/// The members of an answer whose keys are a record's own.
-const OF_RECORD: [&str; 2] = ["fields", "highlights"];
+use crate::record::Time;
 
 /// A tool's answer. It matches the tool's output schema, and its JSON is at most 20,000 bytes.
 /// A filled-in prompt comes in the same form.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Answer {
-    value: Value,
     text: String,
+    /// Most calls need only the text.
+    value: OnceLock<Value>,
+    /// Of the records in it.
+    ids: Vec<String>,
+}
+
+impl PartialEq for Answer {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
 }
 
 impl Answer {
-    pub(super) fn new(value: Value) -> Self {
-        Self { text: value.to_string(), value }
+    pub(super) fn new(text: String) -> Result<Self, Refusal> {
+        let reading = Reading::of(&text).map_err(|_| Guard::Fault)?;
+        // Clients differ in which of two equal keys they keep.
+        // guard: answer_keys_once
+        if reading.repeats_a_key {
+            return Self::new(parse(&text).to_string());
+        }
+        Ok(Self { ids: reading.into_ids(), text, value: OnceLock::new() })
     }
 
     /// The answer.
     pub fn value(&self) -> &Value {
-        &self.value
+        self.value.get_or_init(|| parse(&self.text))
     }
 
     /// The same, as JSON text.
@@ -33,8 +50,13 @@ impl Answer {
 
     /// Both forms.
     pub fn into_parts(self) -> (Value, String) {
-        (self.value, self.text)
+        (self.value.into_inner().unwrap_or_else(|| parse(&self.text)), self.text)
     }
+}
+
+/// It cannot fail: [`Answer::new`] has read the same text.
+fn parse(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_default()
 }
 
 /// What to tell the client.
@@ -66,7 +88,7 @@ impl Outcome {
         event.duration_ms = u64::try_from(cx.elapsed().as_millis()).unwrap_or(u64::MAX);
         event.result_ids.clear();
         match &reply {
-            Reply::Answer(answer) => collect_ids(answer.value(), &mut event.result_ids),
+            Reply::Answer(answer) => event.result_ids.clone_from(&answer.ids),
             Reply::Refusal(refusal) => {
                 let code = refusal.guard().code();
                 event.result_code = code.as_str();
@@ -110,44 +132,26 @@ impl Outcome {
         let event = &self.event;
         let failed = matches!(&self.reply, Reply::Refusal(no) if !no.guard().code().turns_down());
         let target = event.target.as_ref().filter(|_| !failed);
-        let line = json!({
-            "ts": event.ts,
-            "event": event.event,
-            "tool": event.tool,
-            "call_id": event.call_id,
-            "target": target.map(|target| target.chars().take(32).collect::<String>()),
-            "result_code": event.result_code,
-            "duration_ms": event.duration_ms,
-        });
-        line.to_string()
+        let line = LogLine {
+            ts: event.ts,
+            event: event.event,
+            tool: event.tool.as_deref(),
+            call_id: event.call_id.as_deref(),
+            target: target.map(|target| target.chars().take(32).collect()),
+            result_code: event.result_code,
+            duration_ms: event.duration_ms,
+        };
+        serde_json::to_string(&line).unwrap_or_default()
     }
 }
 
-/// Reads the ids off the finished answer, so that the trail has exactly those that the model saw.
-fn collect_ids(value: &Value, ids: &mut Vec<String>) {
-    match value {
-        Value::Array(items) => {
-            for item in items {
-                collect_ids(item, ids);
-            }
-        }
-        Value::Object(members) => {
-            let own =
-                members.get("id").or_else(|| members.get("example_id")).and_then(Value::as_str);
-            // A lookup that finds nothing repeats its key, which may be called `id`.
-            // guard: result_ids_lookup
-            let is_record = members.get("result_code").is_none_or(|code| code == "OK");
-            if let Some(id) = own.filter(|id| is_record && !ids.iter().any(|seen| seen == id)) {
-                ids.push(id.to_owned());
-            }
-            // A record's own field may be called `id` too.
-            // guard: result_ids_fields
-            for (_, member) in
-                members.iter().filter(|(name, _)| !OF_RECORD.contains(&name.as_str()))
-            {
-                collect_ids(member, ids);
-            }
-        }
-        _ => {}
-    }
+#[derive(Serialize)]
+struct LogLine<'e> {
+    ts: Time,
+    event: &'e str,
+    tool: Option<&'e str>,
+    call_id: Option<&'e str>,
+    target: Option<String>,
+    result_code: &'e str,
+    duration_ms: u64,
 }

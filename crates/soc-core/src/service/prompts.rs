@@ -25,7 +25,8 @@ impl Service {
                 require(cx.caller().may(prompt.scope()), Guard::CallerScope)?;
                 prompt.fill(arguments, self.text, cx)
             });
-            filled.map(Answer::new).map_or_else(Reply::Refusal, Reply::Answer)
+            let answer = filled.and_then(|filled| Answer::new(filled.to_string()));
+            answer.map_or_else(Reply::Refusal, Reply::Answer)
         });
         let name = prompt.map(PromptDefinition::name);
         self.finish(name, reply, cx).unwrap_or_else(|| Outcome::late(cx))

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::SetupError;
+use super::{Answer, SetupError};
 use crate::guard::Refusal;
 use crate::tool::{Group, ToolDefinition};
 use crate::tools;
@@ -63,18 +63,23 @@ impl Unlisted {
     }
 
     /// Only the server's own words are touched, never a record's values.
-    pub(super) fn remove_from_answer(&self, answer: &mut Value) {
+    pub(super) fn remove_from_answer(&self, answer: Answer) -> Result<Answer, Refusal> {
+        if !self.0.iter().any(|name| answer.text().contains(name)) {
+            return Ok(answer);
+        }
+        let (mut answer, _) = answer.into_parts();
         let reword = |holder: &mut Value| {
             if let Some(Value::String(message)) = holder.get_mut("message") {
                 *message = self.removed_from(message);
             }
         };
-        reword(answer);
+        reword(&mut answer);
         let warnings = answer.pointer_mut("/coverage/warnings").and_then(Value::as_array_mut);
         warnings.into_iter().flatten().for_each(reword);
         if let Some(Value::Array(names)) = answer.get_mut("allowed_tools") {
             names.retain(|name| !name.as_str().is_some_and(|name| self.is_named_in(name)));
         }
+        Answer::new(answer.to_string())
     }
 
     fn removed_from(&self, text: &str) -> String {

@@ -1,8 +1,10 @@
 //! The reversible escape that record text passes through on its way out.
 
+use std::cell::OnceCell;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
+use memchr::{memmem, memrchr};
 use regex::{Captures, Regex};
 
 use crate::pattern::fixed;
@@ -45,10 +47,10 @@ pub(crate) fn escape(original: &str, layout: Layout, max_bytes: usize) -> Escape
     while let Some((before, rest)) = original.split_at_checked(consumed)
         && let Some(c) = rest.chars().next()
     {
-        let room = if only_margin { 0 } else { max_bytes - json_bytes };
-        let inert = rest.bytes().take(room).take_while(is_inert).count();
+        let inert = inert_bytes(rest.as_bytes(), max_bytes - json_bytes);
         if let Some(run) = rest.get(..inert).filter(|run| !run.is_empty()) {
             text.push_str(run);
+            only_margin = only_margin && run.chars().all(is_of_margin);
             (consumed, json_bytes) = (consumed + inert, json_bytes + inert);
             continue;
         }
@@ -73,20 +75,24 @@ pub(crate) fn escape(original: &str, layout: Layout, max_bytes: usize) -> Escape
             text.truncate(start);
             break;
         }
-        only_margin = c == '\n' || (only_margin && " \t>-+*.)0123456789".contains(c));
+        only_margin = c == '\n' || (only_margin && is_of_margin(c));
         consumed += taken;
     }
     Escaped { text, consumed }
 }
 
-/// Whether a byte starts no URL or markup, and is itself in JSON, whatever stands around it.
-fn is_inert(byte: &u8) -> bool {
-    match byte {
-        b'h' | b'H' | b'f' | b'F' => false,
-        _ => {
-            byte.is_ascii_alphanumeric() || matches!(byte, b' ' | b'.' | b'-' | b'_' | b':' | b'/')
-        }
-    }
+/// How many of the first bytes, up to `most`, start no URL or markup and are themselves in JSON.
+fn inert_bytes(text: &[u8], most: usize) -> usize {
+    let is_inert = |(at, byte): &(usize, &u8)| match byte {
+        b'h' | b'H' | b'f' | b'F' => !matches!(text.get(at + 1), Some(b't' | b'T' | b'x' | b'X')),
+        b' ' | b'.' | b'-' | b'_' | b':' | b'/' => true,
+        _ => byte.is_ascii_alphanumeric(),
+    };
+    text.iter().take(most).enumerate().take_while(is_inert).count()
+}
+
+fn is_of_margin(c: char) -> bool {
+    matches!(c, ' ' | '\t' | '>' | '-' | '+' | '*' | '.' | ')' | '0'..='9')
 }
 
 fn needs_escape(c: char, rest: &str, layout: Layout) -> bool {
@@ -99,17 +105,28 @@ fn needs_escape(c: char, rest: &str, layout: Layout) -> bool {
 
 /// Finds the few characters on which CommonMark's links, images, HTML and entities depend, so
 /// that ordinary log text such as `sshd[22]: a < b` stays readable.
-struct Markup {
-    last_label_end: usize,
-    last_at_sign: usize,
+struct Markup<'t> {
+    text: &'t [u8],
+    /// Looked for only on need, as the text may be far longer than what is shown of it.
+    last_label_end: OnceCell<Option<usize>>,
+    last_at_sign: OnceCell<Option<usize>>,
 }
 
-impl Markup {
-    fn of(text: &str) -> Self {
+impl<'t> Markup<'t> {
+    fn of(text: &'t str) -> Self {
         Self {
-            last_label_end: text.rfind("]:").unwrap_or(0),
-            last_at_sign: text.rfind('@').unwrap_or(0),
+            text: text.as_bytes(),
+            last_label_end: OnceCell::new(),
+            last_at_sign: OnceCell::new(),
         }
+    }
+
+    fn has_label_end_after(&self, at: usize) -> bool {
+        *self.last_label_end.get_or_init(|| memmem::rfind(self.text, b"]:")) > Some(at)
+    }
+
+    fn has_at_sign_after(&self, at: usize) -> bool {
+        *self.last_at_sign.get_or_init(|| memrchr(b'@', self.text)) > Some(at)
     }
 
     fn opens_at(&self, before: &str, rest: &str, only_margin: bool) -> bool {
@@ -117,10 +134,10 @@ impl Markup {
             // guard: markdown_link
             [b'(', ..] => before.ends_with(']'),
             // guard: markdown_definition
-            [b'[', ..] => only_margin && self.last_label_end > before.len(),
+            [b'[', ..] => only_margin && self.has_label_end_after(before.len()),
             // guard: markdown_html
             [b'<', next, ..] if next.is_ascii_alphabetic() || b"/!?".contains(next) => true,
-            [b'<', next, ..] => next.is_ascii_graphic() && self.last_at_sign > before.len(),
+            [b'<', next, ..] => next.is_ascii_graphic() && self.has_at_sign_after(before.len()),
             // guard: markdown_entity
             [b'&', name @ ..] => is_entity(name),
             _ => false,

@@ -15,7 +15,6 @@ mod window;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
 pub(crate) use call::Call;
 pub(crate) use change::{Change, Confirmed, Reason};
@@ -66,7 +65,8 @@ pub(crate) trait Served: Send + Sync {
 
     fn definition(&self) -> ToolDefinition;
 
-    fn serve(&self, arguments: &Arguments<'_>, call: &Call<'_>) -> Result<Value, Refusal>;
+    /// The answer, as JSON.
+    fn serve(&self, arguments: &Arguments<'_>, call: &Call<'_>) -> Result<String, Refusal>;
 }
 
 impl<T: Tool> Served for T {
@@ -86,9 +86,9 @@ impl<T: Tool> Served for T {
         }
     }
 
-    fn serve(&self, arguments: &Arguments<'_>, call: &Call<'_>) -> Result<Value, Refusal> {
+    fn serve(&self, arguments: &Arguments<'_>, call: &Call<'_>) -> Result<String, Refusal> {
         let input = T::Input::read(arguments)?;
         call.accept(arguments, T::target(&input).as_ref());
-        serde_json::to_value(self.run(input, call)?).map_err(|_| Guard::Fault.into())
+        serde_json::to_string(&self.run(input, call)?).map_err(|_| Guard::Fault.into())
     }
 }

@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::both_kinds::{KINDS, ask_both};
 use super::incident_scope::IncidentScope;
-use crate::answer::{Coverage, Notice, Sources, WarningCode, fit, fits};
+use crate::answer::{Coverage, Flagger, Notice, Sources, WarningCode, fit, fits};
 use crate::argument::{Cursor, Filters, IncidentId, Limit, input};
 use crate::guard::Refusal;
 use crate::port::{Combination, Condition, Paging, PortError, Question};
@@ -113,17 +114,17 @@ impl Tool for BuildTimeline {
              rare one may be folded in. Narrow by host, user or time.",
         );
         let notes = Vec::from_iter(scope.iter().map(|scope| scope.note.as_str()).chain(coarse));
+        let mut flagger = Flagger::of_rows();
+        let examples = Vec::from_iter(examples.iter().map(|hit| {
+            let found = hit.as_deref().map(|hit| flagger.record(hit.into()));
+            (hit.as_deref(), found.unwrap_or_default().flags())
+        }));
         let rows = |bytes| {
-            let row = |((of, entry), hit): (&(_, _), &Option<_>)| {
-                TimelineRow::of(
-                    *of,
-                    entry,
-                    hit.as_ref(),
-                    (bytes, selection.filter.host.as_ref()),
-                    call.text,
-                )
-            };
-            Vec::from_iter(page.iter().copied().zip(&examples).filter_map(row))
+            let host = selection.filter.host.as_ref();
+            let rows = page.iter().zip(&examples).filter_map(|((of, entry), (hit, flags))| {
+                TimelineRow::of(*of, entry, (*hit, flags), (bytes, host), call.text)
+            });
+            Vec::from_iter(rows)
         };
         let with_rows = |rows: &[TimelineRow], count| Answer {
             found: incident.map(|_| true),
@@ -189,7 +190,7 @@ fn fold([alerts, events]: &Records) -> Vec<(Collection, Entry<'_>)> {
 fn examples(
     page: &[&(Collection, Entry<'_>)],
     call: &Call<'_>,
-) -> Result<Vec<Option<Hit>>, PortError> {
+) -> Result<Vec<Option<Rc<Hit>>>, PortError> {
     let mut found = BTreeMap::new();
     for of in KINDS {
         let own = page.iter().filter(|(own, _)| *own == of);
@@ -200,7 +201,8 @@ fn examples(
             let hits =
                 call.store.list(call.cx, of, &Question::from(Condition::Id(ids)), paging)?.hits;
             found.extend(
-                hits.into_iter().map(|(hit, _)| (Searchable::from(&hit).identity().key(), hit)),
+                hits.into_iter()
+                    .map(|(hit, _)| (Searchable::from(&hit).identity().key(), Rc::new(hit))),
             );
         }
     }

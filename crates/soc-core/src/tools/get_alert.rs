@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::record_pages::{Lists, Page, Start};
 use super::surroundings::{Surroundings, with_subjects_of};
-use crate::answer::{Coverage, Flag, Notice, Renderer, Shown, WarningCode, fit};
+use crate::answer::{Coverage, Flag, Flagger, Notice, Renderer, Shown, WarningCode, fit};
 use crate::argument::{AlertId, Cursor, Pager, input};
 use crate::guard::Refusal;
 use crate::port::AlertGroup;
@@ -178,9 +178,10 @@ fn decided_of(alert: &Alert, call: &Call<'_>) -> (Option<VerdictView>, Option<Ve
 
 impl Detail {
     fn of(alert: &Alert, text: Renderer) -> Self {
+        // guard: highlights_are_flagged
+        let flags = Flagger::of_whole_records().record(alert.into()).flags();
         Self {
-            // guard: highlights_are_flagged
-            row: AlertRow::of(alert, text).flagged(text.record_flags(alert.into())),
+            row: AlertRow::of(alert, flags, text),
             description: alert.description.as_ref().and_then(|own| text.passage(own, 0, 2_000).0),
             process: text.line(&alert.process),
             mitre_techniques: first(&alert.techniques, 30),
@@ -202,7 +203,7 @@ impl EventDetail {
             last_seen: event.last_seen.filter(|last| *last > event.timestamp),
             source: text.line(&event.source),
             common: Common::ALL.iter().filter_map(value).collect(),
-            flags: text.record_flags(event.into()),
+            flags: Flagger::of_whole_records().record(event.into()).flags(),
         }
     }
 }

@@ -103,8 +103,8 @@ impl Tool for GetThreatIntel {
 
     fn run(&self, input: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
         let asked = std::slice::from_ref(input.ioc.indicator());
-        let pager = Pager::open((Self::NAME, asked), input.cursor, None)?;
-        let [offset] = pager.offsets()?;
+        let pager = |cursor| Pager::open((Self::NAME, asked), cursor, None);
+        let [offset] = input.cursor.map_or(Ok([0]), |cursor| pager(Some(cursor))?.offsets())?;
 
         let sources = call.open(RecordKind::Intel)?;
         let urls = offset + 2 * MATCHES_A_PAGE;
@@ -116,11 +116,16 @@ impl Tool for GetThreatIntel {
         let overall = Overall::of(&verdict, sources.lags(RecordKind::Intel), call.text);
         let page = verdict.matches.iter().skip(offset).take(MATCHES_A_PAGE);
         let rows: Vec<_> = page.map(|one| MatchRow::of(one, call.text)).collect();
+        // Few lookups have a second page.
+        let cursor = |next: usize| {
+            let has_more = offset < next && (next as u64) < verdict.total;
+            Some(has_more.then(|| pager(None))?.ok()?.cursor_at_offsets(&[next]))
+        };
         Ok(fit(rows.len(), |count| Answer {
             verdict: overall.clone(),
             matches: first(&rows, count),
             matches_total: verdict.total,
-            next_cursor: pager.cursor_if_more(offset + count, verdict.total).filter(|_| count > 0),
+            next_cursor: cursor(offset + count),
             sightings,
             event_sightings,
             coverage: coverage.clone(),

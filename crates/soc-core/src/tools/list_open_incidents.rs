@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::answer::{Coverage, Notice, fit};
+use crate::answer::{Coverage, Flagger, Notice, fit};
 use crate::argument::{Cursor, Limit, Pager, input};
 use crate::guard::Refusal;
 use crate::join::by_urgency;
@@ -58,7 +58,9 @@ impl Tool for ListOpenIncidents {
         let coverage = sources.coverage();
 
         let page = listed.iter().skip(offset).take(Limit::rows(input.limit));
-        let rows: Vec<_> = page.map(|incident| IncidentRow::of(incident, call.text)).collect();
+        let mut flagger = Flagger::of_rows();
+        let row = |one: &&_| IncidentRow::of(one, flagger.incident(one).flags(), call.text);
+        let rows: Vec<_> = page.map(row).collect();
         let total = listed.len() as u64;
         Ok(fit(rows.len(), |count| Answer {
             total,

@@ -55,7 +55,7 @@ impl Served for LookupTool {
         }
     }
 
-    fn serve(&self, arguments: &Arguments<'_>, call: &Call<'_>) -> Result<Value, Refusal> {
+    fn serve(&self, arguments: &Arguments<'_>, call: &Call<'_>) -> Result<String, Refusal> {
         let settings = &self.lookup.settings;
         let key = self.lookup.well_formed(&arguments.take::<AnyKey>(&settings.key)?.0);
         let mut cells = None;
@@ -84,6 +84,6 @@ impl Served for LookupTool {
         answer.insert("result_code".into(), code.into());
         answer.insert("message".into(), message.into());
         answer.insert("source".into(), settings.source.as_str().into());
-        Ok(answer.into())
+        Ok(Value::from(answer).to_string())
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::answer::{Coverage, FieldValues, Notice, Shown, fit, fits};
+use crate::answer::{Coverage, FieldValues, Flag, Flagger, Notice, Shown, fit, fits};
 use crate::argument::{Cursor, FieldList, Limit, Selection, input};
 use crate::guard::Refusal;
 use crate::port::{Order, Paging};
@@ -48,6 +48,13 @@ pub(super) struct Detail {
     fields: Option<FieldValues>,
 }
 
+impl Detail {
+    fn parts(&self) -> impl Iterator<Item = &Shown> {
+        let values = self.fields.iter().flat_map(FieldValues::values);
+        self.matched_field.iter().chain(&self.excerpt).chain(values)
+    }
+}
+
 impl Listing {
     /// The time that ages count from.
     pub(super) fn now(&self, call: &Call<'_>) -> Time {
@@ -60,7 +67,7 @@ impl Listing {
         tool: &str,
         mut selection: Selection,
         call: &Call<'_>,
-        row: impl Fn(&Hit, Detail, bool) -> Option<R>,
+        row: impl Fn(&Hit, Vec<Flag>, Detail, bool) -> Option<R>,
         answer: impl Fn(Head, Vec<R>, Tail) -> A,
     ) -> Result<A, Refusal> {
         let (now, limit) = (self.now(call), Limit::rows(self.limit));
@@ -97,9 +104,14 @@ impl Listing {
             });
             Detail { matched_field: matched_field.filter(|_| !is_lean), excerpt, fields: None }
         };
+        let (hits, mut flagger) = (page.hits.iter().take(limit), Flagger::of_rows());
+        let hits = Vec::from_iter(hits.map(|(hit, _)| (hit, flagger.record(hit.into()))));
         let rows = |is_lean: bool| -> Vec<R> {
-            let hits = page.hits.iter().take(limit);
-            hits.filter_map(|(hit, _)| row(hit, detail(hit, is_lean), is_lean)).collect()
+            let rows = hits.iter().filter_map(|(hit, found)| {
+                let detail = detail(hit, is_lean);
+                row(hit, found.flags_showing(detail.parts()), detail, is_lean)
+            });
+            rows.collect()
         };
         let with_rows = |rows: &[R], count: usize| {
             let last = count.checked_sub(1).and_then(|last| page.hits.get(last));

@@ -55,9 +55,9 @@ impl Tool for SearchAlerts {
         let selection = filters.select(listing.now(call))?;
         let is_aimed = selection.question() != Question::default() || listing.order.is_some();
         require(is_aimed, Guard::NoFilter)?;
-        let row = |hit: &Hit, detail, is_lean: bool| {
+        let row = |hit: &Hit, flags, detail, is_lean: bool| {
             let Hit::Alert(alert) = hit else { return None };
-            let alert = AlertRow::of(alert, call.text).flagged(call.text.record_flags(hit.into()));
+            let alert = AlertRow::of(alert, flags, call.text);
             Some(Row { alert: if is_lean { alert.lean() } else { alert }, detail })
         };
         let answer = |head, alerts, tail| Answer { head, alerts, tail };

@@ -63,7 +63,7 @@ impl Tool for SearchEvents {
 
     fn run(&self, Input { filters, listing }: Input, call: &Call<'_>) -> Result<Answer, Refusal> {
         let selection = filters.select(listing.now(call))?;
-        let row = |hit: &Hit, detail, _| {
+        let row = |hit: &Hit, flags, detail, _| {
             let Hit::Event(event) = hit else { return None };
             let first = |name| call.text.line(&event.first(name));
             Some(Row {
@@ -74,7 +74,7 @@ impl Tool for SearchEvents {
                 host: first(Common::Host),
                 user: first(Common::User),
                 action: first(Common::Action),
-                flags: call.text.record_flags(hit.into()),
+                flags,
                 detail,
             })
         };

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::incident_filter::{IncidentFilters, Wanted};
-use crate::answer::{Coverage, Notice, Renderer, Shown, fit};
+use crate::answer::{Coverage, Flagger, Notice, Renderer, Shown, fit};
 use crate::argument::{Cursor, Limit, Pager, input};
 use crate::guard::Refusal;
 use crate::record::{Incident, RecordKind};
@@ -107,13 +107,13 @@ impl Row {
         let last = incident.comments.iter().skip(earlier);
         let (matched_field, excerpt) =
             text.matched_in(incident, wanted.needles(), EXCERPT_MARGIN).unwrap_or_default();
+        let found = Flagger::of_rows().incident(incident);
+        let flags = found.flags_showing(matched_field.iter().chain(&excerpt));
         Self {
-            incident: IncidentRow::of(incident, text),
+            incident: IncidentRow::of(incident, flags, text),
             description: start(&incident.description),
             closing_comment: start(&incident.closing_comment),
-            comments: last
-                .filter_map(|it| CommentView::parts(it, TEXT_BYTES, text).next())
-                .collect(),
+            comments: last.map(|it| CommentView::start(it, TEXT_BYTES, text)).collect(),
             comments_total: (earlier > 0).then_some(incident.comments.len()),
             matched_field,
             excerpt,

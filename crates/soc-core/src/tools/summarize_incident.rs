@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::answer::{Coverage, Notice, Shown, Sources, WarningCode, fit};
+use crate::answer::{Coverage, Flagger, Notice, Shown, Sources, WarningCode, fit};
 use crate::argument::{Cursor, IncidentId, Pager, input};
 use crate::guard::Refusal;
 use crate::indicator::distinct;
@@ -182,7 +182,8 @@ fn summarize(
     let bytes = DESCRIPTION_BYTES - stages.len() * STAGE_BYTES;
     let (description, rest) =
         description.map(|own| text.passage(own, described, bytes)).unwrap_or_default();
-    let row = IncidentRow::of(incident, text);
+    let row =
+        IncidentRow::of(incident, Flagger::of_whole_records().incident(incident).flags(), text);
 
     Ok(fit(ROWS_A_PAGE, |count| Answer {
         found: true,

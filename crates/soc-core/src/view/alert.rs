@@ -26,6 +26,10 @@ pub(crate) struct AlertBrief {
 
 impl AlertBrief {
     pub(crate) fn of(alert: &Alert, text: Renderer) -> Self {
+        Self::flagged(alert, text.alert_flags(alert), text)
+    }
+
+    fn flagged(alert: &Alert, flags: Vec<Flag>, text: Renderer) -> Self {
         let (first, last) = alert.span().unzip();
         Self {
             id: text.id(&alert.identity),
@@ -35,7 +39,7 @@ impl AlertBrief {
             severity: alert.severity,
             title: text.line(&alert.title),
             host: text.line(&alert.host),
-            flags: text.alert_flags(alert),
+            flags,
         }
     }
 
@@ -65,12 +69,12 @@ pub(crate) struct AlertRow {
 }
 
 impl AlertRow {
-    pub(crate) fn of(alert: &Alert, text: Renderer) -> Self {
+    pub(crate) fn of(alert: &Alert, flags: Vec<Flag>, text: Renderer) -> Self {
         let names = alert.other_hosts.iter().chain(&alert.other_users);
         let names = names.filter_map(|name| text.short_line(name, 128));
         let addresses = alert.other_ips.iter().map(|ip| text.asked(&ip.to_string().into()));
         Self {
-            brief: AlertBrief::of(alert, text),
+            brief: AlertBrief::flagged(alert, flags, text),
             original_id: text.line(alert.identity.original()),
             status: alert.status,
             ioc: text.line(alert.iocs.first()),
@@ -79,11 +83,6 @@ impl AlertRow {
             dest_ip: alert.dest_ip,
             also_names: names.chain(addresses).take(FURTHER_NAMES).collect(),
         }
-    }
-
-    /// With other flags.
-    pub(crate) fn flagged(self, flags: Vec<Flag>) -> Self {
-        Self { brief: AlertBrief { flags, ..self.brief }, ..self }
     }
 
     /// Without the user and addresses, to make room for more rows.

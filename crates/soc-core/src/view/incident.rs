@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::answer::{Flag, Renderer, Shown};
+use crate::answer::{Flag, Flagger, Renderer, Shown};
 use crate::record::{Incident, Severity, Status, Time};
 
 /// An incident that is mentioned in passing.
@@ -19,6 +19,10 @@ pub(crate) struct IncidentBrief {
 
 impl IncidentBrief {
     pub(crate) fn of(incident: &Incident, text: Renderer) -> Self {
+        Self::flagged(incident, Flagger::of_rows().incident(incident).flags(), text)
+    }
+
+    fn flagged(incident: &Incident, flags: Vec<Flag>, text: Renderer) -> Self {
         Self {
             id: text.id(&incident.identity),
             title: text.line(&incident.title),
@@ -28,7 +32,7 @@ impl IncidentBrief {
                 .classification
                 .as_ref()
                 .and_then(|it| text.short_line(it, 128)),
-            flags: text.incident_flags(incident),
+            flags,
         }
     }
 
@@ -59,9 +63,9 @@ pub(crate) struct IncidentRow {
 }
 
 impl IncidentRow {
-    pub(crate) fn of(incident: &Incident, text: Renderer) -> Self {
+    pub(crate) fn of(incident: &Incident, flags: Vec<Flag>, text: Renderer) -> Self {
         Self {
-            brief: IncidentBrief::of(incident, text),
+            brief: IncidentBrief::flagged(incident, flags, text),
             original_id: text.line(incident.identity.original()),
             created: incident.created,
             assigned_to: text.line(&incident.assigned_to),

@@ -36,7 +36,7 @@ impl TimelineRow {
     pub(crate) fn of(
         of: Collection,
         entry: &Entry<'_>,
-        example: Option<&Hit>,
+        (example, flags): (Option<&Hit>, &[Flag]),
         (bytes, host): (usize, Option<&Untrusted>),
         text: Renderer,
     ) -> Option<Self> {
@@ -85,7 +85,7 @@ impl TimelineRow {
             shared,
             varies,
             rare: entry.odd.map(label),
-            flags: example.map(|record| text.record_flags(record)).unwrap_or_default(),
+            flags: flags.to_vec(),
         })
     }
 }

@@ -30,6 +30,7 @@ mod incident_search;
 mod incidents;
 mod injection;
 mod intel;
+mod large_records;
 mod lint;
 mod lookups;
 mod pipeline;

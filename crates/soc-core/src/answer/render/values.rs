@@ -1,16 +1,19 @@
 //! Shows any field of an alert or event: its name, its values, and what matched.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+use std::ops::Range;
 
+use memchr::{memchr2, memrchr2};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Serialize, Serializer};
 
-use super::{Flag, Renderer, Shown, cut, escape_where, flags_of, unfolded};
+use super::{Renderer, Shown, cut, escape_where};
+use crate::answer::MAX_ANSWER_BYTES;
 use crate::argument::{FieldArgument, Selection};
 use crate::port::Test;
 use crate::record::{Collection, Common, Event, FieldName, Incident, Searchable, Value};
-use crate::text::{CUT_END, Layout, Untrusted, fold};
+use crate::text::{CUT_END, Layout, Untrusted, find_folded};
 
 /// The most values of one field that a row shows.
 const MOST_VALUES: usize = 10;
@@ -34,6 +37,12 @@ const TELLING: [Common; 11] = [
 /// The fields that a call asked for, under the names that it gave them.
 #[derive(Clone)]
 pub(crate) struct FieldValues(pub(super) Vec<(Shown, Vec<Shown>)>);
+
+impl FieldValues {
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Shown> {
+        self.0.iter().flat_map(|(_, values)| values)
+    }
+}
 
 impl Serialize for FieldValues {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -98,7 +107,7 @@ impl Renderer {
         bytes: usize,
     ) -> FieldValues {
         let of_one = |name: &FieldArgument| {
-            let (field, mut seen) = (selection.field(name), HashSet::new());
+            let (field, mut seen) = (selection.field(name), BTreeSet::new());
             let (values, mut shown, mut left) = (record.values(&field), Vec::new(), bytes);
             for value in values.iter().filter(|value| seen.insert(*value)) {
                 if shown.len() == MOST_VALUES || left == 0 {
@@ -120,28 +129,6 @@ impl Renderer {
         FieldValues(names.iter().map(of_one).collect())
     }
 
-    /// The flags of a record, for all that a question can show of it.
-    pub(crate) fn record_flags(self, record: Searchable<'_>) -> Vec<Flag> {
-        let mut flags = match record {
-            Searchable::Alert(alert) => self.alert_flags(alert),
-            Searchable::Event(_) => Vec::new(),
-        };
-        let mut check = |text: &str| {
-            if flags.is_empty() {
-                flags = flags_of([text].into_iter());
-            }
-        };
-        let original = record.original();
-        for field in original.raw().filter(|field| field.searched) {
-            check(field.name);
-            check(field.value);
-            // guard: embedded_json_is_flagged
-            FieldName::for_each_embedded(field.name, field.value, |_, value| check(value));
-        }
-        record.for_each_common(|_, value| check(value));
-        flags
-    }
-
     /// The field that holds the call's `query`, or else a text that one of its conditions looks
     /// for, and the text around that.
     pub(crate) fn matched(
@@ -151,6 +138,15 @@ impl Renderer {
         margin: usize,
     ) -> Option<(Option<Shown>, Option<Shown>)> {
         let needles = &selection.filter.needles;
+        if !needles.is_empty() {
+            let (original, id) = (record.original(), record.identity().id().raw());
+            let fields = original.raw().filter(|field| field.searched);
+            let mut texts = fields.map(|field| (field.name, field.value)).chain([("id", id)]);
+            let found = texts.find_map(|(name, value)| self.around(name, value, needles, margin));
+            if found.is_some() {
+                return found;
+            }
+        }
         let mut found = None;
         let mut look = |name: &str, value: &str, needles: &[Untrusted]| {
             if found.is_none() {
@@ -158,10 +154,6 @@ impl Renderer {
             }
         };
         if !needles.is_empty() {
-            for field in record.original().raw().filter(|field| field.searched) {
-                look(field.name, field.value, needles);
-            }
-            look("id", record.identity().id().raw(), needles);
             record.for_each_common(|name, value| look(name.as_str(), value, needles));
         }
         for clause in selection.clauses.iter().filter(|clause| !clause.not) {
@@ -199,11 +191,6 @@ impl Renderer {
         incident.texts().find_map(|(name, value)| self.around(name, value, needles, margin))
     }
 
-    pub(crate) fn incident_flags(self, incident: &Incident) -> Vec<Flag> {
-        let texts = incident.texts().flat_map(|(name, value)| [name, value]);
-        flags_of(texts.chain([incident.identity.id().raw()]))
-    }
-
     fn around(
         self,
         name: &str,
@@ -211,13 +198,14 @@ impl Renderer {
         needles: &[Untrusted],
         margin: usize,
     ) -> Option<(Option<Shown>, Option<Shown>)> {
-        let folded = fold(value);
-        let (at, needle) = needles.iter().find_map(|one| Some((folded.find(one.raw())?, one)))?;
-        let (start, end) = (unfolded(value, at), unfolded(value, at + needle.raw().len()));
+        let (Range { start, end }, needle) =
+            needles.iter().find_map(|one| Some((find_folded(value, one.raw())?, one)))?;
         // An escaped line end takes 24 bytes, so an excerpt keeps to the lines that matched.
-        let line_start = value.get(..start)?.rfind(['\r', '\n']).map_or(0, |at| at + 1);
+        let line_start =
+            memrchr2(b'\r', b'\n', value.get(..start)?.as_bytes()).map_or(0, |at| at + 1);
         let indent = value.get(line_start..start)?.bytes().take_while(|b| *b == b'\t').count();
-        let line_end = value.get(end..)?.find(['\r', '\n']).map_or(value.len(), |at| end + at);
+        let line_end =
+            memchr2(b'\r', b'\n', value.get(end..)?.as_bytes()).map_or(value.len(), |at| end + at);
         let from = value.floor_char_boundary(start.saturating_sub(margin)).max(line_start + indent);
         let bytes = needle.escaped().len().min(Self::LINE_BYTES) + 3 * margin;
         let name = self.part(name, 0, Layout::OneLine, 96).0;
@@ -233,11 +221,14 @@ impl Renderer {
 
     /// What an event is about, as `name=value` pairs: under common names, or else as it came.
     pub(crate) fn summary(self, event: &Event, bytes: usize) -> Option<Shown> {
-        let first = |name: &Common| Some(format!("{name}={}", event.common.raw_of(*name).next()?));
+        let pair = |name: &str, value: &str| {
+            [name, "=", value.split_at(value.floor_char_boundary(MAX_ANSWER_BYTES)).0].concat()
+        };
+        let first = |name: &Common| Some(pair(name.as_str(), event.common.raw_of(*name).next()?));
         let mut pairs = Vec::from_iter(TELLING.iter().filter_map(first));
         if pairs.len() < 2 {
             let fields = event.fields.raw().filter(|field| field.searched).take(20);
-            pairs = fields.map(|field| format!("{}={}", field.name, field.value)).collect();
+            pairs = fields.map(|field| pair(field.name, field.value)).collect();
         }
         let lines = pairs.iter().flat_map(|pair| pair.split(['\r', '\n', '\t']));
         let text = Vec::from_iter(lines.filter(|line| !line.is_empty())).join(" ");
