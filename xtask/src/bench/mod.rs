@@ -121,7 +121,7 @@ fn run_once(args: &Args, binary: &Path, report: &mut Report) -> Result<()> {
         console::run(binary, args.calls, report)?;
     }
     if runs(Part::Large) {
-        large::run(&binary, &mut report)?;
+        large::run(binary, report)?;
     }
     let needs_events = runs(Part::Events) || runs(Part::Investigation);
     let events = needs_events.then(|| args.events.generate(args.keep)).transpose()?;
