@@ -58,6 +58,14 @@ pub(crate) fn user_spellings(user: &Untrusted) -> Question {
     )
 }
 
+/// All records with a host or user that is, or is likely the same as, one of these, and some others.
+pub(crate) fn named_like(hosts: &[&Untrusted], users: &[&Untrusted]) -> Question {
+    let bare = |name: &Untrusted| short_name(name).map_or_else(|| name.clone(), |(short, _)| short);
+    let accounts = users.iter().map(|name| account(&fold(name.raw())).into());
+    let users = any_of(Common::User, vec![Test::Contains(accounts.collect())]);
+    Question::Any(hosts.iter().map(|name| host_spellings(&bare(name))).chain([users]).collect())
+}
+
 fn any_of(name: Common, tests: Vec<Test>) -> Question {
     let on_field = |test| Condition::Field(FieldName::Common(name), test).into();
     Question::Any(tests.into_iter().map(on_field).collect())

@@ -10,7 +10,7 @@ pub(crate) mod thing;
 mod verdict;
 
 pub(crate) use alias::{
-    host_spellings, likely_same_host, likely_same_user, short_name, user_spellings,
+    host_spellings, likely_same_host, likely_same_user, named_like, short_name, user_spellings,
 };
 pub(crate) use cases::{by_urgency, holds_alert, names_entity, says_one_of, with_alerts_among};
 pub(crate) use everyday::everyday_keys;

@@ -7,11 +7,10 @@ use serde::Serialize;
 
 use crate::answer::Shown;
 use crate::join::thing::{Name, Thing};
-use crate::join::{host_spellings, likely_same_host, likely_same_user, short_name};
-use crate::port::{Condition, Dimension, GroupKey, Grouping, PortError, Question, Summary, Test};
-use crate::record::names::account;
-use crate::record::{Common, Entity, EntityKind, FieldName};
-use crate::text::{Untrusted, fold};
+use crate::join::{likely_same_host, likely_same_user, named_like};
+use crate::port::{Condition, Dimension, GroupKey, Grouping, PortError, Question, Summary};
+use crate::record::{Entity, EntityKind};
+use crate::text::Untrusted;
 use crate::tool::Call;
 
 /// The filter of `search_alerts` under which the entity's alerts are found.
@@ -76,13 +75,8 @@ fn similar_names(thing: &Thing, window: &Question, call: &Call<'_>) -> Result<Su
     if call.store.uses_network() {
         return count(window);
     }
-    let bare = |name: &Untrusted| short_name(name).map_or_else(|| name.clone(), |(short, _)| short);
-    let hosts = Role::Host.names(thing).into_iter().map(|name| host_spellings(&bare(name)));
-    let accounts =
-        Role::User.names(thing).into_iter().map(|name| account(&fold(name.raw())).into());
-    let users =
-        Condition::Field(FieldName::Common(Common::User), Test::Contains(accounts.collect()));
-    match count(&window.clone().and(Question::Any(hosts.chain([users.into()]).collect()))) {
+    let similar = named_like(&Role::Host.names(thing), &Role::User.names(thing));
+    match count(&window.clone().and(similar)) {
         Err(PortError::Unsupported) => count(window),
         counted => counted,
     }

@@ -25,7 +25,7 @@ fn alert(number: u64) -> Value {
         "host": rng.bool().then(|| format!("{host}-{}", skewed(rng, 20))),
         "src_ip": format!("{}.0.113.{}", [3, 13, 103, 203][rng.usize(..4)], skewed(rng, 12) * 7),
         "process": format!("{program}.exe -f {:x}.tmp http://c{}.example/", rng.u64(..), rng.u32(..90)),
-        "image": if number % 40 == 0 { format!("rare-{number}") } else { program.into() },
+        "image": if number.is_multiple_of(40) { format!("rare-{number}") } else { program.into() },
         "size": rng.i64(-2_000..2_000) * [1, 1_000_000_007][rng.usize(..2)],
         "empty": "",
     })
