@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use soc_core::record::{RecordKind, Time};
 
 use crate::container::json::{Nesting, Wrapping};
-use crate::container::{Entry, Flow, Halt, Position, Recogniser, Sink, walk, zeek};
+use crate::container::{Entry, Flow, Halt, Position, Recogniser, Sink, TOO_LARGE, walk, zeek};
 use crate::document::Document;
 use crate::formats::stix::STIX;
 use crate::input::File;
@@ -250,6 +250,10 @@ impl Sink for Reader<'_, '_> {
         line: u64,
         tentative: bool,
     ) -> Flow<bool> {
+        // guard: format_full_document
+        if matches!(entry, Entry::Document) && from.is_full() {
+            return self.take(&Entry::Broken(TOO_LARGE.into()), from, line, tentative);
+        }
         match entry {
             Entry::Document => return self.document(from, line, tentative),
             Entry::Nothing => {}

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::{Document, Name, Shape};
 
+const MAX_NAME_CHARS: usize = 256;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Columns {
     pub(super) all: Vec<Column>,
@@ -22,6 +24,13 @@ pub(super) struct Column {
     pub(super) is_list: bool,
 }
 
+/// Every row gets a copy of its heading's names, so a long one is cut.
+pub(super) fn short_name(name: &str) -> &str {
+    // guard: format_column_name
+    let end = name.char_indices().nth(MAX_NAME_CHARS);
+    end.and_then(|(end, _)| name.get(..end)).unwrap_or(name)
+}
+
 impl Columns {
     /// Takes new names, and puts them into the document as a header.
     pub(super) fn rename<'n>(
@@ -34,7 +43,7 @@ impl Columns {
             normal: Name::new(name).as_str().into(),
             is_list: false,
         };
-        self.all = names.map(column).collect();
+        self.all = names.map(short_name).map(column).collect();
         self.all.iter().for_each(|column| column.push("", header));
     }
 }

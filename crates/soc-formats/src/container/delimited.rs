@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::cells::{MAX_COLUMNS, Row, Stop, split};
-use super::columns::Columns;
+use super::columns::{Columns, short_name};
 use super::lines::trim_line;
 use super::syslog::Syslog;
 use super::{Entry, Flow, MAX_RECORD, Recogniser, SMALL_WINDOW, TOO_LARGE, Walk, timed};
@@ -197,7 +197,7 @@ fn is_other_entry(line: &[u8], formats: &dyn Recogniser) -> bool {
 /// Kibana's exports put `_source.` before each name.
 fn column_name(cell: &str) -> String {
     let name = trim_line(cell);
-    name.strip_prefix("_source.").unwrap_or(name).to_owned()
+    short_name(name.strip_prefix("_source.").unwrap_or(name)).to_owned()
 }
 
 impl Walk<'_, '_> {

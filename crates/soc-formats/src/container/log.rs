@@ -5,7 +5,7 @@ use super::json::flatten;
 use super::lines::is_comment;
 use super::syslog::Syslog;
 use super::{Entry, Recogniser, cef, leef, pairs, zeek};
-use crate::document::Document;
+use crate::document::{Document, Name};
 
 pub(super) const NO_RECORD: &str = "the line is not CEF, LEEF, JSON, key=value or of a known format; log it elsewhere, or start it with a time and give the file with --events";
 /// The most words that a header of no known form may have.
@@ -42,7 +42,7 @@ pub(super) fn entry(
         (entry, Syntax::General)
     } else if let Some(message) = syslog.messages().find(|text| {
         document.clear();
-        formats.split_line(text, document)
+        formats.split_line(text, document) && !follows_other_text(document, &syslog)
     }) {
         // Alerts that differ only in their header's time are no copies of each other.
         if !has_clock(message) && syslog.has_header() {
@@ -103,19 +103,31 @@ fn after_odd_header<'l>(syslog: &Syslog<'l>) -> Option<&'l str> {
     // A spreadsheet quotes the whole line.
     let before = before.strip_prefix('"').filter(|_| !syslog.has_header()).unwrap_or(before);
     let words: Vec<&str> = before.split_whitespace().take(MAX_ODD_WORDS + 1).collect();
-    let is_plain = |word: &&str| {
-        let is_number = !word.contains(char::is_alphabetic);
-        let allowed = |c: char| c.is_alphanumeric() || "._-:+/@#%*<>[]()\u{feff}".contains(c);
-        word.chars().all(|c| allowed(c) || c == ',' && is_number)
-            && !word.starts_with('/')
-            && !word.contains("://")
-    };
     let is_sentence = syslog.is_closed
         && words.len() > 1
         && words.iter().any(|word| word.trim_end_matches(':').chars().all(char::is_lowercase));
     let is_header = words.len() <= MAX_ODD_WORDS && words.iter().all(is_plain) && !is_sentence;
     // guard: format_forged_record
     is_header.then_some(message)
+}
+
+/// Whether a header of no known form may have this word.
+fn is_plain(word: &&str) -> bool {
+    let is_number = !word.contains(char::is_alphabetic);
+    let allowed = |c: char| c.is_alphanumeric() || "._-:+/@#%*<>[]()\u{feff}".contains(c);
+    word.chars().all(|c| allowed(c) || c == ',' && is_number)
+        && !word.starts_with('/')
+        && !word.contains("://")
+}
+
+/// A first column without a name takes in whatever stands before the cells. That may be a header of
+/// no known form, but not another program's text, into which an attacker may have put them.
+fn follows_other_text(cells: &Document, syslog: &Syslog<'_>) -> bool {
+    let Some(first) = cells.first(&Name::new("column_1")) else { return false };
+    let most = if syslog.is_closed { 1 } else { MAX_ODD_WORDS };
+    let words: Vec<&str> = first.split_whitespace().take(most + 1).collect();
+    // guard: format_forged_cells
+    words.len() > most || !words.iter().all(is_plain)
 }
 
 /// The time at the start of a header of no known form.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
-use super::columns::{Column, Columns};
+use super::columns::{Column, Columns, short_name};
 use super::escapes::unescape_bytes;
 use super::lines::is_comment;
 use super::{Entry, Recogniser};
@@ -77,7 +77,7 @@ pub(super) fn entry(
         }
         return Entry::Nothing;
     } else if let Some(log) = line.strip_prefix("#path\t") {
-        columns.log = log.trim().into();
+        columns.log = short_name(log.trim()).into();
         return Entry::Nothing;
     }
     let (count, named) = (count_cells(line), columns.all.len());

@@ -61,8 +61,11 @@ impl Expression {
 
 /// The strongest of the pattern's values, and their strength. None on a syntax error.
 pub(super) fn strongest(text: &str) -> Option<(Vec<String>, Strength)> {
-    let mut pattern = Pattern { rest: text, is_one_observation: false };
-    let values = pattern.sequence(0).filter(|_| pattern.skip_blanks().is_empty())?.values;
+    let mut pattern = Pattern { rest: text, is_one_observation: false, has_open_comment: false };
+    let values = pattern.sequence(0)?.values;
+    if !pattern.skip_blanks().is_empty() || pattern.has_open_comment {
+        return None;
+    }
     let most = values.iter().map(|(_, strength)| *strength).max().unwrap_or(Strength::Whole);
     let strongest = values.into_iter().filter(|(_, strength)| *strength == most);
     Some((strongest.map(|(value, _)| value).collect(), most))
@@ -73,6 +76,8 @@ struct Pattern<'p> {
     rest: &'p str,
     /// Whether it is inside square brackets, where all comparisons are about the same thing.
     is_one_observation: bool,
+    /// A comment is never closed, and may hide a further condition.
+    has_open_comment: bool,
 }
 
 impl<'p> Pattern<'p> {
@@ -80,12 +85,14 @@ impl<'p> Pattern<'p> {
     fn skip_blanks(&mut self) -> &'p str {
         loop {
             self.rest = self.rest.trim_start();
-            let end = match self.rest.as_bytes() {
-                [b'/', b'*', ..] => "*/",
-                [b'/', b'/', ..] => "\n",
+            let (end, comment) = match self.rest.split_at_checked(2) {
+                Some(("/*", comment)) => ("*/", comment),
+                Some(("//", comment)) => ("\n", comment),
                 _ => return self.rest,
             };
-            self.rest = self.rest.split_once(end).map_or("", |(_, after)| after);
+            let after = comment.split_once(end).map(|(_, after)| after);
+            self.has_open_comment |= after.is_none() && end == "*/";
+            self.rest = after.unwrap_or_default();
         }
     }
 

@@ -77,3 +77,12 @@ fn records_sent_to_syslog_are_joined_too() {
     assert_eq!(outcome.values("action"), ["execve", "cron"]);
     assert_eq!(outcome.values("host"), ["web-1", "web-1"]);
 }
+
+#[test]
+fn a_brace_that_is_never_closed_hides_no_later_value() {
+    let line = "type=SOCKADDR msg=audit(1741082400.000:1): saddr={ laddr=192.0.2.1 lport=53 } \
+                SADDR={ SADDR={ a={ pid=7\n";
+    let outcome = read(line).clean();
+    assert_eq!(outcome.values("pid"), ["7"]);
+    assert!(outcome.values("saddr")[0].starts_with("laddr=192.0.2.1 lport=53"));
+}

@@ -205,3 +205,14 @@ fn an_alerts_indicators_are_no_list_of_a_report() {
     let native = read("type,value,category\ndomain,a.example,c2\n").clean();
     assert_eq!(native.report.formats, ["native"]);
 }
+
+#[test]
+fn a_comment_in_a_stix_pattern_ends_where_it_is_closed() {
+    let with = |rest: &str| {
+        let pattern = format!("[domain-name:value = 'a.example'] {rest}");
+        read(json!({"type": "indicator", "id": "indicator--1", "pattern": pattern}).to_string())
+    };
+    let hidden = with("/*/ OR [domain-name:value = 'b.example'] /**/").clean();
+    assert_eq!(hidden.column("indicator"), json!(["a.example"]));
+    with("/* AND [file:size = 5]").assert_problem("not valid STIX");
+}

@@ -132,3 +132,33 @@ fn a_gzip_bomb_is_one_problem_and_can_be_stopped() {
     let huge = bomb(2000);
     assert!(read_until(&huge, |event| matches!(event, Event::Progress { .. })) < huge.len() / 10);
 }
+
+#[test]
+fn no_row_gets_a_long_name_from_its_heading() {
+    let long = "é".repeat(5000);
+    let files = [
+        format!("id,timestamp,title,{long}\nA,,Scan,x\n"),
+        format!("#fields\tts\tnote\t{long}\n1741082400\tScan\tx\n"),
+        format!("#path\t{long}\n#fields\tts\tid.orig_h\n1741082400\t192.0.2.1\n"),
+        format!("#Fields: date time c-ip cs-method {long}\n2025-03-04 10:00:00 192.0.2.1 GET x\n"),
+        json!({"columns": ["id", "timestamp", "title", long], "rows": [["A", "", "Scan", "x"]]})
+            .to_string(),
+    ];
+    for file in files {
+        let record = format!("{:?}", read(&file).clean().records);
+        let has = |chars| record.contains(&"é".repeat(chars));
+        assert!(has(256) && !has(257), "{}", file.replace('é', ""));
+    }
+}
+
+#[test]
+fn a_line_that_flattens_to_too_much_is_skipped_rather_than_cut() {
+    let heading = format!(
+        "#path\tconn\n#fields\tts\tid.orig_h\t{}\n#types\ttime\taddr\tset[string]\n",
+        "n".repeat(256)
+    );
+    let row = |elements| format!("1741082400\t192.0.2.1\t{}\n", "a,".repeat(elements));
+    let outcome = read(heading + &row(2) + &row(130_000));
+    assert_eq!((outcome.records.len(), outcome.problem_lines()), (1, vec![5]));
+    outcome.assert_problem("larger");
+}

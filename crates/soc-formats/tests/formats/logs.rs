@@ -123,8 +123,10 @@ fn text_inside_a_value_is_no_record() {
         "Mar  4 09:15:00 web proxy: agent=@",
         "2025-03-04T09:15:00Z,192.0.2.1,Mozilla @",
     ];
+    let cells = format!("1,2025/03/04 11:00:09,0001,THREAT,spyware{}", ",".repeat(40));
+    assert_eq!(read(format!("Tue 4 Mar fw {cells}\n")).clean().alerts().len(), 1);
     let forged =
-        [CEF.replace("=A", "=X"), alert("X"), "LEEF:1.0|a|b|1|2|sev=9".into(), FAST.into()];
+        [CEF.replace("=A", "=X"), alert("X"), "LEEF:1.0|a|b|1|2|sev=9".into(), FAST.into(), cells];
     for text in &forged {
         for carrier in carriers {
             let line = carrier.replace('@', text);

@@ -64,6 +64,7 @@ impl<'l> Record<'l> {
     /// Each key and its decoded value. Words outside pairs come under an empty key.
     pub(super) fn pairs(&self) -> impl Iterator<Item = (&'l str, Cow<'l, [u8]>)> {
         let (mut rest, in_message) = (self.body, self.stands_alone());
+        let (is_interpreted, mut has_braces) = (self.is_interpreted(), true);
         std::iter::from_fn(move || {
             rest = rest.trim_start_matches([' ', ENRICHED, '\'', '(', ')', ',']);
             if let Some(message) = rest.strip_prefix("msg='") {
@@ -74,35 +75,41 @@ impl<'l> Record<'l> {
                 (word, rest) = rest.split_at(rest.find([' ', ENRICHED]).unwrap_or(rest.len()));
                 return (word.len() + rest.len() > 0).then(|| ("", word.as_bytes().into()));
             };
-            let between = |open, close| after.strip_prefix(open)?.split_once(close);
-            let quoted = between('"', '"').filter(|_| !self.is_interpreted() || in_message);
-            if let Some((value, after)) =
-                quoted.or_else(|| between('{', '}').filter(|_| key.eq_ignore_ascii_case("saddr")))
-            {
+            let enclosed = match after.split_at_checked(1) {
+                Some(("\"", inner)) if !is_interpreted || in_message => inner.split_once('"'),
+                Some(("{", inner)) if has_braces && key.eq_ignore_ascii_case("saddr") => {
+                    // Or each brace that is never closed would search all the rest.
+                    let closed = inner.split_once('}');
+                    has_braces = closed.is_some();
+                    closed
+                }
+                _ => None,
+            };
+            if let Some((value, after)) = enclosed {
                 rest = after;
                 return Some((key, value.as_bytes().into()));
             }
             let mut value;
-            (value, rest) = after.split_at(self.bare_length(after, in_message));
+            (value, rest) = after.split_at(self.bare_length(after, is_interpreted, in_message));
             if in_message {
                 value = value.trim_end_matches([',', '\'']);
                 value = value.strip_suffix(')').filter(|it| !it.contains('(')).unwrap_or(value);
             }
             let is_encoded =
                 self.kind == "EXECVE" && argument(key).is_some() || ENCODED.contains(&key);
-            let decoded = (is_encoded && !self.is_interpreted()).then(|| from_hex(value)).flatten();
+            let decoded = (is_encoded && !is_interpreted).then(|| from_hex(value)).flatten();
             Some((key, decoded.map_or(value.as_bytes().into(), Cow::Owned)))
         })
     }
 
-    fn bare_length(&self, text: &str, in_message: bool) -> usize {
+    fn bare_length(&self, text: &str, is_interpreted: bool, in_message: bool) -> usize {
         let is_key = |key: &str| match self.kind {
             "EXECVE" => argument(key).is_some(),
             kind => kind != "PROCTITLE",
         };
         let is_before_key =
             |at: &usize| text.get(at + 1..).and_then(split_key).is_some_and(|(key, _)| is_key(key));
-        let end = match self.is_interpreted() {
+        let end = match is_interpreted {
             true => text.match_indices(' ').map(|(at, _)| at).find(is_before_key),
             // Copying a log often loses the separator before the enriched names.
             false if text.starts_with("(null)") => Some("(null)".len()),

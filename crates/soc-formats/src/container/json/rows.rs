@@ -7,11 +7,9 @@ use super::flatten::{self, Fault};
 use super::markers::ERROR;
 use super::skip::Bound;
 use super::{Value, Wrapping};
+use crate::container::columns::short_name;
 use crate::container::{Entry, Flow, MAX_RECORD, SMALL_WINDOW, Walk};
 use crate::document::{Document, Name, Shape};
-
-/// Every row gets a copy of the names.
-const MAX_NAME_CHARS: usize = 256;
 
 static ROWS: LazyLock<[Name; 3]> = LazyLock::new(|| ["rows", "values", "datarows"].map(Name::new));
 static COLUMNS: LazyLock<[Name; 6]> = LazyLock::new(|| {
@@ -47,7 +45,7 @@ impl Table {
         let columns = COLUMNS.iter().find_map(|name| {
             let names = object.named(name).filter(|it| it.shape == Shape::Text);
             let names = names.filter(|it| it.name.contains('.') && (whole || it.index < at));
-            let names = names.map(|it| it.value.trim().chars().take(MAX_NAME_CHARS).collect());
+            let names = names.map(|it| short_name(it.value.trim()).to_owned());
             Some(names.collect::<Vec<String>>()).filter(|names| !names.is_empty())
         })?;
         let [_, kind, name] = KUSTO.each_ref().map(|name| object.first(name));
