@@ -44,7 +44,7 @@ enum Task {
         /// Guards, or files of xtask/guards by their stem [default: all]
         guard: Vec<String>,
     },
-    /// Send every tool 10,000 generated cases, and keep each shrunk failure as a test
+    /// Send every tool 10,000 generated cases, or run the parsers under libFuzzer
     Fuzz(fuzz::Args),
     /// Check the product against a folder of real files and its expected.json
     Samples {
