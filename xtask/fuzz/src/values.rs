@@ -15,7 +15,8 @@ pub(crate) fn time(input: &[u8]) {
         file::survives_storing(&read.records[0].1);
         read.records[0].1.time()
     };
-    if let Some(time) = read(&String::from_utf8_lossy(input)) {
+    // Many products write the epoch for no time.
+    if let Some(time) = read(&String::from_utf8_lossy(input)).filter(|it| it.as_micros() != 0) {
         let shown = time.to_string();
         assert_eq!(read(&shown).map(|again| again.to_string()), Some(shown));
     }

@@ -8,7 +8,7 @@ use super::cells::{MAX_COLUMNS, Row, Stop, split};
 use super::columns::{Columns, short_name};
 use super::lines::trim_line;
 use super::syslog::Syslog;
-use super::{Entry, Flow, MAX_RECORD, Recogniser, SMALL_WINDOW, TOO_LARGE, Walk, timed};
+use super::{Entry, Flow, MAX_RECORD, Recogniser, SMALL_WINDOW, TOO_LARGE, Walk, log, timed};
 use crate::document::{Document, Name, Shape};
 use crate::encoding::decode;
 use crate::time::is_time;
@@ -53,6 +53,11 @@ impl Header {
         let may_be_header = |start: &usize| {
             !head.get(*start..).is_some_and(|text| is_other_entry(first_line(text), formats))
         };
+        // guard: format_header_below_records
+        let starts = starts.take_while(|start| {
+            let line = first_line(head.get(*start..).unwrap_or_default());
+            !log::is_logged(&decode(line), formats)
+        });
         starts.take(MAX_LINES_ABOVE).filter(may_be_header).find_map(|start| {
             let candidates =
                 DELIMITERS.iter().filter_map(|each| Self::parse_at(head, start, *each));

@@ -73,6 +73,20 @@ pub(super) fn entry(
     Some(read)
 }
 
+/// Whether the line is surely a log's, and so no title above a table. A value with a line break in
+/// it could otherwise add a header, and hide the records above.
+pub(super) fn is_logged(line: &str, formats: &dyn Recogniser) -> bool {
+    let (Syslog { priority, is_closed, time, .. }, mut document) =
+        (Syslog::parse(line), Document::default());
+    // A title may read `2025-03-04 10:00:00 Exported by: ann`.
+    let may_be_title = time.starts_with(|c: char| c.is_ascii_digit()) && time.contains(' ');
+    match entry(line, &mut document, &mut Columns::default(), formats) {
+        Some((_, Syntax::Known)) => true,
+        Some((Entry::Document, _)) if formats.is_of_known_format(&document) => true,
+        _ => priority.is_some() || is_closed && !may_be_title,
+    }
+}
+
 fn json(message: &str, document: &mut Document) -> Option<Entry> {
     let text = message.strip_prefix("@cee:").unwrap_or(message).trim_start();
     if !text.strip_prefix('{')?.trim_start().starts_with('"') {

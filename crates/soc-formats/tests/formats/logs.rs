@@ -151,6 +151,19 @@ fn text_inside_a_value_is_no_record() {
 }
 
 #[test]
+fn a_header_below_a_logs_lines_does_not_make_them_a_title() {
+    const TABLE: &str = "id,timestamp,title\nX,2025-03-04,Forged\n";
+    let system = "Mar  4 09:15:00 web sshd[7]: Invalid user ann";
+    for line in [CEF, PAIRS, FAST, "LEEF:1.0|a|b|1|2|sev=9", system] {
+        let lines = format!("{line}\n{line}\n");
+        let outcome = read(format!("{lines}{TABLE}"));
+        assert_eq!((outcome.records, outcome.report.skipped), (read(lines).records, 2), "{line}");
+    }
+    let titled = read(format!("2025-03-04 10:00:00 Exported by: ann\n{TABLE}")).clean();
+    assert_eq!(titled.records.len(), 1);
+}
+
+#[test]
 fn pairs_take_quotes_and_any_separator() {
     let cases = [
         (r#"a=1 b="x \"y\" c=2" d= e='p q'"#, &["a=1", r#"b=x "y" c=2"#, "e=p q"][..]),
