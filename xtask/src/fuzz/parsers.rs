@@ -21,7 +21,9 @@ const LIBFUZZER: &str = "corpus seeds -dict=dictionary -artifact_prefix=findings
 pub(super) fn run(chosen: &[String], seconds: u32) -> Result<()> {
     let folder = target_dir().join("fuzzing");
     let program = build(&folder)?;
-    let names = project::output(Command::new(&program).env_remove("FUZZ_TARGET"))?;
+    let names =
+        String::from_utf8(Command::new(&program).env_remove("FUZZ_TARGET").output()?.stdout)?;
+    ensure!(!names.is_empty(), "{} lists no target", program.display());
     let names = Vec::from_iter(names.lines());
     for name in chosen {
         ensure!(names.contains(&&**name), "no target `{name}`; there are {}", names.join(", "));
