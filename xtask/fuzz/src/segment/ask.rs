@@ -7,9 +7,9 @@ use fastrand::Rng;
 use soc_core::MemoryStore;
 use soc_core::port::{
     Alike, Caller, Condition, Context, Control, Dimension, Grouping, IdSet, Order, Paging,
-    PortError, Question, Store, Watchlist,
+    PortError, Question, Ranking, Store, Watchlist,
 };
-use soc_core::record::{Collection, Common, Hit, Indicator, Searchable};
+use soc_core::record::{Classification, Collection, Common, Hit, Indicator, Searchable, Severity};
 
 use crate::questions::Questions;
 
@@ -115,9 +115,16 @@ fn of_alerts(
 ) -> bool {
     let identity = Searchable::from(random.rng.choice(random.records).unwrap()).identity();
     let others = question.clone().and(!Question::from(Condition::Among(IdSet::of([identity]))));
+    let ranking = Ranking {
+        first: 3,
+        list: &Watchlist::everything(),
+        intel: &|asked| Ok(vec![Some(Classification::Suspicious); asked.len()]),
+        criticality: &|_| Severity::Low,
+    };
     has(store.search_where(cx, &others, None, 2))
         & has(store.alerts_by_id(cx, &[identity.id().clone()], 2))
         & has(store.aggregate_where(cx, question, &Grouping::by(&DIMENSIONS, 5)))
+        & has(store.triage_first(cx, question, &ranking))
         & has(store.triage_where(cx, question, 3))
         & has(store.triage_watching(cx, question, 3, &Watchlist::everything()))
 }
