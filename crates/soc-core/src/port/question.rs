@@ -117,6 +117,8 @@ impl Grouping {
 
 impl Question {
     /// The alerts without a time, which every time filter leaves out.
+    ///
+    /// Every call with a time filter also counts these, so a store should make that cheap.
     pub fn undated() -> Self {
         !Self::from(Condition::Time { since: Some(Time::clamped(i64::MIN)), until: None })
     }

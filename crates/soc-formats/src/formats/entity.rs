@@ -1,4 +1,4 @@
-//! What a format's file says of entities. docs/entities.md describes each key.
+//! What a format's file says of entities. docs/formats.md describes each key.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! What a format's file says. docs/formats.md describes each key.
+//! What a format's file says. docs/formats.md describes the usual keys, and sends users here for
+//! the others.
 
 use std::collections::BTreeMap;
 
@@ -39,7 +40,8 @@ pub(crate) struct Format {
     /// `cef` or `leef`, for one vendor's use of these.
     pub(crate) container: Option<String>,
     pub(crate) line: Option<Line>,
-    /// The paths of the arrays in which replies and exports hold its records.
+    /// The paths of the arrays in which replies and exports hold its records, up to two levels deep.
+    /// The path `parent.list` gives the array's name.
     #[serde(default)]
     pub(crate) lists: Vec<String>,
     /// Entries that fail these conditions are by design no record.
@@ -53,12 +55,13 @@ pub(crate) struct Format {
     /// For each item under `derived.`, its templates, best first.
     #[serde(default)]
     pub(crate) derive: BTreeMap<String, Vec<String>>,
+    /// For events, the first that is there is read, and this format fills the names that it leaves empty.
     #[serde(default)]
     pub(crate) inner: Vec<Inner>,
     /// For each field its paths, best first.
     #[serde(default, deserialize_with = "fields")]
     pub(crate) fields: BTreeMap<Field, Vec<String>>,
-    /// For a path of a host or user, those of its further identifiers.
+    /// For a path of a host or user, those of its further identifiers. `like` does not inherit them.
     #[serde(default)]
     pub(crate) aliases: BTreeMap<String, Vec<String>>,
     #[serde(default)]
@@ -66,7 +69,8 @@ pub(crate) struct Format {
     /// For entities whose rule gives no role: each role with what must hold of the object.
     #[serde(default, deserialize_with = "roles")]
     pub(crate) roles: Vec<(EntityRole, String)>,
-    /// The first of these that holds changes what the common names are taken from.
+    /// The first of these that holds changes what the common names are taken from. Cases that begin
+    /// with `path=a,b` on the same path are looked up by its value, so hundreds cost little.
     #[serde(default)]
     pub(crate) case: Vec<Case>,
     /// For a common name, the words that stand in for the format's own.
@@ -95,6 +99,7 @@ pub(crate) struct Format {
     pub(crate) verdict: Option<Classification>,
     /// The category of all its entries.
     pub(crate) category: Option<String>,
+    /// `stix_pattern` or `misp_attribute`, where indicators are written so.
     pub(crate) values: Option<Extractor>,
     #[serde(default)]
     pub(super) sample: Vec<Sample>,

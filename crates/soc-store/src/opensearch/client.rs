@@ -155,6 +155,7 @@ impl Client {
             Read::Settings => (&["_settings", SETTINGS], "flat_settings=true".into()),
             Read::Search { skip_shards, .. } => {
                 let limits = self.product.time_limits(time);
+                // Elastic's serverless projects refuse this parameter, and so are not supported.
                 let skip = if skip_shards { "&pre_filter_shard_size=1" } else { "" };
                 (&["_search"], format!("{limits}&allow_partial_search_results=true{skip}"))
             }

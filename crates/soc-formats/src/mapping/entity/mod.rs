@@ -1,4 +1,4 @@
-//! An alert's entities, by its format's `[[entity]]` rules. docs/entities.md describes them.
+//! An alert's entities, by its format's `[[entity]]` rules. docs/formats.md describes them.
 
 mod identifier;
 mod objects;
