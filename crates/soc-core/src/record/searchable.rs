@@ -166,11 +166,22 @@ impl<'r> Searchable<'r> {
 
     /// Calls `found` with the path and the value of everything in the original record, and in the
     /// JSON that its strings hold. Paths have no array positions, and empty values are left out.
-    pub fn for_each_original(self, mut found: impl FnMut(&str, &str)) {
+    pub fn for_each_original(self, found: impl FnMut(&str, &str)) {
+        self.for_each_original_in(|_| true, found);
+    }
+
+    /// The same for some of the fields. The JSON in the others is not parsed.
+    fn for_each_original_in(
+        self,
+        is_read: impl Fn(&str) -> bool,
+        mut found: impl FnMut(&str, &str),
+    ) {
         for field in self.original().raw().filter(|field| !field.value.is_empty()) {
             let path = without_positions(field.name);
-            found(&path, field.value);
-            for_each_embedded(&path, field.value, &mut found);
+            if is_read(&path) {
+                found(&path, field.value);
+                for_each_embedded(&path, field.value, &mut found);
+            }
         }
     }
 
@@ -178,11 +189,14 @@ impl<'r> Searchable<'r> {
     pub fn for_each_value(self, field: &FieldName, mut found: impl FnMut(&str)) {
         match field {
             FieldName::Common(name) => self.for_each_common_of(*name, &mut found),
-            FieldName::Original(wanted) => self.for_each_original(|path, value| {
-                if path == wanted.raw() {
-                    found(value);
-                }
-            }),
+            FieldName::Original(wanted) => {
+                let may_hold = |path: &str| wanted.raw().starts_with(path);
+                self.for_each_original_in(may_hold, |path, value| {
+                    if path == wanted.raw() {
+                        found(value);
+                    }
+                });
+            }
             FieldName::Any => {
                 self.for_each_original(|_, value| found(value));
                 self.for_each_common(|name, value| {

@@ -81,7 +81,8 @@ fn four_processes_of_which_one_is_killed_leave_a_record_of_every_answer() {
         let victims_answers = &victims_answers;
         let callers = sessions.into_iter().enumerate().map(|(number, mut session)| {
             scope.spawn(move || {
-                let calls = if number == 0 { usize::MAX } else { BY_EACH_SURVIVOR };
+                // Bounded, so that the test ends if the kill never comes.
+                let calls = if number == 0 { 100 * BY_EACH_SURVIVOR } else { BY_EACH_SURVIVOR };
                 let ask = |ioc: &String| {
                     let reply = session.call_tool("get_threat_intel", json!({"ioc": ioc}));
                     victims_answers.fetch_add(usize::from(number == 0), Ordering::Relaxed);

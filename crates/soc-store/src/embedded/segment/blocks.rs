@@ -3,6 +3,9 @@
 //! A read does not return an error, which would slow every loop. Damaged bytes read as none, and
 //! the segment is no longer [sound](Blocks::is_sound). So whatever was computed from a segment counts
 //! only if it is still sound afterwards.
+//!
+//! Two kinds of damage to a block that has been checked go unseen: a fault of the disk that leaves
+//! the file's times alone, until the next start, and a write just before an answer, until the next.
 
 use std::fs::{self, File};
 use std::io;

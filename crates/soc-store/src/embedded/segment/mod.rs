@@ -1,5 +1,13 @@
 //! A segment: an immutable file of records of one kind. Alerts and events are kept in columns, and
 //! other records whole and compressed. A document is a record's number in its segment.
+//!
+//! | Part | Holds | Serves |
+//! |---|---|---|
+//! | [fields] | For each field, its different values and each document's code among them | `query`, `where`, counts, and an answer's rows |
+//! | [`Number`] | Time, key, severity, status and origin | Filters and order |
+//! | [`Label`] | Titles, hosts, users, addresses and techniques, each with its alerts | Filters and triage |
+//! | [terms] | Ids, entities, mentions and the keys of intel | Whole matches |
+//! | [records] | Incidents, intel and assets | Their rows |
 
 mod among;
 mod blocks;
