@@ -11,7 +11,7 @@ use soc_host::audit::{Access, AuditSettings};
 use crate::terminal;
 
 /// The first whole minute after the last record in `data/records`.
-const WRITTEN_END: &str = "2025-03-16T20:10:00Z";
+pub(super) const WRITTEN_END: &str = "2025-03-16T20:10:00Z";
 const VARIABLE: &str = "SOC_MCP_DEMO_END";
 const SECOND: Duration = Duration::from_secs(1);
 

@@ -10,7 +10,7 @@ use soc_core::record::{Identity, Record, Time};
 use soc_formats::{Event, ReadOptions};
 use soc_store::FileSource;
 
-use super::clock::Shift;
+use super::clock::{Shift, WRITTEN_END};
 
 macro_rules! bundled {
     ($($name:literal),*) => {
@@ -33,6 +33,11 @@ const FILES: &[(&str, &str)] = &bundled![
 
 /// The bundled records, as if they had ended at `end`.
 pub(crate) fn store(end: Time) -> anyhow::Result<MemoryStore> {
+    let named = FILES.iter().map(|(name, text)| (FileSource::new(name), text.as_bytes()));
+    let as_written = soc_store::read_named(named);
+    if end == WRITTEN_END.parse()? {
+        return Ok(as_written);
+    }
     let (shift, mut records) = (Shift::ending_at(end)?, Vec::new());
     for (name, text) in FILES {
         let (written, moved) = (read(name, text)?, read(name, &shift.apply(text))?);
@@ -46,9 +51,8 @@ pub(crate) fn store(end: Time) -> anyhow::Result<MemoryStore> {
             records.push(record);
         }
     }
-    let named = FILES.iter().map(|(name, text)| (FileSource::new(name), text.as_bytes()));
     let cx = Context::new(Caller::local("cli"), "demo", end);
-    let sources = soc_store::read_named(named).sources(&cx)?;
+    let sources = as_written.sources(&cx)?;
     Ok(MemoryStore::new(records).with_sources(sources.iter().cloned()))
 }
 
