@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use mcp_check::wire::{Client, Target};
 use serde_json::{Value, json};
 
-use self::callers::{Call, Load};
+use self::callers::{Behind, Call, Load};
 use self::feed::Feed;
 use self::logs::Log;
 use self::resources::Sample;
@@ -39,6 +39,7 @@ struct Running {
     end: Instant,
     is_stopped: AtomicBool,
     faults: AtomicU32,
+    behind: AtomicU32,
 }
 
 impl Running {
@@ -49,7 +50,9 @@ impl Running {
     /// A wrong answer fails the soak only at its end, so that it does not cost the other figures.
     fn note<T>(&self, outcome: Result<T>) -> Option<T> {
         let tell = |error: &anyhow::Error| {
-            if self.faults.fetch_add(1, Ordering::Relaxed) < FAULTS_SHOWN {
+            if error.is::<Behind>() {
+                self.behind.fetch_add(1, Ordering::Relaxed);
+            } else if self.faults.fetch_add(1, Ordering::Relaxed) < FAULTS_SHOWN {
                 anstream::println!("{BAD}WRONG{BAD:#} {error:#}");
             }
         };
@@ -88,8 +91,12 @@ pub(super) fn run(dataset: &Dataset, length: Duration, report: &mut Report) -> R
     let cheap: Vec<Call> = lookups.map(|arguments| ("get_threat_intel", arguments)).collect();
     let mixed = callers::mixed(&dataset.counts);
     let load = Load::from_now(process)?;
-    let running =
-        Running { end: Instant::now() + length, is_stopped: false.into(), faults: 0.into() };
+    let running = Running {
+        end: Instant::now() + length,
+        is_stopped: false.into(),
+        faults: 0.into(),
+        behind: 0.into(),
+    };
     let (cheap_ms, mixed_ms, checks, samples) = thread::scope(|scope| {
         let call = |calls: &[Call], load| callers::call(&target, calls, load, &running);
         let (cheap, mixed, load) = (&cheap, &mixed, &load);
@@ -100,22 +107,30 @@ pub(super) fn run(dataset: &Dataset, length: Duration, report: &mut Report) -> R
         let samples = running.repeat(SECOND / 2, || Sample::of(process, &index));
         writers.into_iter().try_for_each(joined)?;
         let mixed_ms = mixed.into_iter().map(joined).collect::<Result<Vec<_>>>()?.concat();
-        anyhow::Ok((joined(cheap)?, mixed_ms, joined(checks)?.len(), samples?))
+        anyhow::Ok((
+            joined(cheap)?,
+            mixed_ms,
+            joined(checks)?.into_iter().flatten().count(),
+            samples?,
+        ))
     })?;
     let cores = load.cores()?;
     // This one covers the last lines too.
     thread::sleep(LAG);
-    running.note(check());
+    let checks = checks + running.note(check()).iter().count();
+    let behind = f64::from(running.behind.into_inner());
+    let behind = 100.0 * behind / (behind + (cheap_ms.len() + mixed_ms.len() + checks) as f64);
 
     logs.iter().for_each(|log| log.show(report));
     show("polls of the feed, each with changes", feed.polls() as f64, "");
-    show("checks that all is kept or gone as it should be", checks as f64 + 1.0, "");
+    show("checks that all is kept or gone as it should be", checks as f64, "");
     show("calls of every kind", mixed_ms.len() as f64, "");
     show("  99th percentile", quantile(mixed_ms, 0.99), "ms");
     show("lookups beside them", cheap_ms.len() as f64, "");
     show("  median", median(cheap_ms.clone()), "ms");
     report.under("  99th percentile of lookups", quantile(cheap_ms, 0.99), 50.0, "ms");
     report.under("calls and checks that failed", running.faults.into_inner().into(), 1.0, "");
+    report.under("those that found the index behind", behind, 1.0, "%");
     show("processor time of the server and the soak", cores, "cores");
     resources::judge(&at_first, &samples, report);
     Ok(())

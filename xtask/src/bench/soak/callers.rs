@@ -65,9 +65,27 @@ fn seconds(server: Process) -> Result<f64> {
     Ok(server.cpu_seconds()? + Process(std::process::id()).cpu_seconds()?)
 }
 
+/// The server says that its index lags. That is true of a starved machine, and no wrong answer.
+#[derive(Debug)]
+pub(super) struct Behind;
+
+impl std::fmt::Display for Behind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the index is behind its files")
+    }
+}
+
+pub(super) fn require_current(answer: &Value) -> Result<()> {
+    let warnings = answer.pointer("/coverage/warnings").and_then(Value::as_array);
+    let is_behind =
+        warnings.into_iter().flatten().any(|it| it.get("code") == Some(&json!("indexing")));
+    if is_behind { Err(anyhow::Error::msg(Behind)) } else { Ok(()) }
+}
+
 /// Fails unless the answer is complete.
 pub(super) fn answer(client: &mut Client, (tool, arguments): &Call) -> Result<(Value, Duration)> {
     let reply = client.call_tool(tool, arguments.clone())?;
+    reply.structured().map_or(Ok(()), require_current)?;
     let is_complete = |answer: &&Value| answer.pointer("/coverage/complete") == Some(&json!(true));
     let answer = reply.structured().filter(is_complete).cloned();
     let what = || format!("{tool}: {}", reply.body().get("coverage").unwrap_or(&reply.body()));

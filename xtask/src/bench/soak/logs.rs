@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use mcp_check::wire::Client;
 use serde_json::{Value, json};
 
-use super::{LAG, Running, SECOND};
+use super::{LAG, Running, SECOND, callers};
 use crate::bench::dataset::{Dataset, SURICATA};
 use crate::bench::report::{Report, show};
 
@@ -153,6 +153,7 @@ impl Log {
         let filters =
             json!({"source": format!("live-{}", self.kind), "since": since, "until": until});
         let answer = client.call_tool(&format!("count_{}", self.kind), filters)?.body();
+        callers::require_current(&answer)?;
         answer.get("total").and_then(Value::as_u64).with_context(|| format!("no count: {answer}"))
     }
 
