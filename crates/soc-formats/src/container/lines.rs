@@ -53,6 +53,8 @@ impl Walk<'_, '_> {
             return Ok(end.is_some());
         }
         self.document.clear();
+        // Half a line may look like a heading, and must not rename the columns while it waits.
+        let earlier_columns = end.is_none().then(|| self.columns.clone());
         let (document, columns) = (&mut self.document, &mut self.columns);
         let entry = match is_log
             .then(|| timed::entry(text, document, columns, self.sink.recogniser()))
@@ -62,6 +64,9 @@ impl Walk<'_, '_> {
             None => read(text, document, columns, self.sink.recogniser()),
         };
         self.commit(&entry, length, end.is_some())?;
+        if let Some(columns) = earlier_columns.filter(|_| self.unfinished) {
+            self.columns = columns;
+        }
         Ok(end.is_some())
     }
 

@@ -121,6 +121,14 @@ fn a_half_written_line_waits_while_the_file_grows() {
 }
 
 #[test]
+fn half_a_row_that_looks_like_a_heading_renames_no_column() {
+    let start = "start srcaddr dstaddr action\n1741082400 192.0.2.1 192.0.2.2 ACCEPT\nsrcaddr x";
+    let text = format!("{start}1\n1741082401 192.0.2.1 192.0.2.2 ACCEPT\n");
+    assert_eq!(read_with(&text, &plain()).records.len(), 2);
+    assert_eq!(follow(text.as_bytes(), [(start.len(), true), (text.len(), true)]), 0);
+}
+
+#[test]
 fn a_last_line_that_grows_voids_the_checkpoint() {
     let options = plain().growing(true);
     let first = read_with("192.0.2.1\n192.0.2.2", &options);
