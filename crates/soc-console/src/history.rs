@@ -66,7 +66,7 @@ async fn show(
 
 fn list(desk: &Desk, page: usize, cx: &Context) -> Result<Markup, Objection> {
     let requests = desk.history(cx)?;
-    let verdicts = if desk.has_verdicts() { desk.verdicts(cx) } else { Ok(Vec::new()) };
+    let verdicts = desk.verdicts(cx);
     let changes = verdicts.iter().flatten().flat_map(|verdict| {
         let later = verdict.revisions().enumerate().skip(1);
         later.map(|(index, revision)| Decision::OnVerdict(verdict, index, revision))

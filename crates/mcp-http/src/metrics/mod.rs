@@ -165,7 +165,7 @@ impl Page {
         let desk = self.added.desk.clone()?;
         let count = self.read(move |cx| {
             let requests = desk.list_any(cx).ok()?;
-            let verdicts = if desk.has_verdicts() { desk.verdicts(cx).ok()? } else { Vec::new() };
+            let verdicts = desk.verdicts(cx).ok()?;
             let pending = requests.iter().filter(|it| it.state == ActionState::Pending).count();
             let unsent = verdicts.iter().filter(|it| it.needs_attention()).count();
             Some([pending, unsent + requests.iter().filter(|it| it.needs_attention()).count()])

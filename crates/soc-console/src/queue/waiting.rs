@@ -29,7 +29,7 @@ impl Waiting {
         }
         let read = app.at_desk(operator, |desk, cx| {
             let requests = desk.list_any(cx)?;
-            let verdicts = if desk.has_verdicts() { desk.verdicts(cx) } else { Ok(Vec::new()) };
+            let verdicts = desk.verdicts(cx);
             let problem = verdicts.as_ref().err().copied();
             let unsent = verdicts.into_iter().flatten().filter(|one| one.needs_attention());
             Ok(Self { has_requests: true, requests, unsent: unsent.collect(), problem })

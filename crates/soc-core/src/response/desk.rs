@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::audit::{add_note, event_about};
 use super::subject::{Assessment, Plan};
 use super::{
     ActionId, ActionRequest, ActionState, Cited, Ending, Isolation, Objection, Remark, Requests,
     Responder, Review, Run, Subject, details,
 };
-use crate::port::{AuditEvent, AuditSink, Context, PortError, Scope, Store};
+use crate::port::{AuditSink, Context, PortError, Scope, Store};
 use crate::record::Time;
 use crate::text::Untrusted;
 use crate::verdict::Overlay;
@@ -271,20 +272,6 @@ impl Desk {
         });
         checked && finished && stored.is_ok()
     }
-
-    pub(super) fn record_objection(&self, objection: Objection, id: &ActionId, cx: &Context) {
-        let mut event = match self.requests.find(id, now(cx)) {
-            Ok(Some(request)) => event_about("decision_refused", &request, cx),
-            _ => AuditEvent::new("decision_refused", now(cx)),
-        };
-        event.approver = Some(cx.caller().name().to_owned());
-        (event.authorized, event.result_code) = (false, objection.code().as_str());
-        self.record(&event);
-    }
-
-    pub(super) fn record(&self, event: &AuditEvent) -> bool {
-        self.audit.as_ref().is_some_and(|sink| sink.append_durably(event).is_ok())
-    }
 }
 
 pub(super) fn require_approver(cx: &Context) -> Result<(), Objection> {
@@ -319,21 +306,4 @@ fn decide(
     (request.state, request.details.note) = (state, note);
     (request.decided_by, request.decided) = (Some(cx.caller().name().into()), Some(now(cx)));
     request.clone()
-}
-
-pub(super) fn event_about(name: &'static str, request: &ActionRequest, cx: &Context) -> AuditEvent {
-    let mut event = AuditEvent::new(name, now(cx));
-    event.call_id = Some(cx.call_id().to_owned());
-    event.principal = request.requested_by.first().map(|asker| asker.shortened(256));
-    event.tool = Some(request.subject.kind().tool().to_owned());
-    event.target = Some(request.subject.target().shortened(256));
-    event.action_id = Some(request.id.to_string());
-    event.approver = Some(cx.caller().name().to_owned());
-    event
-}
-
-pub(super) fn add_note(event: &mut AuditEvent, note: Option<&Untrusted>) {
-    if let Some(note) = note {
-        event.arguments.get_or_insert_default().insert("note".into(), note.escaped().into());
-    }
 }

@@ -7,6 +7,7 @@
 //! all kinds alike. All that is particular to isolating or releasing a host is in `host`, and to
 //! recording a verdict in `verdict`.
 
+mod audit;
 mod desk;
 mod details;
 mod ending;

@@ -6,7 +6,7 @@ use super::Dashboard;
 use super::dashboard::as_operator;
 use crate::answer::Renderer;
 use crate::guard::Refusal;
-use crate::port::{AlertGroup, Condition, Context, Paging, SourceState, Store};
+use crate::port::{Condition, Context, Paging, SourceState, Store};
 use crate::record::{Collection, Hit, Record, RecordKind, Searchable};
 use crate::text::Untrusted;
 use crate::verdict::{Overlay, Verdict};
@@ -70,12 +70,10 @@ impl Dashboard {
 fn of_hit(hit: Hit, store: &Overlay<'_>, cx: &Context) -> FoundRecord {
     let record = Searchable::from(&hit);
     let (sole_id, is_flagged) = (record.identity().sole_id(), Renderer::is_flagged(record));
-    let (mut verdict, mut precedent) = (None, None);
-    if let (Hit::Alert(alert), Some(standing)) = (&hit, store.standing(cx)) {
-        verdict = standing.of_alert(alert).cloned();
-        precedent =
-            standing.precedent(&AlertGroup::name_of(alert)).filter(|_| verdict.is_none()).cloned();
-    }
+    let [verdict, precedent] = match (&hit, store.standing(cx)) {
+        (Hit::Alert(alert), Some(all)) => all.own_or_precedent(alert).map(Option::<&_>::cloned),
+        _ => [None, None],
+    };
     let record = match hit {
         Hit::Alert(alert) => Record::Alert(*alert),
         Hit::Event(event) => Record::Event(*event),

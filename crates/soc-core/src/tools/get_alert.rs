@@ -8,7 +8,6 @@ use super::surroundings::{Surroundings, with_subjects_of};
 use crate::answer::{Coverage, Flag, Flagger, Notice, Renderer, Shown, WarningCode, fit};
 use crate::argument::{AlertId, Cursor, Pager, input};
 use crate::guard::Refusal;
-use crate::port::AlertGroup;
 use crate::record::{Alert, Common, Event, Hit, Searchable, Tactic, Technique, Time};
 use crate::text::{DECODING_STOPPED, Untrusted};
 use crate::tool::{Call, Group, Tool};
@@ -137,10 +136,14 @@ impl Tool for GetAlert {
         let around = (is_first_page || start.owes_nearby)
             .then(|| Surroundings::of(record, bytes, &sources, call));
         let (context, nearby) = around.transpose()?.unzip();
-        let (verdict, precedent) = match hit {
-            Hit::Alert(alert) if is_first_page => decided_of(alert, call),
-            _ => (None, None),
+        let decided = match hit {
+            Hit::Alert(alert) if is_first_page => {
+                call.decided().map(|all| all.own_or_precedent(alert))
+            }
+            _ => None,
         };
+        let [verdict, precedent] =
+            decided.unwrap_or_default().map(|it| Some(VerdictView::of(it?, REASON_BYTES, text)));
         let coverage = sources.coverage();
 
         let (alert, event) = match hit {
@@ -164,16 +167,6 @@ impl Tool for GetAlert {
             notice: Notice,
         }))
     }
-}
-
-/// Its verdict, or else its precedent.
-fn decided_of(alert: &Alert, call: &Call<'_>) -> (Option<VerdictView>, Option<VerdictView>) {
-    let Some(all) = call.decided() else { return (None, None) };
-    let own = all.of_alert(alert);
-    let precedent = all.precedent(&AlertGroup::name_of(alert)).filter(|_| own.is_none());
-    let [own, precedent] =
-        [own, precedent].map(|it| Some(VerdictView::of(it?, REASON_BYTES, call.text)));
-    (own, precedent)
 }
 
 impl Detail {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::record::Effect;
 use super::{Delivery, DeliveryState, Happening, Verdict};
-use crate::port::{Condition, IdSet, Question, Subject};
+use crate::port::{AlertGroup, Condition, IdSet, Question, Subject};
 use crate::record::{Alert, Incident, Key, RecordKind, Severity, Status};
 use crate::response::ActionId;
 use crate::text::Untrusted;
@@ -92,9 +92,17 @@ impl Standing {
     }
 
     /// The verdict that holds for it.
-    pub(crate) fn of_alert(&self, alert: &Alert) -> Option<&Arc<Verdict>> {
+    fn of_alert(&self, alert: &Alert) -> Option<&Arc<Verdict>> {
         self.last_on(RecordKind::Alerts, alert.identity.key())
             .filter(|it| it.holds_at(alert.severity))
+    }
+
+    /// Its verdict, or else its precedent.
+    pub(crate) fn own_or_precedent(&self, alert: &Alert) -> [Option<&Arc<Verdict>>; 2] {
+        match self.of_alert(alert) {
+            Some(own) => [Some(own), None],
+            None => [None, self.precedent(&AlertGroup::name_of(alert))],
+        }
     }
 
     pub(crate) fn of_incident(&self, one: &Incident) -> Option<&Arc<Verdict>> {

@@ -132,8 +132,7 @@ impl Operator {
         });
         requests.reverse();
         requests.extend(history);
-        let verdicts =
-            if self.desk.has_verdicts() { self.desk.verdicts(&cx) } else { Ok(Vec::new()) };
+        let verdicts = self.desk.verdicts(&cx);
         let is_whole = verdicts.as_ref().inspect_err(|no| terminal::warn(&no.to_string())).is_ok();
         let verdicts = verdicts.into_iter().flatten().map(|it| (it.id.clone(), it)).collect();
         let text = if json {

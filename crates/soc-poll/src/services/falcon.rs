@@ -82,12 +82,9 @@ impl Service for Falcon {
             if page.meta.is_none() && page.resources.is_none() {
                 return Err(Failure::bad_reply("is not a page of alerts"));
             }
-            for text in page.resources.iter().flatten() {
-                let head: Head = fields::head(text)?;
-                let times = [&head.updated_timestamp, &head.created_timestamp];
-                let changed = times.into_iter().find_map(|it| fields::time(it, SECOND));
-                sink.put_and_advance(ALERTS, &head.composite_id, changed, text)?;
-            }
+            fields::put_each(sink, ALERTS, &page.resources.unwrap_or_default(), |head: Head| {
+                (head.composite_id, [head.updated_timestamp, head.created_timestamp])
+            })?;
             let after = page.meta.as_ref().and_then(|meta| meta.pointer("/pagination/after"));
             // guard: falcon_empty_page_is_not_the_end
             let Some(after) = after.filter(|it| !it.is_null() && *it != "") else { return Ok(()) };

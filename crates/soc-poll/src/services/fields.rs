@@ -7,13 +7,29 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use soc_core::record::Time;
 
+use super::Stream;
 use crate::Failure;
+use crate::copy::Sink;
 
 pub(super) const SECOND: Duration = Duration::from_secs(1);
 
 /// The part of a record that `T` names. It fails if one that `T` needs is missing, such as the id.
 pub(super) fn head<T: DeserializeOwned>(record: &RawValue) -> Result<T, Failure> {
     serde_json::from_str(record.get()).map_err(|_| without_id())
+}
+
+/// Puts each record of a page. `read` gives its id, and when it was updated and created.
+pub(super) fn put_each<T: DeserializeOwned>(
+    sink: &mut Sink,
+    stream: Stream,
+    page: &[Box<RawValue>],
+    read: impl Fn(T) -> (String, [Value; 2]),
+) -> Result<(), Failure> {
+    page.iter().try_for_each(|record| {
+        let (id, times) = read(head(record)?);
+        let changed = times.iter().find_map(|it| time(it, SECOND));
+        sink.put_and_advance(stream, &id, changed, record)
+    })
 }
 
 pub(super) fn without_id() -> Failure {

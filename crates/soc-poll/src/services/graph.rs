@@ -145,12 +145,9 @@ fn read(
     loop {
         let request = Request::get(url.clone()).header("Prefer", "include-unknown-enum-members");
         let (page, _) = http.json::<Page>(&request)?;
-        for text in &page.value {
-            let head: Head = fields::head(text)?;
-            let times = [&head.last_update_date_time, &head.created_date_time];
-            let changed = times.into_iter().find_map(|it| fields::time(it, SECOND));
-            sink.put_and_advance(stream, &head.id, changed, text)?;
-        }
+        fields::put_each(sink, stream, &page.value, |head: Head| {
+            (head.id, [head.last_update_date_time, head.created_date_time])
+        })?;
         // The oldest come last, and a page on the way may be empty.
         // guard: graph_empty_page_is_not_the_end
         let Some(link) = page.next.filter(|link| !link.is_empty()) else { return Ok(()) };

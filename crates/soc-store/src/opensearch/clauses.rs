@@ -4,6 +4,8 @@ use serde_json::Value;
 
 /// The default, and the least that Elasticsearch allows.
 pub(super) const LIMIT: usize = 1_024;
+/// What the tests that one request asks side by side may have together.
+pub(super) const OF_TESTS: usize = 600;
 
 /// A query on numbers, dates or a range of addresses is one for the index and one for doc values.
 pub(super) fn of_leaf(leaf: &Value) -> usize {

@@ -7,7 +7,8 @@ use super::{Action, HostAction, Hostname};
 use crate::join::likely_same_host;
 use crate::port::Context;
 use crate::record::Time;
-use crate::response::desk::{event_about, find, now};
+use crate::response::audit::event_about;
+use crate::response::desk::{find, now};
 use crate::response::subject::Kind;
 use crate::response::{
     ActionId, ActionRequest, ActionState, Desk, Exit, Objection, Subject, details,

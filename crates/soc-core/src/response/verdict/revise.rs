@@ -7,7 +7,8 @@ use serde_json::{Map, json};
 use super::VerdictAction;
 use crate::port::{AuditEvent, Condition, Context, IdSet};
 use crate::record::VerdictKind;
-use crate::response::desk::{add_note, now, require_approver};
+use crate::response::audit::{self, add_note};
+use crate::response::desk::{now, require_approver};
 use crate::response::{ActionId, Cited, Desk, Objection, Remark, Subject, details};
 use crate::verdict::{Delivery, Happening, Revision, Standing, Verdict, Verdicts};
 
@@ -17,8 +18,11 @@ impl Desk {
         self.requests.verdicts.is_some()
     }
 
-    /// Every verdict that was ever approved, oldest first.
+    /// Every verdict that was ever approved, oldest first. None where verdicts are not offered.
     pub fn verdicts(&self, cx: &Context) -> Result<Vec<Arc<Verdict>>, Objection> {
+        if !self.has_verdicts() {
+            return require_approver(cx).map(|()| Vec::new());
+        }
         Ok(self.standing(cx)?.1.all().cloned().collect())
     }
 
@@ -145,13 +149,7 @@ impl Desk {
 }
 
 fn event_about(name: &'static str, verdict: &Verdict, cx: &Context) -> AuditEvent {
-    let mut event = AuditEvent::new(name, now(cx));
-    event.call_id = Some(cx.call_id().to_owned());
-    event.tool = Some(VerdictAction::TOOL.to_owned());
-    event.target = Some(verdict.target.id.shortened(256));
-    event.action_id = Some(verdict.id.to_string());
-    event.approver = Some(cx.caller().name().to_owned());
-    event
+    audit::event(name, &verdict.id, VerdictAction::TOOL, &verdict.target.id, cx)
 }
 
 fn event_of_revision(verdict: &Verdict, revision: &Revision, cx: &Context) -> AuditEvent {

@@ -6,11 +6,10 @@ use serde_json::{Map, Value, json};
 
 use super::lookup::Lookup;
 use super::resolve::{count_values, has_several_in};
+use crate::opensearch::clauses;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::query::Query;
 
-/// What one request's checks may have together, and so what one may have at all.
-const MAX_CLAUSES: usize = 600;
 const MAX_CHECKS: usize = 200;
 
 /// Some documents to count.
@@ -41,7 +40,8 @@ impl Check {
 impl Lookup<'_> {
     /// A check that is too large to ask gets the answer that decides least.
     pub(super) fn check(&self, checks: &[Check]) -> Result<Vec<Checked>, Failure> {
-        let room = self.group.plan.room(MAX_CLAUSES.saturating_sub(self.among.clauses()).max(100));
+        let room =
+            self.group.plan.room(clauses::OF_TESTS.saturating_sub(self.among.clauses()).max(100));
         let is_asked = |it: &Check| {
             self.among != Query::Nothing
                 && it.query() != Query::Nothing

@@ -8,13 +8,13 @@ use soc_core::record::{Common, FieldName, Searchable};
 
 use super::IndexGroup;
 use super::lookup::Lookup;
+use crate::opensearch::clauses;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::oddity::Oddity;
 use crate::opensearch::query::Query;
 
 /// How many of the newest records are read, for the fields that no mapping lists.
 const SAMPLED: usize = 500;
-const MAX_CLAUSES: usize = 600;
 
 impl IndexGroup<'_> {
     pub(in crate::opensearch) fn fields(
@@ -46,7 +46,8 @@ impl IndexGroup<'_> {
                 }
                 _ => true,
             };
-            let bounds = lookup.field(name, &Test::Exists.into(), self.plan.room(MAX_CLAUSES))?;
+            let bounds =
+                lookup.field(name, &Test::Exists.into(), self.plan.room(clauses::OF_TESTS))?;
             if bounds.likely == Query::Nothing && bounds.maybe != Query::Nothing {
                 unseen.push(bounds.maybe);
             }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::values::Values;
 use crate::opensearch::ask::lookup::Lookup;
+use crate::opensearch::clauses;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::query::Query;
 use crate::opensearch::reply::Term;
@@ -15,7 +16,6 @@ use crate::opensearch::reply::Term;
 /// The most matching values that the cluster lists of one column, and the most columns of a request.
 const MAX_VALUES: usize = 500;
 const MAX_COLUMNS: usize = 100;
-const MAX_CLAUSES: usize = 600;
 /// Patterns up to this price are sent without more ado.
 const CHEAP: usize = 20_000;
 /// What the other patterns of one listing may cost together.
@@ -162,7 +162,8 @@ impl Lookup<'_> {
         columns: &[Wanted<'c, '_>],
         all: &mut Values<'c>,
     ) -> Result<(), Failure> {
-        let (mut wanted, room) = (columns.iter().peekable(), self.group.plan.room(MAX_CLAUSES));
+        let (mut wanted, room) =
+            (columns.iter().peekable(), self.group.plan.room(clauses::OF_TESTS));
         while wanted.peek().is_some() {
             let (mut batch, mut used) = (Vec::new(), self.among.clauses());
             while let Some(next) = wanted.next_if(|it| {
