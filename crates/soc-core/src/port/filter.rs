@@ -2,7 +2,7 @@
 
 use ipnet::IpNet;
 
-use super::question::has_id;
+use super::condition::has_id;
 use super::{Condition, Question};
 use crate::record::{Alert, Indicator, Severity, Status, Technique, Time};
 use crate::text::Untrusted;

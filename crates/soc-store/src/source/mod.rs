@@ -2,6 +2,7 @@
 
 mod names;
 mod polled;
+mod report;
 mod retention;
 mod scan;
 mod stamp;
@@ -20,10 +21,10 @@ use soc_formats::{ReadOptions, ReadSettings};
 
 pub use self::polled::PolledService;
 pub(crate) use self::polled::Polls;
+pub use self::report::FileReport;
 pub(crate) use self::retention::{Retention, is_expired};
 pub(crate) use self::scan::{FoundFile, Location, scan};
 pub(crate) use self::stamp::{FileId, Stamp};
-pub use self::status::FileReport;
 pub(crate) use self::status::{FileState, statuses, unreadable};
 
 /// One `[[source]]` with a `path`: a file with its rotated siblings, a folder or a glob.

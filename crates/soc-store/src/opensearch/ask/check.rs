@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Map, Value, json};
 
 use super::lookup::Lookup;
-use super::resolve::{count_values, has_several_in};
+use super::several::{count_values, has_several_in};
 use crate::opensearch::clauses;
 use crate::opensearch::failure::Failure;
 use crate::opensearch::query::Query;

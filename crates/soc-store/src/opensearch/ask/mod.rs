@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod alike;
+mod any_field;
 mod cases;
 mod check;
 mod combinations;
@@ -18,6 +19,7 @@ mod resolve;
 mod rows;
 mod search;
 mod select;
+mod several;
 mod shares;
 mod slice;
 mod times;

@@ -8,7 +8,7 @@ use soc_core::port::{GapKind, Question};
 use soc_core::record::RecordKind;
 
 use super::IndexGroup;
-use super::resolve::{count_values, has_several_values};
+use super::several::{count_values, has_several_values};
 use crate::opensearch::bounds::{Bounds, Doubt};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::hit::Hit;

@@ -8,9 +8,9 @@ use soc_core::record::{Number, Value};
 use soc_core::text::Untrusted;
 
 use super::IndexGroup;
-use super::resolve::{count_values, has_several_values};
 use super::rows::{GroupId, Rows};
 use super::select::MAX_JUDGED;
+use super::several::{count_values, has_several_values};
 use super::shares::Share;
 use crate::opensearch::bounds::Bounds;
 use crate::opensearch::failure::Failure;

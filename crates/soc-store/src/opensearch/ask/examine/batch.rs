@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::stamps_in;
 use crate::opensearch::ask::IndexGroup;
-use crate::opensearch::ask::resolve::{count_values, has_several_in};
+use crate::opensearch::ask::several::{count_values, has_several_in};
 use crate::opensearch::contents::{Contents, FieldContents, Matching, Stamp};
 use crate::opensearch::failure::Failure;
 use crate::opensearch::plan::Planner;
