@@ -59,7 +59,7 @@ pub(crate) struct Call {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Evidence {
     pub(crate) command: String,
-    pub(crate) checker_version: String,
+    checker_version: String,
     pub(crate) time: String,
     pub(crate) target: String,
     pub(crate) server: Value,

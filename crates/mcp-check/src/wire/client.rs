@@ -207,12 +207,7 @@ impl Client {
     pub fn send_line(&mut self, line: impl Into<Vec<u8>>) -> Result<(), Error> {
         let mut bytes = line.into();
         bytes.push(b'\n');
-        self.send_bytes(bytes)
-    }
-
-    /// Stdio only: writes exactly these bytes.
-    pub(crate) fn send_bytes(&mut self, bytes: impl Into<Vec<u8>>) -> Result<(), Error> {
-        self.child()?.write(bytes.into())
+        self.child()?.write(bytes)
     }
 
     /// Stdio only: the next line of stdout. It works after [`close`](Self::close) too.

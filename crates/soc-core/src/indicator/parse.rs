@@ -114,6 +114,6 @@ pub(super) fn email(text: &str) -> Option<Indicator> {
     Some(Indicator::plain(text, Shape::Email { domain: domain.into() }))
 }
 
-pub(super) fn is_mailbox_char(c: char) -> bool {
+fn is_mailbox_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "._%+-".contains(c)
 }

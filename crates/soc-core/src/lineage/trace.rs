@@ -121,7 +121,7 @@ impl Trace {
 
     /// Whether one program wrote both. One file may hold both Sysmon's events, which have GUIDs,
     /// and the Security log's.
-    pub(super) fn shares_log(&self, other: &Self) -> bool {
+    fn shares_log(&self, other: &Self) -> bool {
         self.source == other.source && self.own.guid.is_some() == other.own.guid.is_some()
     }
 

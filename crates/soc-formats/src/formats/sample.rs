@@ -60,7 +60,7 @@ fn check(text: &str) -> Result<(), String> {
 
 impl Format {
     /// Whether it is read only inside another format, or where a source names it.
-    pub(crate) fn is_only_chosen(&self) -> bool {
+    fn is_only_chosen(&self) -> bool {
         self.recognise.is_empty()
             && self.recognise_if_plain.is_empty()
             && self.line.is_none()

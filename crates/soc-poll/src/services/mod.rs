@@ -105,7 +105,7 @@ pub(crate) struct About {
 }
 
 impl About {
-    pub(crate) const USUAL: Self = Self {
+    const USUAL: Self = Self {
         name: "",
         url: None,
         logins: &[Login::ApiKey("Bearer ")],

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use soc_core::text::fold;
 
 /// What is left of `index.max_regex_length`, 1,000 by default, beside the ends of a pattern.
-pub(super) const ROOM: usize = 880;
+const ROOM: usize = 880;
 /// What the reader trims from a value.
 pub(super) const BLANK: &str =
     "[\t-\r \u{85}\u{a0}\u{1680}\u{2000}-\u{200a}\u{2028}\u{2029}\u{202f}\u{205f}\u{3000}]*";

@@ -44,7 +44,7 @@ enum Subject {
     Joined(Composition),
 }
 
-pub(super) fn keys_in(text: &str, list: &Watchlist) -> HashSet<String> {
+fn keys_in(text: &str, list: &Watchlist) -> HashSet<String> {
     let mut keys = HashSet::new();
     Indicator::for_each_in(text, |it| keys.extend(list.passes(it.key()).then(|| it.key().into())));
     keys
