@@ -10,7 +10,7 @@ use crate::{commands, demo};
 const EXAMPLES: &str = "\
 Examples:
   soc-mcp call triage_alerts --demo              Try it on the bundled data
-  soc-mcp index --data ./exports                 See what it makes of your files
+  soc-mcp index ./exports                        See what it makes of your files
   soc-mcp call search_alerts query=mimikatz --data ./exports
   soc-mcp connect claude-code --data ./exports   Give them to an assistant
 
@@ -23,7 +23,7 @@ Examples:
   soc-mcp check pin --lock tools.lock --url http://127.0.0.1:8000/mcp
   soc-mcp check security --lock tools.lock --url http://127.0.0.1:8000/mcp";
 
-/// An MCP server for a security team's alerts, incidents and threat intel.
+/// An MCP server for a security team's alerts, events, incidents and threat intel.
 #[derive(Parser)]
 #[command(name = "soc-mcp", version, after_help = EXAMPLES)]
 #[command(after_long_help = format!("{EXAMPLES}\n\n{}", Technique::LICENSE))]
@@ -36,9 +36,9 @@ pub(crate) struct Cli {
 enum Command {
     /// Serve MCP on stdin and stdout
     Stdio(commands::stdio::Args),
-    /// Serve MCP over Streamable HTTP at /mcp
+    /// Serve MCP over Streamable HTTP at /mcp, and the operator's console at /console
     Http(commands::http::Args),
-    /// Make one call, and print its answer or refusal
+    /// Make one call, and print its answer or refusal; or list the tools
     Call(commands::call::Args),
     /// Read the sources now, and report on each file
     Index(commands::index::Args),
@@ -48,7 +48,7 @@ enum Command {
     Map(commands::map::Args),
     /// Print the set-up for an MCP client
     Connect(commands::connect::Args),
-    /// Print the canonical JSON of all that a model is told
+    /// Print the tool definitions and instructions that a model gets, as canonical JSON
     Manifest(commands::manifest::Args),
     /// Review and decide on the actions that a model has asked for
     Approvals(commands::approvals::Args),

@@ -46,7 +46,7 @@ fn poll_status(service: &ServiceSource, status: Status) -> PollStatus {
         // guard: failed_poll_is_shown
         Some(failure) => (PollState::Failing, Some(format!("the last poll failed: {failure}"))),
         None if status.last_success.is_none() => {
-            (PollState::NotPolled, Some(format!("no poll has ended yet: {advice}")))
+            (PollState::NotPolled, Some(format!("it has not been polled yet: {advice}")))
         }
         // guard: late_poll_is_shown
         None if status.is_late => (PollState::Late, Some(format!("a poll is overdue: {advice}"))),

@@ -24,14 +24,14 @@ use crate::{demo, services};
 pub(crate) struct Flags {
     /// A file or folder of alerts, incidents, intel, assets or known events; may be repeated
     #[arg(long, value_name = "PATH", global = true)]
-    data: Vec<PathBuf>,
+    pub(crate) data: Vec<PathBuf>,
     /// A file or folder to read as events, of a known format or not; may be repeated
     #[arg(long, value_name = "PATH", global = true)]
     pub(crate) events: Vec<PathBuf>,
     /// A TOML configuration file [env: SOC_MCP_CONFIG]
     #[arg(long, value_name = "FILE", global = true)]
     config: Option<PathBuf>,
-    /// The folder for the index, services' copies, audit trail and approvals [default: the platform's state folder]
+    /// The folder for the index, polled records, audit trail, approvals and verdicts [default on Linux: ~/.local/state/soc-mcp]
     #[arg(long, value_name = "DIR", global = true)]
     state: Option<PathBuf>,
     /// Serve the bundled synthetic SOC as if its week had just ended, with scans and actions as dry runs

@@ -107,6 +107,11 @@ impl SubjectFields {
             },
         }
     }
+
+    /// With a record under the id that the caller gave, so that the caller knows it again.
+    pub(crate) fn asked_as(self, given: &Untrusted) -> Self {
+        Self { id: self.id.map(|_| given.escaped()), ..self }
+    }
 }
 
 /// What the ledger and the desk need to know of a kind of action. No method has a default, so

@@ -136,7 +136,7 @@ impl<C: Change> Tool for Confirmed<C> {
             state: request.state,
             expires: request.expires,
             dry_run: self.0.is_dry_run(&request.subject),
-            subject: SubjectFields::of(&request.subject),
+            subject: SubjectFields::of(&request.subject).asked_as(&C::target(&input)),
             not_looked_up: evidence.not_looked_up,
             message,
         })

@@ -39,11 +39,11 @@ impl Doubt {
         match self {
             Self::Names => "the format is not recognised",
             Self::Kind => {
-                "the format is not recognised, and its names do not settle whether it holds \
-                 alerts, incidents, intel or assets"
+                "the format is not recognised, and its column or field names do not show whether \
+                 it holds alerts, incidents, intel or assets"
             }
             Self::Time => {
-                "the format is not recognised, and none of its names says when a record happened"
+                "the format is not recognised, and no column or field is named like a time"
             }
             Self::Polarity => {
                 "the format is not recognised, and nothing says whether its indicators are good \

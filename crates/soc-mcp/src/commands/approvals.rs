@@ -46,7 +46,7 @@ enum Command {
     Approve(Decision),
     /// Turn a request down
     Deny(Decision),
-    /// Say that you have seen to a request that failed, or whose result is unknown
+    /// Mark as handled a request that failed, or whose result is unknown
     Acknowledge {
         /// The request's id
         id: String,

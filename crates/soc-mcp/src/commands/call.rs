@@ -1,3 +1,6 @@
+mod catalogue;
+mod quiet;
+
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,30 +21,36 @@ use crate::{setup, terminal};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  soc-mcp call --demo
   soc-mcp call search_alerts query=powershell since=24h --data ./exports
   soc-mcp call get_threat_intel --args '{\"ioc\": \"185.220.101.42\"}' --demo
 
 Exit status: 0 an answer; 1 a refusal, or an answer whose coverage is not complete; 2 an error.")]
 pub(crate) struct Args {
-    /// The tool's name
-    tool: String,
+    /// The tool's name; without one, the tools and their arguments are listed
+    tool: Option<String>,
     /// Its arguments; each value is passed as a string
     #[arg(value_name = "KEY=VALUE")]
     pairs: Vec<String>,
     /// Its arguments as a JSON object
-    #[arg(long = "args", value_name = "JSON")]
+    #[arg(long = "args", value_name = "JSON", requires = "tool")]
     json: Option<String>,
     #[command(flatten)]
     flags: Flags,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let Some(name) = &args.tool else {
+        terminal::print(&catalogue::of(&setup::definitions(&args.flags.resolve()?)?))?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    quiet::at_a_terminal();
     let arguments = arguments(args.json.as_deref(), &args.pairs)?;
     let settings = args.flags.resolve()?;
     mcp_handler::log::install_panic_hook();
     let service = Arc::new(setup::service(&settings)?);
-    let tool = service.tool(&args.tool);
-    let ask = || call(Handler::new(Arc::clone(&service), settings.title()), &args.tool, &arguments);
+    let tool = service.tool(name);
+    let ask = || call(Handler::new(Arc::clone(&service), settings.title()), name, &arguments);
     if tool.is_some() {
         wait_for_index(&settings)?;
     }

@@ -6,6 +6,7 @@ use anyhow::Context;
 use serde_json::{Value, json};
 use url::Url;
 
+use crate::config::Config;
 use crate::settings::Flags;
 use crate::{setup, terminal};
 
@@ -58,26 +59,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         // Better to fail here than inside a client that shows no error.
         let settings = args.flags.resolve()?;
         setup::rehearse(&settings)?;
-        for cluster in settings.config.clusters().filter(|it| it.needs_environment()) {
-            terminal::warn(&format!(
-                "the client must start the server with the secret of `{}` in its environment; \
-                 `password_file` and `api_key_file` need no such set-up",
-                cluster.name()
-            ));
-        }
-        if settings.config.webhook.as_ref().is_some_and(|it| it.needs_environment()) {
-            terminal::warn(
-                "the client must start the server with the webhook's URL in its environment; \
-                 `url_file` needs no such set-up",
-            );
-        }
-        for service in settings.config.services().filter(|it| it.needs_environment()) {
-            terminal::warn(&format!(
-                "the client must start the server with the secret of `{}` in its environment; \
-                 with the key that ends in `_file` in place of `_env`, it needs no such set-up",
-                service.name()
-            ));
-        }
+        warn_of_variables(&settings.config);
         let program = std::env::current_exe()?;
         let program = program.to_str().context("the program's path is not UTF-8; move it")?;
         args.client.over_stdio(program, &arguments)?
@@ -88,6 +70,21 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     terminal::print_line(&set_up)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A client does not pass on the variables of the shell in which this runs.
+fn warn_of_variables(config: &Config) {
+    let clusters = config.clusters().filter(|it| it.needs_environment()).map(|it| it.name());
+    let services = config.services().filter(|it| it.needs_environment()).map(|it| it.name());
+    let sources = clusters.chain(services);
+    let sources = sources.map(|name| (format!("the source `{name}`"), "api_key_file"));
+    let webhook = config.webhook.iter().filter(|it| it.needs_environment());
+    for (who, key) in sources.chain(webhook.map(|_| ("the webhook".to_owned(), "url_file"))) {
+        terminal::warn(&format!(
+            "{who} reads a secret from an environment variable, so the client must set that \
+             variable for the server. To avoid this, keep the secret in a file, such as with `{key}`"
+        ));
+    }
 }
 
 impl Client {

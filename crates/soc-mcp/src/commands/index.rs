@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::SystemTime;
 
@@ -15,9 +16,12 @@ use crate::{setup, terminal};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  soc-mcp index --data ./exports
+  soc-mcp index ./exports
   soc-mcp index --config soc.toml --json")]
 pub(crate) struct Args {
+    /// The same as --data
+    #[arg(value_name = "PATH", conflicts_with = "demo")]
+    paths: Vec<PathBuf>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -52,7 +56,8 @@ struct ProblemEntry {
     message: String,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+    args.flags.data.append(&mut args.paths);
     let settings = args.flags.resolve()?;
     let stores = settings.stores();
     let all = stores.all.as_ref().context(setup::NOTHING_TO_SERVE)?;
@@ -153,13 +158,16 @@ fn table(entries: &[Entry], copies: u64) -> String {
         format!("{records:>10} {ignored:>9} {skipped:>8}  {kind:9}  {format:14}  {path}\n")
     };
     let mut table = row(["records", "ignored", "skipped", "kind", "format", "file"]);
+    let here = std::env::current_dir().ok().filter(|here| here.parent().is_some());
+    let here = here.map(|here| Untrusted::from(format!("{}/", here.display())).escaped());
     for entry in entries {
         let [records, ignored, skipped] =
             [entry.records, entry.ignored, entry.skipped].map(|n| n.to_string());
         let (kind, format) =
             (entry.kind.map_or("-", RecordKind::as_str), entry.format.as_deref().unwrap_or("-"));
         let service = entry.service.as_ref().map(|it| format!(" ({it} service)"));
-        let path = format!("{}{}", entry.path, service.unwrap_or_default());
+        let below = here.as_ref().and_then(|here| entry.path.strip_prefix(here));
+        let path = format!("{}{}", below.unwrap_or(&entry.path), service.unwrap_or_default());
         table += &row([&records, &ignored, &skipped, kind, format, &path]);
         if let Some(events) = entry.events {
             table += &format!("{:31}events among them: {events}\n", "");
@@ -183,7 +191,10 @@ fn table(entries: &[Entry], copies: u64) -> String {
     }
     let verdict = match entries.iter().filter(|entry| entry.is_incomplete()).count() {
         0 => "Everything was read.".to_owned(),
-        failed => format!("Not fully read: {failed} of {}. Answers will say so.", entries.len()),
+        failed => format!(
+            "Not fully read: {failed} of {} sources, so answers will be marked incomplete.",
+            entries.len()
+        ),
     };
     let empty = match entries.iter().filter(|it| it.is_oddly_empty()).count() {
         0 => String::new(),

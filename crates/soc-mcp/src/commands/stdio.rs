@@ -1,3 +1,4 @@
+use std::io::{IsTerminal, stdin};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -6,7 +7,7 @@ use mcp_handler::Handler;
 use soc_core::port::Caller;
 
 use crate::settings::Flags;
-use crate::{outward, setup};
+use crate::{outward, setup, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -24,6 +25,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let handler = Handler::new(Arc::new(setup::service(&settings)?), settings.title());
     let _comments = outward::start(&settings)?;
     let _poller = settings.keep_polling()?;
+    if stdin().is_terminal() {
+        terminal::warn("waiting for an MCP client on stdin; `soc-mcp connect CLIENT` sets one up");
+    }
     // One client needs one thread: calls run on the blocking pool.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(mcp_stdio::serve(handler, Caller::local("stdio")));

@@ -193,7 +193,8 @@ fn table(entries: &[Entry]) -> String {
               the records,\nand `soc-mcp connect CLIENT` sets up a server that goes on polling."
             .to_owned(),
         failed => format!(
-            "Not fully read: {failed} of {}. Answers will say so, and use what was read before.\n\
+            "Not fully read: {failed} of {} services, so answers will be marked incomplete, and \
+             use what was read before.\n\
              Do what each line says, and run `soc-mcp sync` again.",
             entries.len()
         ),

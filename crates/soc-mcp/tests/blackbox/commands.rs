@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Sandbox;
+use crate::support::{Ran, Sandbox};
 
 const ALERT: &str = "{\"id\":\"A-1\",\"title\":\"a=b\",\"severity\":\"low\"}\n";
 
@@ -34,6 +34,35 @@ fn call_says_how_to_call() {
         .run(&["call", "search_alerts", "query=a", "query=b", "--demo"])
         .fails_saying("given before");
     sandbox.run(&["call", "search_alerts", "--args", "[]", "--demo"]).fails_saying("JSON object");
+}
+
+#[test]
+fn call_without_a_tool_lists_those_that_are_offered() {
+    let sandbox = Sandbox::new();
+    let listed = sandbox.run(&["call", "--demo", "--tools", "get_alert,list_sources"]);
+    assert_eq!(listed.status, 0, "{listed:?}");
+    insta::assert_snapshot!(listed.stdout, @r"
+    get_alert id [cursor]
+        Examine an alert
+    list_sources [cursor]
+        List sources
+
+    Call one with `soc-mcp call TOOL KEY=VALUE`. Arguments in brackets are optional, and `soc-mcp manifest` describes each.
+    ");
+    sandbox.run(&["call"]).fails_saying("nothing to serve");
+    sandbox.run(&["call", "--args", "{}", "--demo"]).fails_saying("<TOOL>");
+}
+
+#[test]
+fn index_takes_bare_paths_and_shows_them_from_the_working_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("soc/alerts", ALERT).write("undated.csv", "title,severity,host\nScan,low,dc-1\n");
+    let here = sandbox.path("").canonicalize().unwrap();
+    let index = |words: &[&str]| Ran::of(sandbox.command(words).current_dir(&here));
+    let bare = index(&["index", "soc", "undated.csv"]);
+    assert_eq!(bare.stdout, index(&["index", "--data", "soc", "--data", "undated.csv"]).stdout);
+    insta::assert_snapshot!(bare.stdout, @"");
+    index(&["index", "soc", "--demo"]).fails_saying("cannot be used with");
 }
 
 #[test]

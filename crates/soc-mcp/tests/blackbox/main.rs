@@ -25,4 +25,5 @@ mod services;
 mod serving;
 mod snapshots;
 mod support;
+mod terminal;
 mod verdicts;

@@ -48,7 +48,7 @@ fn index_shows_a_service_under_its_name() {
     let feed = Feed::new(LIST);
     let sandbox = feed.sandbox("[[source]]\npath = 'a.json'");
     let ran = run(&sandbox, &["index"]);
-    assert!(ran.status == 1 && ran.stdout.contains("! no poll has ended yet"), "{ran:?}");
+    assert!(ran.status == 1 && ran.stdout.contains("! it has not been polled yet"), "{ran:?}");
     sync(&sandbox);
     let ran = run(&sandbox, &["index", "--json"]);
     let files = ran.json()["files"].take();
@@ -62,7 +62,7 @@ fn no_other_command_contacts_a_service() {
     let sandbox = feed.sandbox("api_key_env = 'SOC_MCP_TEST_UNSET'");
     assert!(run(&sandbox, &["manifest"]).stdout.contains("get_threat_intel"));
     let ran = run(&sandbox, &["connect", "cursor"]);
-    assert!(ran.status == 0 && ran.stderr.contains("the secret of `bad`"), "{ran:?}");
+    assert!(ran.status == 0 && ran.stderr.contains("the source `bad` reads a secret"), "{ran:?}");
     assert!(!sandbox.path("state").exists());
 
     let sandbox = feed.sandbox("");

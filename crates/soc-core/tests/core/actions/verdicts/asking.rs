@@ -23,8 +23,8 @@ fn only_an_approval_closes_and_it_closes_exactly_the_group_that_was_asked_for() 
         json!({"id": "B-2", "verdict": "BENIGN", "reason": "Backup", "whole_group": "true"});
     let filed = first.soc.answer("record_verdict", arguments);
     assert_eq!(
-        json!([filed["state"], filed["verdict"], filed["alerts"]]),
-        json!(["pending", "benign", 4])
+        json!([filed["id"], filed["state"], filed["verdict"], filed["alerts"]]),
+        json!(["B-2", "pending", "benign", 4])
     );
     assert_eq!(first.soc.answer("triage_alerts", json!({})), before);
     assert_eq!(first.soc.answer("get_alert", json!({"id": "B-2"}))["verdict"], Value::Null);

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::json;
 use soc_core::Service;
+use soc_core::port::{Caller, Context};
 use soc_core::record::VerdictKind;
 use soc_core::response::{ActionId, ActionState, Objection};
 use soc_core::verdict::DeliveryState;
@@ -167,4 +168,12 @@ fn each_decision_is_one_comment_that_is_due_until_it_is_sent() {
     revise(&fixture, &id, None).unwrap();
     let [withdrawal] = &verdicts.due_comments().unwrap()[..] else { panic!("not one") };
     assert!(withdrawal.text.contains("withdrawn") && !withdrawal.text.contains(&comment.marker));
+}
+
+#[test]
+fn a_desk_without_verdicts_lists_none_and_only_for_an_approver() {
+    let desk = Fixture::new().desk;
+    assert_eq!(desk.verdicts(&approver("lead", 1)), Ok(Vec::new()));
+    let reader = Context::new(Caller::local("reader"), "call", time(NOW));
+    assert_eq!(desk.verdicts(&reader), Err(Objection::NotAnApprover));
 }
