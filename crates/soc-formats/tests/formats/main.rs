@@ -16,6 +16,7 @@ mod feeds;
 mod follow;
 mod guessing;
 mod hostile;
+mod incident_mappings;
 mod keys;
 mod limits;
 mod logs;
