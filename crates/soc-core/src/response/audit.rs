@@ -1,7 +1,7 @@
 //! What a desk writes to the audit trail.
 
-use super::desk::now;
-use super::{ActionId, ActionRequest, Desk, Objection};
+use super::desk::{Desk, now};
+use super::{ActionId, ActionRequest, Objection};
 use crate::port::{AuditEvent, Context};
 use crate::text::Untrusted;
 

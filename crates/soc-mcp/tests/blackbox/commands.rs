@@ -45,7 +45,7 @@ fn call_without_a_tool_lists_those_that_are_offered() {
     get_alert id [cursor]
         Examine an alert
     list_sources [cursor]
-        List sources
+        List the sources
 
     Call one with `soc-mcp call TOOL KEY=VALUE`. Arguments in brackets are optional, and `soc-mcp manifest` describes each.
     ");
@@ -56,12 +56,21 @@ fn call_without_a_tool_lists_those_that_are_offered() {
 #[test]
 fn index_takes_bare_paths_and_shows_them_from_the_working_folder() {
     let sandbox = Sandbox::new();
-    sandbox.write("soc/alerts", ALERT).write("undated.csv", "title,severity,host\nScan,low,dc-1\n");
+    sandbox
+        .write("soc/alerts", ALERT)
+        .write("undated.csv", "Rule Name,Priority,Computer\nScan,low,dc-1\n");
     let here = sandbox.path("").canonicalize().unwrap();
     let index = |words: &[&str]| Ran::of(sandbox.command(words).current_dir(&here));
     let bare = index(&["index", "soc", "undated.csv"]);
     assert_eq!(bare.stdout, index(&["index", "--data", "soc", "--data", "undated.csv"]).stdout);
-    insta::assert_snapshot!(bare.stdout, @"");
+    insta::assert_snapshot!(bare.stdout, @r"
+       records   ignored  skipped  kind       format          file
+             1         0        0  alerts     native          soc/alerts
+             0         0        1  -          -               undated.csv
+                                   ! line 2: the format is not recognised, and no column or field is named like a time; run `soc-mcp map FILE` for a `fields` mapping to edit, give telemetry with --events, or take the file out of the source
+
+    Not fully read: 1 of 2 sources, so answers will be marked incomplete.
+    ");
     index(&["index", "soc", "--demo"]).fails_saying("cannot be used with");
 }
 
