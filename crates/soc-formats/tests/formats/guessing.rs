@@ -55,10 +55,7 @@ fn guessing_can_be_turned_off() {
 #[test]
 fn doubt_is_refused_with_its_cause() {
     for (text, cause) in [
-        (
-            "Alert Name,Sev,Computer,Ingested\nDropper,High,ws-14,2025-03-04\n",
-            "when a record happened",
-        ),
+        ("Alert Name,Sev,Computer,Ingested\nDropper,High,ws-14,2025-03-04\n", "named like a time"),
         (
             "Name,Priority,Computer,Date,Assignee\nNew laptop,High,ws-14,2025-03-04,bo\n",
             "whether it holds",
