@@ -11,7 +11,7 @@ pub(super) const HOSTS: u64 = 5_000;
 const USERS: u64 = 8_000;
 const RULES: u64 = 2_000;
 /// How many external addresses, domains and hashes alerts draw from. The feeds list every twentieth.
-pub(super) const EXTERNAL_VALUES: u64 = 400_000;
+const EXTERNAL_VALUES: u64 = 400_000;
 /// Every n-th Wazuh alert runs the rare program.
 const RARE_EVERY: u64 = 20_000;
 pub(super) const RARE: &str = "mimikatz";

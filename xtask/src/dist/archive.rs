@@ -16,7 +16,7 @@ pub(super) fn pack(binary: &Path, folder: &Path, name: &str) -> Result<PathBuf> 
     fs::create_dir_all(staged.join("completions"))?;
     fs::copy(binary, staged.join("soc-mcp"))?;
     project::run(Command::new("cp").arg("-R").args(SHIPPED).arg(&staged).current_dir(root()))?;
-    super::copy_licences(&staged)?;
+    super::licences::copy_all(&staged)?;
     for (shell, file) in [("bash", "soc-mcp"), ("zsh", "_soc-mcp"), ("fish", "soc-mcp.fish")] {
         let script = project::output(Command::new(binary).args(["completions", shell]))?;
         fs::write(staged.join("completions").join(file), script)?;

@@ -25,7 +25,7 @@ pub(super) fn pack(home: &Home, binary: &Path, folder: &Path, name: &str) -> Res
     let scratch = tempfile::tempdir()?;
     let staged = scratch.path();
     fs::copy(binary, staged.join("soc-mcp"))?;
-    super::copy_licences(staged)?;
+    super::licences::copy_all(staged)?;
     fs::write(staged.join("manifest.json"), format!("{:#}\n", manifest(home)))?;
     project::run(mcpb("validate")?.arg(staged.join("manifest.json")))?;
     let bundle = folder.join(format!("{name}.mcpb"));

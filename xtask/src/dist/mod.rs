@@ -3,6 +3,7 @@
 mod archive;
 pub(crate) mod bundle;
 mod home;
+mod licences;
 mod registry;
 pub(crate) mod wheel;
 
@@ -14,7 +15,7 @@ use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
 pub(crate) use self::home::Home;
-use crate::project::{self, root, target_dir};
+use crate::project::{self, target_dir};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The MCP registry takes at most 100 characters.
@@ -67,12 +68,6 @@ pub(crate) fn complete(home: &Home, wheel: PathBuf, binary: &Path) -> Result<Rel
 
 fn host() -> Result<String> {
     Ok(project::output(Command::new("rustc").args(["--print", "host-tuple"]))?.trim().to_owned())
-}
-
-fn copy_licences(folder: &Path) -> Result<()> {
-    fs::copy(root().join("LICENSE"), folder.join("LICENSE"))?;
-    fs::copy(root().join("crates/soc-core/attack/LICENSE"), folder.join("LICENSE-ATTACK"))?;
-    Ok(())
 }
 
 fn sha256(file: &Path) -> Result<String> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use toml::{Table, Value};
 
-use super::{DESCRIPTION, Home};
+use super::{DESCRIPTION, Home, licences};
 use crate::install;
 use crate::project::{self, root, target_dir};
 
@@ -58,12 +58,15 @@ pub(crate) fn stage(home: &Home) -> Result<TempDir> {
 
     let project = settings.get_mut("project").and_then(Value::as_table_mut);
     let project = project.context("pyproject.toml has no [project]")?;
-    let licences = project.get("license-files").and_then(Value::as_array).into_iter().flatten();
-    for licence in licences.filter_map(Value::as_str) {
+    let files = project.get_mut("license-files").and_then(Value::as_array_mut);
+    let files = files.context("pyproject.toml names no licence")?;
+    for licence in files.iter().filter_map(Value::as_str) {
         let copy = staged.path().join(licence);
         fs::create_dir_all(copy.parent().unwrap_or(staged.path()))?;
         fs::copy(root().join(licence), copy)?;
     }
+    fs::write(staged.path().join(licences::OF_CRATES), licences::of_crates()?)?;
+    files.push(licences::OF_CRATES.into());
     if let Some(url) = home.url() {
         project.insert("urls".to_owned(), toml::toml!(Repository = url).into());
     }

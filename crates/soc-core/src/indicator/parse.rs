@@ -1,5 +1,6 @@
 //! From any spelling of an indicator to its normal form.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
@@ -20,7 +21,16 @@ pub(super) fn any(written: &str) -> Indicator {
         .or_else(|| host_with_port(text))
         .or_else(|| url(text))
         .or_else(|| email(text))
-        .unwrap_or_else(|| Indicator::plain(fold(written.trim()).into_owned(), Shape::Other))
+        .unwrap_or_else(|| other(written.trim()))
+}
+
+fn other(text: &str) -> Indicator {
+    let folded = fold(text);
+    // Folding can make an indicator of it, as the Kelvin sign becomes a `k`.
+    if !text.is_ascii() && folded != text {
+        return any(&folded);
+    }
+    Indicator::plain(folded.into_owned(), Shape::Other)
 }
 
 /// MD5, SHA-1, SHA-256 and SHA-512.
@@ -84,19 +94,32 @@ pub(super) fn url(text: &str) -> Option<Indicator> {
         Url::parse(&format!("http://{text}")).ok()?
     };
     let name = url.host_str().filter(|name| !name.is_empty())?;
-    let host =
-        host(name).unwrap_or_else(|| Indicator::plain(fold(name).into_owned(), Shape::Other));
+    let host = host(name)
+        .unwrap_or_else(|| Indicator::plain(fold(&stable(name)).into_owned(), Shape::Other));
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-    let path = if url.path().is_empty() { "/" } else { url.path() };
-    let query = &url[Position::AfterPath..Position::AfterQuery];
-    let key = format!("{}{port}{path}{query}", in_authority(&host));
-    let before_host = if has_scheme { &url[..Position::BeforeHost] } else { "" };
-    let text = format!("{before_host}{key}{}", &url[Position::AfterQuery..]);
+    let root = if url.path().is_empty() { "/" } else { "" };
+    let path_and_query = stable(&url[Position::BeforePath..Position::AfterQuery]);
+    let key = [&in_authority(&host), &port, root, &path_and_query].concat();
+    let before_host = stable(if has_scheme { &url[..Position::BeforeHost] } else { "" });
+    let text = [&*before_host, &key, &stable(&url[Position::AfterQuery..])].concat();
     Some(Indicator {
         text: text.into(),
         key: Some(key.into()),
         shape: Shape::Url { host: host.into() },
     })
+}
+
+/// A part of a URL, percent-encoded if it still looks defanged, as `[[.]]` does after one round.
+/// Stores keep only the normal form, which must therefore read back as itself.
+fn stable(part: &str) -> Cow<'_, str> {
+    if refang(part) == part {
+        return part.into();
+    }
+    let encode = |c: char| match c {
+        '[' | '(' | '{' | 'x' | 'X' => format!("%{:02X}", c as u8),
+        _ => c.into(),
+    };
+    part.chars().map(encode).collect()
 }
 
 fn in_authority(host: &Indicator) -> String {

@@ -40,9 +40,19 @@ fn any_call() -> impl Strategy<Value = (String, Value)> {
 }
 
 fn indicator_like() -> impl Strategy<Value = String> {
-    let pieces = "http://|hxxps[://]|tcp://|a|B|é|1|10.0.0.1|::|2001:db8|.|[.]|..|example|:|80|/|24|?|#|@|[|]|%|-| |,|(|)|\\";
+    let pieces = "http://|hxxps[://]|tcp://|a|B|é|1|10.0.0.1|::|2001:db8|.|[.]|..|example|:|80|/|24|?|#|@|[|]|%|-| |,|(|)|\\|[[.]]|\u{212a}|\t";
     let piece = proptest::sample::select(pieces.split('|').collect::<Vec<_>>());
     proptest::collection::vec(piece, 0..9).prop_map(|pieces| pieces.concat())
+}
+
+#[test]
+fn a_url_that_is_defanged_twice_reads_back_as_itself_and_keeps_its_host() {
+    for rest in ["[[.]]", "?((dot))", "#[\t.]", "hx\txp:", "[[[[[[/]]]]]]"] {
+        let url = Indicator::parse(&format!("http://a.example/{rest}"));
+        assert_eq!(url.host(), Some(&Indicator::parse("a.example")), "{rest}");
+        assert_eq!(Indicator::from(url.text()), url);
+    }
+    assert_eq!(Indicator::parse("\u{212a}im@a.example"), Indicator::parse("kim@a.example"));
 }
 
 proptest! {

@@ -82,7 +82,8 @@ impl Service for Falcon {
             if page.meta.is_none() && page.resources.is_none() {
                 return Err(Failure::bad_reply("is not a page of alerts"));
             }
-            fields::put_each(sink, ALERTS, &page.resources.unwrap_or_default(), |head: Head| {
+            let alerts = page.resources.as_deref().unwrap_or_default();
+            fields::put_each(sink, ALERTS, alerts, |head: Head| {
                 (head.composite_id, [head.updated_timestamp, head.created_timestamp])
             })?;
             let after = page.meta.as_ref().and_then(|meta| meta.pointer("/pagination/after"));

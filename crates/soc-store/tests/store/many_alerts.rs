@@ -28,6 +28,7 @@ fn alert(number: u64) -> Value {
         "image": if number.is_multiple_of(40) { format!("rare-{number}") } else { program.into() },
         "size": rng.i64(-2_000..2_000) * [1, 1_000_000_007][rng.usize(..2)],
         "empty": "",
+        "sensor": "the same in all",
     })
 }
 
@@ -45,7 +46,7 @@ fn indexed() -> (Sandbox, EmbeddedStore) {
 fn pieces_of_texts_numbers_and_addresses_find_the_models_alerts() {
     let (sandbox, store) = indexed();
     let model = read_sources(sandbox.sources.clone());
-    let texts = "powershell|rare-|röß|本語.ex|.tmp h|a-90|c8.example|e";
+    let texts = "powershell|rare-|röß|本語.ex|.tmp h|a-90|c8.example|e|same in";
     let numbers = "0|00|007|-|-1|-19|12|1999|000000|1-2|99999999999999999999";
     let addresses = "3.0.113.7|03.0.113.1|.0.113.0|13.0.113.|203.0|113.14|.7|3.0.0113.7|3..";
     let mut found = 0;

@@ -135,6 +135,9 @@ fn holds_licences(folder: &Path) -> Result<()> {
         let whole = fs::read_to_string(root().join(licence))?;
         ensure!(holds(folder, "LICENSE", &whole)?, "{} lacks {licence}", folder.display());
     }
+    for text in ["\nrmcp v", "Apache License"] {
+        ensure!(holds(folder, "LICENSE-CRATES", text)?, "{} lacks `{text}`", folder.display());
+    }
     Ok(())
 }
 

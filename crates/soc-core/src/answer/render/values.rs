@@ -78,7 +78,7 @@ impl Renderer {
     }
 
     /// A field's name as the caller gave it. What a list of names would split on or trim is escaped.
-    pub(crate) fn asked_field(self, name: &FieldArgument) -> Shown {
+    fn asked_field(self, name: &FieldArgument) -> Shown {
         let shown = cut(name.text().raw(), 0, Layout::OneLine, Self::LINE_BYTES).0;
         let listed =
             escape_where(&shown, |c, is_at_an_end| c == ',' || (is_at_an_end && c.is_whitespace()));

@@ -3,7 +3,7 @@
 const SHORTEST_RUN: usize = 16;
 
 pub(super) const LOWER: u16 = 1;
-pub(super) const UPPER: u16 = 1 << 1;
+const UPPER: u16 = 1 << 1;
 pub(super) const DIGIT: u16 = 1 << 2;
 /// Not ASCII.
 pub(super) const FOREIGN: u16 = 1 << 3;
