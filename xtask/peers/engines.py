@@ -34,6 +34,8 @@ class Alert(NamedTuple):
     time: str
     severity: int
     host: str | None
+    # A Windows event's own name for the machine. A count by host includes the alert under both.
+    other_host: str | None
     src_ip: str | None
     dest_ip: str | None
     # Every value in lower case, a line each, since a query matches values and not keys.
@@ -53,10 +55,12 @@ def parse(line: str) -> Alert:
     record = json.loads(line)
     if "alert" in record:
         severity = 5 - record["alert"]["severity"]
-        parties = (None, record["src_ip"], record["dest_ip"])
+        parties = (None, None, record["src_ip"], record["dest_ip"])
     else:
         severity = 2 + sum(record["rule"]["level"] >= level for level in (7, 12, 15))
-        parties = (record["agent"]["name"].lower(), record.get("data", {}).get("srcip"), None)
+        data = record.get("data", {})
+        computer = data["win"]["system"]["computer"].lower() if "win" in data else None
+        parties = (record["agent"]["name"].lower(), computer, data.get("srcip"), None)
     text = "\n".join(values(record)).lower()
     return Alert(record["timestamp"][:19], severity, *parties, text, line.rstrip())
 
@@ -87,11 +91,12 @@ def load(folder: Path, paths: list[str]) -> dict[str, float]:
     with open(folder / "alerts.csv", "w", encoding="utf-8", newline="") as table:
         while batch := list(itertools.islice(alerts, 20_000)):
             csv.writer(table, lineterminator="\n").writerows(batch)
-            seconds += timed(lite.executemany, "INSERT INTO alerts VALUES (?,?,?,?,?,?,?)", batch)
+            seconds += timed(lite.executemany, "INSERT INTO alerts VALUES (?,?,?,?,?,?,?,?)", batch)
     indexes = """
         INSERT INTO search (search) VALUES ('rebuild');
         INSERT INTO search (search) VALUES ('optimize');
         CREATE INDEX by_host ON alerts (host, severity, time) WHERE host IS NOT NULL;
+        CREATE INDEX by_other_host ON alerts (other_host) WHERE other_host IS NOT NULL;
         CREATE INDEX by_src_ip ON alerts (src_ip) WHERE src_ip IS NOT NULL;
         CREATE INDEX by_dest_ip ON alerts (dest_ip) WHERE dest_ip IS NOT NULL;
         ANALYZE;
@@ -125,8 +130,11 @@ def page(total: int, rows: list[Any]) -> Answer:
 
 
 def largest(rows: Callable[[str], list[Any]], column: str) -> Answer:
-    groups = rows(f"""SELECT {column}, count(*) AS n FROM alerts WHERE {column} IS NOT NULL
-                      GROUP BY 1 ORDER BY n DESC LIMIT {PAGE}""")
+    each = " UNION ALL ".join(
+        f"SELECT {name} AS key, count(*) AS n FROM alerts WHERE {name} IS NOT NULL GROUP BY 1"
+        for name in (column, f"other_{column}")
+    )
+    groups = rows(f"SELECT key, sum(n) FROM ({each}) GROUP BY 1 ORDER BY 2 DESC LIMIT {PAGE}")
     return {"largest": [count for _, count in groups]}
 
 
