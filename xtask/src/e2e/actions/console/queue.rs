@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{DESKTOP, log_in, look_at};
@@ -150,7 +151,9 @@ fn while_it_changes(browser: &Browser, assistant: &mut Assistant, home: &str) ->
     let notes = "return [...document.querySelectorAll('#pending > :not(.ended) textarea')].map((it) => it.value)";
     eventually(|| expect(&browser.script(notes, &[])?, "", json!(["Half a no", ""])))?;
     browser.open(home)?;
-    browser.expect_text("#chart", "03-13")?;
+    // The demo's week ends now.
+    let yesterday = Timestamp::now() - SignedDuration::from_hours(24);
+    browser.expect_text("#chart", &yesterday.strftime("%m-%d").to_string())?;
     look_at(browser, "queue")?;
     println!("The queue changed around a half-typed note, and its Approve button stayed in place.");
     Ok(kept)
