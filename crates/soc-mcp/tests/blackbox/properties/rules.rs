@@ -4,6 +4,7 @@ use mcp_check::generate::{Case, Generator};
 use mcp_check::wire::Reply;
 use serde_json::{Value, json};
 use soc_core::Guard;
+use soc_core::record::Tactic;
 
 use crate::support::Sandbox;
 
@@ -36,9 +37,11 @@ pub(super) struct Rules {
 impl Rules {
     pub(super) fn new(tool: &Value, secret: &str) -> Self {
         let advice: String = Guard::ALL.iter().map(|guard| guard.advice()).collect();
+        // The one list of accepted words that is in no schema.
+        let tactics = Vec::from_iter(Tactic::ALL.iter().map(Tactic::to_string)).join(", ");
         Self {
             output: jsonschema::validator_for(&tool["outputSchema"]).unwrap(),
-            own_words: format!("{tool} {advice}").to_lowercase(),
+            own_words: format!("{tool} {advice} Accepted: {tactics}.").to_lowercase(),
             secret: secret.to_owned(),
         }
     }
