@@ -50,7 +50,8 @@ fn build(folder: &Path) -> Result<PathBuf> {
     );
     let wrapper = folder.join("rustc");
     build.env("RUSTC_WORKSPACE_WRAPPER", project::script(&wrapper, INSTRUMENT)?);
-    let messages = project::output(&mut build).context("libFuzzer needs a C++ compiler")?;
+    let messages = project::output(&mut build)
+        .context("cannot build the fuzz targets, which need a C++ compiler")?;
     Ok(project::executable(&messages, "fuzz-targets")?.0)
 }
 
