@@ -76,10 +76,16 @@ impl Drop for Room<'_> {
 
 #[cfg(test)]
 mod tests {
-    use soc_core::port::{Caller, Control};
+    use soc_core::port::{
+        Alike, Caller, Control, Count, Dimension, Grouping, Question, Ranking, Watchlist,
+    };
+    use soc_core::record::{Alert, Collection, Common, FieldName, Record, RecordKind, Severity};
 
     use super::*;
+    use crate::embedded::bitset::BitSet;
     use crate::embedded::now;
+    use crate::embedded::query::tests::segment;
+    use crate::embedded::snapshot::{Served, Snapshot};
 
     struct Ended;
 
@@ -112,5 +118,49 @@ mod tests {
             drop(first);
             assert_eq!(huge.join().unwrap(), Ok(3 * SMALL));
         });
+    }
+
+    /// Whether the question queues while all the memory is taken. It must be answered afterwards.
+    fn waits(is_answered: impl FnOnce(&Context) -> bool + Send) -> bool {
+        let new_call = || Context::new(Caller::local("test"), "test", now());
+        let all = MEMORY.reserve(&new_call(), usize::MAX).unwrap();
+        std::thread::scope(|scope| {
+            let call = scope.spawn(|| is_answered(&new_call()));
+            while !call.is_finished() && locked(&MEMORY.state).waiting.is_empty() {
+                std::thread::yield_now();
+            }
+            let waited = !call.is_finished();
+            drop(all);
+            assert!(call.join().unwrap());
+            waited
+        })
+    }
+
+    #[test]
+    fn every_question_that_builds_a_large_table_is_in_the_budget() {
+        let alert = |n: u32| {
+            let mut alert = Alert::new(&n.to_string());
+            alert.host = Some(format!("host-{n}").as_str().into());
+            Record::Alert(alert)
+        };
+        let segment = segment(&Vec::from_iter((0..45_000).map(alert)));
+        let mut index = Snapshot::default();
+        let served = Served { docs: BitSet::all(segment.file.docs), segment: segment.into() };
+        index.served.insert(RecordKind::Alerts, vec![served]);
+        let (of, all) = (Collection::Alerts, &Question::default());
+        let by = |dimension| Grouping::Each { dimensions: vec![dimension], limit: 1 };
+        let count = Count { group_by: vec![FieldName::Common(Common::Host)], ..Count::default() };
+        let alike = Alike { names: &[Common::Host], interval: None };
+        let first = |cx: &Context| {
+            let (list, criticality) = (&Watchlist::everything(), &|_: &_| Severity::default());
+            let by = Ranking { first: 1, list, intel: &|_| Ok(Vec::new()), criticality };
+            index.triage_first(cx, all, &by).is_ok()
+        };
+
+        assert!(waits(first));
+        assert!(waits(|cx| index.triage(cx, all, 1, Some(&Watchlist::everything())).is_ok()));
+        assert!(waits(|cx| index.aggregate(cx, all, &by(Dimension::Host)).is_ok()));
+        assert!(waits(|cx| index.count(cx, of, all, &count).is_ok()));
+        assert!(waits(|cx| index.combinations(cx, of, all, alike).is_ok()));
     }
 }
