@@ -100,7 +100,9 @@ pub(super) fn url(text: &str) -> Option<Indicator> {
     let root = if url.path().is_empty() { "/" } else { "" };
     let path_and_query = stable(&url[Position::BeforePath..Position::AfterQuery]);
     let key = [&in_authority(&host), &port, root, &path_and_query].concat();
-    let before_host = stable(if has_scheme { &url[..Position::BeforeHost] } else { "" });
+    // `192.0.2.0:80/24` loses its port, and without a scheme would then read back as a network.
+    let needs_scheme = has_scheme || network(&key).is_some();
+    let before_host = stable(if needs_scheme { &url[..Position::BeforeHost] } else { "" });
     let text = [&*before_host, &key, &stable(&url[Position::AfterQuery..])].concat();
     Some(Indicator {
         text: text.into(),

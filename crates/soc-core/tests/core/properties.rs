@@ -55,6 +55,15 @@ fn a_url_that_is_defanged_twice_reads_back_as_itself_and_keeps_its_host() {
     assert_eq!(Indicator::parse("\u{212a}im@a.example"), Indicator::parse("kim@a.example"));
 }
 
+#[test]
+fn a_url_without_a_scheme_never_reads_back_as_a_network() {
+    for text in ["192.0.2.0:80/24", "192.0.2.0/a/../24", "192.0.2.0/2\t4", "192.0.2.0./24"] {
+        let url = Indicator::parse(text);
+        assert_eq!(url.text().raw(), "http://192.0.2.0/24", "{text}");
+        assert_eq!(Indicator::from(url.text()), url);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(3_000))]
 
