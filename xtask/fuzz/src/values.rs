@@ -15,8 +15,7 @@ pub(crate) fn time(input: &[u8]) {
         file::survives_storing(&read.records[0].1);
         read.records[0].1.time()
     };
-    // Many products write the epoch for no time.
-    if let Some(time) = read(&String::from_utf8_lossy(input)).filter(|it| it.as_micros() != 0) {
+    if let Some(time) = read(&String::from_utf8_lossy(input)) {
         let shown = time.to_string();
         assert_eq!(read(&shown).map(|again| again.to_string()), Some(shown));
     }

@@ -9,14 +9,21 @@ use super::view::is_meaningful;
 use super::{Field, View, excerpt};
 use crate::formats::Format;
 use crate::options::zone;
-use crate::time::{DateOrder, ParsedTime, TimeContext};
+use crate::time::{DateOrder, ParsedTime, TimeContext, means_never};
+
+/// A time in a record, and what its text alone says.
+struct Written<'t> {
+    text: &'t str,
+    format: &'t Format,
+    parsed: Option<ParsedTime>,
+}
 
 impl<'v> View<'v> {
     /// The first time that can be read.
     pub(super) fn time(&self, field: Field) -> Option<Time> {
         let time = self.written_times(field).find_map(|written| self.resolve_time(written));
         if time.is_none()
-            && let Some((text, _)) = self.written_times(field).next()
+            && let Some(Written { text, .. }) = self.written_times(field).next()
         {
             self.notes.borrow_mut().unreadable_time.get_or_insert_with(|| excerpt(text));
         }
@@ -40,34 +47,31 @@ impl<'v> View<'v> {
     pub(super) fn time_aside(&self, text: &str) -> Option<Option<Time>> {
         let shown_order = self.shown_order.or(self.notes.borrow().evidence.order());
         let aside = View { shown_order, ..self.of_inner(self.mapping, self.document) };
-        aside.resolve_time((text, self.mapping.format))
+        aside.resolve_time(aside.parse_time(text, self.mapping.format))
     }
 
-    fn written_times(&self, field: Field) -> impl Iterator<Item = (&'v str, &'static Format)> {
-        // Databases and .NET write "never" as their first day.
-        let is_unset = |text: &str| {
-            text == "0" || text.starts_with("0001-01-01") || text.starts_with("1970-01-01T00:00:00")
-        };
-        self.paths(field).flat_map(move |path| {
+    fn written_times(&self, field: Field) -> impl Iterator<Item = Written<'v>> {
+        let all = self.paths(field).flat_map(move |path| {
             let values = path.items(self.document).map(|item| item.value.trim());
-            let times = values.filter(move |text| is_meaningful(text) && !is_unset(text));
-            times.map(move |text| (text, self.mapping.format_of(path)))
-        })
+            let times = values.filter(|text| is_meaningful(text));
+            times.map(move |text| self.parse_time(text, self.mapping.format_of(path)))
+        });
+        all.filter(|written| !means_never(written.text, written.parsed))
     }
 
-    fn parse_time(&self, text: &str, format: &Format) -> Option<ParsedTime> {
+    fn parse_time<'t>(&self, text: &'t str, format: &'t Format) -> Written<'t> {
         let own = self.values(Field::Zone).find_map(zone).or(format.utc.then_some(TimeZone::UTC));
-        match own {
+        let parsed = match own {
             Some(zone) => TimeContext { zone, ..self.time_context.clone() }.read(text),
             None => self.time_context.read(text),
-        }
+        };
+        Written { text, format, parsed }
     }
 
     /// None if it is no time, and `Some(None)` if its day and month cannot be told apart.
-    fn resolve_time(&self, (text, format): (&str, &Format)) -> Option<Option<Time>> {
-        let parsed = self.parse_time(text, format)?;
+    fn resolve_time(&self, Written { text, format, parsed }: Written<'_>) -> Option<Option<Time>> {
         let mut notes = self.notes.borrow_mut();
-        Some(match parsed {
+        Some(match parsed? {
             ParsedTime::At(time) => Some(time),
             ParsedTime::Yearless(time) => Some(*notes.yearless.insert(time)),
             ParsedTime::Ordered(order, _) if self.set_order.is_some_and(|set| set != order) => {

@@ -62,6 +62,24 @@ pub(crate) enum ParsedTime {
     Yearless(Time),
 }
 
+/// Databases and .NET write "never" as their first moment, in whatever spelling and zone.
+pub(crate) fn means_never(text: &str, parsed: Option<ParsedTime>) -> bool {
+    let time = |parsed| match parsed {
+        ParsedTime::At(time) | ParsedTime::Ordered(_, time) => Some(time),
+        ParsedTime::Either { .. } | ParsedTime::Yearless(_) => None,
+    };
+    let own = parsed.and_then(time);
+    if own.is_some_and(|own| own.minus(DAY).as_micros() > 0) || parsed.is_some() && own.is_none() {
+        return false;
+    }
+    let is_first = |text: &str| {
+        let starts = ["0001-01-01", "1970-01-01T00:00:00", "/Date(0)", "/Date(-62135"];
+        text == "0" || starts.iter().any(|start| text.starts_with(start))
+    };
+    let as_utc = TimeContext::default().read(text).and_then(time);
+    is_first(text) || own.into_iter().chain(as_utc).any(|time| is_first(&time.to_string()))
+}
+
 /// What supplies the zone and the year of a time that has none.
 #[derive(Clone, Debug)]
 pub(crate) struct TimeContext {

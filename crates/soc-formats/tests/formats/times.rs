@@ -82,6 +82,29 @@ fn what_is_no_time_keeps_its_record_and_is_reported_once() {
 }
 
 #[test]
+fn never_is_no_time_in_any_spelling_or_zone() {
+    let never = [
+        "0",
+        "0001-01-01T00:00:00",
+        "1/1/0001 12:00:00 AM",
+        "01.01.0001 00:00:00",
+        "/Date(-62135596800000)/",
+        "1970-01-01 00:00:00",
+        "1/1/1970 12:00:00 AM",
+        "1970-01-01T01:00:00+01:00",
+        "/Date(0)/",
+    ];
+    for zone in ["UTC", "Europe/Berlin", "America/New_York"] {
+        let outcome = read_times(&never, json!({"timezone": zone})).clean();
+        assert_eq!(outcome.column("timestamp"), json!(vec![(); never.len()]), "{zone}");
+    }
+    let local = read_times(&["12/31/1969 7:00:00 PM"], json!({"timezone": "America/New_York"}));
+    assert_eq!(local.clean().column("timestamp"), json!([null]));
+    let unset_clock = read_times(&["1970-01-01 00:03:12"], json!({}));
+    assert_eq!(unset_clock.clean().column("timestamp"), json!(["1970-01-01T00:03:12Z"]));
+}
+
+#[test]
 fn the_zone_places_only_times_without_one() {
     let times =
         ["2025-01-10 12:00", "2025-07-10 12:00", "2025-07-10T12:00:00Z", "2025-01-10 12:00 CST"];

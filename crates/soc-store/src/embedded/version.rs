@@ -7,7 +7,7 @@ use crate::FileSource;
 /// Raise this whenever the same files would be indexed to other bytes: when the layout of a segment
 /// or the manifest changes, or a record's fields, or what the reader makes of a file. An index of
 /// another version is never opened. The test `format` fails until this is raised.
-const FORMAT_VERSION: u32 = 6;
+const FORMAT_VERSION: u32 = 7;
 
 /// The name of an index's folder is `PATHS-vVERSION-CONTENT`, then `-NAMES` if a source has a name.
 pub(super) struct IndexName {
