@@ -148,4 +148,14 @@ mod tests {
         };
         assert!((0..20).any(is_served));
     }
+
+    #[test]
+    fn a_code_that_no_dictionary_has_is_damage() {
+        let (path, original) = INDEXES.with(|all| all[0].segments[0].clone());
+        for section in ["fields.codes", "fields.listed"] {
+            let fill_with_high_bytes = [6, original.number_of(section), 0, 0, 0, 0xfe];
+            assert!(!answers(&[&[0; HEAD][..], &fill_with_high_bytes].concat()), "{section}");
+            assert!(!path.exists(), "{section}: the store did not ask for a new index");
+        }
+    }
 }

@@ -28,6 +28,12 @@ impl Pack {
         Self { blocks: file[..len].to_vec(), footer }
     }
 
+    /// The number by which an edit names this section.
+    #[cfg(test)]
+    pub(super) fn number_of(&self, section: &str) -> u8 {
+        self.footer.sections.keys().position(|name| name == section).unwrap() as u8
+    }
+
     /// The file with the right checksums, and the checksum of its tail.
     pub(super) fn sealed(&self) -> (Vec<u8>, u32) {
         let blocks = self.blocks.chunks(BLOCK_BYTES);

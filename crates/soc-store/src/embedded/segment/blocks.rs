@@ -142,6 +142,12 @@ impl Section {
         if is_checked || self.blocks.check(start..end) { bytes } else { &[] }
     }
 
+    /// For bytes that pass their checksum, but that no writer would have written.
+    #[cold]
+    pub(super) fn mark_damaged(&self) {
+        self.blocks.map.fail();
+    }
+
     /// All of it, for a section that is small or read all over. Later calls cost next to nothing.
     #[inline]
     pub(super) fn whole(&self) -> &[u8] {

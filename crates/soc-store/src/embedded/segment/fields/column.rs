@@ -207,12 +207,23 @@ impl<'f> FieldColumn<'f> {
 
     /// The code that the array has for each of these documents; nothing if there is no array.
     pub(in crate::embedded) fn first_codes(&self, docs: &[u32]) -> Option<Vec<u32>> {
-        (!self.layout.codes.is_empty()).then(|| scan::gather(self.array(), self.width(), docs))
+        let codes = self.has_array().then(|| scan::gather(self.array(), self.width(), docs))?;
+        self.is_code(codes.iter().copied().fold(0, u32::max)).then_some(codes)
     }
 
     /// The other codes, each after its document, in the order of the documents.
     pub(in crate::embedded) fn listed(&self) -> impl Iterator<Item = (u32, u32)> + use<'f> {
-        self.pairs().iter().map(pair)
+        let pairs = self.pairs();
+        let are_codes = self.is_code(pairs.iter().map(|it| pair(it).1).fold(0, u32::max));
+        pairs.iter().take(if are_codes { usize::MAX } else { 0 }).map(pair)
+    }
+
+    /// Tables are indexed by code, so one that the dictionary lacks makes the segment unsound.
+    fn is_code(&self, code: u32) -> bool {
+        if code > self.len() {
+            self.fields.codes.mark_damaged();
+        }
+        code <= self.len()
     }
 
     fn pairs(&self) -> &'f [[u8; 8]] {
