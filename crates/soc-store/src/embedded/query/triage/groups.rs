@@ -6,6 +6,8 @@
 
 #![expect(clippy::indexing_slicing, reason = "each list is sized for what it is indexed by")]
 
+use std::ops::{Index, IndexMut};
+
 use soc_core::port::{Context, PortError};
 use soc_core::record::Severity;
 
@@ -162,57 +164,38 @@ impl Groups {
         alerts: &Numbering<'_>,
         at_least: usize,
     ) -> Answer<(Self, u64)> {
-        let mut groups = Self::one_for_each_alert(cx, alerts)?;
+        let (mut starts, mut all) = entries_by_title(cx, alerts)?;
         // One more than the place of each subject's latest group.
         let (mut latest, mut len) = (vec![0; alerts.subjects], 0);
         for title in 0..alerts.counts.len() {
-            let own = groups.starts[title] as usize..groups.starts[title + 1] as usize;
-            groups.starts[title] = len;
+            let own = starts[title]..starts[title + 1];
+            starts[title] = len;
             for alert in own {
-                let entry = groups.entries[alert];
+                let entry = all[alert];
                 let latest = &mut latest[(entry >> SEVERITY_BITS) as usize];
-                if *latest <= groups.starts[title] {
-                    groups.entries[len as usize] = entry;
+                if *latest <= starts[title] {
+                    all[len] = entry;
                     len += 1;
                     *latest = len;
                 }
-                let worst = &mut groups.entries[*latest as usize - 1];
+                let worst = &mut all[*latest - 1];
                 *worst = entry.max(*worst);
             }
         }
-        groups.starts[alerts.counts.len()] = len;
-        groups.entries.truncate(len as usize);
+        starts[alerts.counts.len()] = len;
 
         let mut by_severity = [0; 1 << SEVERITY_BITS];
-        groups.entries.iter().for_each(|entry| by_severity[severity_in(*entry) as usize] += 1);
-        let is_enough =
-            |least: &usize| by_severity[*least..].iter().sum::<usize>() >= at_least.max(1);
-        let least = (0..by_severity.len()).rev().find(is_enough).unwrap_or(0);
-        groups.retain(|_, severity| severity >= least as u64);
-        for [start, end] in groups.starts.array_windows() {
-            groups.entries[*start as usize..*end as usize].sort_unstable();
+        (0..len).for_each(|place| by_severity[severity_in(all[place]) as usize] += 1);
+        let from = |least: usize| by_severity[least..].iter().sum::<usize>();
+        let least = (0..by_severity.len()).rfind(|it| from(*it) >= at_least.max(1)).unwrap_or(0);
+        let (mut entries, mut start) = (Vec::with_capacity(from(least)), 0);
+        for end in starts.iter_mut().skip(1) {
+            let (own, before) = ((start..*end).map(|place| all[place]), entries.len());
+            entries.extend(own.filter(|entry| severity_in(*entry) as usize >= least));
+            entries[before..].sort_unstable();
+            (start, *end) = (*end, entries.len() as u32);
         }
-        Ok((groups, len.into()))
-    }
-
-    fn one_for_each_alert(cx: &Context, alerts: &Numbering<'_>) -> Answer<Self> {
-        let mut starts = [&alerts.counts[..], &[0]].concat();
-        let total =
-            starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        let (mut entries, mut next) = (vec![0; total as usize], starts.clone());
-        for own in &alerts.segments {
-            cx.go_on()?;
-            let severity = own.segment.column(Number::Severity).reader();
-            own.for_each(
-                |_| true,
-                |doc, title, subject| {
-                    entries[next[title] as usize] =
-                        subject << SEVERITY_BITS | severity_in(severity(doc) as u32);
-                    next[title] += 1;
-                },
-            );
-        }
-        Ok(Self { starts, entries })
+        Ok((Self { starts, entries }, len.into()))
     }
 
     /// Keeps those that pass, given their place and severity.
@@ -242,6 +225,52 @@ impl Groups {
     pub(super) fn titles(&self) -> impl Iterator<Item = usize> {
         let counts = self.starts.array_windows().map(|[start, end]| (end - start) as usize);
         counts.enumerate().flat_map(|(title, count)| std::iter::repeat_n(title, count))
+    }
+}
+
+/// An entry for each alert, in the order of their titles, and where each title's start.
+fn entries_by_title(cx: &Context, alerts: &Numbering<'_>) -> Answer<(Vec<u32>, Chunked)> {
+    let mut starts = [&alerts.counts[..], &[0]].concat();
+    let total = starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    let (mut entries, mut next) = (Chunked::zeros(total), starts.clone());
+    for own in &alerts.segments {
+        cx.go_on()?;
+        let severity = own.segment.column(Number::Severity).reader();
+        own.for_each(
+            |_| true,
+            |doc, title, subject| {
+                entries[next[title]] = subject << SEVERITY_BITS | severity_in(severity(doc) as u32);
+                next[title] += 1;
+            },
+        );
+    }
+    Ok((starts, entries))
+}
+
+/// A long list in small blocks. They fit into what earlier calls have freed, which one large block
+/// does not.
+struct Chunked(Vec<Vec<u32>>);
+
+impl Chunked {
+    const CHUNK: u32 = 1 << 14;
+
+    fn zeros(len: u32) -> Self {
+        let chunk = |start| vec![0; Self::CHUNK.min(len - start) as usize];
+        Self((0..len).step_by(Self::CHUNK as usize).map(chunk).collect())
+    }
+}
+
+impl Index<u32> for Chunked {
+    type Output = u32;
+
+    fn index(&self, place: u32) -> &u32 {
+        &self.0[(place / Self::CHUNK) as usize][(place % Self::CHUNK) as usize]
+    }
+}
+
+impl IndexMut<u32> for Chunked {
+    fn index_mut(&mut self, place: u32) -> &mut u32 {
+        &mut self.0[(place / Self::CHUNK) as usize][(place % Self::CHUNK) as usize]
     }
 }
 
