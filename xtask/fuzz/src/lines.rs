@@ -3,7 +3,7 @@
 //! An input is used twice. As lines of a log, each must be a record or be counted. As the values of
 //! one entry, written as its format says, it must come out as it went in and forge nothing.
 
-use soc_core::record::{Fields, Record};
+use soc_core::record::{Event, Fields, Record};
 
 use crate::file::{self, OPTIONS, options_for};
 
@@ -54,8 +54,12 @@ pub(crate) fn syslog(input: &[u8]) {
         format!("<13>1 2025-03-04T10:00:00Z web-1 app 7 - [x@1 a=\"{written}\"] said {message}\n");
     let read = file::read(format!("{PLAIN}{line}"), &OPTIONS[2]);
     assert_eq!(read.report.records + read.report.skipped, 2, "{read:?}");
-    // A message may be an alert of its own.
-    if let Some((_, Record::Event(event))) = read.records.get(1) {
+    let is_plain = |event: &Event| event.identity.id().raw().starts_with("syslog:");
+    assert!(matches!(&read.records[0].1, Record::Event(event) if is_plain(event)), "{read:?}");
+    // A message may be a vendor's record, with fields of its own.
+    if let Some((_, Record::Event(event))) = read.records.get(1)
+        && is_plain(event)
+    {
         has(&event.fields, [("host", "web-1"), ("program", "app"), ("x@1.a", &value)]);
     }
 }

@@ -150,9 +150,9 @@ mod tests {
     }
 
     #[test]
-    fn a_code_that_no_dictionary_has_is_damage() {
+    fn a_number_that_leads_outside_its_table_is_damage() {
         let (path, original) = INDEXES.with(|all| all[0].segments[0].clone());
-        for section in ["fields.codes", "fields.listed"] {
+        for section in ["fields.codes", "fields.listed", "fields.layouts", "terms.filter"] {
             let fill_with_high_bytes = [6, original.number_of(section), 0, 0, 0, 0xfe];
             assert!(!answers(&[&[0; HEAD][..], &fill_with_high_bytes].concat()), "{section}");
             assert!(!path.exists(), "{section}: the store did not ask for a new index");

@@ -73,9 +73,10 @@ impl Column {
     }
 
     /// From the value at the range's start to the value at its end. Only those two are checked.
+    /// Places are written as `u32`, and read so, which keeps the sums of a damaged one in range.
     #[inline]
     pub(super) fn between(&self, range: Range<usize>) -> Range<usize> {
-        let at = |index: usize| self.reader_of(self.bytes_of(index..index))(0) as usize;
+        let at = |index: usize| self.reader_of(self.bytes_of(index..index))(0) as u32 as usize;
         at(range.start)..at(range.end)
     }
 

@@ -99,13 +99,13 @@ impl Labels {
     /// The number of the document's string, in a column that is no list.
     #[inline]
     pub(in crate::embedded) fn of(&self, doc: u32) -> Option<usize> {
-        (self.slots.get(doc) as usize).checked_sub(1)
+        (self.slots.get(doc) as u32 as usize).checked_sub(1)
     }
 
     /// The same, for a loop.
     pub(in crate::embedded) fn reader(&self) -> impl Fn(u32) -> Option<usize> + Copy {
         let slot = self.slots.reader();
-        move |doc| (slot(doc) as usize).checked_sub(1)
+        move |doc| (slot(doc) as u32 as usize).checked_sub(1)
     }
 
     #[inline]

@@ -82,6 +82,17 @@ fn write_filter(pack: &mut PackWriter, mut prefixes: Vec<u64>) -> io::Result<()>
     pack.section("terms.filter", [&descriptor[..], filter.dma_fingerprints()])
 }
 
+/// Whether a filter's descriptor leads only to places among its fingerprints. xorf trusts it.
+#[inline]
+fn fits(descriptor: &[u8], fingerprints: usize) -> bool {
+    let [_, _, length, mask, all] = descriptor.as_chunks().0 else { return false };
+    let [length, mask, all] = [length, mask, all].map(|it| u32::from_le_bytes(*it) as usize);
+    length.is_power_of_two()
+        && mask == length - 1
+        && all & mask == 0
+        && all.max(length) + 2 * length <= fingerprints
+}
+
 pub(super) struct Terms {
     /// An empty one lets every term pass.
     filter: Section,
@@ -112,6 +123,10 @@ impl Terms {
     pub(super) fn may_contain(&self, term: Term) -> bool {
         let parts = self.filter.whole().split_at_checked(BinaryFuse8::DESCRIPTOR_LEN);
         parts.is_none_or(|(descriptor, fingerprints)| {
+            if !fits(descriptor, fingerprints.len()) {
+                self.filter.mark_damaged();
+                return false;
+            }
             BinaryFuse8Ref::from_dma(descriptor, fingerprints).contains(&term.prefix())
         })
     }

@@ -114,7 +114,16 @@ fn bytes(entries: &Range<u32>, each: usize) -> Range<usize> {
 impl<'f> FieldColumn<'f> {
     pub(super) fn new(fields: &'f Fields, number: usize) -> Self {
         let entries = number * Layout::NUMBERS..(number + 1) * Layout::NUMBERS;
-        Self { fields, layout: Layout::from_numbers(numbers(&fields.layouts, entries)) }
+        let mut layout = Layout::from_numbers(numbers(&fields.layouts, entries));
+        // Tables are sized by the dictionary.
+        if bytes(&layout.integers, 8).end > fields.integers.len()
+            || bytes(&layout.addresses, 4).end > fields.addresses.len()
+            || layout.texts.end > fields.texts.len()
+        {
+            fields.layouts.mark_damaged();
+            layout = Layout::default();
+        }
+        Self { fields, layout }
     }
 
     /// How many values the dictionary has, which is its highest code.

@@ -219,7 +219,9 @@ impl Fields {
             }
             let own = column.texts();
             let later = texts.iter().skip(texts.partition_point(|text| *text < own.start));
-            later.take_while(|text| **text < own.end).for_each(|it| codes.add(column.code_of(*it)));
+            later
+                .take_while(|text| own.contains(text))
+                .for_each(|it| codes.add(column.code_of(*it)));
             column.find(&codes, docs, found);
         }
     }

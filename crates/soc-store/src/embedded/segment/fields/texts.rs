@@ -149,6 +149,11 @@ impl Texts {
         self.sorts.whole().get(block).is_some_and(|sorts| sorts & FREQUENT != 0)
     }
 
+    #[inline]
+    pub(super) fn len(&self) -> u32 {
+        self.firsts.whole().last_chunk().copied().map_or(0, u32::from_le_bytes)
+    }
+
     fn block_of(&self, text: u32) -> usize {
         let firsts = self.firsts.whole().as_chunks().0;
         firsts.partition_point(|first| u32::from_le_bytes(*first) <= text).saturating_sub(1)
