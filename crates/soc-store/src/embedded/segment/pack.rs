@@ -131,13 +131,14 @@ impl Pack {
 /// These entries of a section that [`PackWriter::numbers`] wrote.
 #[inline]
 pub(super) fn numbers(section: &Section, range: Range<usize>) -> impl Iterator<Item = usize> {
-    let (numbers, _) = section.get(range.start * 4..range.end * 4).as_chunks();
+    let (numbers, _) =
+        section.get(range.start.saturating_mul(4)..range.end.saturating_mul(4)).as_chunks();
     numbers.iter().map(|bytes| u32::from_le_bytes(*bytes) as usize)
 }
 
 /// The entry at `index` and the next, as the bounds of something.
 #[inline]
 pub(super) fn bounds_at(section: &Section, index: usize) -> Range<usize> {
-    let mut bounds = numbers(section, index..index + 2);
+    let mut bounds = numbers(section, index..index.saturating_add(2));
     bounds.next().unwrap_or(0)..bounds.next().unwrap_or(0)
 }
