@@ -76,6 +76,8 @@ pub(in crate::embedded) struct Labels {
     slots: Column,
     /// Where each document's slots start. Without this, a document has the one slot of its number.
     lists: Option<Column>,
+    /// No list is longer, whatever a damaged start says. Slots that are all alike take no room.
+    longest: usize,
     pub(in crate::embedded) strings: Strings,
     /// What each string is sorted and compared by: itself, or its fold.
     pub(in crate::embedded) keys: Strings,
@@ -87,8 +89,10 @@ impl Labels {
         let name = label.name();
         let keys = if label.ignores_case() { &format!("{name}.keys") } else { name };
         let lists = label.is_list().then(|| Column::open(pack, &format!("{name}.lists")));
+        let slots = Column::open(pack, &format!("{name}.slots"))?;
         Ok(Self {
-            slots: Column::open(pack, &format!("{name}.slots"))?,
+            longest: slots.len().max(1),
+            slots,
             lists: lists.transpose()?,
             strings: Strings::open(pack, name)?,
             keys: Strings::open(pack, keys)?,
@@ -111,7 +115,7 @@ impl Labels {
     #[inline]
     pub(in crate::embedded) fn all_of(&self, doc: u32) -> impl Iterator<Item = usize> {
         let start = |doc| self.lists.as_ref().map_or(doc, |lists| lists.get(doc) as u32);
-        (start(doc)..start(doc + 1)).filter_map(|slot| self.of(slot))
+        (start(doc)..start(doc + 1)).take(self.longest).filter_map(|slot| self.of(slot))
     }
 
     /// The numbers of the strings whose keys are from `least` to `most`.

@@ -142,3 +142,22 @@ impl Terms {
         Some(start + terms.iter().position(|kept| *kept == term.kept())?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One that did not would be taken for damage, and built again for ever.
+    #[test]
+    fn every_filter_that_is_written_fits() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for size in (0..300).chain([5_000, 100_000]) {
+            let filter = BinaryFuse8::try_from(Vec::from_iter((0..size).map(|_| random.u64(..))));
+            let (filter, mut descriptor) = (filter.unwrap(), [0; BinaryFuse8::DESCRIPTOR_LEN]);
+            filter.dma_copy_descriptor_to(&mut descriptor);
+            let fingerprints = filter.dma_fingerprints().len();
+            assert!(fits(&descriptor, fingerprints), "{size}");
+            assert!(!fits(&descriptor, fingerprints - 1), "{size}");
+        }
+    }
+}
