@@ -53,7 +53,7 @@ impl<'v> View<'v> {
     fn written_times(&self, field: Field) -> impl Iterator<Item = Written<'v>> {
         let all = self.paths(field).flat_map(move |path| {
             let values = path.items(self.document).map(|item| item.value.trim());
-            let times = values.filter(|text| is_meaningful(text));
+            let times = values.filter(is_meaningful);
             times.map(move |text| self.parse_time(text, self.mapping.format_of(path)))
         });
         all.filter(|written| !means_never(written.text, written.parsed))
